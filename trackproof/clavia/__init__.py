@@ -1,0 +1,1 @@
+"""Classification via Instrumented Association."""

@@ -1,0 +1,1 @@
+"""Data types, geometry and assignment: what every other package builds on."""

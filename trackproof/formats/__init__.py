@@ -1,0 +1,1 @@
+"""MOTChallenge and KITTI files and folders."""

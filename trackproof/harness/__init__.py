@@ -1,0 +1,1 @@
+"""Invariants, stress sweeps and comparisons."""

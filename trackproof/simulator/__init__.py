@@ -1,0 +1,1 @@
+"""Analytical motion, scenes and detector faults."""

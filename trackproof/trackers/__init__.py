@@ -1,0 +1,1 @@
+"""The built-in trackers, their parts, and adapters for other people's."""

@@ -1,0 +1,1 @@
+"""Jobs that combine the simulator, trackers and metrics."""
