@@ -1,0 +1,47 @@
+"""The decorator for compiled kernels."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(rb"^from (trackproof[\w.]*) import", re.MULTILINE)
+
+
+def kernel(function: Function) -> Function:
+    """Compile ``function`` on its first call, and keep the machine code on disk.
+
+    Division by zero gives infinity or NaN, as in NumPy. Bounds are not checked.
+    """
+    dispatcher = numba.njit(error_model="numpy", no_cfunc_wrapper=True)(function)
+    if not numba.config.DISABLE_JIT:
+        # numba's own stamp covers one file, so an edit to a callee elsewhere would leave its
+        # callers stale.
+        dispatcher._cache = FunctionCache(function)
+        dispatcher._cache._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
+    return cast(Function, dispatcher)
+
+
+@cache
+def _stamp(module: Path) -> str:
+    """Hash a module with all that it imports as ``from trackproof.x.y import z``, at any depth."""
+    modules = [module]
+    for importer in modules:
+        for name in _IMPORT.findall(_source(importer)):
+            imported = _ROOT.joinpath(*name.decode().split(".")).with_suffix(".py")
+            if imported not in modules and imported.exists():
+                modules.append(imported)
+    return hashlib.sha256(b"".join(map(_source, modules))).hexdigest()
+
+
+@cache
+def _source(module: Path) -> bytes:
+    return module.read_bytes()

@@ -1,0 +1,69 @@
+"""What a tracker did over a whole sequence."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+
+from trackproof.core.arrays import Bools, Ints
+from trackproof.core.protocol import NO_ROW
+from trackproof.core.sequence import Sequence
+
+
+class View(StrEnum):
+    """How much of its state a tracker showed."""
+
+    ALL = "all"
+    """Every live track, with the row that it took."""
+    REPORTED = "reported"
+    """Reported tracks only, with the rows that they took."""
+    INFERRED = "inferred"
+    """Boxes only; the rows were inferred from geometry."""
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A tracker's input and output.
+
+    Attributes:
+        detections: What it was given, with the identities that it did not see.
+        tracks: Every track that it listed, in every frame.
+        rows: For each row of ``tracks``, the row of ``detections`` that it took, or ``NO_ROW``.
+        reported: For each row of ``tracks``, whether the tracker reported it.
+    """
+
+    detections: Sequence
+    tracks: Sequence
+    rows: Ints
+    reported: Bools
+    view: View
+
+    @cached_property
+    def results(self) -> Sequence:
+        """The reported tracks: what a results file holds and metrics score.
+
+        Each has the score, class and extras of the latest detection that its track took.
+        """
+        source = self._latest_rows()[self.reported]
+        if len(self.detections) == 0:
+            return self.tracks.select(self.reported)
+        # A track that never took a detection has none to inherit from, and gets the first's.
+        source = np.maximum(source, 0)
+        scores, classes = self.detections.scores, self.detections.classes
+        return self.tracks.select(
+            self.reported,
+            scores=None if scores is None else scores[source],
+            classes=None if classes is None else classes[source],
+            class_names=self.detections.class_names,
+            extras={name: values[source] for name, values in self.detections.extras.items()},
+        )
+
+    def _latest_rows(self) -> Ints:
+        by_track = np.argsort(self.tracks.ids, kind="stable")
+        ids, rows = self.tracks.ids[by_track], self.rows[by_track]
+        fresh = rows != NO_ROW
+        fresh[1:] |= ids[1:] != ids[:-1]
+        latest = np.empty_like(rows)
+        latest[by_track] = rows[np.maximum.accumulate(np.where(fresh, np.arange(len(rows)), 0))]
+        return latest

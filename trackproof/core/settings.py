@@ -1,0 +1,40 @@
+"""The base of everything that users configure."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from trackproof.core.errors import InputError
+
+
+class Settings(BaseModel):
+    """Immutable values that are checked when they are made. Unknown names are refused."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def parse(cls, values: Any, source: object) -> Self:
+        """Check ``values`` from a user, blaming ``source`` (a file, say) for what is wrong."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problems = [_explain(cls, problem) for problem in error.errors()]
+            raise InputError(f"{source}: {'; '.join(problems[:5])}") from error
+
+
+def _explain(model: type[Settings], problem: Any) -> str:
+    place = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        known = f" (there are {', '.join(model.model_fields)})" if len(problem["loc"]) == 1 else ""
+        return f"there is no setting {place}{known}"
+    message = str(problem["msg"]).removeprefix("Value error, ")
+    return f"{place}: {message}" if place else message
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from error
