@@ -1,0 +1,278 @@
+"""What a stress run found: all that ``results.json`` holds."""
+
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from trackproof.core.geometry import Geometry
+from trackproof.core.settings import Settings
+from trackproof.core.storage import read_json, write_json
+from trackproof.harness.stress.clips import Clip
+from trackproof.harness.stress.scores import METRICS, Estimate
+
+FORMAT = ("results", 1)
+RESULTS_FILE = "results.json"
+OPERATING_POINT = "operating point"
+
+
+class Axis(Settings):
+    """One fault or difficulty that is swept while all else stays at the operating point.
+
+    Attributes:
+        label: A noun phrase in lower case, such as "missed detections".
+        unit: What follows a value in prose; "%" means that values are fractions.
+        values: From mildest to harshest (so frame rates descend), ``operating`` among them.
+        operating: The value at the operating point.
+    """
+
+    name: str
+    label: str
+    meaning: str
+    kind: Literal["fault", "scene"]
+    unit: str
+    values: list[float]
+    operating: float
+
+    def show(self, value: float) -> str:
+        """A value with its unit, such as "20%" or "15 frames/s"."""
+        return f"{100 * value:.3g}%" if self.unit == "%" else f"{value:.3g} {self.unit}".strip()
+
+    @property
+    def harsher(self) -> list[float]:
+        """The operating value and those beyond it."""
+        return self.values[self.values.index(self.operating) :]
+
+
+class Pair(Settings):
+    """Two axes turned up together. Each list of values starts at the operating point."""
+
+    first: str
+    second: str
+    first_values: list[float]
+    second_values: list[float]
+
+    @property
+    def name(self) -> str:
+        return f"{self.first},{self.second}"
+
+
+class Condition(Settings):
+    """A setting of the axes, and the input that it gave over all seeds.
+
+    Attributes:
+        levels: The axes that are off their operating value.
+        boxes: The number of true boxes.
+        digest: A hash of truth and detections, blind to differences in the last bits.
+    """
+
+    levels: dict[str, float]
+    frames: int
+    boxes: int
+    digest: str
+
+
+class FailedCell(Settings):
+    """A seed on which the tracker gave no result. ``skipped`` follows a hang or crash."""
+
+    seed: int
+    kind: Literal["error", "crash", "hang", "skipped"]
+    message: str
+
+
+class Outcome(Settings):
+    """One tracker under one condition.
+
+    Attributes:
+        scores: For each metric that applies, one value a seed; None where it is undefined or the
+            cell failed.
+        estimates: Over the seeds that have a value. Show ``failures`` wherever these are shown.
+        cases: How often each ClavIA case occurred, over all seeds.
+    """
+
+    scores: dict[str, list[float | None]]
+    estimates: dict[str, Estimate]
+    cases: dict[str, int]
+    failures: list[FailedCell] = []
+
+
+class BreakingPoint(Settings):
+    """Where along an axis ``metric`` first falls to ``threshold``.
+
+    Attributes:
+        value: Interpolated between levels; None if the tracker holds to the end of the sweep.
+        earliest: Where the interval of the paired loss first reaches the threshold.
+        latest: Where all of that interval has passed it; None if beyond the sweep.
+        failed: The tracker crashed, raised or hung at ``value``, before its score fell.
+        loss: The mean loss of ``metric`` over the levels beyond the operating point.
+    """
+
+    axis: str
+    metric: str
+    threshold: float
+    value: float | None
+    earliest: float | None
+    latest: float | None
+    failed: bool
+    loss: float
+
+
+class Verdict(Settings):
+    """Whether a limit of the suite holds.
+
+    Attributes:
+        limit: The limit as a sentence.
+        condition: The key of the condition that comes closest to it or breaks it most.
+        worst: The estimate there; None if cells failed or the tracker has no such score.
+        detail: The evidence, as a sentence.
+    """
+
+    limit: str
+    holds: bool
+    metric: str
+    bound: float
+    axis: str | None
+    condition: str
+    worst: Estimate | None
+    detail: str
+
+
+class TrackerResults(Settings):
+    """All that was found about one tracker.
+
+    Attributes:
+        name: Unique within the results.
+        arguments: The tracker and its ``--set`` options, as typed.
+        view: A ``core.run.View``; None if no cell finished.
+        outcomes: By condition key.
+        breaking_points: One for each axis, the weakest first.
+        invariants: The result of ``check`` in its stored form; None if it was left out.
+        moments: The worst moment on each of the weakest axes.
+        swap: The mildest of ``swap_scenes`` two-object scenes that made it swap identities.
+    """
+
+    name: str
+    arguments: list[str]
+    fingerprint: str
+    view: str | None
+    outcomes: dict[str, Outcome]
+    breaking_points: list[BreakingPoint]
+    limits: list[Verdict]
+    invariants: dict[str, Any] | None
+    moments: list[Clip]
+    swap: Clip | None
+    swap_scenes: int
+
+    @property
+    def failed_cells(self) -> list[tuple[str, FailedCell]]:
+        """Each with the key of its condition."""
+        return [(key, cell) for key, found in self.outcomes.items() for cell in found.failures]
+
+    @property
+    def metrics(self) -> list[str]:
+        """Those that the tracker has a score for."""
+        return [
+            name
+            for name in METRICS
+            if any(name in outcome.estimates for outcome in self.outcomes.values())
+        ]
+
+
+class StressResults(Settings):
+    """A whole stress run. It holds no times or dates, so equal runs give equal bytes.
+
+    Attributes:
+        trackproof: The version that made it.
+        suite: The resolved suite, from which ``compare`` generates the same input again.
+        scenes: Where the truth came from, as a phrase.
+        detector: What the operating point stands for, as a phrase.
+        calibrated: The operating point is the user's own detector.
+        options: The options that select this suite on the command line.
+        conditions: By key; see ``key``.
+    """
+
+    trackproof: str
+    suite: dict[str, Any]
+    scenes: str
+    detector: str
+    calibrated: bool
+    geometry: Geometry
+    options: list[str]
+    seeds: list[int]
+    axes: dict[str, Axis]
+    pairs: list[Pair]
+    conditions: dict[str, Condition]
+    trackers: list[TrackerResults]
+
+    @property
+    def frames(self) -> int:
+        """How many frames each tracker was given in the sweeps."""
+        return sum(condition.frames for condition in self.conditions.values())
+
+    @property
+    def holds(self) -> bool:
+        """Whether every tracker keeps every limit."""
+        return all(verdict.holds for tracker in self.trackers for verdict in tracker.limits)
+
+    def unit(self, metric: str) -> str:
+        return METRICS[metric].unit.format(length="px" if self.geometry is Geometry.BOX else "m")
+
+    def key(self, levels: Mapping[str, float]) -> str:
+        """The key of the condition with these axis values, such as ``misses=0.2``."""
+        return condition_key(self.axes, levels)
+
+    def curve(self, tracker: TrackerResults, axis: str) -> list[Outcome]:
+        """One outcome for each of the axis's values."""
+        return [tracker.outcomes[self.key({axis: value})] for value in self.axes[axis].values]
+
+    def grid(self, tracker: TrackerResults, pair: Pair) -> list[list[Outcome]]:
+        """A row for each of the pair's first values, and a column for each second one."""
+        return [
+            [
+                tracker.outcomes[self.key({pair.first: first, pair.second: second})]
+                for second in pair.second_values
+            ]
+            for first in pair.first_values
+        ]
+
+    def describe(self, key: str) -> str:
+        """A condition in words, such as "missed detections at 20%"."""
+        return describe_levels(self.axes, self.conditions[key].levels)
+
+    def command(self, only: str | None = None, tracker: TrackerResults | None = None) -> str:
+        """The command that reproduces the run, or a part of it.
+
+        Args:
+            only: An axis's name, a pair's name, a condition's key, "swap" or "invariants".
+            tracker: One tracker instead of all.
+        """
+        chosen = self.trackers if tracker is None else [tracker]
+        # Settings apply to every tracker of a command, so those that differ need one each.
+        by_settings: dict[tuple[str, ...], list[str]] = {}
+        for each in chosen:
+            by_settings.setdefault(tuple(each.arguments[1:]), []).append(each.arguments[0])
+        part = [] if only is None else ["--only", only]
+        return "\n".join(
+            shlex.join(["trackproof", "stress", *sources, *settings, *self.options, *part])
+            for settings, sources in by_settings.items()
+        )
+
+    def save(self, path: Path) -> None:
+        write_json(path, *FORMAT, self.model_dump(mode="json"))
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        """Read a ``results.json``, or the one in a folder."""
+        path = Path(path)
+        path = path / RESULTS_FILE if path.is_dir() else path
+        return cls.parse(read_json(path, *FORMAT), path)
+
+
+def condition_key(axes: Mapping[str, Axis], levels: Mapping[str, float]) -> str:
+    moved = sorted(item for item in levels.items() if item[1] != axes[item[0]].operating)
+    return ",".join(f"{name}={value:.10g}" for name, value in moved) or OPERATING_POINT
+
+
+def describe_levels(axes: Mapping[str, Axis], levels: Mapping[str, float]) -> str:
+    parts = (f"{axes[name].label} at {axes[name].show(value)}" for name, value in levels.items())
+    return " and ".join(parts) or "the operating point"
