@@ -1,0 +1,154 @@
+"""One optimal assignment in every frame, with ties falling as they do in TrackEval."""
+
+import numpy as np
+
+from trackproof.core.arrays import Floats, Ints
+from trackproof.core.assignment import UNASSIGNED, assign_dense, assign_sparse, unassigned
+from trackproof.core.compiled import kernel
+from trackproof.metrics.pairs import EPSILON, Indices, Pairs
+
+# TrackEval's reward for keeping the previous frame's match.
+_LOYALTY = 1000.0
+# A lead smaller than this might be lost in the solver's rounding.
+_CLEAR_LEAD = 1e-10
+_ROUNDS = 4
+# Larger frames are solved sparsely: as well, but ties may fall differently.
+_MAX_DENSE_CELLS = 1_000_000
+_NO_IDS = np.empty(0, np.int64)
+
+
+def gains_from(pairs: Pairs, threshold: float) -> Floats:
+    """Each pair's similarity, or 0 where that falls short of ``threshold``."""
+    return pairs.similarities * (pairs.similarities >= threshold - EPSILON)
+
+
+def match_frames(
+    pairs: Pairs, gains: Floats, objects: Ints = _NO_IDS, tracks: Ints = _NO_IDS
+) -> Ints:
+    """For each truth row, its pair in the assignment of greatest gain, or ``UNASSIGNED``.
+
+    Args:
+        pairs: The candidates.
+        gains: One for each pair; 0 rules the pair out.
+        objects: Each truth row's ID, numbered from 0. Given these and ``tracks``, a match of the
+            previous frame is kept wherever its pair has any gain.
+        tracks: Each result row's ID, numbered from 0.
+    """
+    object_count = int(objects.max(initial=-1)) + 1
+    return _match_frames(
+        pairs.truth_starts,
+        pairs.result_starts,
+        pairs.rows,
+        pairs.columns,
+        gains,
+        objects,
+        tracks,
+        object_count,
+    )
+
+
+def matched_columns(pairs: Pairs, matches: Ints) -> Ints:
+    """Turn each truth row's pair into its result row, or ``UNASSIGNED``."""
+    if len(pairs.columns) == 0:
+        return matches
+    return np.where(matches == UNASSIGNED, matches, pairs.columns[matches])
+
+
+@kernel
+def _match_frames(
+    truth_starts: Ints,
+    result_starts: Ints,
+    rows: Indices,
+    columns: Indices,
+    gains: Floats,
+    objects: Ints,
+    tracks: Ints,
+    object_count: int,
+) -> Ints:
+    matches = unassigned(truth_starts[-1])
+    last_track, last_step = unassigned(object_count), unassigned(object_count)
+    # One frame's candidates, with rows and columns counted from the frame's first.
+    sources, own_gains = np.empty(len(rows), np.int64), np.empty(len(rows))
+    own_rows, own_columns = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+    pair, step = 0, 0
+    for frame in range(len(truth_starts) - 1):
+        first_row, first_column = truth_starts[frame], result_starts[frame]
+        height, width = truth_starts[frame + 1] - first_row, result_starts[frame + 1] - first_column
+        if height == 0 or width == 0:
+            continue
+        step += 1
+        count = 0
+        while pair < len(rows) and rows[pair] < first_row + height:
+            if gains[pair] > 0.0:
+                row, column = rows[pair], columns[pair]
+                sources[count], own_gains[count] = pair, gains[pair]
+                own_rows[count], own_columns[count] = row - first_row, column - first_column
+                if object_count and last_step[objects[row]] == step - 1:
+                    own_gains[count] += _LOYALTY * (last_track[objects[row]] == tracks[column])
+                count += 1
+            pair += 1
+
+        column_of = unassigned(height)
+        if not _take_evident(own_rows, own_columns, own_gains, count, width, column_of):
+            if height * width > _MAX_DENSE_CELLS:
+                column_of = assign_sparse(
+                    own_rows[:count], own_columns[:count], own_gains[:count], height, width
+                )
+            else:
+                # Which of two equal assignments wins depends on the whole matrix, zeros included.
+                cost = np.zeros((height, width))
+                for k in range(count):
+                    cost[own_rows[k], own_columns[k]] = -own_gains[k]
+                column_of = assign_dense(cost)
+
+        for k in range(count):
+            if column_of[own_rows[k]] == own_columns[k]:
+                row = first_row + own_rows[k]
+                matches[row] = sources[k]
+                if object_count:
+                    last_track[objects[row]] = tracks[first_column + own_columns[k]]
+                    last_step[objects[row]] = step
+    return matches
+
+
+@kernel
+def _take_evident(
+    rows: Ints, columns: Ints, gains: Floats, count: int, width: int, column_of: Ints
+) -> bool:
+    """Take the pairs that every optimum holds, and say whether that settles the frame.
+
+    A pair is such if it gains more than the best rival in its row and the best in its column
+    together. Taking it removes those rivals, which may make further pairs evident.
+    """
+    height = len(column_of)
+    # Rows and then columns: the two best gains of each. A line that is taken has NaN.
+    best, second = np.zeros(height + width), np.zeros(height + width)
+    open_pairs = np.empty(count, np.int64)
+    for k in range(count):
+        open_pairs[k] = k
+    for _ in range(_ROUNDS):
+        for k in range(count):
+            pair = open_pairs[k]
+            row, column, gain = rows[pair], height + columns[pair], gains[pair]
+            second[row] = max(second[row], min(best[row], gain))
+            second[column] = max(second[column], min(best[column], gain))
+            best[row], best[column] = max(best[row], gain), max(best[column], gain)
+        for k in range(count):
+            pair = open_pairs[k]
+            row, column = rows[pair], height + columns[pair]
+            rivals = second[row] + second[column]
+            if rivals == 0.0 or gains[pair] > rivals + _CLEAR_LEAD:
+                column_of[row] = columns[pair]
+                second[row] = second[column] = np.nan
+        remaining = 0
+        for k in range(count):
+            pair = open_pairs[k]
+            row, column = rows[pair], height + columns[pair]
+            if second[row] + second[column] >= 0.0:
+                best[row] = best[column] = second[row] = second[column] = 0.0
+                open_pairs[remaining] = pair
+                remaining += 1
+        count = remaining
+        if count == 0:
+            return True
+    return False
