@@ -21,7 +21,16 @@ def kernel(function: Function) -> Function:
 
     Division by zero gives infinity or NaN, as in NumPy. Bounds are not checked.
     """
-    dispatcher = numba.njit(error_model="numpy", no_cfunc_wrapper=True)(function)
+    return _compile(function, fastmath=False)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered, which lets them use vector instructions."""
+    return _compile(function, fastmath={"reassoc"})
+
+
+def _compile(function: Function, fastmath: bool | set[str]) -> Function:
+    dispatcher = numba.njit(error_model="numpy", no_cfunc_wrapper=True, fastmath=fastmath)(function)
     if not numba.config.DISABLE_JIT:
         # numba's own stamp covers one file, so an edit to a callee elsewhere would leave its
         # callers stale.

@@ -14,6 +14,10 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
+    def but(self, **changes: Any) -> Self:
+        """A checked copy with some values changed."""
+        return self.parse(dict(self) | changes, type(self).__name__)
+
     @classmethod
     def parse(cls, values: Any, source: object) -> Self:
         """Check ``values`` from a user, blaming ``source`` (a file, say) for what is wrong."""
