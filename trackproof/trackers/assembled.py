@@ -1,0 +1,166 @@
+"""A tracker put together from a motion model, stages of association and a life cycle."""
+
+from functools import lru_cache
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from trackproof.core.arrays import Floats
+from trackproof.core.errors import InputError
+from trackproof.core.geometry import Geometry, geometry_of
+from trackproof.core.protocol import Detections, Tracks
+from trackproof.core.settings import Settings
+from trackproof.trackers.parts.appearance import Embeddings
+from trackproof.trackers.parts.life_cycle import LifeCycle
+from trackproof.trackers.parts.motion import Motion
+from trackproof.trackers.parts.stage import Affinity, Stage
+from trackproof.trackers.parts.step import MAX_STAGES, STATE, UnusableFrameError, advance
+from trackproof.trackers.parts.table import TRACK, Table, pack
+
+MAX_BOXES = 100_000
+MAX_COMPARED_PAIRWISE = 5_000
+
+Use = bool | Literal["auto"]
+
+_NO_CLASSES = np.empty(0, np.int64)
+_NO_EMBEDDINGS = np.empty((0, 0), np.float32)
+_NO_WARP = np.empty((0, 0))
+
+
+class Design(Settings):
+    """The parts of a tracker.
+
+    Attributes:
+        camera_motion: Whether to carry tracks through each frame's warp: True insists on warps,
+            and "auto" uses those that come.
+        appearance: Likewise for embeddings.
+        appearance_momentum: The share of a track's remembered embedding that outlasts a match.
+    """
+
+    motion: Motion
+    stages: tuple[Stage, ...] = Field(max_length=MAX_STAGES)
+    life_cycle: LifeCycle
+    camera_motion: Use = False
+    appearance: Use = False
+    appearance_momentum: float = Field(default=0.9, ge=0, le=1)
+
+    @property
+    def stage_count(self) -> int:
+        return len(self.stages)
+
+    @model_validator(mode="after")
+    def _check_parts_fit(self) -> Self:
+        geometry = self.motion.geometry
+        if self.camera_motion and geometry is not Geometry.BOX:
+            raise ValueError("camera_motion applies to 2D boxes only")
+        for stage in self.stages:
+            if not stage.affinity.suits(geometry):
+                raise ValueError(f"affinity {stage.affinity.name} does not apply to a {geometry}")
+            if stage.affinity is Affinity.APPEARANCE and self.appearance is not True:
+                raise ValueError("affinity APPEARANCE needs appearance=True")
+            if stage.gate_after and (stage.per_class or stage.affinity.suits(Geometry.BOX)):
+                raise ValueError("gate_after needs one of the cuboid affinities, without per_class")
+            if stage.gated_axes > self.motion.axis_count:
+                raise ValueError(f"gated_axes must be at most {self.motion.axis_count}")
+        return self
+
+
+class AssembledTracker:
+    """Tracks as a ``Design`` says, with one compiled call for each frame.
+
+    Attributes:
+        inputs: Which of ``"warp"`` and ``"embeddings"`` it makes use of.
+    """
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        self.geometry = design.motion.geometry
+        uses = {"warp": design.camera_motion, "embeddings": design.appearance}
+        self.inputs = frozenset(name for name, use in uses.items() if use)
+        self._columns = design.motion.axis_count
+        self._max_boxes = MAX_BOXES if self.geometry is Geometry.BOX else MAX_COMPARED_PAIRWISE
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget every track."""
+        self._state = _initial_state(self.design).copy()
+        self._table: Table = np.zeros(0, TRACK)
+        self._memory: Embeddings = _NO_EMBEDDINGS
+        self._live = 0
+
+    def step(self, detections: Detections, /) -> Tracks:
+        return self._advance(detections, 1.0)
+
+    def _advance(self, detections: Detections, dt: float) -> Tracks:
+        boxes, classes = detections.boxes, detections.classes
+        count, columns = boxes.shape
+        if count and columns != self._columns:
+            raise InputError(
+                f"this tracker follows {self.geometry} shapes ({self._columns} columns), but was "
+                f"given {geometry_of(boxes)} shapes ({columns} columns)"
+            )
+        if count > self._max_boxes:
+            raise InputError(f"a frame has {count:,} detections; the limit is {self._max_boxes:,}")
+        if self._live + count > len(self._table):
+            self._make_room(2 * (self._live + count))
+        embeddings, warp = _NO_EMBEDDINGS, _NO_WARP
+        if self.inputs:
+            embeddings, warp = self._embeddings_of(detections), self._warp_of(detections)
+        # The kernel's arrays are new and of the right types, so Tracks need not copy them.
+        tracks = Tracks.__new__(Tracks)
+        try:
+            tracks.ids, tracks.boxes, tracks.rows, tracks.reported = advance(
+                self._state,
+                self._table,
+                self._memory,
+                boxes,
+                detections.scores,
+                _NO_CLASSES if classes is None else classes,
+                embeddings,
+                warp,
+                dt,
+            )
+        except UnusableFrameError as error:
+            raise InputError(str(error)) from None
+        tracks.velocities = tracks.accelerations = tracks.covariances = None
+        self._live = len(tracks.ids)
+        return tracks
+
+    def _make_room(self, capacity: int) -> None:
+        table, memory = self._table, self._memory
+        self._table = np.zeros(capacity, TRACK)
+        self._memory = np.zeros((capacity, memory.shape[1]), np.float32)
+        self._table[: len(table)] = table
+        self._memory[: len(memory)] = memory
+
+    def _embeddings_of(self, detections: Detections) -> Embeddings:
+        embeddings = detections.embeddings
+        if not self.design.appearance or len(detections) == 0:
+            return _NO_EMBEDDINGS
+        if embeddings is None or embeddings.shape[1] == 0:
+            if self.design.appearance is True:
+                raise InputError(
+                    "this tracker matches by appearance, but the detections have no embeddings"
+                )
+            return _NO_EMBEDDINGS
+        if self._memory.shape[1] == 0:
+            self._memory = np.zeros((len(self._table), embeddings.shape[1]), np.float32)
+        return embeddings
+
+    def _warp_of(self, detections: Detections) -> Floats:
+        if detections.warp is not None and self.design.camera_motion:
+            return detections.warp
+        if self.design.camera_motion is True and self._live:
+            raise InputError("camera_motion is on, but the detections have no camera warp")
+        return _NO_WARP
+
+
+@lru_cache(maxsize=64)
+def _initial_state(design: Design) -> Table:
+    state = np.zeros(1, STATE)
+    try:
+        pack(state[0]["design"], design)
+    except OverflowError as error:
+        raise InputError(f"a setting is too large: {error}") from error
+    return state

@@ -1,0 +1,1 @@
+"""What trackers are assembled from. Each part is a description and the kernels that obey it."""

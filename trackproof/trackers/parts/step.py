@@ -1,0 +1,160 @@
+"""The one compiled step of every assembled tracker. It selects its parts by value."""
+
+import numpy as np
+
+from trackproof.core.arrays import Bools, Floats, Ints
+from trackproof.core.assignment import descending
+from trackproof.core.compiled import kernel
+from trackproof.core.geometry import LENGTH, X1, X2, Y1, Y2
+from trackproof.core.protocol import NO_ROW
+from trackproof.trackers.parts.affinity import Frame, Prediction
+from trackproof.trackers.parts.appearance import Embeddings, remember
+from trackproof.trackers.parts.life_cycle import LIFE_CYCLE, age, begin, review
+from trackproof.trackers.parts.matching import FREE, TAKEN, associate
+from trackproof.trackers.parts.motion import (
+    MOTION,
+    Shape,
+    correct,
+    follow_camera,
+    measure,
+    predict,
+    shapes,
+    start,
+)
+from trackproof.trackers.parts.stage import STAGE
+from trackproof.trackers.parts.table import Record, Table, record_type
+
+MAX_STAGES = 6
+MAX_COORDINATE = 1e12
+
+DESIGN = record_type(
+    ("motion", MOTION),
+    ("stages", STAGE, (MAX_STAGES,)),
+    ("life_cycle", LIFE_CYCLE),
+    floats="appearance_momentum",
+    integers="stage_count",
+)
+STATE = record_type(("design", DESIGN), integers="steps live last_id")
+
+
+class UnusableFrameError(ValueError):
+    """Raised before a step has changed anything."""
+
+
+@kernel
+def advance(
+    states: Table,
+    table: Table,
+    memory: Embeddings,
+    boxes: Floats,
+    scores: Floats,
+    classes: Ints,
+    embeddings: Embeddings,
+    warp: Floats,
+    dt: float,
+) -> tuple[Ints, Floats, Ints, Bools]:
+    """Track one frame, and return the IDs, boxes, rows and reported flags of the live tracks.
+
+    ``states`` holds one ``STATE``. ``table`` and ``memory`` need room for every live track and a
+    new one for each detection. ``classes``, ``embeddings`` and ``warp`` may be empty.
+    """
+    state = states[0]
+    design = state.design
+    _require_usable(boxes, scores, classes, embeddings, memory, warp, design.motion)
+    state.steps += 1
+
+    tracks = table[: state.live]
+    predict(tracks, design.motion, dt)
+    if len(warp) > 0:
+        follow_camera(tracks, design.motion, warp)
+    age(tracks)
+
+    frame = Frame(boxes, measure(boxes, design.motion), scores, classes, embeddings)
+    prediction = Prediction(tracks, shapes(tracks, design.motion), memory)
+    standing = np.empty(len(boxes))
+    for row in range(len(boxes)):
+        standing[row] = FREE
+    for stage in range(design.stage_count):
+        associate(frame, standing, prediction, design.motion, design.stages[stage])
+
+    for i in range(len(tracks)):
+        if tracks[i].row != NO_ROW:
+            correct(tracks[i], frame.measured, tracks[i].row, design.motion)
+            if embeddings.shape[1] > 0:
+                remember(memory, i, embeddings, tracks[i].row, design.appearance_momentum)
+    _add_births(state, table, memory, frame, standing)
+    _remove_ended(state, table, memory)
+
+    tracks = table[: state.live]
+    ids, rows = np.empty(len(tracks), np.int64), np.empty(len(tracks), np.int64)
+    reported = np.empty(len(tracks), np.bool_)
+    for i in range(len(tracks)):
+        ids[i], rows[i], reported[i] = tracks[i].id, tracks[i].row, tracks[i].reported != 0
+    return ids, shapes(tracks, design.motion), rows, reported
+
+
+@kernel
+def _require_usable(
+    boxes: Floats,
+    scores: Floats,
+    classes: Ints,
+    embeddings: Embeddings,
+    memory: Embeddings,
+    warp: Floats,
+    motion: Record,
+) -> None:
+    count = len(boxes)
+    if len(scores) != count or (len(classes) != 0 and len(classes) != count):
+        raise UnusableFrameError("scores and classes must have one entry for each box")
+    if embeddings.shape[1] > 0 and embeddings.shape != (count, memory.shape[1]):
+        raise UnusableFrameError("each box needs an embedding as long as those of earlier frames")
+    if len(warp) > 0 and warp.shape != (2, 3):
+        raise UnusableFrameError("the warp must have shape 2 x 3")
+    for i in range(count):
+        for k in range(boxes.shape[1]):
+            if not abs(boxes[i, k]) <= MAX_COORDINATE:
+                raise UnusableFrameError("coordinates must be finite, and at most 1e12")
+            if k >= LENGTH and boxes[i, k] < 0.0:
+                raise UnusableFrameError("a cuboid has a negative length, width or height")
+        if motion.shape == Shape.POINT or motion.shape == Shape.CUBOID:
+            continue
+        if boxes[i, X2] < boxes[i, X1] or boxes[i, Y2] < boxes[i, Y1]:
+            raise UnusableFrameError("a box has a negative size; give corners, x1, y1, x2, y2")
+
+
+@kernel
+def _add_births(
+    state: Record, table: Table, memory: Embeddings, frame: Frame, standing: Floats
+) -> None:
+    rows = np.empty(len(standing), np.int64)
+    count = 0
+    for row in range(len(standing)):
+        if standing[row] != TAKEN and frame.scores[row] >= state.design.life_cycle.birth_score:
+            rows[count], standing[count] = row, standing[row]
+            count += 1
+    if count == 0:
+        return
+    for k in descending(standing[:count]):
+        row, track = rows[k], table[state.live]
+        state.last_id += 1
+        begin(track, state.last_id, row, frame.classes[row] if len(frame.classes) > 0 else 0)
+        start(track, frame.measured, row, state.design.motion)
+        for column in range(memory.shape[1]):
+            memory[state.live, column] = 0.0
+        if frame.embeddings.shape[1] > 0:
+            remember(memory, state.live, frame.embeddings, row, 0.0)
+        state.live += 1
+
+
+@kernel
+def _remove_ended(state: Record, table: Table, memory: Embeddings) -> None:
+    kept = 0
+    for i in range(state.live):
+        if not review(table[i], state.design.life_cycle, state.steps):
+            continue
+        if kept != i:
+            table[kept] = table[i]
+            for column in range(memory.shape[1]):
+                memory[kept, column] = memory[i, column]
+        kept += 1
+    state.live = kept

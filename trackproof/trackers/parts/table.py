@@ -1,0 +1,43 @@
+"""The table of live tracks, which every part reads and writes."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trackproof.core.geometry import CUBOID_COLUMNS
+
+MAX_AXES = CUBOID_COLUMNS
+
+Record: TypeAlias = Any
+Table: TypeAlias = NDArray[Any]
+
+
+def record_type(*fields: tuple[Any, ...], floats: str = "", integers: str = "") -> np.dtype[Any]:
+    """A record of the named floats and integers (flags too), and of any nested ``fields``."""
+    scalars = [(name, np.float64) for name in floats.split()]
+    integral = [(name, np.int64) for name in integers.split()]
+    return np.dtype([*integral, *scalars, *fields], align=True)
+
+
+# One axis of a Kalman filter: its mean, and the covariances of (p)osition, (v)elocity and
+# (a)cceleration.
+ESTIMATE = record_type(floats="position velocity acceleration pp pv pa vv va aa")
+
+# `misses` counts the steps since the last match; a track is `established` once it was reported.
+TRACK = record_type(
+    ("axes", ESTIMATE, (MAX_AXES,)), integers="id row category hits misses reported established"
+)
+
+
+def pack(record: Record, description: object) -> None:
+    """Copy a part's description into the record that its kernels read, field by field."""
+    for name in record.dtype.names:
+        value = getattr(description, name)
+        if isinstance(value, tuple):
+            for slot, item in zip(record[name], value, strict=False):
+                pack(slot, item)
+        elif record.dtype[name].names:
+            pack(record[name], value)
+        else:
+            record[name] = value
