@@ -1,0 +1,125 @@
+"""The camera: how it moves, and what it makes of objects on the ground."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+
+from trackproof.core.arrays import Floats
+from trackproof.core.settings import Settings
+from trackproof.simulator.pieces import Complexes
+
+NEAREST = 1.5
+# Radians a second of the tremors that make up a shake. No two share a period.
+_TREMORS = 2 * math.pi * np.array([0.7, 1.13, 1.9])
+
+
+class Camera(Settings):
+    """A pinhole camera above the origin that looks along ``z``. Only what it sees is annotated.
+
+    Attributes:
+        height: Metres above the ground.
+        focal_length: In pixels.
+        horizon: The horizon's row, as a share of the image's height; negative looks further down.
+        range: How far it sees, in metres.
+        speed: How fast it drives along ``z``, in m/s.
+        pan: Degrees that it sweeps to either side, at a ``camera_motion`` of 1.
+        pan_period: Seconds for a sweep there and back.
+        shake: The standard deviation of its tremor in degrees, at a ``camera_motion`` of 1.
+    """
+
+    image_size: tuple[PositiveInt, PositiveInt] = (1920, 1080)
+    height: NonNegativeFloat = 4.0
+    focal_length: PositiveFloat = 1400.0
+    horizon: float = 0.25
+    range: PositiveFloat = 80.0
+    speed: float = 0.0
+    pan: NonNegativeFloat = 12.0
+    pan_period: PositiveFloat = 8.0
+    shake: NonNegativeFloat = 0.15
+
+    def project(self, ground: Complexes, heights: Floats) -> Complexes:
+        """Pixels ``u + iv`` of objects' centres, from their places ``x + iz`` on the ground.
+
+        Both arrays of points are ``(orders, N)``: positions, and maybe two derivatives.
+        """
+        nearness = 1 / ground[0].imag
+        image = np.empty_like(ground)
+        image.real = self.focal_length * ground.real
+        image[0].imag, image[1:].imag = self.focal_length * (self.height - heights / 2), 0.0
+        # Leibniz's rule on (image * depth), solved for each derivative of the image in turn.
+        for order in range(len(ground)):
+            for lower in range(order):
+                image[order] -= image[lower] * (
+                    math.comb(order, lower) * ground[order - lower].imag
+                )
+            image[order] *= nearness
+        image[0] += complex(self.image_size[0] / 2, self.image_size[1] * self.horizon)
+        return image
+
+    def extents(self, ground: Complexes, headings: Complexes, sizes: Floats) -> Floats:
+        """The ``(N, 2)`` widths and heights in pixels of objects of these ``(N, 3)`` sizes."""
+        length, width, height = sizes.T
+        cos, sin, nearness = headings.real, headings.imag, 1 / ground.imag
+        bearing = ground.real * nearness
+        across = length * np.abs(cos - sin * bearing) + width * np.abs(sin + cos * bearing)
+        deep = length * np.abs(sin) + width * np.abs(cos)
+        upright = height + deep * self.height * nearness
+        scale = self.focal_length * nearness
+        return np.stack([across * scale, upright * scale], axis=1)
+
+
+@dataclass(frozen=True)
+class Gaze:
+    """Where the camera points in each frame: radians rightwards plus ``i`` radians downwards.
+
+    ``angles`` is ``(3, frames)``: the angle and its two derivatives.
+    """
+
+    angles: Complexes
+
+    @classmethod
+    def draw(cls, camera: Camera, amount: float, times: Floats, rng: np.random.Generator) -> Self:
+        """A sweep and a tremor, each of random phase."""
+        tremor = camera.shake * math.sqrt(2 / len(_TREMORS))
+        omegas = np.concatenate([[2 * math.pi / camera.pan_period], _TREMORS, _TREMORS])
+        degrees = np.array([camera.pan, *[tremor] * len(_TREMORS), *[1j * tremor] * len(_TREMORS)])
+        weights = degrees * math.radians(amount)
+        phases = times[:, None] * omegas + 2 * math.pi * rng.random(len(omegas))
+        sin, cos = np.sin(phases), np.cos(phases)
+        rates = weights * omegas
+        return cls(np.array([sin @ weights, cos @ rates, -sin @ (rates * omegas)]))
+
+    def turn(self, ground: Complexes, steps: np.ndarray) -> tuple[Complexes, Complexes]:
+        """``(3, N)`` ground points and derivatives as the turning camera has them, and its turns."""
+        turns = np.exp(1j * self.angles[0].real)[steps]
+        rate, change = 1j * self.angles[1].real[steps], 1j * self.angles[2].real[steps]
+        position, velocity, acceleration = ground
+        turned = [
+            position,
+            velocity + rate * position,
+            acceleration + 2 * rate * velocity + (change + rate * rate) * position,
+        ]
+        return np.array(turned) * turns, turns
+
+    def image_warps(self, focal_length: float) -> Floats:
+        """For each frame, the shift of the image since the frame before."""
+        return _warps(
+            np.ones(self.angles.shape[1], complex), -focal_length * _steps(self.angles[0])
+        )
+
+    def ground_warps(self, driven: Floats) -> Floats:
+        """The same for the ground ``(x, z)``, under a camera that has ``driven`` these metres."""
+        yaw = self.angles[0].real
+        return _warps(np.exp(1j * _steps(yaw)), -1j * np.exp(1j * yaw) * _steps(driven))
+
+
+def _steps(values: np.ndarray) -> np.ndarray:
+    return np.diff(values, prepend=values[:1])
+
+
+def _warps(turns: Complexes, shifts: Complexes) -> Floats:
+    rows = [[turns.real, -turns.imag, shifts.real], [turns.imag, turns.real, shifts.imag]]
+    return np.array(rows).transpose(2, 0, 1)

@@ -1,0 +1,121 @@
+"""False detections."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from trackproof.core.arrays import Floats, Ints
+from trackproof.core.errors import InputError
+from trackproof.core.geometry import Geometry, X, Z
+from trackproof.simulator.faults import Clutter
+from trackproof.simulator.shapes import Shapes
+from trackproof.simulator.streams import stream
+from trackproof.simulator.subjects import Subjects
+
+MAX_CLUTTER = 20_000_000
+STANDINGS = 3.0
+# Where the truth is empty, and so shows neither a typical shape nor a field of view.
+_STAND_INS = {
+    4: [[0, 0, 40, 100], [1880, 980, 1920, 1080]],
+    7: [[-20, 1.65, 5, 0, 4, 1.7, 1.5], [20, 1.65, 60, 0, 4, 1.7, 1.5]],
+    2: [[-20, 5], [20, 60]],
+    3: [[-20, 0, 5], [20, 2, 60]],
+}
+
+
+class Rows(NamedTuple):
+    """Detections, each modelled on the row ``sources`` of the truth. Columns are transposed."""
+
+    sources: Ints
+    frames: Ints
+    columns: Floats
+    scores: Floats
+
+
+def scores_at(standings: Floats, levels: tuple[float, ...]) -> Floats:
+    """Interpolate between ``levels``, which are spaced evenly over standings from -3 to 3."""
+    last = len(levels) - 1
+    places = np.minimum(np.maximum(standings * (last / 2 / STANDINGS) + last / 2, 0), last)
+    lower = places.astype(np.int64)
+    table = np.array([*levels, levels[-1]])
+    scores: Floats = table[lower] + (places - lower) * (table[1:] - table[:-1])[lower]
+    return scores
+
+
+def draw_clutter(subjects: Subjects, exact: Shapes, clutter: Clutter, seed: int, name: str) -> Rows:
+    """Each source of clutter has draws of its own, so a higher rate only adds sources."""
+    truth = subjects.truth
+    expected = clutter.rate * (len(truth) if clutter.per_object else truth.length)
+    if expected > MAX_CLUTTER:
+        raise InputError(f"{name}.rate asks for over {MAX_CLUTTER:,} detections; lower it")
+    if not len(truth):
+        exact = Shapes.of(np.array(_STAND_INS[truth.boxes.shape[1]], np.float64))
+    axes, sized = len(exact.position), len(exact.position) + len(exact.size)
+
+    # The arrivals of a unit Poisson process that come before the expected number.
+    mean = expected / clutter.lifetime
+    draws = stream(seed, name).random((math.ceil(mean + 8 * math.sqrt(mean) + 8), 5 + axes))
+    count = np.searchsorted(np.cumsum(-np.log1p(-draws[:, 0])), mean)
+    _, host, start, life, kind, *place = draws[:count].T
+    hosts = (host * exact.position.shape[1]).astype(np.int64)
+    near = (kind < clutter.near) & (len(truth) > 0)
+    starts = (start * truth.length).astype(np.int64)
+    starts[near] = truth.frames[hosts[near]] - truth.first_frame
+    traits = stream(seed, f"{name} traits").standard_normal((count, sized + 1)).T
+    low, high = _view(subjects, exact)
+    places = low + (high - low) * np.array(place)
+
+    sources, steps, standings = hosts, starts, traits[-1]
+    if clutter.lifetime > 1:
+        lives = 1 + np.log1p(-life) // math.log1p(-1 / clutter.lifetime)
+        lives = np.minimum(lives, truth.length).astype(np.int64)
+        owners = np.repeat(np.arange(count), lives)
+        ages = np.arange(len(owners)) - (np.cumsum(lives) - lives)[owners]
+        # What outlives the sequence opens it instead, so that every frame has the same rate.
+        sources, steps = hosts[owners], (starts[owners] + ages) % truth.length
+        near, traits, places = near[owners], traits.take(owners, 1), places.take(owners, 1)
+        if near.any():
+            sources = _later(subjects, sources, ages * near)
+        if truth.warps is not None:
+            _carry(places, exact.geometry, truth.warps, starts[owners], steps)
+
+    shapes = exact.take(sources)
+    shapes.jostle(clutter.offset, clutter.size_spread, traits)
+    if exact.geometry is Geometry.CUBOID:
+        places[1] = shapes.position[1]
+    shapes.position = np.where(near, shapes.position, places)
+    if clutter.lifetime > 1:
+        flicker = stream(seed, f"{name} flicker").standard_normal((len(steps), sized + 1)).T
+        shapes.jostle(clutter.jitter, clutter.jitter, flicker)
+        steady = clutter.steadiness
+        standings = math.sqrt(steady) * traits[-1] + math.sqrt(1 - steady) * flicker[-1]
+    scores = scores_at(standings, clutter.levels)
+    return Rows(sources, steps + truth.first_frame, shapes.columns(), scores)
+
+
+def _view(subjects: Subjects, exact: Shapes) -> tuple[Floats, Floats]:
+    """The corners of the image, or else of all that the objects reach, as ``(axes, 1)``."""
+    if exact.geometry is Geometry.BOX and subjects.truth.image_size:
+        return np.zeros((2, 1)), np.array(subjects.truth.image_size, np.float64)[:, None]
+    reach = exact.reach
+    low, high = (exact.position - reach).min(axis=1), (exact.position + reach).max(axis=1)
+    return low[:, None], high[:, None]
+
+
+def _later(subjects: Subjects, rows: Ints, ages: Ints) -> Ints:
+    """The row of the same object ``ages`` rows on, or its last."""
+    order = subjects.by_object
+    ids = subjects.truth.ids
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    last = np.searchsorted(ids[order], ids[rows], side="right") - 1
+    return order[np.minimum(places[rows] + ages, last)]
+
+
+def _carry(places: Floats, geometry: Geometry, warps: Floats, starts: Ints, steps: Ints) -> None:
+    """Let standing clutter drift as the camera's warps move the place where it appeared."""
+    plane = [X, Z] if geometry is Geometry.CUBOID else [0, 1]
+    totals = np.cumsum(warps - np.eye(2, 3), axis=0)
+    moves = totals[steps] - totals[np.where(steps < starts, 0, starts)]
+    places[plane] += np.einsum("nij,jn->in", moves[..., :2], places[plane]) + moves[..., 2].T

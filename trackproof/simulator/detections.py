@@ -1,0 +1,190 @@
+"""From truth to a faulty detector's output."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, ndtr
+
+from trackproof.core.arrays import Bools, Floats, Ints
+from trackproof.core.errors import InputError
+from trackproof.core.geometry import Geometry
+from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.simulator.appearance import blurred
+from trackproof.simulator.clutter import Rows, draw_clutter, scores_at
+from trackproof.simulator.faults import CustomFault, Faults, Noise, Occlusion, Scores
+from trackproof.simulator.library import resolve
+from trackproof.simulator.processes import hold
+from trackproof.simulator.shapes import Shapes
+from trackproof.simulator.streams import stream
+from trackproof.simulator.subjects import Subjects
+
+# Clutter looks only a little like the object that it is modelled on.
+_CLUTTER_BLUR = 1.5
+
+
+def apply_faults(truth: Sequence, faults: Faults, seed: int = 0) -> Sequence:
+    """What a detector with these faults would make of simulated or real annotations.
+
+    Real detections keep their objects' identities; clutter and duplicates have ``CLUTTER``, and
+    duplicates name their object in ``duplicate_of``. Ignored truth is not detected. Each frame's
+    rows are shuffled. Every fault has a random stream of its own, and one seed gives the same
+    bytes.
+    """
+    subjects = Subjects(truth)
+    truth = subjects.truth
+    exact = Shapes.of(truth.boxes)
+    standings = _standings(subjects, faults.scores, seed)
+    shapes = _measure(subjects, exact, faults, standings, seed)
+    scores = scores_at(standings, faults.scores.levels)
+    if faults.dips.rate:
+        dipped = subjects.during(faults.dips, stream(seed, "dips"))
+        scores -= dipped * faults.dips.depth * np.abs(scores)
+
+    columns = truth.boxes.T if shapes is exact else shapes.columns()
+    parts = [Rows(np.arange(len(truth)), truth.frames, columns, scores)]
+    found = _found(subjects, faults, seed)
+    if (duplicates := faults.duplicates).rate:
+        rng = stream(seed, "duplicates")
+        rows = np.flatnonzero(subjects.during(duplicates, rng) & found)
+        normals = rng.standard_normal((len(shapes.position) + len(shapes.size), len(truth)))
+        copies = shapes.take(rows)
+        copies.jostle(duplicates.offset, duplicates.offset, normals.take(rows, axis=1))
+        lower = scores[rows] - duplicates.depth * np.abs(scores[rows])
+        parts.append(Rows(rows, truth.frames[rows], copies.columns(), lower))
+    real_count = sum(len(part.frames) for part in parts)
+    for name, clutter in (("clutter", faults.clutter), ("ghosts", faults.ghosts)):
+        if clutter.rate:
+            parts.append(draw_clutter(subjects, exact, clutter, seed, name))
+
+    drawn = Rows(*(np.concatenate(column, axis=-1) for column in zip(*parts, strict=True)))
+    kept = np.ones(len(drawn.frames), np.bool_)
+    kept[: len(truth)] = found
+    if faults.dropped_frames.rate:
+        draws = stream(seed, "dropped_frames").random(len(truth.offsets) - 1)
+        hold(draws, np.arange(len(draws)) - 1, faults.dropped_frames.length)
+        kept &= draws[drawn.frames - truth.first_frame] >= faults.dropped_frames.rate
+    detections = _assemble(truth, drawn, kept, real_count, faults, seed)
+    for number, custom in enumerate(faults.custom):
+        detections = _apply_custom(detections, custom, stream(seed, f"custom {number}"))
+    return detections
+
+
+def _standings(subjects: Subjects, scores: Scores, seed: int) -> Floats:
+    if len(scores.levels) == 1:
+        return np.zeros(len(subjects))
+    wavering: Floats = subjects.waver(scores, stream(seed, "scores"))[0]
+    handicap = _handicap(subjects, scores.by_occlusion, scores.by_remoteness)
+    return scores.spread * wavering + (scores.mean - handicap)
+
+
+def _handicap(subjects: Subjects, by_occlusion: float, by_remoteness: float) -> Floats | float:
+    hidden = by_occlusion * subjects.hidden if by_occlusion else 0.0
+    return hidden + by_remoteness * subjects.remoteness if by_remoteness else hidden
+
+
+def _measure(
+    subjects: Subjects, exact: Shapes, faults: Faults, standings: Floats, seed: int
+) -> Shapes:
+    """The shapes with their errors; ``exact`` itself if there are none."""
+    parts = {"position": exact.position, "size": exact.size, "heading": exact.heading}
+    changed = {}
+    for name, values in parts.items():
+        noise: Noise = getattr(faults, name)
+        if len(values) and (noise.std or noise.bias):
+            errors = _errors(subjects, noise, len(values), standings, stream(seed, name))
+            if name == "position" and exact.geometry is Geometry.BOX:
+                errors *= exact.size
+            changed[name] = values * np.exp(errors) if name == "size" else values + errors
+    if faults.flips.rate and len(exact.heading):
+        flipped = subjects.during(faults.flips, stream(seed, "flips"))
+        changed["heading"] = changed.get("heading", exact.heading) + math.pi * flipped
+    return Shapes(exact.geometry, **(parts | changed)) if changed else exact
+
+
+def _errors(
+    subjects: Subjects, noise: Noise, axes: int, standings: Floats, rng: np.random.Generator
+) -> Floats:
+    errors = subjects.waver(noise, rng, axes)
+    growth = _handicap(subjects, noise.by_occlusion, noise.by_remoteness)
+    if noise.by_score:
+        growth = growth - noise.by_score * standings
+    if noise.tails:
+        growth = growth + noise.tails * (subjects.waver(noise, rng)[0] - noise.tails)
+    errors *= noise.std * np.exp(growth)
+    for values, factor in zip(errors, noise.axes, strict=False):
+        values *= factor
+    for values, bias in zip(errors, noise.bias, strict=False):
+        values += bias
+    return errors
+
+
+def miss_chance(curve: Occlusion, hardness: Floats) -> Floats:
+    """The chance of a miss at this ``hardness``: how far past its midpoint the object is."""
+    chance: Floats = curve.rate * expit(hardness / curve.softness)
+    return chance
+
+
+def _found(subjects: Subjects, faults: Faults, seed: int) -> Bools:
+    missed = np.zeros(len(subjects), np.bool_)
+    for name, spells in (("misses", faults.misses), ("bursts", faults.bursts)):
+        if spells.rate:
+            missed |= subjects.during(spells, stream(seed, name))
+    if (curve := faults.occlusion).rate:
+        luck = ndtr(subjects.waver(curve, stream(seed, "occlusion"))[0])
+        missed |= luck < miss_chance(curve, subjects.hidden + (curve.midpoint - 1))
+    if (curve := faults.distance).rate:
+        luck = ndtr(subjects.waver(curve, stream(seed, "distance"))[0])
+        missed |= luck < miss_chance(curve, subjects.remoteness - curve.midpoint)
+    return ~missed
+
+
+def _assemble(
+    truth: Sequence, drawn: Rows, kept: Bools, real_count: int, faults: Faults, seed: int
+) -> Sequence:
+    """Shuffle each frame. ``drawn`` has the truth's rows, then duplicates, then clutter."""
+    places = (drawn.frames - truth.first_frame) + stream(seed, "order").random(len(kept))
+    rows = np.flatnonzero(kept)
+    rows = rows[np.argsort(places[rows])]
+    sources = drawn.sources[rows]
+
+    embeddings = None
+    if truth.embeddings is not None:
+        embeddings = _inherit(truth.embeddings, drawn.sources)
+        false = embeddings[real_count:]
+        false[:] = blurred(false, _CLUTTER_BLUR, stream(seed, "clutter appearance"))
+        if faults.appearance.std:
+            embeddings = blurred(embeddings, faults.appearance.std, stream(seed, "embeddings"))
+        embeddings = embeddings.take(rows, axis=0)
+    ids, original = _inherit(truth.ids, sources), rows < len(truth)
+    return truth.replace(
+        frames=drawn.frames[rows],
+        ids=np.where(original, ids, CLUTTER),
+        duplicate_of=np.where(original | (rows >= real_count), CLUTTER, ids),
+        boxes=drawn.columns.take(rows, axis=1).T,
+        scores=drawn.scores[rows],
+        embeddings=embeddings,
+        classes=None if truth.classes is None else _inherit(truth.classes, sources),
+        extras={name: _inherit(values, sources) for name, values in truth.extras.items()},
+        **dict.fromkeys(("ignored", "visibility", "velocities", "accelerations", "covariances")),
+    )
+
+
+def _inherit(column: NDArray[Any], sources: Ints) -> NDArray[Any]:
+    if len(column) == 0:
+        return np.zeros((len(sources), *column.shape[1:]), column.dtype)
+    return column.take(sources, axis=0)
+
+
+def _apply_custom(detections: Sequence, custom: CustomFault, rng: np.random.Generator) -> Sequence:
+    function = resolve(custom.function) if isinstance(custom.function, str) else custom.function
+    name = custom.model_dump()["function"]
+    try:
+        changed = function(detections, rng, **custom.settings)
+    except Exception as error:
+        raise InputError(f"the fault {name} raised {type(error).__name__}: {error}") from error
+    if not isinstance(changed, Sequence):
+        raise InputError(f"the fault {name} must return a Sequence, not {type(changed).__name__}")
+    # Rows that the fault appended would otherwise come last in their frames.
+    return changed.select(rng.permutation(len(changed)))

@@ -1,0 +1,31 @@
+"""Compiled random processes along each object's rows. Randomness is drawn outside and passed in."""
+
+import math
+
+import numpy as np
+
+from trackproof.core.arrays import Floats, Ints
+from trackproof.core.compiled import kernel
+
+FIRST_ROW = -1
+
+
+@kernel
+def autoregress(shocks: Floats, previous: Ints, memory: float) -> None:
+    """Turn ``(K, N)`` standard normals into stationary AR(1) processes, in place."""
+    kept = math.exp(-1 / memory)
+    fresh = math.sqrt(1 - kept * kept)
+    for k in range(shocks.shape[0]):
+        for row in range(len(previous)):
+            if previous[row] != FIRST_ROW:
+                shocks[k, row] = kept * shocks[k, previous[row]] + fresh * shocks[k, row]
+
+
+@kernel
+def hold(draws: Floats, previous: Ints, length: float) -> None:
+    """Turn uniform draws into ones that each object keeps for ``length`` rows on average."""
+    for row in range(len(previous)):
+        if previous[row] != FIRST_ROW:
+            # A draw below 1 / length renews the value, and once rescaled is itself uniform.
+            scaled = draws[row] * length
+            draws[row] = scaled if scaled < 1.0 else draws[previous[row]]

@@ -1,0 +1,50 @@
+"""How much of each object those in front of it leave to be seen."""
+
+import numpy as np
+
+from trackproof.core.arrays import Floats, Ints
+from trackproof.core.compiled import kernel
+from trackproof.core.geometry import X1, X2, Y1, Y2
+
+
+@kernel
+def visible_shares(boxes: Floats, depths: Floats, frames: Ints) -> Floats:
+    """The exact share of each box that no nearer box of its frame covers. Frames are sorted."""
+    shares = np.ones(len(boxes))
+    # Disjoint rectangles that are still uncovered. Each occluder cuts one into at most four.
+    patches = np.empty((4096, 4))
+    start = stop = 0
+    for i in range(len(boxes)):
+        if i == stop:
+            start = i
+            while stop < len(boxes) and frames[stop] == frames[i]:
+                stop += 1
+        left, top, right, bottom = boxes[i, X1], boxes[i, Y1], boxes[i, X2], boxes[i, Y2]
+        count = _add(patches, np.int64(0), left, top, right, bottom)
+        covered = 0.0
+        for j in range(start, stop):
+            if (boxes[j, X1] < right) & (boxes[j, X2] > left) & (depths[j] < depths[i]):
+                for k in range(count - 1, -1, -1):
+                    x1, y1, x2, y2 = patches[k, X1], patches[k, Y1], patches[k, X2], patches[k, Y2]
+                    u1, u2 = max(x1, boxes[j, X1]), min(x2, boxes[j, X2])
+                    v1, v2 = max(y1, boxes[j, Y1]), min(y2, boxes[j, Y2])
+                    if u1 < u2 and v1 < v2:
+                        covered += (u2 - u1) * (v2 - v1)
+                        count -= 1
+                        for column in range(4):
+                            patches[k, column] = patches[count, column]
+                        count = _add(patches, count, x1, y1, u1, y2)
+                        count = _add(patches, count, u2, y1, x2, y2)
+                        count = _add(patches, count, u1, y1, u2, v1)
+                        count = _add(patches, count, u1, v2, u2, y2)
+        if covered > 0.0:
+            shares[i] = max(1 - covered / ((right - left) * (bottom - top)), 0.0) if count else 0.0
+    return shares
+
+
+@kernel
+def _add(patches: Floats, count: int, x1: float, y1: float, x2: float, y2: float) -> int:
+    if x1 >= x2 or y1 >= y2 or count == len(patches):
+        return count
+    patches[count, X1], patches[count, Y1], patches[count, X2], patches[count, Y2] = x1, y1, x2, y2
+    return count + 1
