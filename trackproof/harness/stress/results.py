@@ -93,7 +93,7 @@ class Outcome(Settings):
     scores: dict[str, list[float | None]]
     estimates: dict[str, Estimate]
     cases: dict[str, int]
-    failures: list[FailedCell] = []
+    failures: list[FailedCell]
 
 
 class BreakingPoint(Settings):
