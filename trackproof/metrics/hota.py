@@ -18,6 +18,8 @@ THRESHOLDS = np.arange(0.05, 0.99, 0.05)
 _LIMITS = THRESHOLDS - EPSILON
 _SUMS = MATCHES, SIMILARITY, ASSOCIATION, RECALL, PRECISION = range(5)
 _SHAPE = (len(_SUMS), len(THRESHOLDS))
+# NumPy sums up to a block of numbers in this many interleaved lanes.
+_LANES, _BLOCK = 8, 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +71,9 @@ def count_hota(pairs: Pairs, objects: Numbering, tracks: Numbering, links: Links
         pairs.rows,
         pairs.columns,
         pairs.similarities,
-        pairs.truth_count,
+        _row_sums(
+            pairs.truth_starts, pairs.result_starts, pairs.rows, pairs.columns, pairs.similarities
+        ),
         pairs.result_count,
         links.of_pair,
         object_sizes + track_sizes,
@@ -81,19 +85,60 @@ def count_hota(pairs: Pairs, objects: Numbering, tracks: Numbering, links: Links
 
 
 @kernel
+def _row_sums(
+    truth_starts: Ints, result_starts: Ints, rows: Indices, columns: Indices, similarities: Floats
+) -> Floats:
+    """Each truth row's total similarity, rounded as NumPy rounds the sum of a matrix row.
+
+    Between tracks that coincide, that last bit decides which one TrackEval matches.
+    """
+    sums, lanes = np.zeros(truth_starts[-1]), np.zeros(_LANES)
+    order = np.empty(_BLOCK, np.int64)
+    frame, stop = 0, 0
+    while stop < len(rows):
+        start, row = stop, rows[stop]
+        while stop < len(rows) and rows[stop] == row:
+            sums[row] += similarities[stop]
+            stop += 1
+        while truth_starts[frame + 1] <= row:
+            frame += 1
+        width = result_starts[frame + 1] - result_starts[frame]
+        if stop - start < 3 or width > _BLOCK:
+            continue
+        for k in range(stop - start):
+            slot = k
+            while slot > 0 and columns[order[slot - 1]] > columns[start + k]:
+                order[slot] = order[slot - 1]
+                slot -= 1
+            order[slot] = start + k
+        # Whole groups of columns go into lanes, which are folded; the rest follow one by one.
+        done, grouped = 0, result_starts[frame] + width - width % _LANES
+        while done < stop - start and columns[order[done]] < grouped:
+            lane = (columns[order[done]] - result_starts[frame]) % _LANES
+            lanes[lane] += similarities[order[done]]
+            done += 1
+        low = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3])
+        sums[row] = low + ((lanes[4] + lanes[5]) + (lanes[6] + lanes[7]))
+        for k in range(done, stop - start):
+            sums[row] += similarities[order[k]]
+        for lane in range(_LANES):
+            lanes[lane] = 0.0
+    return sums
+
+
+@kernel
 def _aligned_gains(
     rows: Indices,
     columns: Indices,
     similarities: Floats,
-    truth_count: int,
+    row_sums: Floats,
     result_count: int,
     links: Indices,
     link_sizes: Ints,
 ) -> Floats:
     """Each pair's similarity, times how well its object and track align over the whole sequence."""
-    row_sums, column_sums = np.zeros(truth_count), np.zeros(result_count)
+    column_sums = np.zeros(result_count)
     for pair in range(len(rows)):
-        row_sums[rows[pair]] += similarities[pair]
         column_sums[columns[pair]] += similarities[pair]
     alignment = np.zeros(len(link_sizes))
     for pair in range(len(rows)):
