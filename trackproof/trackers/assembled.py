@@ -15,7 +15,7 @@ from trackproof.trackers.parts.appearance import Embeddings
 from trackproof.trackers.parts.life_cycle import LifeCycle
 from trackproof.trackers.parts.motion import Motion
 from trackproof.trackers.parts.stage import Affinity, Stage
-from trackproof.trackers.parts.step import MAX_STAGES, STATE, UnusableFrameError, advance
+from trackproof.trackers.parts.step import DESIGN, MAX_STAGES, STATE, UnusableFrameError, advance
 from trackproof.trackers.parts.table import TRACK, Table, pack
 
 MAX_BOXES = 100_000
@@ -74,20 +74,25 @@ class AssembledTracker:
     """
 
     def __init__(self, design: Design) -> None:
+        self._state = np.zeros(1, STATE)
+        self._adopt(design)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget every track."""
+        self._state[["steps", "live", "last_id"]] = 0
+        self._table: Table = np.zeros(0, TRACK)
+        self._memory: Embeddings = _NO_EMBEDDINGS
+        self._live = 0
+
+    def _adopt(self, design: Design) -> None:
         self.design = design
         self.geometry = design.motion.geometry
         uses = {"warp": design.camera_motion, "embeddings": design.appearance}
         self.inputs = frozenset(name for name, use in uses.items() if use)
         self._columns = design.motion.axis_count
         self._max_boxes = MAX_BOXES if self.geometry is Geometry.BOX else MAX_COMPARED_PAIRWISE
-        self.reset()
-
-    def reset(self) -> None:
-        """Forget every track."""
-        self._state = _initial_state(self.design).copy()
-        self._table: Table = np.zeros(0, TRACK)
-        self._memory: Embeddings = _NO_EMBEDDINGS
-        self._live = 0
+        self._state["design"] = _packed(design)
 
     def step(self, detections: Detections, /) -> Tracks:
         return self._advance(detections, 1.0)
@@ -157,10 +162,10 @@ class AssembledTracker:
 
 
 @lru_cache(maxsize=64)
-def _initial_state(design: Design) -> Table:
-    state = np.zeros(1, STATE)
+def _packed(design: Design) -> Table:
+    packed = np.zeros(1, DESIGN)
     try:
-        pack(state[0]["design"], design)
+        pack(packed[0], design)
     except OverflowError as error:
         raise InputError(f"a setting is too large: {error}") from error
-    return state
+    return packed

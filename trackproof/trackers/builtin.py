@@ -6,4 +6,5 @@ BUILT_IN = {
     "botsort": "trackproof.trackers.botsort:BotSort",
     "deepsort": "trackproof.trackers.deepsort:DeepSort",
     "ab3dmot": "trackproof.trackers.ab3dmot:AB3DMOT",
+    "kinematic": "trackproof.trackers.kinematic:Kinematic",
 }
