@@ -1,7 +1,11 @@
 """Options and output that several commands share."""
 
 import json
+import os
+import sys
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +13,7 @@ import click
 
 PATH = click.Path(path_type=Path)
 EXISTING_PATH = click.Path(exists=True, path_type=Path)
+_JSON_LINES = "trackproof.json"
 
 
 def _parse_settings(
@@ -27,6 +32,32 @@ def _parse_settings(
     return settings
 
 
+def _reserve_stdout(context: click.Context, option: click.Parameter, as_json: bool) -> bool:
+    if as_json:
+        context.meta[_JSON_LINES] = context.with_resource(_stdout_held_back())
+    return as_json
+
+
+@contextmanager
+def _stdout_held_back() -> Iterator[list[str]]:
+    """Send what trackers print, from C or a child process too, to standard error.
+
+    The lines put in the yielded list are all that reaches standard output.
+    """
+    lines: list[str] = []
+    original = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield lines
+    finally:
+        sys.stdout.flush()
+        os.dup2(original, 1)
+        os.close(original)
+        for line in lines:
+            click.echo(line)
+
+
 set_option = click.option(
     "--set",
     "settings",
@@ -39,7 +70,11 @@ class_option = click.option(
     "--class", "class_name", metavar="NAME", help="Keep one class of object, such as car."
 )
 json_option = click.option(
-    "--json", "as_json", is_flag=True, help="Print one JSON document instead of text."
+    "--json",
+    "as_json",
+    is_flag=True,
+    callback=_reserve_stdout,
+    help="Print one JSON document instead of text.",
 )
 seed_option = click.option(
     "--seed", type=click.IntRange(min=0), default=0, show_default=True, help="The random seed."
@@ -47,4 +82,9 @@ seed_option = click.option(
 
 
 def print_json(document: Any) -> None:
-    click.echo(json.dumps(document, indent=2, allow_nan=False))
+    """Print the one document of a command that has ``json_option``."""
+    text = json.dumps(document, indent=2, allow_nan=False)
+    if (held_back := click.get_current_context().meta.get(_JSON_LINES)) is None:
+        click.echo(text)
+    else:
+        held_back.append(text)
