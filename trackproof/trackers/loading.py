@@ -1,55 +1,204 @@
 """Turning any TRACKER, with its settings, into fresh trackers."""
 
 import hashlib
-import importlib
 import json
-from collections.abc import Callable
+import os
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import cloudpickle
+import numpy as np
+import tomli_w
 
 from trackproof.core.errors import InputError
+from trackproof.core.geometry import Geometry
 from trackproof.core.protocol import Tracker
-from trackproof.trackers.builtin import BUILT_IN
+from trackproof.trackers import fingerprints
+from trackproof.trackers.saved import SavedTracker
+from trackproof.trackers.sources import CallableSource, Source, parse_source
+from trackproof.trackers.user_code import UserCode
+
+TrackerLike: TypeAlias = str | os.PathLike[str] | Callable[..., Any]
+
+
+@dataclass
+class _Origin:
+    """What a source turned out to be. It is read once, and shared by the copies of a spec."""
+
+    given: TrackerLike
+    found: tuple[Source, dict[str, Any]] | None = None
+
+    def read(self) -> tuple[Source, dict[str, Any]]:
+        """The form, and the settings that a file holds for it."""
+        if self.found is None:
+            if not isinstance(self.given, str):
+                self.found = CallableSource(self.given), {}  # type: ignore[arg-type]
+            elif _is_saved(self.given):
+                path = Path(self.given).expanduser()
+                saved = SavedTracker.load(path)
+                try:
+                    self.found = parse_source(saved.tracker, path.parent), saved.values
+                except InputError as error:
+                    raise InputError(f"{path}: {error}") from error
+            else:
+                self.found = parse_source(self.given), {}
+        return self.found
 
 
 @dataclass(frozen=True)
 class TrackerSpec:
-    """A tracker with its settings. Calling it makes a fresh tracker."""
+    """A tracker with its settings. Calling it makes a fresh tracker.
 
-    source: str | Callable[..., Any]
+    It reads the user's files when it is first used, and carries them with it when it is pickled.
+    ``dataclasses.replace`` gives the same code with other settings.
+
+    Attributes:
+        source: Any TRACKER, a class or function that makes a tracker, or another spec.
+        settings: The tracker's parameters, as ``--set`` gives them.
+        class_name: The class of object, which decides some trackers' defaults.
+    """
+
+    source: TrackerLike
     settings: dict[str, Any] = field(default_factory=dict)
     class_name: str | None = None
+    _origin: _Origin = field(default=None, repr=False, compare=False)  # type: ignore[assignment]
 
-    def _factory(self) -> Any:
-        if callable(self.source):
-            return self.source
-        module, colon, attribute = BUILT_IN.get(self.source, self.source).partition(":")
-        if not colon:
-            raise InputError(f"there is no tracker {self.source}")
-        return getattr(importlib.import_module(module), attribute)
+    def __post_init__(self) -> None:
+        own = vars(self)
+        own["settings"] = {
+            name: value.item() if isinstance(value, np.generic) else value
+            for name, value in self.settings.items()
+        }
+        if isinstance(other := self.source, TrackerSpec):
+            own.update(
+                source=other.source,
+                settings=other.settings | self.settings,
+                class_name=self.class_name or other.class_name,
+                _origin=other._origin,
+            )
+        elif isinstance(other, os.PathLike):
+            own["source"] = os.fspath(other)
+        if self._origin is None or self._origin.given != self.source:
+            own["_origin"] = _Origin(self.source)
 
     def __call__(self) -> Tracker:
-        factory, settings = self._factory(), self.settings
-        model = getattr(factory, "settings_type", None)
-        if model and self.class_name and "category" in model.model_fields:
-            settings = {"category": self.class_name.lower(), **settings}
-        tracker: Tracker = factory(**settings)
-        return tracker
+        return self._form.build(dict(self._settings))
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.class_name))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self._origin.read()
+        # The modules that a callable refers to must be in place before it is unpickled.
+        code = fingerprints.describe((self.source, self.settings))[1]
+        fields = self.source, self.settings, self.class_name, self._origin
+        return _rebuild, (code, cloudpickle.dumps(fields))
+
+    @property
+    def _form(self) -> Source:
+        return self._origin.read()[0]
+
+    @cached_property
+    def _settings(self) -> dict[str, Any]:
+        form, saved = self._origin.read()
+        return (form.for_class(self.class_name) if self.class_name else {}) | saved | self.settings
 
     @property
     def name(self) -> str:
-        if isinstance(self.source, str):
-            return self.source
-        return getattr(self.source, "__name__", type(self.source).__name__)
+        """The TRACKER as it was given, or a callable's name."""
+        return self.source if isinstance(self.source, str) else self._form.name
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        """What the tracker follows. One is built to learn it."""
+        return Geometry(getattr(self(), "geometry", Geometry.BOX))
+
+    def defaults(self) -> dict[str, Any]:
+        """The tracker's parameters with the values in effect, as far as they can be known."""
+        return self._form.defaults(dict(self._settings))
 
     def arguments(self) -> list[str]:
-        pairs = (f"{key}={json.dumps(value)}" for key, value in self.settings.items())
-        return [self.name, *(word for pair in pairs for word in ("--set", pair))]
+        """The words that name this tracker on a command line, unquoted.
+
+        A callable with no name to import it by, such as a lambda, is given as ``TRACKER``.
+        """
+        source = self.source if isinstance(self.source, str) else self._form.typed()
+        words, settings = [source or "TRACKER"], self.settings
+        if self.class_name:
+            saved = self._origin.read()[1]
+            settings = {k: v for k, v in self._settings.items() if k in settings or k not in saved}
+        for name, value in settings.items():
+            words += ["--set", f"{name}={_spelled(value)}"]
+        return words
 
     def fingerprint(self) -> str:
-        return hashlib.sha256(repr((self.arguments(), self.class_name)).encode()).hexdigest()
+        """A digest that changes with the tracker's code, its libraries and its settings."""
+        return self._fingerprint
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        settings = json.dumps(self._settings, sort_keys=True, default=_object_identity)
+        parts = self._form.identity(), settings, _own_identity()
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+    def save(self, path: str | os.PathLike[str], notes: Mapping[str, Any] | None = None) -> None:
+        """Write a TOML file that is itself a TRACKER. ``notes`` are kept, and have no effect."""
+        path = Path(path)
+        if (source := self._form.typed(path.resolve().parent)) is None:
+            raise InputError(
+                f"cannot write {path}, because {self.name} has no name to import it by; "
+                "define the factory at the top level of a file"
+            )
+        SavedTracker.of(source, self._settings, notes or {}).save(path)
 
 
-def make_tracker(source: str | Callable[..., Any], /, **settings: Any) -> Tracker:
-    """Make a tracker from any TRACKER form."""
+def make_tracker(source: TrackerLike, /, **settings: Any) -> Tracker:
+    """Make a tracker from any TRACKER, or from a class or function that makes one.
+
+    Raises:
+        InputError: The tracker cannot be found or built, or it has no such setting.
+    """
     return TrackerSpec(source, settings)()
+
+
+def _is_saved(source: str) -> bool:
+    return source.lower().endswith(".toml") and not source.lower().startswith("exec:")
+
+
+def _rebuild(code: UserCode, fields: bytes) -> TrackerSpec:
+    if code.modules:
+        code.activate()
+    return TrackerSpec(*cloudpickle.loads(fields))
+
+
+def _spelled(value: Any, nested: bool = False) -> str:
+    """A value as ``--set`` reads it: TOML on one line, with plain words left bare."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(_spelled(each, nested=True) for each in value)}]"
+    if isinstance(value, dict):
+        pairs = (f"{json.dumps(k)} = {_spelled(v, nested=True)}" for k, v in value.items())
+        return f"{{{', '.join(pairs)}}}"
+    if not isinstance(value, str | int | float):
+        return str(getattr(value, "__name__", value))
+    if not nested and re.fullmatch(
+        r"(?!(?i:true|false|none|null|inf|nan)$)[A-Za-z][\w.-]*", str(value)
+    ):
+        return str(value)
+    return tomli_w.dumps({"value": value}).removeprefix("value = ").strip()
+
+
+def _object_identity(value: object) -> object:
+    digest, code = fingerprints.describe(value)
+    return digest, code.digest
+
+
+@cache
+def _own_identity() -> object:
+    """The built-in trackers and the adapters, and the libraries that they compute with."""
+    root = Path(__file__).parents[1]
+    files = sorted([*root.glob("core/*.py"), *root.glob("trackers/**/*.py")])
+    return list(map(fingerprints.file_digest, files)), fingerprints.versions(["numpy", "scipy"])

@@ -1,0 +1,1 @@
+"""Trackers that do not speak our protocol, behind one that does."""

@@ -1,0 +1,107 @@
+"""What every adapter shares. An adapter translates, and never repairs."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trackproof.core.arrays import Floats, Ints, to_array
+from trackproof.core.errors import InputError, TrackerError
+from trackproof.core.geometry import Geometry, geometry_of
+from trackproof.core.protocol import Detections, Tracks
+
+Input = TypeVar("Input")
+
+
+class Adapter:
+    """A foreign tracker with a ``step``. It has ``reset`` only if the foreign tracker has.
+
+    Attributes:
+        inner: The foreign tracker itself.
+        on_input: If set, it is called with each object just before ``inner`` is handed it.
+    """
+
+    geometry = Geometry.BOX
+    on_input: Callable[[object], None] | None = None
+
+    def __init__(self, inner: Any) -> None:
+        self.inner = inner
+        if hasattr(inner, "reset"):
+            self.reset = inner.reset
+
+    def step(self, detections: Detections) -> Tracks:
+        if len(detections) and (given := geometry_of(detections.boxes)) != self.geometry:
+            raise InputError(
+                f"this tracker follows {self.geometry} shapes, but the detections are {given} "
+                "shapes; choose another tracker, or other data"
+            )
+        return self._step(detections)
+
+    def _step(self, detections: Detections) -> Tracks:
+        raise NotImplementedError
+
+    def _handed(self, value: Input) -> Input:
+        if self.on_input is not None:
+            self.on_input(value)
+        return value
+
+
+def classes_of(detections: Detections) -> Ints:
+    """A fresh array of classes, all 0 where there are none."""
+    if detections.classes is None:
+        return np.zeros(len(detections), np.int64)
+    return detections.classes.copy()
+
+
+def returned_table(output: Any, *columns: str) -> Floats:
+    """A tracker's output as a table with these columns. An empty one may have any shape."""
+    wanted = f"a row of {', '.join(columns)} for each track"
+    if output is None:
+        raise TrackerError(f"the tracker returned None, not {wanted}")
+    if hasattr(output, "__len__") and getattr(output, "size", len(output)) == 0:
+        return np.empty((0, len(columns)))
+    try:
+        return to_array("its output", output, np.float64, None, len(columns))
+    except InputError as error:
+        raise TrackerError(f"the tracker must return {wanted}: {error}") from error
+
+
+def returned_tracks(ids: Any, boxes: Any, **columns: Any) -> Tracks:
+    """``Tracks``, blaming the tracker where its output cannot be one."""
+    try:
+        return Tracks(ids, boxes, **columns)
+    except InputError as error:
+        raise TrackerError(f"the tracker's output is malformed: {error}") from error
+
+
+def with_unreported(
+    reported: Tracks,
+    live: Iterable[Any],
+    id_of: Callable[[Any], int],
+    state_of: Callable[[Any], tuple[ArrayLike, int]],
+) -> Tracks:
+    """Add to a library's output those of its ``live`` track objects that it left out.
+
+    ``state_of`` gives a track's shape and row. Each reported ID accounts for one object only, so
+    that two objects with one ID both show.
+    """
+    unclaimed = Counter(reported.ids.tolist())
+    ids, boxes, rows = [], [], []
+    for track in {id(track): track for track in live}.values():
+        track_id = id_of(track)
+        if unclaimed[track_id]:
+            unclaimed[track_id] -= 1
+            continue
+        box, row = state_of(track)
+        ids.append(track_id)
+        boxes.append(box)
+        rows.append(row)
+    assert reported.rows is not None
+    return returned_tracks(
+        reported.ids.tolist() + ids,
+        np.vstack([reported.boxes, *boxes]),
+        rows=reported.rows.tolist() + rows,
+        reported=[True] * len(reported) + [False] * len(ids),
+    )

@@ -1,0 +1,84 @@
+"""BoxMOT's box trackers, set to need no image unless the user says otherwise."""
+
+from functools import cache
+from typing import Any
+
+import boxmot
+import numpy as np
+import torch
+from boxmot import structures
+
+from trackproof.core.protocol import NO_ROW, Detections, Tracks
+from trackproof.trackers.adapters.base import (
+    Adapter,
+    classes_of,
+    returned_table,
+    returned_tracks,
+    with_unreported,
+)
+from trackproof.trackers.parameters import parameters_of
+
+TRACKERS = {
+    name.lower(): name
+    for name in ("ByteTrack", "OcSort", "BotSort", "BoostTrack", "DeepOcSort", "OccluBoost")
+}
+_MOTION_ONLY = {"use_embeddings": False, "use_cmc": False, "cmc_off": True}
+_POOLS = ("active_tracks", "lost_stracks", "lost_tracks", "trackers")
+
+
+class BoxmotAdapter(Adapter):
+    def _step(self, detections: Detections) -> Tracks:
+        if detections.embeddings is not None and self.inner.use_embeddings:
+            reported = self._update_with_embeddings(detections)
+        else:
+            table = np.column_stack([detections.boxes, detections.scores, classes_of(detections)])
+            output = returned_table(
+                self._update(table, detections),
+                *("x1", "y1", "x2", "y2", "id", "score", "class", "row"),
+            )
+            reported = returned_tracks(output[:, 4], output[:, :4], rows=output[:, -1])
+        live = (track for pool in _POOLS for track in getattr(self.inner, pool, ()))
+        return with_unreported(reported, live, _id_of, self._state)
+
+    def _update(self, given: Any, detections: Detections) -> Any:
+        return self.inner.update(self._handed(given), detections.image, timestamp_s=detections.time)
+
+    def _update_with_embeddings(self, detections: Detections) -> Tracks:
+        given = structures.Detections(
+            geometry=structures.Boxes(torch.tensor(detections.boxes, dtype=torch.float32)),
+            scores=torch.tensor(detections.scores, dtype=torch.float32),
+            class_ids=torch.tensor(classes_of(detections)),
+            sample_id=str(self.inner.frame_count),
+            embeddings=torch.tensor(detections.embeddings),
+        )
+        output = self._update(given, detections)
+        return returned_tracks(
+            output.track_ids, output.geometry.values, rows=output.detection_indices
+        )
+
+    def _state(self, track: Any) -> tuple[Any, int]:
+        if hasattr(track, "is_activated"):
+            box, matched = track.xyxy, track.frame_id == self.inner.frame_count
+        else:
+            box, matched = track.get_state()[0][:4], track.time_since_update == 0
+        return box, track.det_ind if matched else NO_ROW
+
+
+def _id_of(track: Any) -> int:
+    return int(track.id)
+
+
+@cache
+def defaults(name: str) -> dict[str, Any]:
+    parameters = parameters_of(getattr(boxmot, TRACKERS[name])).defaults
+    return {key: _MOTION_ONLY.get(key, value) for key, value in parameters.items()}
+
+
+def build(name: str, settings: dict[str, Any]) -> Adapter:
+    kind = getattr(boxmot, TRACKERS[name])
+    # A class may refuse a parameter of its base, even at the default value.
+    usual = parameters_of(kind).defaults
+    return adapt(kind(**{key: value for key, value in settings.items() if value != usual[key]}))
+
+
+adapt = BoxmotAdapter

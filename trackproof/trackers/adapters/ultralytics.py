@@ -1,0 +1,65 @@
+"""The trackers behind Ultralytics' ``model.track``."""
+
+import os
+from functools import cache
+from operator import attrgetter
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from trackproof.core.protocol import NO_ROW, Detections, Tracks
+from trackproof.trackers.adapters.base import (
+    Adapter,
+    classes_of,
+    returned_table,
+    returned_tracks,
+    with_unreported,
+)
+
+# Left alone, the import probes the network, and installs what it finds missing.
+os.environ.setdefault("YOLO_OFFLINE", "true")
+os.environ.setdefault("YOLO_AUTOINSTALL", "false")
+
+from ultralytics.engine.results import Boxes
+from ultralytics.trackers.track import TRACKER_MAP
+from ultralytics.utils import ROOT, YAML
+
+TRACKERS = TRACKER_MAP
+# Boxes wants the image's shape, which no tracker reads.
+_ANY_SHAPE = (1080, 1920)
+
+
+class UltralyticsAdapter(Adapter):
+    def _step(self, detections: Detections) -> Tracks:
+        table = np.column_stack([detections.boxes, detections.scores, classes_of(detections)])
+        image, features = detections.image, None
+        if detections.embeddings is not None and getattr(self.inner.args, "with_reid", False):
+            features = self._handed(detections.embeddings.copy())
+        boxes = Boxes(table.astype(np.float32), _ANY_SHAPE if image is None else image.shape[:2])
+        output = returned_table(
+            self.inner.update(self._handed(boxes), image, feats=features),
+            *("x1", "y1", "x2", "y2", "id", "score", "class", "row"),
+        )
+        return with_unreported(
+            returned_tracks(output[:, 4], output[:, :4], rows=output[:, -1]),
+            self.inner.tracked_stracks + self.inner.lost_stracks,
+            attrgetter("track_id"),
+            self._state,
+        )
+
+    def _state(self, track: Any) -> tuple[Any, int]:
+        return track.xyxy, track.idx if track.frame_id == self.inner.frame_id else NO_ROW
+
+
+@cache
+def defaults(name: str) -> dict[str, Any]:
+    config = YAML.load(ROOT / "cfg" / "trackers" / f"{name}.yaml")
+    return {key: value for key, value in config.items() if key != "tracker_type"}
+
+
+def build(name: str, settings: dict[str, Any]) -> Adapter:
+    return adapt(TRACKERS[name](args=SimpleNamespace(tracker_type=name, **settings)))
+
+
+adapt = UltralyticsAdapter

@@ -1,0 +1,67 @@
+"""A tracker with its settings as a TOML file, which ``tune`` writes and people may too."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import tomli_w
+from pydantic import Field
+
+from trackproof.core.errors import InputError
+from trackproof.core.settings import Settings, read_toml
+from trackproof.core.storage import stamped, unstamped, write_text
+
+_KIND, _VERSION = "tracker", 1
+
+
+class SavedTracker(Settings):
+    """The content of the file.
+
+    Attributes:
+        tracker: Any TRACKER but another such file. A Python file's path starts from this one's
+            folder.
+        none: The settings whose value is None, which TOML cannot spell.
+        notes: Anything, such as how the settings were found. It has no effect.
+    """
+
+    tracker: str
+    none: list[str] = Field(default_factory=list)
+    settings: dict[str, Any] = Field(default_factory=dict)
+    notes: dict[str, Any] = Field(default_factory=dict)
+
+    @classmethod
+    def of(cls, tracker: str, settings: Mapping[str, Any], notes: Mapping[str, Any]) -> Self:
+        return cls(
+            tracker=tracker,
+            none=[name for name, value in settings.items() if value is None],
+            settings={name: value for name, value in settings.items() if value is not None},
+            notes=dict(notes),
+        )
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return dict.fromkeys(self.none) | self.settings
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        if not path.is_file():
+            raise InputError(f"there is no file {path}")
+        document = read_toml(path)
+        if "tracker" not in document and "format" not in document:
+            raise InputError(
+                f'{path} names no tracker; begin it with a line such as tracker = "bytetrack", '
+                "and put the parameters under [settings]"
+            )
+        # A file written by hand may leave the stamp out.
+        content = unstamped(_KIND, _VERSION, stamped(_KIND, 1, document), path)
+        if stray := [name for name in content if name not in cls.model_fields]:
+            raise InputError(f"{path}: put {', '.join(stray)} under a line [settings]")
+        return cls.parse(content, path)
+
+    def save(self, path: Path) -> None:
+        content = {name: value for name, value in self if value}
+        try:
+            text = tomli_w.dumps(stamped(_KIND, _VERSION, content))
+        except TypeError as error:
+            raise InputError(f"cannot write {path}: {error}") from error
+        write_text(path, text)
