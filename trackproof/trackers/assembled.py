@@ -23,6 +23,8 @@ MAX_COMPARED_PAIRWISE = 5_000
 
 Use = bool | Literal["auto"]
 
+_STEPS_IN_OUTPUTS = 16
+_new = object.__new__
 _NO_CLASSES = np.empty(0, np.int64)
 _NO_EMBEDDINGS = np.empty((0, 0), np.float32)
 _NO_WARP = np.empty((0, 0))
@@ -74,16 +76,21 @@ class AssembledTracker:
     """
 
     def __init__(self, design: Design) -> None:
-        self._state = np.zeros(1, STATE)
-        self._adopt(design)
+        self.design = design
         self.reset()
 
     def reset(self) -> None:
         """Forget every track."""
-        self._state[["steps", "live", "last_id"]] = 0
-        self._table: Table = np.zeros(0, TRACK)
+        self._state_bytes = np.zeros(STATE.itemsize, np.uint8)
+        self._table_bytes = np.zeros(0, np.uint8)
         self._memory: Embeddings = _NO_EMBEDDINGS
-        self._live = 0
+        self._live = self._room = 0
+        self._adopt(self.design)
+
+    @property
+    def table(self) -> Table:
+        """A view of the live tracks' records, as the parts' kernels take them."""
+        return self._table_bytes.view(TRACK)[: self._live]
 
     def _adopt(self, design: Design) -> None:
         self.design = design
@@ -91,8 +98,8 @@ class AssembledTracker:
         uses = {"warp": design.camera_motion, "embeddings": design.appearance}
         self.inputs = frozenset(name for name, use in uses.items() if use)
         self._columns = design.motion.axis_count
-        self._max_boxes = MAX_BOXES if self.geometry is Geometry.BOX else MAX_COMPARED_PAIRWISE
-        self._state["design"] = _packed(design)
+        self._state_bytes.view(STATE)["design"] = _packed(design)
+        self._renew_outputs()
 
     def step(self, detections: Detections, /) -> Tracks:
         return self._advance(detections, 1.0)
@@ -105,19 +112,17 @@ class AssembledTracker:
                 f"this tracker follows {self.geometry} shapes ({self._columns} columns), but was "
                 f"given {geometry_of(boxes)} shapes ({columns} columns)"
             )
-        if count > self._max_boxes:
-            raise InputError(f"a frame has {count:,} detections; the limit is {self._max_boxes:,}")
-        if self._live + count > len(self._table):
-            self._make_room(2 * (self._live + count))
+        start = self._used
+        if self._live + count > self._room or start + self._live + count > len(self._ids):
+            self._make_room(count)
+            start = self._used
         embeddings, warp = _NO_EMBEDDINGS, _NO_WARP
         if self.inputs:
             embeddings, warp = self._embeddings_of(detections), self._warp_of(detections)
-        # The kernel's arrays are new and of the right types, so Tracks need not copy them.
-        tracks = Tracks.__new__(Tracks)
         try:
-            tracks.ids, tracks.boxes, tracks.rows, tracks.reported = advance(
-                self._state,
-                self._table,
+            self._live = advance(
+                self._state_bytes,
+                self._table_bytes,
                 self._memory,
                 boxes,
                 detections.scores,
@@ -125,19 +130,43 @@ class AssembledTracker:
                 embeddings,
                 warp,
                 dt,
+                self._ids,
+                self._boxes,
+                self._rows,
+                self._reported,
+                start,
             )
         except UnusableFrameError as error:
             raise InputError(str(error)) from None
+        stop = self._used = start + self._live
+        # These rows of the outputs are never written again, so Tracks need not copy them.
+        tracks = _new(Tracks)
+        tracks.ids = self._ids[start:stop]
+        tracks.boxes = self._boxes[start:stop]
+        tracks.rows = self._rows[start:stop]
+        tracks.reported = self._reported[start:stop]
         tracks.velocities = tracks.accelerations = tracks.covariances = None
-        self._live = len(tracks.ids)
         return tracks
 
-    def _make_room(self, capacity: int) -> None:
-        table, memory = self._table, self._memory
-        self._table = np.zeros(capacity, TRACK)
-        self._memory = np.zeros((capacity, memory.shape[1]), np.float32)
-        self._table[: len(table)] = table
-        self._memory[: len(memory)] = memory
+    def _make_room(self, count: int) -> None:
+        """Let the table and the outputs take the live tracks and ``count`` new ones."""
+        limit = MAX_BOXES if self.geometry is Geometry.BOX else MAX_COMPARED_PAIRWISE
+        if count > limit:
+            raise InputError(f"a frame has {count:,} detections; the limit is {limit:,}")
+        if self._live + count > self._room:
+            self._room = 2 * (self._live + count)
+            table, memory = self._table_bytes, self._memory
+            self._table_bytes = np.zeros(self._room * TRACK.itemsize, np.uint8)
+            self._memory = np.zeros((self._room, memory.shape[1]), np.float32)
+            self._table_bytes[: len(table)] = table
+            self._memory[: len(memory)] = memory
+        self._renew_outputs()
+
+    def _renew_outputs(self) -> None:
+        rows = _STEPS_IN_OUTPUTS * self._room
+        self._ids, self._rows = np.empty(rows, np.int64), np.empty(rows, np.int64)
+        self._boxes, self._reported = np.empty((rows, self._columns)), np.empty(rows, np.bool_)
+        self._used = 0
 
     def _embeddings_of(self, detections: Detections) -> Embeddings:
         embeddings = detections.embeddings
@@ -150,7 +179,7 @@ class AssembledTracker:
                 )
             return _NO_EMBEDDINGS
         if self._memory.shape[1] == 0:
-            self._memory = np.zeros((len(self._table), embeddings.shape[1]), np.float32)
+            self._memory = np.zeros((self._room, embeddings.shape[1]), np.float32)
         return embeddings
 
     def _warp_of(self, detections: Detections) -> Floats:

@@ -158,7 +158,7 @@ class Kinematic(ConfiguredTracker):
         self._time = time
         order, dimensions = self.settings.order, self.design.stages[0].gated_axes
         tracks.velocities, accelerations, tracks.covariances = read_estimates(
-            self._table[: len(tracks.ids)], dimensions, order, frame_time if time is None else 1.0
+            self.table, dimensions, order, frame_time if time is None else 1.0
         )
         tracks.accelerations = accelerations if order == 2 else None
         return tracks

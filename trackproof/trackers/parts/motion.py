@@ -111,9 +111,8 @@ def measure(boxes: Floats, motion: Record) -> Floats:
 
 
 @kernel
-def shapes(tracks: Table, motion: Record) -> Floats:
-    """Where the filter has each track: the inverse of ``measure``."""
-    boxes = np.empty((len(tracks), motion.axis_count))
+def locate(tracks: Table, motion: Record, boxes: Floats) -> None:
+    """Write to ``boxes`` where the filter has each track: the inverse of ``measure``."""
     for i in range(len(tracks)):
         axes = tracks[i].axes
         if motion.shape == Shape.POINT or motion.shape == Shape.CUBOID:
@@ -130,7 +129,6 @@ def shapes(tracks: Table, motion: Record) -> Floats:
             height = first / width if width > 0.0 else 0.0
         boxes[i, X1], boxes[i, X2] = axes[X].position - width / 2, axes[X].position + width / 2
         boxes[i, Y1], boxes[i, Y2] = axes[Y].position - height / 2, axes[Y].position + height / 2
-    return boxes
 
 
 @kernel

@@ -1,6 +1,9 @@
 """The one compiled step of every assembled tracker. It selects its parts by value."""
 
+from typing import TypeAlias
+
 import numpy as np
+from numpy.typing import NDArray
 
 from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.assignment import descending
@@ -16,13 +19,15 @@ from trackproof.trackers.parts.motion import (
     Shape,
     correct,
     follow_camera,
+    locate,
     measure,
     predict,
-    shapes,
     start,
 )
 from trackproof.trackers.parts.stage import STAGE
-from trackproof.trackers.parts.table import Record, Table, record_type
+from trackproof.trackers.parts.table import TRACK, Record, Table, record_type
+
+Bytes: TypeAlias = NDArray[np.uint8]
 
 MAX_STAGES = 6
 MAX_COORDINATE = 1e12
@@ -43,8 +48,8 @@ class UnusableFrameError(ValueError):
 
 @kernel
 def advance(
-    states: Table,
-    table: Table,
+    state_bytes: Bytes,
+    table_bytes: Bytes,
     memory: Embeddings,
     boxes: Floats,
     scores: Floats,
@@ -52,13 +57,19 @@ def advance(
     embeddings: Embeddings,
     warp: Floats,
     dt: float,
-) -> tuple[Ints, Floats, Ints, Bools]:
-    """Track one frame, and return the IDs, boxes, rows and reported flags of the live tracks.
+    out_ids: Ints,
+    out_boxes: Floats,
+    out_rows: Ints,
+    out_reported: Bools,
+    out_start: int,
+) -> int:
+    """Track one frame, write the live tracks from row ``out_start`` on, and return their number.
 
-    ``states`` holds one ``STATE``. ``table`` and ``memory`` need room for every live track and a
-    new one for each detection. ``classes``, ``embeddings`` and ``warp`` may be empty.
+    The table, ``memory`` and the outputs need room for every live track and a new one for each
+    detection. ``classes``, ``embeddings`` and ``warp`` may be empty. To pass arrays of records, or
+    to return arrays, would take numba longer than the step does: hence the bytes and the outputs.
     """
-    state = states[0]
+    state, table = state_bytes.view(STATE)[0], table_bytes.view(TRACK)
     design = state.design
     _require_usable(boxes, scores, classes, embeddings, memory, warp, design.motion)
     state.steps += 1
@@ -70,7 +81,8 @@ def advance(
     age(tracks)
 
     frame = Frame(boxes, measure(boxes, design.motion), scores, classes, embeddings)
-    prediction = Prediction(tracks, shapes(tracks, design.motion), memory)
+    prediction = Prediction(tracks, out_boxes[out_start:], memory)
+    locate(tracks, design.motion, prediction.boxes)
     standing = np.empty(len(boxes))
     for row in range(len(boxes)):
         standing[row] = FREE
@@ -86,11 +98,11 @@ def advance(
     _remove_ended(state, table, memory)
 
     tracks = table[: state.live]
-    ids, rows = np.empty(len(tracks), np.int64), np.empty(len(tracks), np.int64)
-    reported = np.empty(len(tracks), np.bool_)
+    locate(tracks, design.motion, prediction.boxes)
     for i in range(len(tracks)):
-        ids[i], rows[i], reported[i] = tracks[i].id, tracks[i].row, tracks[i].reported != 0
-    return ids, shapes(tracks, design.motion), rows, reported
+        out_ids[out_start + i], out_rows[out_start + i] = tracks[i].id, tracks[i].row
+        out_reported[out_start + i] = tracks[i].reported != 0
+    return len(tracks)
 
 
 @kernel
