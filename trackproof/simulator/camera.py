@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
-from trackproof.core.arrays import Floats
+from trackproof.core.arrays import Floats, Ints
 from trackproof.core.settings import Settings
 from trackproof.simulator.pieces import Complexes
 
@@ -92,8 +93,8 @@ class Gaze:
         rates = weights * omegas
         return cls(np.array([sin @ weights, cos @ rates, -sin @ (rates * omegas)]))
 
-    def turn(self, ground: Complexes, steps: np.ndarray) -> tuple[Complexes, Complexes]:
-        """``(3, N)`` ground points and derivatives as the turning camera has them, and its turns."""
+    def turn(self, ground: Complexes, steps: Ints) -> tuple[Complexes, Complexes]:
+        """``(3, N)`` ground points and derivatives in the turning frame, and each one's turn."""
         turns = np.exp(1j * self.angles[0].real)[steps]
         rate, change = 1j * self.angles[1].real[steps], 1j * self.angles[2].real[steps]
         position, velocity, acceleration = ground
@@ -116,7 +117,7 @@ class Gaze:
         return _warps(np.exp(1j * _steps(yaw)), -1j * np.exp(1j * yaw) * _steps(driven))
 
 
-def _steps(values: np.ndarray) -> np.ndarray:
+def _steps(values: NDArray[Any]) -> NDArray[Any]:
     return np.diff(values, prepend=values[:1])
 
 

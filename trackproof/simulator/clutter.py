@@ -11,17 +11,10 @@ from trackproof.core.geometry import Geometry, X, Z
 from trackproof.simulator.faults import Clutter
 from trackproof.simulator.shapes import Shapes
 from trackproof.simulator.streams import stream
-from trackproof.simulator.subjects import Subjects
+from trackproof.simulator.subjects import Subjects, models_of, view_of
 
 MAX_CLUTTER = 20_000_000
 STANDINGS = 3.0
-# Where the truth is empty, and so shows neither a typical shape nor a field of view.
-_STAND_INS = {
-    4: [[0, 0, 40, 100], [1880, 980, 1920, 1080]],
-    7: [[-20, 1.65, 5, 0, 4, 1.7, 1.5], [20, 1.65, 60, 0, 4, 1.7, 1.5]],
-    2: [[-20, 5], [20, 60]],
-    3: [[-20, 0, 5], [20, 2, 60]],
-}
 
 
 class Rows(NamedTuple):
@@ -50,7 +43,7 @@ def draw_clutter(subjects: Subjects, exact: Shapes, clutter: Clutter, seed: int,
     if expected > MAX_CLUTTER:
         raise InputError(f"{name}.rate asks for over {MAX_CLUTTER:,} detections; lower it")
     if not len(truth):
-        exact = Shapes.of(np.array(_STAND_INS[truth.boxes.shape[1]], np.float64))
+        exact = models_of(truth)
     axes, sized = len(exact.position), len(exact.position) + len(exact.size)
 
     # The arrivals of a unit Poisson process that come before the expected number.
@@ -63,7 +56,7 @@ def draw_clutter(subjects: Subjects, exact: Shapes, clutter: Clutter, seed: int,
     starts = (start * truth.length).astype(np.int64)
     starts[near] = truth.frames[hosts[near]] - truth.first_frame
     traits = stream(seed, f"{name} traits").standard_normal((count, sized + 1)).T
-    low, high = _view(subjects, exact)
+    low, high = view_of(truth)[..., None]
     places = low + (high - low) * np.array(place)
 
     sources, steps, standings = hosts, starts, traits[-1]
@@ -92,15 +85,6 @@ def draw_clutter(subjects: Subjects, exact: Shapes, clutter: Clutter, seed: int,
         standings = math.sqrt(steady) * traits[-1] + math.sqrt(1 - steady) * flicker[-1]
     scores = scores_at(standings, clutter.levels)
     return Rows(sources, steps + truth.first_frame, shapes.columns(), scores)
-
-
-def _view(subjects: Subjects, exact: Shapes) -> tuple[Floats, Floats]:
-    """The corners of the image, or else of all that the objects reach, as ``(axes, 1)``."""
-    if exact.geometry is Geometry.BOX and subjects.truth.image_size:
-        return np.zeros((2, 1)), np.array(subjects.truth.image_size, np.float64)[:, None]
-    reach = exact.reach
-    low, high = (exact.position - reach).min(axis=1), (exact.position + reach).max(axis=1)
-    return low[:, None], high[:, None]
 
 
 def _later(subjects: Subjects, rows: Ints, ages: Ints) -> Ints:

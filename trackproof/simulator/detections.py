@@ -44,7 +44,7 @@ def apply_faults(truth: Sequence, faults: Faults, seed: int = 0) -> Sequence:
 
     columns = truth.boxes.T if shapes is exact else shapes.columns()
     parts = [Rows(np.arange(len(truth)), truth.frames, columns, scores)]
-    found = _found(subjects, faults, seed)
+    found = draw_found(subjects, faults, seed)
     if (duplicates := faults.duplicates).rate:
         rng = stream(seed, "duplicates")
         rows = np.flatnonzero(subjects.during(duplicates, rng) & found)
@@ -126,7 +126,8 @@ def miss_chance(curve: Occlusion, hardness: Floats) -> Floats:
     return chance
 
 
-def _found(subjects: Subjects, faults: Faults, seed: int) -> Bools:
+def draw_found(subjects: Subjects, faults: Faults, seed: int) -> Bools:
+    """Which rows escape every kind of miss."""
     missed = np.zeros(len(subjects), np.bool_)
     for name, spells in (("misses", faults.misses), ("bursts", faults.bursts)):
         if spells.rate:

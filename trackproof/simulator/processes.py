@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from trackproof.core.arrays import Floats, Ints
 from trackproof.core.compiled import kernel
 

@@ -11,10 +11,18 @@ from trackproof.core.sequence import Sequence
 from trackproof.simulator.camera import NEAREST, Camera
 from trackproof.simulator.faults import Spells, Wavering
 from trackproof.simulator.processes import FIRST_ROW, autoregress, hold
+from trackproof.simulator.shapes import Shapes
 from trackproof.simulator.visibility import visible_shares
 
 USUAL_HEIGHT = 100.0
 USUAL_RANGE = 20.0
+# Where the truth is empty, and so shows neither a typical shape nor a field of view.
+_STAND_INS = {
+    4: [[0, 0, 40, 100], [1880, 980, 1920, 1080]],
+    7: [[-20, 1.65, 5, 0, 4, 1.7, 1.5], [20, 1.65, 60, 0, 4, 1.7, 1.5]],
+    2: [[-20, 5], [20, 60]],
+    3: [[-20, 0, 5], [20, 2, 60]],
+}
 
 
 class Subjects:
@@ -63,6 +71,20 @@ class Subjects:
     def remoteness(self) -> Floats:
         return remoteness(self.truth)
 
+    def rows_at(self, ids: Ints, frames: Ints) -> Ints:
+        """The row of each identity in each frame, or -1. Identities must be numbered compactly."""
+        truth, order = self.truth, self.by_object
+        stride = 2 * truth.length + 1
+        keys = (truth.ids * stride + truth.frames)[order]
+        wanted = ids * stride + np.maximum(frames, truth.first_frame - 1)
+        places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        return np.where(keys[places] == wanted, order[places], -1)
+
+    def pairs_apart(self, lag: int) -> tuple[Ints, Ints]:
+        """The rows whose object also has a row ``lag`` frames before, and those rows."""
+        before = self.rows_at(self.truth.ids, self.truth.frames - lag)
+        return np.flatnonzero(before >= 0), before[before >= 0]
+
     def waver(self, wavering: Wavering, rng: np.random.Generator, count: int = 1) -> Floats:
         """``(count, N)`` standard normals, correlated along each object's rows."""
         shape, share = (count, len(self)), wavering.correlated
@@ -89,6 +111,21 @@ def remoteness(sequence: Sequence) -> Floats:
         return -np.log(np.maximum((boxes[:, Y2] - boxes[:, Y1]) / USUAL_HEIGHT, 0.01))
     ranges: Floats = np.hypot(boxes[:, X], boxes[:, Z if boxes.shape[1] > Z else Y])
     return np.log(np.maximum(ranges / USUAL_RANGE, 0.05))
+
+
+def models_of(truth: Sequence) -> Shapes:
+    """The shapes that clutter is modelled on."""
+    stand_ins = np.array(_STAND_INS[truth.boxes.shape[1]], np.float64)
+    return Shapes.of(truth.boxes if len(truth) else stand_ins)
+
+
+def view_of(truth: Sequence) -> Floats:
+    """The ``(2, axes)`` corners of the image, or else of all that the objects reach."""
+    if truth.geometry is Geometry.BOX and truth.image_size:
+        return np.array([(0, 0), truth.image_size], np.float64)
+    shapes = models_of(truth)
+    places, reach = shapes.position, shapes.reach
+    return np.array([(places - reach).min(axis=1), (places + reach).max(axis=1)])
 
 
 def _silhouettes(cuboids: Floats) -> Floats:

@@ -1,0 +1,88 @@
+"""Give a real detector's output identities, with no tracker involved."""
+
+import numpy as np
+
+from trackproof.core.arrays import Bools, Ints
+from trackproof.core.assignment import UNASSIGNED
+from trackproof.core.errors import InputError
+from trackproof.core.geometry import Geometry
+from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.metrics.matching import gains_from, match_frames, matched_columns
+from trackproof.metrics.pairs import DEFAULT_DISTANCE, Pairs, find_pairs
+
+# The least similarity of a match, as MOTChallenge and KITTI's 3D benchmark have it.
+THRESHOLDS = {Geometry.BOX: 0.5, Geometry.CUBOID: 0.25, Geometry.POINT: 0.5}
+
+
+def identify(
+    truth: Sequence,
+    detections: Sequence,
+    *,
+    threshold: float | None = None,
+    distance: float = DEFAULT_DISTANCE,
+) -> Sequence:
+    """Match detections to the truth, one to one in each frame, for the greatest similarity.
+
+    A matched detection takes its object's identity. Of the others, those on ignored truth are
+    left out, and the rest are ``CLUTTER``; one that would have matched an object but for a better
+    rival names it in ``duplicate_of``.
+
+    Args:
+        truth: With the rows that are not to be tracked marked ``ignored``.
+        detections: Their IDs are disregarded.
+        threshold: The least IoU of a match: by default 0.5, and 0.25 for cuboids.
+        distance: How far apart two points are when their similarity reaches 0.
+    """
+    threshold = THRESHOLDS[truth.geometry] if threshold is None else threshold
+    if not 0 < threshold <= 1:
+        raise InputError(f"the threshold must be above 0 and at most 1, not {threshold}")
+    pairs = find_pairs(truth, detections, distance)
+    gains = gains_from(pairs, threshold)
+    considered = truth.ids >= 0
+    if truth.ignored is not None:
+        considered &= ~truth.ignored
+    wanted = considered[pairs.rows]
+
+    columns = matched_columns(pairs, match_frames(pairs, gains * wanted))
+    matched = columns != UNASSIGNED
+    ids = np.full(len(detections), CLUTTER)
+    ids[columns[matched]] = truth.ids[matched]
+    duplicate_of = _most_similar(pairs, truth.ids, (gains > 0) & wanted & matched[pairs.rows])
+    duplicate_of[ids != CLUTTER] = CLUTTER
+
+    set_aside = np.zeros(len(detections), np.bool_)
+    set_aside[pairs.columns[(gains > 0) & ~wanted]] = True
+    kept = (ids != CLUTTER) | ~set_aside
+    return detections.select(
+        kept,
+        ids=ids[kept],
+        duplicate_of=duplicate_of[kept],
+        id_names=truth.id_names,
+        **_framing(truth, detections),
+    )
+
+
+def _most_similar(pairs: Pairs, ids: Ints, eligible: Bools) -> Ints:
+    """For each detection, the identity in its most similar eligible pair, or ``CLUTTER``."""
+    ranked = np.flatnonzero(eligible)
+    ranked = ranked[np.argsort(-pairs.similarities[ranked], kind="stable")]
+    columns, firsts = np.unique(pairs.columns[ranked], return_index=True)
+    best = np.full(pairs.result_count, CLUTTER)
+    best[columns] = ids[pairs.rows[ranked[firsts]]]
+    return best
+
+
+def _framing(truth: Sequence, detections: Sequence) -> dict[str, object]:
+    """What a file of detections does not know of its sequence, and the truth does."""
+    framing: dict[str, object] = {
+        "name": truth.name or detections.name,
+        "frame_rate": detections.frame_rate or truth.frame_rate,
+        "image_size": detections.image_size or truth.image_size,
+    }
+    if detections.times is None and detections.warps is None:
+        first = min(truth.first_frame, detections.first_frame)
+        stop = max(each.first_frame + each.length for each in (truth, detections))
+        framing |= {"first_frame": first, "length": stop - first}
+        if stop - first == truth.length:
+            framing |= {"times": truth.times, "warps": truth.warps}
+    return framing
