@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from trackproof.clavia.cases import CASES, Outcome
+from trackproof.core.addable import Addable
 from trackproof.core.arrays import Ints
 
 
@@ -44,7 +45,7 @@ class CaseCounts:
 
 
 @dataclass(frozen=True)
-class ClaviaCounts:
+class ClaviaCounts(Addable):
     """The published counts beside the strict ones. ``ClaviaCounts()`` is zero.
 
     Attributes:
@@ -59,13 +60,6 @@ class ClaviaCounts:
     strict: CaseCounts = CaseCounts()
     rebirths: int = 0
     untracked: int = 0
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(*map(add, vars(self).values(), vars(other).values()))
-
-    def __radd__(self, zero: int) -> Self:
-        """Let ``sum`` start from 0."""
-        return self if zero == 0 else NotImplemented
 
     @property
     def cases(self) -> dict[int, int]:

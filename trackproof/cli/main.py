@@ -1,6 +1,9 @@
 """The ``trackproof`` command."""
 
+import atexit
+import gc
 import importlib
+import logging
 import pkgutil
 from typing import Any
 
@@ -48,10 +51,24 @@ class CommandPackage(click.Group):
             ctx.exit(130)
 
 
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
+def _prepare() -> None:
+    logger = logging.getLogger("trackproof")
+    logger.handlers, logger.propagate = [_Notices()], False
+    logger.setLevel(logging.INFO)
+    # Collecting numba's objects at exit would take a fifth of a short command's time.
+    atexit.register(gc.freeze)
+
+
 main = click.version_option(__version__, prog_name="trackproof")(
     CommandPackage(
         "trackproof.cli.commands",
         name="trackproof",
+        callback=_prepare,
         help="Find out how a multi-object tracker fails, before the road or the camera does.",
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )

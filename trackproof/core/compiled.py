@@ -1,6 +1,7 @@
 """The decorator for compiled kernels."""
 
 import hashlib
+import logging
 import re
 from collections.abc import Callable
 from functools import cache
@@ -9,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,11 +34,32 @@ def summing_kernel(function: Function) -> Function:
 def _compile(function: Function, fastmath: bool | set[str]) -> Function:
     dispatcher = numba.njit(error_model="numpy", no_cfunc_wrapper=True, fastmath=fastmath)(function)
     if not numba.config.DISABLE_JIT:
+        dispatcher._cache = _KernelCache(function)
+    return cast(Function, dispatcher)
+
+
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
         # numba's own stamp covers one file, so an edit to a callee elsewhere would leave its
         # callers stale.
-        dispatcher._cache = FunctionCache(function)
-        dispatcher._cache._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
-    return cast(Function, dispatcher)
+        self._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        # numba would first import its whole compiler, which takes longer than most commands.
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            if (loaded := self._load_overload(signature, target_context)) is not None:
+                return loaded
+        _announce_compilation()
+        return None
+
+
+@cache
+def _announce_compilation() -> None:
+    logging.getLogger("trackproof").info(
+        "Compiling for this machine, which can take half a minute. Later runs start at once."
+    )
 
 
 @cache
