@@ -10,9 +10,8 @@ from trackproof.metrics.pairs import EPSILON, Indices, Pairs
 # TrackEval's reward for keeping the previous frame's match.
 _LOYALTY = 1000.0
 # A lead smaller than this might be lost in the solver's rounding.
-_CLEAR_LEAD = 1e-10
-_ROUNDS = 4
-# Larger frames are solved sparsely: as well, but ties may fall differently.
+_HANDICAP = 1e-10
+# In larger frames the assignment is as good, but a tie may fall the other way.
 _MAX_DENSE_CELLS = 1_000_000
 _NO_IDS = np.empty(0, np.int64)
 
@@ -70,6 +69,7 @@ def _match_frames(
     # One frame's candidates, with rows and columns counted from the frame's first.
     sources, own_gains = np.empty(len(rows), np.int64), np.empty(len(rows))
     own_rows, own_columns = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+    lowered = np.empty(len(rows))
     pair, step = 0, 0
     for frame in range(len(truth_starts) - 1):
         first_row, first_column = truth_starts[frame], result_starts[frame]
@@ -88,18 +88,24 @@ def _match_frames(
                 count += 1
             pair += 1
 
-        column_of = unassigned(height)
-        if not _take_evident(own_rows, own_columns, own_gains, count, width, column_of):
-            if height * width > _MAX_DENSE_CELLS:
-                column_of = assign_sparse(
-                    own_rows[:count], own_columns[:count], own_gains[:count], height, width
-                )
-            else:
-                # Which of two equal assignments wins depends on the whole matrix, zeros included.
-                cost = np.zeros((height, width))
-                for k in range(count):
-                    cost[own_rows[k], own_columns[k]] = -own_gains[k]
-                column_of = assign_dense(cost)
+        frame_rows, frame_columns = own_rows[:count], own_columns[:count]
+        column_of = assign_sparse(frame_rows, frame_columns, own_gains[:count], height, width)
+        # An optimum is the only one if it still wins with a handicap on each of its pairs.
+        unused, tied = count, False
+        for k in range(count):
+            chosen = column_of[own_rows[k]] == own_columns[k]
+            lowered[k] = own_gains[k] - chosen * min(_HANDICAP, own_gains[k] / 2)
+            unused -= chosen
+        if unused and height * width <= _MAX_DENSE_CELLS:
+            rival = assign_sparse(frame_rows, frame_columns, lowered[:count], height, width)
+            for row in range(height):
+                tied |= rival[row] != column_of[row]
+        if tied:
+            # Which of two equal assignments SciPy picks depends on the whole matrix, zeros too.
+            cost = np.zeros((height, width))
+            for k in range(count):
+                cost[own_rows[k], own_columns[k]] = -own_gains[k]
+            column_of = assign_dense(cost)
 
         for k in range(count):
             if column_of[own_rows[k]] == own_columns[k]:
@@ -109,46 +115,3 @@ def _match_frames(
                     last_track[objects[row]] = tracks[first_column + own_columns[k]]
                     last_step[objects[row]] = step
     return matches
-
-
-@kernel
-def _take_evident(
-    rows: Ints, columns: Ints, gains: Floats, count: int, width: int, column_of: Ints
-) -> bool:
-    """Take the pairs that every optimum holds, and say whether that settles the frame.
-
-    A pair is such if it gains more than the best rival in its row and the best in its column
-    together. Taking it removes those rivals, which may make further pairs evident.
-    """
-    height = len(column_of)
-    # Rows and then columns: the two best gains of each. A line that is taken has NaN.
-    best, second = np.zeros(height + width), np.zeros(height + width)
-    open_pairs = np.empty(count, np.int64)
-    for k in range(count):
-        open_pairs[k] = k
-    for _ in range(_ROUNDS):
-        for k in range(count):
-            pair = open_pairs[k]
-            row, column, gain = rows[pair], height + columns[pair], gains[pair]
-            second[row] = max(second[row], min(best[row], gain))
-            second[column] = max(second[column], min(best[column], gain))
-            best[row], best[column] = max(best[row], gain), max(best[column], gain)
-        for k in range(count):
-            pair = open_pairs[k]
-            row, column = rows[pair], height + columns[pair]
-            rivals = second[row] + second[column]
-            if rivals == 0.0 or gains[pair] > rivals + _CLEAR_LEAD:
-                column_of[row] = columns[pair]
-                second[row] = second[column] = np.nan
-        remaining = 0
-        for k in range(count):
-            pair = open_pairs[k]
-            row, column = rows[pair], height + columns[pair]
-            if second[row] + second[column] >= 0.0:
-                best[row] = best[column] = second[row] = second[column] = 0.0
-                open_pairs[remaining] = pair
-                remaining += 1
-        count = remaining
-        if count == 0:
-            return True
-    return False
