@@ -13,6 +13,7 @@ import click
 
 PATH = click.Path(path_type=Path)
 EXISTING_PATH = click.Path(exists=True, path_type=Path)
+_WORDS = {"true": True, "false": False, "none": None, "null": None}
 _JSON_LINES = "trackproof.json"
 
 
@@ -24,9 +25,11 @@ def _parse_settings(
         key, equals, text = (part.strip() for part in pair.partition("="))
         if not (key and equals):
             raise click.BadParameter(f"{pair!r} is not KEY=VALUE")
-        literal = text.lower() if text in ("True", "False") else text
+        if text.lower() in _WORDS:
+            settings[key] = _WORDS[text.lower()]
+            continue
         try:
-            settings[key] = tomllib.loads(f"value = {literal}")["value"]
+            settings[key] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
             settings[key] = text
     return settings
