@@ -1,0 +1,137 @@
+"""The benchmarks' classes, and choosing the objects that a tracker should follow."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from trackproof.core.arrays import Bools
+from trackproof.core.errors import InputError
+from trackproof.core.geometry import Geometry, positions, sizes
+from trackproof.core.sequence import Sequence
+
+IMAGE_BOXES = "image_boxes"
+DONT_CARE = "DontCare"
+# The first three are numbered as in 15-column detection files.
+_KITTI = "Pedestrian Car Cyclist Van Truck Tram Misc Person Person_sitting DontCare"
+KITTI_CLASSES = dict(enumerate(_KITTI.split(), start=1))
+_MOT = (
+    "pedestrian person_on_vehicle car bicycle motorbike non_mot_vehicle static_person distractor "
+    "occluder occluder_on_ground occluder_full reflection crowd"
+)
+MOT_CLASSES = dict(enumerate(_MOT.split(), start=1))
+_DEFAULT_CLASSES = {
+    "kitti": "car",
+    "mot15": "pedestrian",
+    "mot17": "pedestrian",
+    "mot20": "pedestrian",
+}
+_MOT_NAMES = {
+    "mot15": r"ADL-Rundle-[68]|ETH-(Bahnhof|Pedcross2|Sunnyday)|KITTI-1[37]|PETS09-S2L1"
+    r"|TUD-(Campus|Stadtmitte)|Venice-2",
+    "mot17": r"MOT1[67]-(0[1-9]|1[0-4])(-(DPM|FRCNN|SDP))?",
+    "mot20": r"MOT20-0[1-8]",
+}
+
+
+def benchmark_of(truth: Sequence) -> str | None:
+    """``kitti``, ``mot15``, ``mot17`` (MOT16 too) or ``mot20``; None for anyone's own data.
+
+    KITTI's labels are known by their columns, with real image boxes. MOTChallenge's format is in
+    general use, so its sequences are known by their names.
+    """
+    if IMAGE_BOXES in truth.extras:
+        return "kitti" if (sizes(truth.extras[IMAGE_BOXES]) > 0).any() else None
+    for benchmark, names in _MOT_NAMES.items():
+        if re.fullmatch(names, truth.name, re.IGNORECASE) and truth.geometry is Geometry.BOX:
+            return benchmark if benchmark == "mot15" or truth.classes is not None else None
+    return None
+
+
+def class_rows(sequence: Sequence, class_name: str) -> Bools:
+    """The rows of a class, given by name in any case or by number. KITTI's ``car`` has vans too.
+
+    A sequence with no class column is all of one class, whatever that is called.
+    """
+    if sequence.classes is None:
+        return np.ones(len(sequence), bool)
+    wanted = {class_name.strip().casefold()}
+    if wanted == {"car"} and IMAGE_BOXES in sequence.extras:
+        wanted.add("van")
+    return np.isin(sequence.classes, [n for n, name in _names(sequence) if name in wanted])
+
+
+def select_class(sequences: Iterable[Sequence], class_name: str) -> list[Sequence]:
+    """Keep one class, which at least one of the sequences must know."""
+    sequences = list(sequences)
+    known = {name for sequence in sequences for _, name in _names(sequence)}
+    if known and class_name.strip().casefold() not in known:
+        present = dict.fromkeys(name for sequence in sequences for name in _present(sequence))
+        raise InputError(
+            f"there is no class {class_name!r} in the data; give --class one of: "
+            f"{', '.join(list(present)[:20])}"
+        )
+    return [sequence.select(class_rows(sequence, class_name)) for sequence in sequences]
+
+
+def followed_class(sequences: Iterable[Sequence]) -> str | None:
+    """The one class that these sequences hold, by name; None if it has none, or they hold more."""
+    sequences = list(sequences)
+    names = {name for sequence in sequences for name in _present(sequence)}
+    if names <= {"car", "van"} and names and all(IMAGE_BOXES in s.extras for s in sequences):
+        return "car"
+    return names.pop() if len(names) == 1 and not min(names).lstrip("-").isdecimal() else None
+
+
+def default_class(sequences: list[Sequence]) -> str | None:
+    """The class to follow where none is asked for; None, for all, outside the benchmarks.
+
+    On KITTI it is ``car``, or in data with no car the commonest class.
+    """
+    benchmarks = {benchmark_of(sequence) for sequence in sequences if len(sequence)}
+    if len(benchmarks) != 1 or (benchmark := benchmarks.pop()) is None:
+        return None
+    names = {name for sequence in sequences for name in _present(sequence)} - {"dontcare"}
+    if benchmark != "kitti" or names & {"car", "van"} or not names:
+        return _DEFAULT_CLASSES[benchmark]
+    return max(sorted(names), key=lambda name: sum(class_rows(s, name).sum() for s in sequences))
+
+
+def objects_to_follow(truth: list[Sequence], class_name: str | None = None) -> list[Sequence]:
+    """The considered truth of one class (see ``default_class``)."""
+    if class_name := class_name or default_class(truth):
+        truth = select_class(truth, class_name)
+    return [each if each.ignored is None else each.select(~each.ignored) for each in truth]
+
+
+def in_geometry(sequence: Sequence, geometry: Geometry | str) -> Sequence:
+    """The sequence as a tracker of this geometry takes it: KITTI's image boxes, or positions."""
+    geometry = Geometry(geometry)
+    if geometry is sequence.geometry:
+        return sequence
+    if len(sequence) == 0:
+        return sequence.replace(boxes=np.empty((0, geometry.columns)))
+    if geometry is Geometry.POINT:
+        return sequence.replace(boxes=positions(sequence.boxes), extras={})
+    if geometry is Geometry.BOX and benchmark_of(sequence) == "kitti":
+        return sequence.replace(boxes=sequence.extras[IMAGE_BOXES])
+    raise InputError(
+        f"{sequence.name or 'the sequence'} holds shapes of the kind '{sequence.geometry}', and "
+        f"'{geometry}' is needed; use data and a tracker of the same geometry"
+    )
+
+
+def _numbers(sequence: Sequence) -> list[int]:
+    return [] if sequence.classes is None else np.unique(sequence.classes).tolist()
+
+
+def _names(sequence: Sequence) -> list[tuple[int, str]]:
+    if sequence.classes is None:
+        return []
+    named = [(number, name.casefold()) for number, name in sequence.class_names.items()]
+    return named + [(number, str(number)) for number in _numbers(sequence)]
+
+
+def _present(sequence: Sequence) -> list[str]:
+    names = sequence.class_names
+    return [names.get(number, str(number)).casefold() for number in _numbers(sequence)]

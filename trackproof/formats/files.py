@@ -1,0 +1,128 @@
+"""Files in folders and zip archives, behind one face."""
+
+import codecs
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from trackproof.core.errors import InputError
+
+MAX_BYTES = 2**32
+MAX_FILES = 1_000_000
+# Annotations shrink to about a fifth in a zip.
+MAX_COMPRESSION = 200
+
+_BULK_FOLDERS = re.compile(
+    r"img1|image_0\d|velodyne|calib|oxts|seqmaps|devkit.*|__MACOSX|__pycache__|\..*"
+)
+
+
+@dataclass(frozen=True)
+class File:
+    """A file on disk, or a member of ``archive``, whose ``path`` goes through the archive's."""
+
+    path: Path
+    archive: zipfile.ZipFile | None = None
+
+    def beside(self, path: Path) -> "File | None":
+        """Another file of the same disk or archive, if it is there."""
+        other = File(path, self.archive)
+        if self.archive is None:
+            return other if path.is_file() else None
+        try:
+            other._member(self.archive)
+        except (KeyError, ValueError):
+            return None
+        return other
+
+    def read(self) -> bytes:
+        if self.archive is None:
+            self._require_below(self.path.stat().st_size)
+            if self.path.is_file():
+                return self.path.read_bytes()
+            with self.path.open("rb") as pipe:
+                return b"".join(self._chunks(iter(lambda: pipe.read(2**20), b"")))
+        member = self._member(self.archive)
+        self._require_below(member.file_size)
+        if member.file_size > max(2**20, MAX_COMPRESSION * member.compress_size):
+            raise InputError(
+                f"{self.path} would unpack to over {MAX_COMPRESSION} times its size; unzip it "
+                "yourself if you trust it"
+            )
+        try:
+            with self.archive.open(member) as stream:
+                return stream.read(member.file_size)
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+            raise InputError(f"{self.path} cannot be unpacked: {error}") from error
+
+    def _member(self, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+        return archive.getinfo(self.path.relative_to(str(archive.filename)).as_posix())
+
+    def _chunks(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        size = 0
+        for chunk in chunks:
+            size += len(chunk)
+            self._require_below(size)
+            yield chunk
+
+    def _require_below(self, size: int) -> None:
+        if size > MAX_BYTES:
+            raise InputError(
+                f"{self.path} is larger than {MAX_BYTES // 2**30} GiB; split it into sequences"
+            )
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[File | list[File]]:
+    """The file at ``path``, or all those under it. It may be a zip, or lead into one."""
+    zips = (each for each in (path, *path.parents) if each.suffix.lower() == ".zip")
+    if archive_path := next((each for each in zips if each.is_file()), None):
+        try:
+            archive = zipfile.ZipFile(archive_path)
+        except (zipfile.BadZipFile, NotImplementedError) as error:
+            raise InputError(f"{archive_path} is damaged or incomplete: {error}") from error
+        with archive:
+            yield File(path, archive).beside(path) or list(_members(archive, archive_path, path))
+    elif path.is_dir():
+        yield list(_walk(path))
+    elif path.exists():
+        yield File(path)
+    else:
+        raise InputError(f"{path} does not exist")
+
+
+def _members(archive: zipfile.ZipFile, archive_path: Path, under: Path) -> Iterator[File]:
+    for name in sorted(archive.namelist()):
+        parts = name.split("/")
+        if all(parts) and not any(map(_BULK_FOLDERS.fullmatch, parts)):
+            path = archive_path.joinpath(*parts)
+            if path.is_relative_to(under):
+                yield File(path, archive)
+
+
+def _walk(root: Path) -> Iterator[File]:
+    seen, count = set(), 0
+    for folder, folders, names in os.walk(root, followlinks=True):
+        # Data sets are often assembled from links, which may form a loop.
+        if (real := os.path.realpath(folder)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        count += len(names) + 1
+        if count > MAX_FILES:
+            raise InputError(f"{root} holds over {MAX_FILES:,} files; give the data set's folder")
+        folders[:] = sorted(name for name in folders if not _BULK_FOLDERS.fullmatch(name))
+        yield from (File(Path(folder, name)) for name in sorted(names) if name[0] != ".")
+
+
+def plain_lines(content: bytes) -> bytes:
+    """The text without a byte order mark, with every line ending in a bare newline."""
+    text = content.removeprefix(codecs.BOM_UTF8)
+    if b"\r" in text:
+        text = re.sub(rb"\r+\n|\r", b"\n", text)
+    return text if text.endswith(b"\n") else text + b"\n"

@@ -1,0 +1,176 @@
+"""Finding each sequence's file in a source, whatever its layout."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from trackproof.core.errors import InputError
+from trackproof.core.sequence import Sequence
+from trackproof.formats.files import File, opened
+from trackproof.formats.roles import Role
+
+Source: TypeAlias = Any
+"""A path, an array, a DataFrame, a ``Sequence``, or a mapping from names to any of these."""
+Selection: TypeAlias = str | os.PathLike[str] | Iterable[str] | None
+"""Sequence names (a list, or one text with commas), or the path of a seqmap."""
+
+_TEXT_SUFFIXES = (".txt", ".csv", ".tsv")
+_MARKS = {
+    Role.TRUTH: re.compile(r"gt|gt_.*|truth|ground_?truth|label_0?2|labels?|annotations?"),
+    Role.DETECTIONS: re.compile(r"dets?|det_0?2|det_.*half|detections?"),
+    Role.RESULTS: re.compile(r"res|results?|tracks|trackers|preds?|predictions|out|outputs?"),
+    Role.CAMERA_MOTION: re.compile(r"gmc-.*|camera.motion|warps"),
+}
+_NOT_DATA = re.compile(
+    r"(readme|licen[cs]e|notes|requirements|seqmap).*|labels|classes|log|.*_(summary|detailed)"
+)
+_DETECTOR = re.compile(r"(?<=mot17-\d\d)-(frcnn|sdp|dpm)$")
+_CLASS_FOLDER = re.compile(r"(?<![a-z])(car|pedestrian|cyclist)(?![a-z])")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One sequence, not yet read. ``is_alone`` if the user gave just this."""
+
+    name: str
+    content: File | Any
+    is_alone: bool = False
+
+
+def base_name(name: str) -> str:
+    """What the names of one sequence share: MOT17 has a copy of each for three detectors."""
+    return _DETECTOR.sub("", name.casefold())
+
+
+def one_copy(entries: list[Entry]) -> list[Entry]:
+    """Keep one of MOT17's three copies of each sequence, FRCNN's where it is there."""
+    chosen: dict[str, Entry] = {}
+    for entry in entries:
+        if base_name(entry.name) not in chosen or entry.name.casefold().endswith("-frcnn"):
+            chosen[base_name(entry.name)] = entry
+    return list(chosen.values())
+
+
+@contextmanager
+def located(
+    source: Source, role: Role, class_name: str | None = None, sequences: Selection = None
+) -> Iterator[list[Entry]]:
+    """The source's sequences for this role, which can be read while the context lasts."""
+    if isinstance(source, str | os.PathLike):
+        with opened(Path(source)) as found:
+            if isinstance(found, File):
+                entries = [Entry(_sequence_name(found.path), found, is_alone=True)]
+            else:
+                entries = _choose(Path(source), found, role, class_name)
+            yield _selected(entries, sequences)
+    else:
+        yield _selected(_in_memory(source, role), sequences)
+
+
+def _in_memory(source: Source, role: Role) -> list[Entry]:
+    if isinstance(source, Mapping):
+        if not source:
+            raise InputError(f"no {role} were given: the mapping is empty")
+        return [
+            Entry(str(name), File(Path(each)) if isinstance(each, str | os.PathLike) else each)
+            for name, each in source.items()
+        ]
+    if isinstance(source, list | tuple) and source and isinstance(source[0], Sequence):
+        names = [each.name or f"sequence-{index + 1}" for index, each in enumerate(source)]
+        if len(set(names)) < len(names):
+            raise InputError(f"the sequences of the {role} need different names")
+        return [Entry(*each, is_alone=len(source) == 1) for each in zip(names, source, strict=True)]
+    name = source.name if isinstance(source, Sequence) else ""
+    return [Entry(name or "sequence", source, is_alone=True)]
+
+
+def _mark(name: str) -> Role | None:
+    return next((role for role, mark in _MARKS.items() if mark.fullmatch(name.casefold())), None)
+
+
+def _sequence_name(path: Path) -> str:
+    """The file's name, or where that only tells its role (``gt/gt.txt``), its folder's."""
+    stem = re.sub(r"(?i)^gmc-", "", path.stem)
+    if _mark(stem) is None or stem.casefold().startswith("gt_") > (path.parent.name == "gt"):
+        return stem
+    folders = Path(os.path.normpath(path.absolute())).parent.parts[:0:-1]
+    return next((name.removesuffix(".zip") for name in folders if _mark(name) is None), stem)
+
+
+def _choose(root: Path, files: list[File], role: Role, class_name: str | None) -> list[Entry]:
+    tiers: dict[int, list[File]] = defaultdict(list)
+    others = set()
+    for file in files:
+        stem = file.path.stem.casefold()
+        if file.path.suffix.lower() not in _TEXT_SUFFIXES or _NOT_DATA.fullmatch(stem):
+            continue
+        folders = file.path.relative_to(root).parent.parts
+        mark = next(filter(None, map(_mark, (stem, *reversed(folders)))), None)
+        if mark is role:
+            tiers[0 if stem in ("gt", "det") else 1].append(file)
+        elif mark is None:
+            tiers[2].append(file)
+        else:
+            others.add(mark)
+    if not tiers:
+        held = f"only {' and '.join(sorted(others))}" if others else "no .txt or .csv file"
+        raise InputError(f"found no {role} in {root}: it holds {held}")
+    by_name: dict[str, list[File]] = defaultdict(list)
+    for file in _of_class(root, tiers[min(tiers)], role, class_name):
+        by_name[_sequence_name(file.path)].append(file)
+    for name, (first, *rest) in by_name.items():
+        if rest:
+            raise InputError(
+                f"{root} holds {role} for {name} more than once ({first.path} and {rest[0].path}); "
+                "give the folder or file that you mean"
+            )
+    return [Entry(name, by_name[name][0]) for name in sorted(by_name)]
+
+
+def _of_class(root: Path, files: list[File], role: Role, class_name: str | None) -> list[File]:
+    """Where each class has a folder, the files in the wanted one; for detections, cars."""
+    folders = [str(file.path.relative_to(root).parent).casefold() for file in files]
+    classes = [found[-1] if (found := _CLASS_FOLDER.findall(each)) else "" for each in folders]
+    wanted = class_name.casefold() if class_name else "car" if role is Role.DETECTIONS else None
+    if not all(classes) or len(set(classes)) < 2 or len({f.path.name for f in files}) == len(files):
+        return files
+    if wanted not in classes:
+        raise InputError(
+            f"{root} has a folder for each class; give one of them, or --class one of: "
+            f"{', '.join(sorted(set(classes)))}"
+        )
+    return [file for file, name in zip(files, classes, strict=True) if name == wanted]
+
+
+def _selected(entries: list[Entry], sequences: Selection) -> list[Entry]:
+    if sequences is None:
+        return entries
+    chosen = set()
+    for name in _names_in(sequences):
+        key = name.casefold()
+        matches = [e.name for e in entries if e.name.casefold() == key] or [
+            e.name for e in one_copy(entries) if base_name(e.name) == base_name(key)
+        ]
+        if not matches:
+            known = ", ".join(entry.name for entry in entries[:30])
+            raise InputError(f"there is no sequence {name!r}; choose among {known}")
+        chosen.update(matches)
+    if not chosen:
+        raise InputError("the selection of sequences is empty; name at least one")
+    return [entry for entry in entries if entry.name in chosen]
+
+
+def _names_in(sequences: str | os.PathLike[str] | Iterable[str]) -> list[str]:
+    if not isinstance(sequences, str | os.PathLike):
+        return [name for each in sequences for name in _names_in(each)]
+    # Unlike Path.is_file, this takes a list of names that is too long to be a path.
+    if not os.path.isfile(sequences):  # noqa: PTH113
+        return [name.strip() for name in os.fspath(sequences).split(",") if name.strip()]
+    lines = File(Path(sequences)).read().decode("utf-8-sig", "replace").splitlines()
+    names = [cells[0] for line in lines if (cells := re.findall(r'[^\s,;"]+', line))]
+    return [name for name in names if name.casefold() != "name" and not name.startswith("#")]

@@ -1,0 +1,135 @@
+"""From a table's cells to the columns of a ``Sequence``."""
+
+from typing import Any
+
+import numpy as np
+
+from trackproof.core.arrays import Bools, Floats, Ints
+from trackproof.core.geometry import BOX_COLUMNS, LENGTH, boxes_around
+from trackproof.core.sequence import CLUTTER
+from trackproof.formats.classes import DONT_CARE, IMAGE_BOXES, KITTI_CLASSES
+from trackproof.formats.layouts import CENTRE_AND_SIZE, CORNER_AND_SIZE, CORNERS, CUBOID, Layout
+from trackproof.formats.mistakes import refuse_corners, refuse_repeats, require_identities
+from trackproof.formats.roles import Role
+from trackproof.formats.table import Table
+
+KITTI_RATE = 10.0
+LAST_FRAME = 2**62
+
+
+def parse_columns(
+    table: Table, layout: Layout, role: Role, identified: bool, trusted: bool
+) -> dict[str, Any]:
+    """Arguments for ``Sequence``, with the rows in the table's order.
+
+    A ``trusted`` table is one that trackproof wrote, whose columns are what they seem.
+    """
+    frames = table.integers(layout.columns["frame"], "frame")
+    table.refuse(
+        (frames < 0) | (frames >= LAST_FRAME), "frame {} is out of range; count from 0 or 1", frames
+    )
+    ids, id_names = np.full(len(table), CLUTTER), dict[int, str]()
+    if identified and "id" in layout.columns:
+        ids, id_names = table.labels(layout.columns["id"], "ID")
+    columns = {"frames": frames, "ids": ids, "id_names": id_names}
+    if layout.is_kitti:
+        columns |= _kitti_columns(table, layout, role)
+    else:
+        columns |= _plain_columns(table, layout, role, trusted)
+    if identified and not trusted:
+        require_identities(table, columns, role, is_kitti=layout.is_kitti)
+    if identified:
+        refuse_repeats(table, frames, ids, id_names)
+    return columns
+
+
+def _plain_columns(table: Table, layout: Layout, role: Role, trusted: bool) -> dict[str, Any]:
+    columns: dict[str, Any] = {"boxes": _shapes(table, layout, layout.shape)}
+    _require_sizes(table, layout.shape, columns["boxes"], np.ones(len(table), bool))
+    if layout.shape == CORNER_AND_SIZE:
+        if not (layout.by_name or trusted):
+            refuse_corners(table, columns["boxes"])
+        for axis in range(2):
+            columns["boxes"][:, 2 + axis] += columns["boxes"][:, axis]
+    elif layout.shape == CENTRE_AND_SIZE:
+        columns["boxes"] = boxes_around(columns["boxes"][:, :2], columns["boxes"][:, 2:])
+
+    at = layout.columns
+    if role is Role.TRUTH:
+        if (flag := at.get("consider", at.get("score"))) is not None:
+            columns["ignored"] = table.numbers(flag, "consider flag") == 0
+        if _is_given(table, at.get("visibility")):
+            columns["visibility"] = table.numbers(at["visibility"], "visibility").copy()
+    elif _is_given(table, at.get("score")):
+        columns["scores"] = table.numbers(at["score"], "score").copy()
+    if _is_given(table, at.get("class")):
+        columns["classes"], columns["class_names"] = table.labels(at["class"], "class")
+    return columns
+
+
+def _is_given(table: Table, column: int | None) -> bool:
+    """Whether a column says anything: not all -1, and not all empty."""
+    if column is None or (table.values[column] == -1).all():
+        return False
+    return not np.isnan(table.values[column]).all() or any(
+        table.text(column, row).casefold() not in ("", "nan", "none") for row in range(len(table))
+    )
+
+
+def _kitti_columns(table: Table, layout: Layout, role: Role) -> dict[str, Any]:
+    at = layout.columns
+    classes, class_names = _kitti_classes(*table.labels(at["class"], "type"))
+    regions = classes == next(n for n, name in class_names.items() if name == DONT_CARE)
+    image_boxes, boxes = _shapes(table, layout, CORNERS), _shapes(table, layout, CUBOID)
+    _require_sizes(table, CORNERS, image_boxes, np.ones(len(table), bool))
+    boxes[regions] = 0
+    if (boxes[:, LENGTH:] > 0).any() or regions.all():
+        _require_sizes(table, CUBOID, boxes, ~regions)
+    else:
+        boxes = image_boxes
+    extras = {IMAGE_BOXES: image_boxes} | {
+        name: table.numbers(at[name], name).copy()
+        for name in ("alpha", "truncation", "occlusion")
+        if name in at
+    }
+    has_scores = "score" in at and role is not Role.TRUTH
+    return {
+        "boxes": boxes,
+        "scores": table.numbers(at["score"], "score").copy() if has_scores else None,
+        "classes": classes,
+        "class_names": class_names,
+        "ignored": regions,
+        "extras": extras,
+        "first_frame": 0,
+        "frame_rate": KITTI_RATE,
+    }
+
+
+def _kitti_classes(labels: Ints, texts: dict[int, str]) -> tuple[Ints, dict[int, str]]:
+    """Number the types alike in every file, whatever their case."""
+    names = dict(KITTI_CLASSES)
+    numbers = {name.casefold(): number for number, name in names.items()}
+    classes = labels.copy()
+    for label, text in texts.items():
+        number = numbers.setdefault(text.casefold(), len(numbers) + 1)
+        names.setdefault(number, text)
+        classes[labels == label] = number
+    return classes, names
+
+
+def _shapes(table: Table, layout: Layout, names: tuple[str, ...]) -> Floats:
+    return np.stack([table.numbers(layout.columns[name], name) for name in names], axis=1)
+
+
+def _require_sizes(table: Table, names: tuple[str, ...], shapes: Floats, rows: Bools) -> None:
+    for column, name in enumerate(names):
+        if name in ("length", "width", "height"):
+            cause = f"the {name} is {{}}, and sizes cannot be negative; correct or remove that row"
+            table.refuse((shapes[:, column] < 0) & rows, cause, shapes[:, column])
+        elif name in ("right", "bottom"):
+            opposite = column - BOX_COLUMNS // 2
+            cause = (
+                f"the {name} edge ({{}}) comes before the {names[opposite]} edge; these columns "
+                "take corners, not a width and height"
+            )
+            table.refuse((shapes[:, column] < shapes[:, opposite]) & rows, cause, shapes[:, column])

@@ -1,0 +1,113 @@
+"""The side file ``NAME.txt.npz``, which holds what the text file beside it has no column for."""
+
+import hashlib
+import io
+import json
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trackproof.core.errors import InputError
+from trackproof.core.sequence import Sequence
+from trackproof.core.storage import atomic_path, stamped, unstamped
+from trackproof.formats.classes import IMAGE_BOXES
+from trackproof.formats.roles import Role
+
+SUFFIX = ".npz"
+_KIND, _VERSION = "side-file", 1
+# Results change if these are lost, so a side file with any of them is never passed over.
+_ESSENTIAL = (
+    "times",
+    "warps",
+    "velocities",
+    "accelerations",
+    "covariances",
+    "embeddings",
+    "duplicate_of",
+)
+_LABELS = ("classes", "ignored", "visibility")
+_EXTRA = "extra."
+
+
+@dataclass(frozen=True)
+class Sidecar:
+    """What a side file holds: ``fields`` are arguments for ``Sequence``."""
+
+    role: Role
+    digest: str
+    fields: dict[str, Any]
+
+    @property
+    def is_essential(self) -> bool:
+        return any(self.fields.get(name) is not None for name in _ESSENTIAL)
+
+    def describes(self, text: bytes) -> bool:
+        return self.digest == _digest(text)
+
+
+def sidecar_path(path: Path) -> Path:
+    return path.with_name(path.name + SUFFIX)
+
+
+def write_sidecar(path: Path, text: bytes, sequence: Sequence, role: Role) -> None:
+    """Write the side file of the text at ``path``, whose rows are in the sequence's order."""
+    names, arrays = _ESSENTIAL, dict[str, NDArray[Any]]()
+    content: dict[str, Any] = {
+        "role": role,
+        "sha256": _digest(text),
+        "first_frame": sequence.first_frame,
+        "length": sequence.length,
+        "frame_rate": None if sequence.frame_rate is None else float(sequence.frame_rate),
+        "image_size": sequence.image_size and [int(side) for side in sequence.image_size],
+        "columns": sequence.boxes.shape[1],
+        "id_names": {int(number): name for number, name in sequence.id_names.items()},
+    }
+    # KITTI's own files have a column for each label, and the text must decide the score.
+    if IMAGE_BOXES not in sequence.extras:
+        names = (*_ESSENTIAL, *_LABELS)  # type: ignore[assignment]
+        arrays = {_EXTRA + name: values for name, values in sequence.extras.items()}
+        content["class_names"] = {int(n): name for n, name in sequence.class_names.items()}
+    arrays |= {name: values for name in names if (values := getattr(sequence, name)) is not None}
+    content["absent"] = [name for name in (*names, "scores") if getattr(sequence, name) is None]
+    header = json.dumps(stamped(_KIND, _VERSION, content)).encode()
+    arrays["header"] = np.frombuffer(header, np.uint8)
+    with atomic_path(sidecar_path(path)) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        for name, values in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                np.save(member, values, allow_pickle=False)
+
+
+def read_sidecar(origin: str, content: bytes) -> Sidecar:
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
+            if sum(member.file_size for member in archive.zip.infolist()) > len(content):
+                raise ValueError("it is compressed")
+            arrays = dict(archive)
+        header = unstamped(_KIND, _VERSION, json.loads(arrays["header"].tobytes()), Path(origin))
+        return Sidecar(Role(header["role"]), header["sha256"], _fields(header, arrays))
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, EOFError, MemoryError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{origin} is damaged ({error}); write it again, or delete it to use the text alone"
+        ) from error
+
+
+def _fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, Any]:
+    fields = {name: header[name] for name in ("first_frame", "length", "frame_rate", "columns")}
+    fields["image_size"] = header["image_size"] and tuple(header["image_size"])
+    for key in {"id_names", "class_names"} & header.keys():
+        fields[key] = {int(number): name for number, name in header[key].items()}
+    fields |= {name: None for name in (*_ESSENTIAL, *_LABELS, "scores") if name in header["absent"]}
+    fields |= {name: arrays[name] for name in (*_ESSENTIAL, *_LABELS) if name in arrays}
+    if extras := [name for name in arrays if name.startswith(_EXTRA)]:
+        fields["extras"] = {name.removeprefix(_EXTRA): arrays[name] for name in extras}
+    return fields
+
+
+def _digest(text: bytes) -> str:
+    return hashlib.sha256(text).hexdigest()

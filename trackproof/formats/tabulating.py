@@ -1,0 +1,204 @@
+"""Making a ``Table`` of delimited text, an array or a DataFrame."""
+
+import csv
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from trackproof.core.arrays import Floats
+from trackproof.core.errors import InputError
+from trackproof.formats.headers import meanings
+from trackproof.formats.scanning import ABSENT, EXACT_INTEGERS, NEWLINE, cell_span, scan_rows
+from trackproof.formats.table import Table
+
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 32
+MAX_TITLE_LINES = 50
+MOT_COLUMNS = 10
+
+_MAX_SAMPLE = 4096
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+(\.\d*|,\d+)?|\.\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(rb"(?<![\w,.])0,\d|\d{4},\d|\d,(?:\d{1,2}|\d{4,})(?!\d)")
+_GROUPED = re.compile(rb"[\d.]*\d,\d[\d,.]*")
+
+
+def text_table(origin: str, text: bytes) -> Table:
+    """Read ``plain_lines``, finding the separator and passing over a title and a header."""
+    if b"\0" in text[:_MAX_SAMPLE]:
+        raise InputError(f"{origin} is not UTF-8 text; save it as plain text or CSV in UTF-8")
+    start, separator, header, width = _find_rows(origin, text)
+    mark = _decimal_mark(origin, text, start, separator)
+    characters = np.frombuffer(text, np.uint8)
+    capacity = sum(
+        np.count_nonzero(characters[at : at + 2**20] == NEWLINE)
+        for at in range(start, len(text), 2**20)
+    )
+    if capacity > MAX_ROWS:
+        raise InputError(f"{origin} has over {MAX_ROWS:,} lines; split it into several sequences")
+    values = np.empty((min(max(width, len(header), MOT_COLUMNS), MAX_COLUMNS), capacity))
+    bits = values.view(np.int64)
+    lines, widths = np.empty((2, capacity), np.int32)
+    first_line = _line_at(text, start)
+    count = scan_rows(
+        characters, start, first_line, ord(separator), ord(mark), values, bits, lines, widths
+    )
+    lines, widths = lines[:count].copy(), widths[:count]
+    width = int(widths.max()) if count else len(header)
+    # pandas writes its index as a first column with no name.
+    skipped = int(header[:1] == [""] and len(header) == width)
+
+    def cell(column: int, row: int) -> str:
+        span = cell_span(bits.item(column + skipped, row))
+        return text[span].decode(errors="backslashreplace").strip()
+
+    columns = list(values[skipped:width, :count])
+    table = Table(origin, columns, cell, header[skipped:], lines, mark)
+    if count and widths.min() < width:
+        _require_placeholders(table, widths - skipped)
+    return table
+
+
+def memory_table(origin: str, rows: Any) -> Table:
+    """Take a DataFrame, a structured array, or anything that NumPy can make rows of."""
+    if hasattr(rows, "columns"):
+        if any(getattr(getattr(rows, "index", None), "names", ())):
+            rows = rows.reset_index(allow_duplicates=True)
+        header = [str(name) for name in rows.columns]
+        columns = [np.asarray(rows.iloc[:, index]) for index in range(len(header))]
+    elif isinstance(rows, np.ndarray) and rows.dtype.names:
+        header = list(rows.dtype.names)
+        columns = [rows[name] for name in header]
+    else:
+        # Objects keep IDs beyond 2^53 exact beside the floats of their rows.
+        array = rows if isinstance(rows, np.ndarray) else np.array(rows, dtype=object)
+        if array.ndim != 2 and array.size:
+            raise InputError(
+                f"{origin} must have one row for each box, all of one length, as in a "
+                "MOTChallenge file: frame, id, left, top, width, height, ..."
+            )
+        header, columns = [], list(array.T) if array.size else []
+    return Table(
+        origin,
+        [_exact_floats(column) for column in columns],
+        lambda column, row: str(columns[column][row]).strip(),
+        header,
+    )
+
+
+def _exact_floats(column: Any) -> Floats:
+    if column.dtype.kind == "O" and all(isinstance(cell, int | float) for cell in column):
+        column = np.array([cell if abs(cell) < EXACT_INTEGERS else np.nan for cell in column])
+    if column.dtype.kind not in "biuf":
+        return np.full(len(column), np.nan)
+    values = column.astype(np.float64)
+    return np.where(np.abs(values) < EXACT_INTEGERS, values, np.nan)
+
+
+def _find_rows(origin: str, text: bytes) -> tuple[int, str, list[str], int]:
+    """Where the rows start, their separator, the header above them, and the first one's width."""
+    above: list[tuple[int, str]] = []
+    for start, line in _first_lines(text):
+        if not line.startswith("#") and (separator := _separator_of(line)):
+            width = len(_split(line, separator))
+            # A damaged first row must be reported, not passed over as a title.
+            while above and _starts_as_row(_split(above[-1][1], separator)):
+                start = above.pop()[0]
+            return start, separator, _header_in(above, separator), width
+        above.append((start, line))
+    titles = [entry for entry in above if not entry[1].startswith("#")]
+    for separator in ";\t|, ":
+        header = _header_in(above[-1:], separator)
+        if len(titles) < MAX_TITLE_LINES and "frame" in meanings(header) and len(header) > 3:
+            return len(text), separator, header, 0
+    if titles:
+        start, line = titles[0]
+        raise InputError(
+            f"{origin}, line {_line_at(text, start)}: expected rows of numbers such as "
+            f"'frame, id, left, top, width, height', but found {line[:60]!r}"
+        )
+    return len(text), ",", [], 0
+
+
+def _first_lines(text: bytes) -> Iterator[tuple[int, str]]:
+    titles = 0
+    for match in re.finditer(rb"[^\n]+", text):
+        line = match[0][:_MAX_SAMPLE].decode(errors="replace")
+        if line.strip(' \t,;|"'):
+            yield match.start(), line
+            titles += not line.startswith("#")
+            if titles == MAX_TITLE_LINES:
+                return
+
+
+def _separator_of(line: str) -> str | None:
+    """The separator that makes this line a row of numbers, if any does."""
+    for separator in ";\t|, ":
+        cells = [cell for cell in _split(line, separator) if cell]
+        numbers = sum(_NUMBER.fullmatch(cell) is not None for cell in cells)
+        if numbers >= max(3, len(cells) / 2) and not _is_numbering(_split(line, separator)):
+            aligned = "\t\t" in line.strip() or re.search(r"\d +[-\d]", line)
+            return " " if separator == "\t" and aligned else separator
+    return None
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        line = " ".join(line.split())
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _starts_as_row(cells: list[str]) -> bool:
+    return len(cells) > 1 and _NUMBER.fullmatch(cells[0]) is not None and not _is_numbering(cells)
+
+
+def _is_numbering(cells: list[str]) -> bool:
+    """Whether this is the header that pandas writes for columns with no names."""
+    names = cells[1:] if cells[:1] == [""] else cells
+    return len(names) > 5 and names == [str(index) for index in range(len(names))]
+
+
+def _header_in(lines: list[tuple[int, str]], separator: str) -> list[str]:
+    candidates = [_split(line.lstrip("#% "), separator) for _, line in reversed(lines)]
+    named = (cells for cells in candidates if len(meanings(cells)) > 1 or _is_numbering(cells))
+    return next(named, [])
+
+
+def _decimal_mark(origin: str, text: bytes, start: int, separator: str) -> str:
+    if separator == "," or text.find(b",", start) < 0:
+        return "."
+    if _DECIMAL_COMMA.search(text, start):
+        return ","
+    if grouped := _GROUPED.search(text, start):
+        raise InputError(
+            f"{origin}, line {_line_at(text, grouped.start())}: the comma in "
+            f"{grouped[0][:40].decode()!r} may mark decimals or thousands; write numbers with a "
+            "decimal point and no grouping"
+        )
+    return "."
+
+
+def _require_placeholders(table: Table, widths: Any) -> None:
+    """Rows may differ in width only by cells that say nothing; else columns have slipped."""
+    shortest = int(widths.argmin())
+    surplus = np.zeros(len(table), bool)
+    for column in table.values[max(widths[shortest], 0) :]:
+        surplus |= column != ABSENT
+    if widths[shortest] < 6 or widths.max() > table.width or surplus.any():
+        usual = int(np.median(widths))
+        odd = shortest if widths[shortest] < usual else int(widths.argmax())
+        other = int((widths != widths[odd]).argmax())
+        raise table.error(
+            odd,
+            f"{widths[odd]} values, but {table.line(other)} has {widths[other]}; give every row "
+            "the same columns (was the file cut short, or do numbers hold separators?)",
+        )
+
+
+def _line_at(text: bytes, position: int) -> int:
+    return text.count(b"\n", 0, position) + 1

@@ -1,0 +1,141 @@
+"""Writing truth, detections, results and camera motion.
+
+The same input gives the same bytes. Every text file gets a side file (see ``sidecar``), which also
+marks it as trackproof's: only a file that still matches its side file, and holds the same kind of
+data, is ever replaced. Each call checks all of its files before it writes any.
+"""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trackproof.core.arrays import require_finite, to_array
+from trackproof.core.errors import InputError
+from trackproof.core.geometry import Geometry
+from trackproof.core.sequence import Sequence
+from trackproof.core.storage import atomic_path
+from trackproof.formats.files import File, plain_lines
+from trackproof.formats.rendering import is_kitti, render, render_rows, suffix_for
+from trackproof.formats.roles import Role
+from trackproof.formats.seqinfo import SEQINFO, seqinfo_text
+from trackproof.formats.sidecar import read_sidecar, sidecar_path, write_sidecar
+
+PathLike = str | os.PathLike[str]
+Sequences = Sequence | Iterable[Sequence]
+_Output = tuple[Path, Sequence, Role]
+
+_FILE_SUFFIXES = (".txt", ".csv")
+
+
+def write_results(out: PathLike, results: Sequences) -> list[Path]:
+    """Write one sequence to ``out`` if it ends in .txt or .csv, else each to ``out/NAME.txt``."""
+    return _write(_flat(Path(out), results, Role.RESULTS))
+
+
+def write_truth(out: PathLike, truth: Sequences) -> list[Path]:
+    """Write annotations to a file or a flat folder, as ``write_results`` does."""
+    return _write(_flat(Path(out), truth, Role.TRUTH))
+
+
+def write_detections(out: PathLike, detections: Sequences) -> list[Path]:
+    """Write detections, with their identities, to a file or a flat folder."""
+    return _write(_flat(Path(out), detections, Role.DETECTIONS))
+
+
+def write_dataset(folder: PathLike, truth: Sequences, detections: Sequences = ()) -> list[Path]:
+    """Write a data set, and return its text files.
+
+    Boxes and points go to ``NAME/gt/gt.txt`` and ``NAME/det/det.txt`` (.csv for points), boxes
+    with a ``seqinfo.ini``; cuboids to ``label_02/NAME.txt`` and ``det_02/NAME.txt``.
+    """
+    outputs, seqinfos = [], {}
+    for role, sequences, short, kitti in (
+        (Role.TRUTH, truth, "gt", "label_02"),
+        (Role.DETECTIONS, detections, "det", "det_02"),
+    ):
+        for name, sequence in _by_file_name(sequences).items():
+            path = Path(folder, name, short, short + suffix_for(sequence))
+            if is_kitti(sequence):
+                path = Path(folder, kitti, f"{name}.txt")
+            elif sequence.geometry is Geometry.BOX:
+                text = seqinfo_text(name, sequence).encode()
+                seqinfos.setdefault(Path(folder, name, SEQINFO), (text, path))
+            outputs.append((path, sequence, role))
+    for seqinfo, (text, owner) in seqinfos.items():
+        if not sidecar_path(owner).exists() and _holds_other_than(seqinfo, text):
+            raise _not_ours(seqinfo)
+    paths = _write(outputs)
+    for seqinfo, (text, _) in seqinfos.items():
+        _write_bytes(seqinfo, text)
+    return paths
+
+
+def write_camera_motion(path: PathLike, warps: ArrayLike) -> None:
+    """Write ``(frames, 2, 3)`` warps with every digit. A file that differs is not replaced."""
+    maps = to_array("warps", warps, np.float64, None, 2, 3)
+    require_finite("warps", maps)
+    text = render_rows("%d" + "\t%r" * 6 + "\n", [np.arange(len(maps)), *maps.reshape(-1, 6).T])
+    if _holds_other_than(Path(path), text):
+        raise _not_ours(Path(path))
+    _write_bytes(Path(path), text)
+
+
+def _by_file_name(sequences: Sequences) -> dict[str, Sequence]:
+    named: dict[str, Sequence] = {}
+    for sequence in [sequences] if isinstance(sequences, Sequence) else sequences:
+        name = re.sub(r'^\.|[\x00-\x1f/\\:*?"<>|]', "_", sequence.name) or "sequence"
+        if name in named:
+            raise InputError(f"two sequences are named {name!r}; each needs a file of its own")
+        named[name] = sequence
+    return named
+
+
+def _flat(out: Path, sequences: Sequences, role: Role) -> list[_Output]:
+    named = _by_file_name(sequences)
+    if out.is_dir() or not (out.suffix.lower() in _FILE_SUFFIXES or out.exists()):
+        return [(out / (name + suffix_for(each)), each, role) for name, each in named.items()]
+    if len(named) != 1:
+        raise InputError(f"{out} is one file, but there are {len(named)} sequences; give a folder")
+    return [(out, *named.values(), role)]  # type: ignore[list-item]
+
+
+def _write(outputs: list[_Output]) -> list[Path]:
+    texts = [render(sequence, role) for _, sequence, role in outputs]
+    for (path, _, role), text in zip(outputs, texts, strict=True):
+        _require_ours(path, role, text)
+    for (path, sequence, role), text in zip(outputs, texts, strict=True):
+        if path.is_file() or not path.exists():
+            write_sidecar(path, plain_lines(text), sequence, role)
+        _write_bytes(path, text)
+    return [path for path, _, _ in outputs]
+
+
+def _require_ours(path: Path, role: Role, text: bytes) -> None:
+    side = sidecar_path(path)
+    sidecar = read_sidecar(str(side), File(side).read()) if side.is_file() else None
+    if sidecar and sidecar.role is not role and path.exists():
+        raise InputError(f"{path} holds {sidecar.role}, not {role}; write somewhere else")
+    if _holds_other_than(path, text) and not (
+        sidecar and sidecar.describes(plain_lines(File(path).read()))
+    ):
+        raise _not_ours(path)
+
+
+def _holds_other_than(path: Path, text: bytes) -> bool:
+    return path.is_file() and path.stat().st_size > 0 and File(path).read() != text
+
+
+def _not_ours(path: Path) -> InputError:
+    return InputError(
+        f"{path} is there already, and is not as trackproof wrote it; delete it or write "
+        "somewhere else"
+    )
+
+
+def _write_bytes(path: Path, content: bytes) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(content)
