@@ -17,12 +17,16 @@ import tomli_w
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.protocol import Tracker
-from trackproof.trackers import fingerprints
-from trackproof.trackers.saved import SavedTracker
-from trackproof.trackers.sources import CallableSource, Source, parse_source
-from trackproof.trackers.user_code import UserCode
+from trackproof.trackers.sources import fingerprints
+from trackproof.trackers.sources.base import Source
+from trackproof.trackers.sources.parsing import parse_source
+from trackproof.trackers.sources.python import CallableSource
+from trackproof.trackers.sources.saved import SavedTracker
+from trackproof.trackers.sources.user_code import UserCode
 
 TrackerLike: TypeAlias = str | os.PathLike[str] | Callable[..., Any]
+
+_PLAIN_WORD = re.compile(r"(?!(?i:true|false|none|null|inf|nan)$)[A-Za-z][\w.-]*")
 
 
 @dataclass
@@ -184,10 +188,8 @@ def _spelled(value: Any, nested: bool = False) -> str:
         return f"{{{', '.join(pairs)}}}"
     if not isinstance(value, str | int | float):
         return str(getattr(value, "__name__", value))
-    if not nested and re.fullmatch(
-        r"(?!(?i:true|false|none|null|inf|nan)$)[A-Za-z][\w.-]*", str(value)
-    ):
-        return str(value)
+    if isinstance(value, str) and not nested and _PLAIN_WORD.fullmatch(value):
+        return value
     return tomli_w.dumps({"value": value}).removeprefix("value = ").strip()
 
 

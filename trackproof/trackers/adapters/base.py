@@ -1,5 +1,6 @@
 """What every adapter shares. An adapter translates, and never repairs."""
 
+import copy
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
@@ -32,11 +33,15 @@ class Adapter:
             self.reset = inner.reset
 
     def step(self, detections: Detections) -> Tracks:
-        if len(detections) and (given := geometry_of(detections.boxes)) != self.geometry:
-            raise InputError(
-                f"this tracker follows {self.geometry} shapes, but the detections are {given} "
-                "shapes; choose another tracker, or other data"
-            )
+        if (given := geometry_of(detections.boxes)) != self.geometry:
+            if len(detections):
+                raise InputError(
+                    f"this tracker follows {self.geometry} shapes, but the detections are {given} "
+                    "shapes; choose another tracker, or other data"
+                )
+            # An empty list has no geometry of its own.
+            detections = copy.copy(detections)
+            detections.boxes = np.empty((0, self.geometry.columns))
         return self._step(detections)
 
     def _step(self, detections: Detections) -> Tracks:

@@ -1,12 +1,13 @@
 """BoxMOT's box trackers, set to need no image unless the user says otherwise."""
 
+import logging
 from functools import cache
 from typing import Any
 
 import boxmot
 import numpy as np
 import torch
-from boxmot import structures
+from boxmot import structures, utils
 
 from trackproof.core.protocol import NO_ROW, Detections, Tracks
 from trackproof.trackers.adapters.base import (
@@ -17,6 +18,9 @@ from trackproof.trackers.adapters.base import (
     with_unreported,
 )
 from trackproof.trackers.parameters import parameters_of
+
+# Each tracker would announce its parameters, and a check builds thousands.
+utils.logger.setLevel(logging.WARNING)
 
 TRACKERS = {
     name.lower(): name

@@ -89,6 +89,8 @@ class Process:
     def _exchange(self, request: bytes, timeout: float) -> bytearray:
         deadline = time.monotonic() + timeout
         unsent, reply = memoryview(request), bytearray()
+        if _ready(self._output, select.POLLIN, 0) and (extra := self._output.read(2**16)):
+            raise self._garbage(extra, "which nothing had asked for")
         # A program that has closed its input is judged by what it wrote, or by how it ended.
         with suppress(BrokenPipeError):
             while unsent := unsent[self._input.write(unsent) or 0 :]:
@@ -114,13 +116,16 @@ class Process:
         except ValueError:
             reply = None
         if not isinstance(reply, dict):
-            raise TrackerError(
-                f"{self.name} wrote {_excerpt.repr(line.decode(errors='replace'))}, which is not "
-                "one JSON object on one line; send anything else to standard error"
-            )
+            raise self._garbage(line, "which is not one JSON object on one line")
         if reply.get("error"):
             raise ProgramCrash(f"{self.name} reported an error: {reply['error']}")
         return reply
+
+    def _garbage(self, output: bytes | bytearray, fault: str) -> TrackerError:
+        return TrackerError(
+            f"{self.name} wrote {_excerpt.repr(output.decode(errors='replace'))}, {fault}; "
+            "send all but the replies to standard error"
+        )
 
     def _fate(self) -> str:
         try:

@@ -34,7 +34,7 @@ class Ab3dmotAdapter(Adapter):
     def _step(self, detections: Detections) -> Tracks:
         count, frame = len(detections), self.inner.frame_count + 1
         given = {
-            "dets": detections.boxes.reshape(count, len(_TO_KITTI))[:, _TO_KITTI],
+            "dets": detections.boxes[:, _TO_KITTI],
             "info": np.column_stack([np.full(count, frame), np.arange(count)]),
         }
         output = returned_table(

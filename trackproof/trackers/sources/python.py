@@ -1,13 +1,10 @@
-"""The forms of TRACKER: for each, how to build it, and what its behaviour depends on."""
+"""Trackers that a Python class or function makes: built in, or the user's own."""
 
 import functools
 import importlib
 import importlib.util
 import os
-import shlex
-import shutil
 import sys
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from functools import cached_property
@@ -17,48 +14,17 @@ from typing import Any
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.protocol import Tracker
-from trackproof.trackers import fingerprints
 from trackproof.trackers.adapters.array import ArrayAdapter
-from trackproof.trackers.adapters.libraries import LIBRARIES, AdapterModule, library_of
-from trackproof.trackers.adapters.program import ProgramAdapter
+from trackproof.trackers.adapters.libraries import LIBRARIES, library_of
 from trackproof.trackers.builtin import BUILT_IN
 from trackproof.trackers.parameters import (
     Parameters,
     choices,
     parameters_of,
-    refuse_mistyped,
-    refuse_unknown,
 )
-from trackproof.trackers.user_code import UserCode, installed_file, is_installed
-
-
-class Source:
-    """A form of TRACKER. Nothing is imported or run until a tracker or its defaults are wanted."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def build(self, settings: dict[str, Any]) -> Tracker:
-        raise NotImplementedError
-
-    def defaults(self, settings: dict[str, Any]) -> dict[str, Any]:
-        """The parameters that can be known, with the values that they take."""
-        raise NotImplementedError
-
-    def identity(self) -> object:
-        """Plain data that changes with the code, but not with where the code lies."""
-        raise NotImplementedError
-
-    def for_class(self, class_name: str) -> dict[str, Any]:
-        """The settings that follow from the class of object."""
-        return {}
-
-    def typed(self, start: Path | None = None) -> str | None:
-        """How to name it on a command line, with any path from ``start``; None if one cannot."""
-        return self.name
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if not key.startswith("_")}
+from trackproof.trackers.sources import fingerprints
+from trackproof.trackers.sources.base import Source, blaming
+from trackproof.trackers.sources.user_code import Search, UserCode, installed_file, is_installed
 
 
 class PythonSource(Source):
@@ -74,7 +40,7 @@ class PythonSource(Source):
 
     def build(self, settings: dict[str, Any]) -> Tracker:
         self._parameters.check(self.name, settings)
-        with _blaming(f"building {self.name}"):
+        with blaming(f"building {self.name}"):
             return _adapted(self.name, self._factory(**settings))
 
     def defaults(self, settings: dict[str, Any]) -> dict[str, Any]:
@@ -112,10 +78,11 @@ class CallableSource(PythonSource):
     def __init__(self, factory: Callable[..., Any]) -> None:
         named = factory.func if isinstance(factory, functools.partial) else factory
         super().__init__(getattr(named, "__name__", type(named).__name__).strip("<>"))
-        self.factory = self._factory = _require_factory(self.name, factory)
+        self.factory = _require_factory(self.name, factory)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _factory=state["factory"])
+    @cached_property
+    def _factory(self) -> Any:
+        return self.factory
 
     def identity(self) -> object:
         digest, code = fingerprints.describe(self.factory)
@@ -144,7 +111,7 @@ class ModuleSource(PythonSource):
     @cached_property
     def _factory(self) -> Any:
         self.code.activate()
-        with _blaming(f"importing {self.name}"), redirect_stdout(sys.stderr), _without_bytecode():
+        with blaming(f"importing {self.name}"), redirect_stdout(sys.stderr), _without_bytecode():
             module = self._import()
         try:
             factory = functools.reduce(getattr, self.attribute.split("."), module)
@@ -192,8 +159,8 @@ class FileSource(ModuleSource):
         module = ".".join(parts)
         if len(parts) <= 1 and path.stem != "__init__" and _is_taken(path):
             module = "_trackproof_" + path.stem.replace(".", "_")
-        folders = tuple(dict.fromkeys([root, path.parent, Path.cwd()]))
-        super().__init__(name, module, attribute, UserCode.read([module], folders, {module: path}))
+        search = Search(first=(root,), last=(path.parent, Path.cwd()))
+        super().__init__(name, module, attribute, UserCode.read([module], search, {module: path}))
 
     def _import(self) -> Any:
         if self.module.startswith("_trackproof_") and self.module not in sys.modules:
@@ -214,91 +181,6 @@ class FileSource(ModuleSource):
         if start is None:
             return self.name
         return f"{Path(os.path.relpath(self.path, start)).as_posix()}:{self.attribute}"
-
-
-class LibrarySource(Source):
-    def __init__(self, library: str, tracker: str) -> None:
-        super().__init__(f"{library}:{tracker}")
-        self.library, self.tracker = LIBRARIES[library], tracker
-
-    @cached_property
-    def _adapter(self) -> AdapterModule:
-        with redirect_stdout(sys.stderr):
-            adapter = self.library.load()
-        if self.tracker not in adapter.TRACKERS:
-            known = choices(self.tracker, adapter.TRACKERS)
-            raise InputError(f"the installed {self.library.package} has no {self.name}; {known}")
-        return adapter
-
-    @cached_property
-    def _defaults(self) -> dict[str, Any]:
-        return self._adapter.defaults(self.tracker)
-
-    def defaults(self, settings: dict[str, Any]) -> dict[str, Any]:
-        refuse_unknown(self.name, settings, self._defaults)
-        refuse_mistyped(self.name, settings, self._defaults)
-        return self._defaults | settings
-
-    def build(self, settings: dict[str, Any]) -> Tracker:
-        values = self.defaults(settings)
-        with _blaming(f"building {self.name}"):
-            return self._adapter.build(self.tracker, values)
-
-    def identity(self) -> object:
-        package = self.library.package
-        # Roboflow's trackers compute their overlaps with supervision.
-        related = {package, "supervision"} if package == "trackers" else {package}
-        return self.name, fingerprints.versions(related), fingerprints.package_digest(package)
-
-
-class ProgramSource(Source):
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
-        try:
-            self.words = tuple(map(os.path.expanduser, shlex.split(name.partition(":")[2])))
-        except ValueError as error:
-            raise InputError(f"cannot split the command in {name}: {error}") from error
-        if not self.words:
-            raise InputError("exec: needs a command, as in 'exec:node tracker.js'")
-
-    def _files(self) -> list[Path]:
-        """The executable, and the files that its arguments name."""
-        named = [shutil.which(self.words[0]), *(word.rpartition("=")[2] for word in self.words[1:])]
-        # Unlike Path.is_file, this takes a word that is too long to be a path.
-        return [Path(word) for word in named if word and os.path.isfile(word)]  # noqa: PTH113
-
-    def build(self, settings: dict[str, Any]) -> Tracker:
-        edition = (Path.cwd(), *(path.stat().st_mtime_ns for path in self._files()))
-        with _blaming(f"starting {self.name}"):
-            return ProgramAdapter(self.words, edition, **settings)
-
-    def defaults(self, settings: dict[str, Any]) -> dict[str, Any]:
-        return dict(settings)
-
-    def identity(self) -> object:
-        return self.words, [fingerprints.file_digest(path) for path in self._files()]
-
-
-def parse_source(text: str, start: Path = Path()) -> Source:
-    """Tell the form of a TRACKER. The path of a Python file begins at ``start``."""
-    text = text.strip()
-    head, colon, tail = text.partition(":")
-    if text.lower() in BUILT_IN:
-        return BuiltInSource(text.lower())
-    if colon and head.lower() == "exec":
-        return ProgramSource(text)
-    if (library := head.lower().replace("_", "-")) in LIBRARIES and colon:
-        return LibrarySource(library, tail.lower())
-    place, _, attribute = (text, "", "") if text.endswith(".py") else text.rpartition(":")
-    if (place := place.removesuffix(":")).endswith(".py"):
-        path = start / Path(place).expanduser()
-        return FileSource(text if start == Path() else f"{path}:{attribute}", path, attribute)
-    if all(part.isidentifier() for part in place.split(".")):
-        return ModuleSource(text, place, attribute, UserCode.read([place], (Path.cwd(),)))
-    raise InputError(
-        f"there is no tracker {text!r}; {choices(text, BUILT_IN)}, LIBRARY:NAME (with "
-        f"{', '.join(LIBRARIES)}), module:factory, file.py:Factory, exec:COMMAND and tuned.toml"
-    )
 
 
 def _is_taken(path: Path) -> bool:
@@ -344,25 +226,6 @@ def _adapted(name: str, made: Any) -> Tracker:
             "give the other parameters defaults, or wrap it in a class with a step"
         )
     return ArrayAdapter(made)
-
-
-@contextmanager
-def _blaming(doing: str) -> Iterator[None]:
-    """Turn what foreign code raises into an ``InputError`` that says where."""
-    try:
-        yield
-    except InputError:
-        raise
-    except (Exception, SystemExit) as error:
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        # A syntax error names its own place.
-        place = (
-            "" if isinstance(error, SyntaxError) else f" ({frame.filename}, line {frame.lineno})"
-        )
-        remedy = "; install it" if isinstance(error, ModuleNotFoundError) else ""
-        raise InputError(
-            f"{doing} raised {type(error).__name__}: {error}{place}{remedy}"
-        ) from error
 
 
 @contextmanager

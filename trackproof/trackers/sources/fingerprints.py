@@ -14,7 +14,7 @@ from typing import Any
 import cloudpickle
 
 from trackproof.core.errors import InputError
-from trackproof.trackers.user_code import UserCode, installed_file
+from trackproof.trackers.sources.user_code import Search, UserCode, installed_file
 
 
 def file_digest(path: Path) -> str:
@@ -67,7 +67,9 @@ def describe(value: object) -> tuple[str, UserCode]:
         for name in pickler.modules
         if "." in name and (path := getattr(sys.modules.get(name), "__file__", None))
     }
-    return hashlib.sha256(file.getvalue()).hexdigest(), UserCode.read(pickler.modules, (), known)
+    return hashlib.sha256(file.getvalue()).hexdigest(), UserCode.read(
+        pickler.modules, Search(), known
+    )
 
 
 class _Describer(cloudpickle.Pickler):  # type: ignore[misc]

@@ -19,6 +19,13 @@ from typing import NamedTuple, Self
 _SUFFIXES = (*importlib.machinery.EXTENSION_SUFFIXES, ".py")
 
 
+class Search(NamedTuple):
+    """Folders in which to look for imports, before and after those of ``sys.path``."""
+
+    first: tuple[Path, ...] = ()
+    last: tuple[Path, ...] = ()
+
+
 class Module(NamedTuple):
     path: Path
     content: bytes
@@ -45,18 +52,17 @@ class UserCode:
     Attributes:
         modules: Those that are the user's own: neither installed nor standard.
         packages: The top-level names of the installed ones.
-        folders: Where imports are looked for first.
     """
 
     modules: dict[str, Module]
     packages: frozenset[str]
-    folders: tuple[Path, ...]
+    search: Search
 
     @classmethod
     def read(
         cls,
         names: Iterable[str],
-        folders: tuple[Path, ...] = (),
+        search: Search,
         known: dict[str, Path] | None = None,
     ) -> Self:
         """Follow the import statements from ``names``. ``known`` gives the files of some."""
@@ -72,17 +78,17 @@ class UserCode:
             seen.add(name)
             if top in sys.stdlib_module_names and top not in places:
                 continue
-            home = _locate(top, folders, places)
+            home = _locate(top, search, places)
             if home is not None and top not in (known or {}) and is_installed(home):
                 packages.add(top)
-            elif (path := _locate(name, folders, places)) is not None:
+            elif (path := _locate(name, search, places)) is not None:
                 pending.append(parent)
                 if path.is_file():
                     modules[name] = module = Module(path, path.read_bytes())
                     if path.suffix == ".py":
                         package = name if path.stem == "__init__" else parent
                         pending.extend(_imports(module.content, package))
-        return cls(dict(sorted(modules.items())), frozenset(packages), folders)
+        return cls(dict(sorted(modules.items())), frozenset(packages), search)
 
     @cached_property
     def digest(self) -> str:
@@ -95,7 +101,7 @@ class UserCode:
         Two copies of a project, or two states of one, can so be compared in one process.
         """
         global _active
-        key = (self.digest, self.folders)
+        key = (self.digest, self.search)
         if key not in _imported:
             _imported[key] = _Imported(self._materialise())
         if (ours := _imported[key]) is _active:
@@ -107,6 +113,9 @@ class UserCode:
         sys.path[:] = [folder for folder in sys.path if folder not in _added]
         _added[:] = [folder for folder in ours.folders if folder not in sys.path]
         sys.path[:0] = _added
+        spare = [folder for folder in map(str, self.search.last) if folder not in sys.path]
+        sys.path += spare
+        _added.extend(spare)
         if any(self._is_rival(name, ours) for name in self.modules):
             tops = {name.partition(".")[0] for name in self.modules}
             for name in [name for name in sys.modules if name.partition(".")[0] in tops]:
@@ -129,13 +138,15 @@ class UserCode:
 
     def _materialise(self) -> list[str]:
         """The folders to import from: the originals if they are here unchanged, else a copy."""
-        folders = dict.fromkeys(map(str, self.folders))
+        folders = dict.fromkeys(map(str, self.search.first))
         for name, module in self.modules.items():
             if not (module.path.is_file() and module.path.read_bytes() == module.content):
-                return [self._copy(), *map(str, self.folders)]
+                return [self._copy(), *map(str, self.search.first)]
             place = module.place(name).parts
             if module.path.parts[-len(place) :] == place:
-                folders[str(module.path.parents[len(place) - 1])] = None
+                root = module.path.parents[len(place) - 1]
+                if root not in self.search.last:
+                    folders[str(root)] = None
         return list(folders)
 
     def _copy(self) -> str:
@@ -150,7 +161,7 @@ class UserCode:
     def file_of(self, name: str) -> Path:
         """Where a module lies on this machine, once the code is active."""
         module = self.modules[name]
-        copy = Path(_imported[self.digest, self.folders].folders[0], module.place(name))
+        copy = Path(_imported[self.digest, self.search].folders[0], module.place(name))
         return copy if copy.exists() else module.path
 
 
@@ -183,22 +194,20 @@ def _holds_distributions(folder: Path) -> bool:
     return folder.name in ("site-packages", "dist-packages") or any(folder.glob("*.dist-info"))
 
 
-def _locate(name: str, folders: tuple[Path, ...], places: dict[str, Path | None]) -> Path | None:
+def _locate(name: str, search: Search, places: dict[str, Path | None]) -> Path | None:
     """Find a module as ``import`` would, without running its parents."""
     if name not in places:
         parent, _, last = name.rpartition(".")
-        within = folders
-        if parent:
-            above = _locate(parent, folders, places)
-            if above is not None and above.stem == "__init__":
-                above = above.parent
-            within = () if above is None else (above,)
-        found = next((path for path in _candidates(last, within) if path.is_file()), None)
-        elsewhere = None if found or parent else installed_file(name)
-        namespace = next((each / last for each in within if (each / last).is_dir()), None)
-        if elsewhere is not None and elsewhere.is_dir():
-            elsewhere = namespace or elsewhere
-        places[name] = found or elsewhere or namespace
+        if not parent:
+            found = [*_candidates(name, search.first), installed_file(name)]
+            found += _candidates(name, search.last)
+        elif above := _locate(parent, search, places):
+            found = [*_candidates(last, (above.parent if above.stem == "__init__" else above,))]
+        else:
+            found = []
+        # A bare folder is a namespace package, which yields to any file.
+        existing = (path for path in found if path is not None and path.exists())
+        places[name] = min(existing, key=Path.is_dir, default=None)
     return places[name]
 
 
@@ -206,6 +215,8 @@ def _candidates(name: str, folders: tuple[Path, ...]) -> Iterator[Path]:
     for folder in folders:
         yield folder / name / "__init__.py"
         yield from (folder / f"{name}{suffix}" for suffix in _SUFFIXES)
+        if (folder / name).is_dir():
+            yield folder / name
 
 
 def _suffix(path: Path) -> str:
