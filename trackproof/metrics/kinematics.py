@@ -1,12 +1,12 @@
 """Errors of position, velocity and acceleration, lag in a manoeuvre, and filter consistency."""
 
 import math
-from dataclasses import dataclass, fields
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from trackproof.core.addable import Addable
 from trackproof.core.arrays import Floats, Ints, to_array
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import positions
@@ -18,7 +18,7 @@ _LEAST_ACCELERATION = 1e-9
 
 
 @dataclass(frozen=True)
-class KinematicCounts:
+class KinematicCounts(Addable):
     """Sums over matched rows, which add up across sequences. ``as_dict`` gives the measures."""
 
     position_rows: int = 0
@@ -37,10 +37,6 @@ class KinematicCounts:
     # For each row, the number of rows that together are worth one independent sample.
     nees_correlation: float = 0.0
     invalid_covariances: int = 0
-
-    def __add__(self, other: Self) -> Self:
-        names = (each.name for each in fields(self))
-        return type(self)(*(getattr(self, name) + getattr(other, name) for name in names))
 
     def nees_bounds(self, confidence: float = 0.95) -> tuple[float, float] | None:
         """The chi-square interval that holds a consistent filter's mean NEES."""

@@ -1,0 +1,202 @@
+"""T-GOSPA, after García-Fernández, Rahmathullah and Svensson, *A metric on the space of finite
+sets of trajectories for evaluation of multi-target tracking algorithms* (2020).
+
+This is their multi-dimensional assignment metric, in whole assignments, and not its relaxation to
+a linear program. ``trajectory_sweeps`` explains the terms.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trackproof.core.arrays import Bools, Ints
+from trackproof.core.assignment import UNASSIGNED
+from trackproof.core.sequence import Sequence
+from trackproof.metrics.gospa import Candidates, Distance, Gospa, require_length
+from trackproof.metrics.links import find_links
+from trackproof.metrics.scoring import _numbered
+from trackproof.metrics.trajectory_sweeps import Ledger, Problem, sweep
+
+# Limits are counts of work, not seconds, so that a result is the same on every machine.
+_WORK_PER_ROW = 600
+_FIRST_TRY, _PLAIN_SWEEPS = 4, 10
+_SOFTNESS, _COOLED_AT = 0.1, 0.8
+_MAX_EXACT_PAIRS, _MAX_BRANCHES = 1000, 200
+_ROUNDING = 1e-11
+# HiGHS stops within an absolute gap of 1e-6, which this makes negligible.
+_OBJECTIVE_SCALE = 1e4
+
+
+def trajectory_gospa(
+    truth: Sequence,
+    results: Sequence,
+    *,
+    cutoff: float | None = None,
+    order: float = 2.0,
+    switch_cost: float | None = None,
+    distance: Distance = "position",
+    exact: bool = False,
+) -> Gospa:
+    """GOSPA summed over frames, plus a cost for each change in the assignment of IDs.
+
+    The value is always that of a real assignment. Finding the best is NP-hard, so the search has
+    a budget, and ``costs.unproved`` says by how much, if at all, it may have fallen short.
+
+    Args:
+        cutoff: As for ``gospa``, like ``order`` and ``distance``.
+        switch_cost: A change from one track to another costs this to the power of the order,
+            and one to or from no track half as much. By default, the cutoff.
+        exact: Search until the best assignment is proved, however long that takes.
+    """
+    candidates = Candidates(truth, results, cutoff, order, distance)
+    switch_cost = candidates.cutoff if switch_cost is None else switch_cost
+    require_length("switch cost", switch_cost)
+    half_switch = switch_cost**order / 2
+    # A toll above all that can be gained is never paid, and would only cost precision.
+    toll = min(half_switch / candidates.unit, len(candidates.truth) + 1.0)
+    search = Search(candidates, toll)
+    search.sweep_until_proved()
+    if not search.proved and (exact or len(search.chosen) <= _MAX_EXACT_PAIRS):
+        search.branch_and_bound(None if exact else _MAX_BRANCHES)
+    found = candidates.gospa_of(search.chosen)
+    switches = search.tolls(search.chosen) * half_switch
+    unproved = 0.0 if search.proved else (search.bound - search.gain) * candidates.unit
+    costs = replace(found.costs, switches=switches, unproved=unproved)
+    return replace(found, costs=costs, switch_cost=switch_cost)
+
+
+class Search:
+    """The best assignment found so far, and an upper bound on the gain of any."""
+
+    def __init__(self, candidates: Candidates, toll: float) -> None:
+        self.pairs = pairs = candidates.pairs
+        objects = _numbered(
+            "truth", candidates.truth, np.ones(pairs.truth_count, bool), pairs.truth_starts
+        )
+        tracks = _numbered(
+            "results", candidates.results, np.ones(pairs.result_count, bool), pairs.result_starts
+        )
+        links, object_count = find_links(pairs, objects, tracks), len(objects.sizes)
+        # Truth rows, then result rows.
+        self.row_members = np.concatenate([objects.numbers, tracks.numbers + object_count])
+        self.member_count = object_count + len(tracks.sizes)
+        paired = np.zeros(len(self.row_members), bool)
+        paired[pairs.rows] = paired[pairs.truth_count :][pairs.columns] = True
+        frames = np.arange(len(pairs.truth_starts))
+        starts = (pairs.truth_starts, pairs.result_starts)
+        row_frames = np.concatenate([np.repeat(frames[:-1], np.diff(each)) for each in starts])
+        slot_rows = np.flatnonzero(paired)[np.argsort(row_frames[paired], kind="stable")]
+        self.problem = Problem(
+            gains=1 - candidates.costs,
+            links=links.of_pair,
+            members=np.column_stack([links.objects, links.tracks + object_count]).ravel(),
+            pair_starts=np.searchsorted(pairs.rows, pairs.truth_starts.astype(np.int32)),
+            slot_members=self.row_members[slot_rows],
+            slot_starts=np.searchsorted(row_frames[slot_rows], frames),
+            object_count=object_count,
+            toll=toll,
+        )
+        self.chosen: Bools = np.zeros(len(pairs.rows), bool)
+        self.gain, self.bound = 0.0, float(len(pairs.rows))
+
+    @property
+    def proved(self) -> bool:
+        return self.bound - self.gain <= _ROUNDING * len(self.row_members)
+
+    def tolls(self, chosen: Bools) -> int:
+        """How often a link begins or ends, where each is held for as long as it can be."""
+        ends = self.problem.members.reshape(-1, 2)[self.problem.links[chosen]]
+        of_objects, of_tracks = _neighbours(ends[:, 0]), _neighbours(ends[:, 1])
+        return int(np.count_nonzero(of_objects != of_tracks))
+
+    def sweep_until_proved(self) -> None:
+        problem = self.problem
+        ledger = Ledger(
+            prices=np.zeros(len(problem.slot_members)),
+            arrivals=np.zeros((len(problem.gains), 2)),
+            credits=np.zeros((len(problem.members) // 2, 2)),
+            paid=np.zeros(self.member_count),
+        )
+        budget, spent, done = _WORK_PER_ROW * len(self.row_members), 0, 0
+        while not self.proved and (spent < budget or done < _FIRST_TRY):
+            backwards, done = done % 2 == 1, done + 1
+            # Plain sweeps settle most scenes. The rest get softer ones, which cool to plain.
+            heat = max(1 - spent / (_COOLED_AT * budget), 0.0) ** 2 * (done > _PLAIN_SWEEPS)
+            bound, work = sweep(problem, ledger, backwards, _SOFTNESS * heat, np.empty(0, bool))
+            self.bound, spent = min(self.bound, bound), spent + work
+            if done == _FIRST_TRY or done % _PLAIN_SWEEPS == 0 or spent >= budget:
+                chosen = np.empty_like(self.chosen)
+                spare = ledger._replace(credits=ledger.credits.copy(), paid=ledger.paid.copy())
+                spent += sweep(problem, spare, not backwards, 0.0, chosen)[1]
+                self._consider(chosen)
+
+    def branch_and_bound(self, max_branches: int | None) -> None:
+        """Solve the integer program.
+
+        It has a variable for each pair, and one for each *hold* of a link: from the start to its
+        first pair, from one pair to the next, and from its last pair to the end.
+        """
+        from scipy.optimize import Bounds, LinearConstraint, milp
+        from scipy.sparse import coo_array
+
+        problem, count = self.problem, len(self.chosen)
+        earlier, later = _neighbours(problem.links.astype(np.int64))
+        pair, last = np.arange(count), np.flatnonzero(later == UNASSIGNED)
+        hold_from = np.concatenate([earlier, last])
+        hold_to = np.concatenate([pair, np.full(len(last), UNASSIGNED)])
+        size = count + len(hold_from)
+        tolls_saved = (hold_from != UNASSIGNED).astype(int) + (hold_to != UNASSIGNED)
+        gains = np.concatenate([problem.gains - 2 * problem.toll, tolls_saved * problem.toll])
+
+        # With rows ordered by member, every variable fills a run of rows on either side. Listing
+        # only where runs start and stop keeps the matrix sparse; one more variable for each row
+        # accumulates its load, and is at most 1.
+        by_member = np.argsort(self.row_members, kind="stable")
+        place, sorted_members = np.argsort(by_member), self.row_members[by_member]
+        loads = np.arange(len(place))
+        entries = [(loads, size + loads, -1), (loads + 1, size + loads, 1)]
+        for rows in (self.pairs.rows, self.pairs.columns + self.pairs.truth_count):
+            at, member = place[rows], self.row_members[rows]
+            birth, death = np.searchsorted(sorted_members, [member, member + 1])
+            starts = np.where(hold_from == UNASSIGNED, birth[hold_to], at[hold_from] + 1)
+            stops = np.where(hold_to == UNASSIGNED, death[hold_from], at[hold_to])
+            entries.append((np.concatenate([at, starts]), np.arange(size), 1))
+            entries.append((np.concatenate([at + 1, stops]), np.arange(size), -1))
+        # A hold needs the pairs at its ends.
+        balances = height = len(place) + 1
+        for ends in (hold_from, hold_to):
+            holds = np.flatnonzero(ends != UNASSIGNED)
+            lines = height + np.arange(len(holds))
+            entries += [(lines, count + holds, 1), (lines, ends[holds], -1)]
+            height += len(holds)
+
+        lines, variables, signs = np.hstack([np.broadcast_arrays(*each) for each in entries])
+        matrix = coo_array((signs, (lines.astype(np.int32), variables.astype(np.int32))))
+        solution = milp(
+            np.concatenate([-gains * _OBJECTIVE_SCALE, np.zeros(len(place))]),
+            integrality=np.arange(matrix.shape[1]) < count,
+            bounds=Bounds(0, 1),
+            constraints=LinearConstraint(
+                matrix, np.where(np.arange(height) < balances, 0, -np.inf), 0
+            ),
+            options={"mip_rel_gap": 0, "node_limit": max_branches},
+        )
+        if solution.x is not None:
+            self._consider(solution.x[:count] > 0.5)
+            bound = self.gain if solution.success else -solution.mip_dual_bound / _OBJECTIVE_SCALE
+            self.bound = min(self.bound, bound)
+
+    def _consider(self, chosen: Bools) -> None:
+        gain = float(self.problem.gains[chosen].sum()) - self.tolls(chosen) * self.problem.toll
+        if gain > self.gain:
+            self.chosen, self.gain = chosen, gain
+
+
+def _neighbours(keys: Ints) -> Ints:
+    """Two rows: for each entry, the previous and the next with its key, or ``UNASSIGNED``."""
+    order = np.argsort(keys, kind="stable")
+    same = keys[order[1:]] == keys[order[:-1]]
+    earlier, later = order[:-1][same], order[1:][same]
+    neighbours = np.full((2, len(keys)), UNASSIGNED)
+    neighbours[0, later], neighbours[1, earlier] = earlier, later
+    return neighbours
