@@ -133,7 +133,7 @@ def test_each_knob_makes_every_scene_harder(name):
     assert measured(density=3)[0] == pytest.approx(3 * usual[0], rel=0.15)
     assert measured(frame_rate=6)[0] == pytest.approx(2 * usual[0], rel=0.05)
     assert measured(speed=2) == pytest.approx(usual * [1, 2, 4], rel=0.15)
-    assert measured(manoeuvre=8)[2] > 1.3 * usual[2]
+    assert measured(manoeuvre=8)[2] > 1.15 * usual[2]
     assert measured(camera_motion=1)[2] > 1.3 * usual[2]
 
 

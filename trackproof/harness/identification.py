@@ -1,17 +1,70 @@
 """Give a real detector's output identities, with no tracker involved."""
 
+from typing import Any
+
 import numpy as np
 
 from trackproof.core.arrays import Bools, Ints
 from trackproof.core.assignment import UNASSIGNED
 from trackproof.core.errors import InputError
-from trackproof.core.geometry import Geometry
+from trackproof.core.geometry import Geometry, sizes
 from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.formats.classes import (
+    IMAGE_BOXES,
+    class_rows,
+    default_class,
+    in_geometry,
+    select_class,
+)
+from trackproof.formats.pairing import Pair, read_detection_pairs
 from trackproof.metrics.matching import gains_from, match_frames, matched_columns
 from trackproof.metrics.pairs import DEFAULT_DISTANCE, Pairs, find_pairs
+from trackproof.simulator.subjects import Subjects, considered
 
 # The least similarity of a match, as MOTChallenge and KITTI's 3D benchmark have it.
 THRESHOLDS = {Geometry.BOX: 0.5, Geometry.CUBOID: 0.25, Geometry.POINT: 0.5}
+
+
+def read_identified(
+    truth: Any, detections: Any, class_name: str | None = None, **options: Any
+) -> list[Pair]:
+    """Each sequence's objects to follow, with its identified detections.
+
+    The arguments are those of ``read_marked``.
+    """
+    return identify_all(read_marked(truth, detections, class_name, **options))
+
+
+def identify_all(pairs: list[Pair]) -> list[Pair]:
+    """Identify each pair's detections, and drop its ignored truth."""
+    return [(Subjects(truth).truth, identify(truth, found)) for truth, found in pairs]
+
+
+def read_marked(
+    truth: Any,
+    detections: Any,
+    class_name: str | None = None,
+    *,
+    geometry: Geometry | str | None = None,
+    **options: Any,
+) -> list[Pair]:
+    """Each sequence's truth, of one class or else ignored, with its detections of that class.
+
+    ``geometry`` converts both, as ``in_geometry`` does. Other ``options`` (``camera_motion``,
+    ``sequences``, ``offset``) are those of ``read_detection_pairs``.
+    """
+    pairs = read_detection_pairs(truth, detections, class_name, **options)
+    if class_name := class_name or default_class([each for each, _ in pairs]):
+        select_class((each for each, _ in pairs), class_name)
+    marked = []
+    for whole, found in pairs:
+        if class_name:
+            whole = whole.select(class_rows(whole, class_name) | ~considered(whole))
+        if whole.warps is None and found.warps is not None:
+            whole = whole.replace(warps=found.warps)
+        wanted = geometry or (found if len(found) else whole).geometry
+        marked.append((in_geometry(whole, wanted), in_geometry(found, wanted)))
+    return marked
 
 
 def identify(
@@ -38,10 +91,7 @@ def identify(
         raise InputError(f"the threshold must be above 0 and at most 1, not {threshold}")
     pairs = find_pairs(truth, detections, distance)
     gains = gains_from(pairs, threshold)
-    considered = truth.ids >= 0
-    if truth.ignored is not None:
-        considered &= ~truth.ignored
-    wanted = considered[pairs.rows]
+    wanted = considered(truth)[pairs.rows]
 
     columns = matched_columns(pairs, match_frames(pairs, gains * wanted))
     matched = columns != UNASSIGNED
@@ -50,7 +100,7 @@ def identify(
     duplicate_of = _most_similar(pairs, truth.ids, (gains > 0) & wanted & matched[pairs.rows])
     duplicate_of[ids != CLUTTER] = CLUTTER
 
-    set_aside = np.zeros(len(detections), np.bool_)
+    set_aside = _in_ignored_regions(truth, detections)
     set_aside[pairs.columns[(gains > 0) & ~wanted]] = True
     kept = (ids != CLUTTER) | ~set_aside
     return detections.select(
@@ -60,6 +110,21 @@ def identify(
         id_names=truth.id_names,
         **_framing(truth, detections),
     )
+
+
+def _in_ignored_regions(truth: Sequence, detections: Sequence) -> Bools:
+    """KITTI's rule: over half of a detection's image box lies in one ``DontCare`` region."""
+    inside = np.zeros(len(detections), np.bool_)
+    if IMAGE_BOXES in truth.extras and IMAGE_BOXES in detections.extras:
+        regions = truth.replace(boxes=truth.extras[IMAGE_BOXES]).select(truth.ids < 0)
+        seen = detections.replace(boxes=detections.extras[IMAGE_BOXES])
+        pairs = find_pairs(regions, seen)
+        areas = sizes(seen.boxes[pairs.columns]).prod(axis=1)
+        both = areas + sizes(regions.boxes[pairs.rows]).prod(axis=1)
+        inside[pairs.columns[both * pairs.similarities / (1 + pairs.similarities) > areas / 2]] = (
+            True
+        )
+    return inside
 
 
 def _most_similar(pairs: Pairs, ids: Ints, eligible: Bools) -> Ints:

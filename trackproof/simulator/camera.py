@@ -14,7 +14,7 @@ from trackproof.simulator.pieces import Complexes
 
 NEAREST = 1.5
 # Radians a second of the tremors that make up a shake. No two share a period.
-_TREMORS = 2 * math.pi * np.array([0.7, 1.13, 1.9])
+TREMORS = 2 * math.pi * np.array([0.7, 1.13, 1.9])
 
 
 class Camera(Settings):
@@ -84,9 +84,9 @@ class Gaze:
     @classmethod
     def draw(cls, camera: Camera, amount: float, times: Floats, rng: np.random.Generator) -> Self:
         """A sweep and a tremor, each of random phase."""
-        tremor = camera.shake * math.sqrt(2 / len(_TREMORS))
-        omegas = np.concatenate([[2 * math.pi / camera.pan_period], _TREMORS, _TREMORS])
-        degrees = np.array([camera.pan, *[tremor] * len(_TREMORS), *[1j * tremor] * len(_TREMORS)])
+        tremor = camera.shake * math.sqrt(2 / len(TREMORS))
+        omegas = np.concatenate([[2 * math.pi / camera.pan_period], TREMORS, TREMORS])
+        degrees = np.array([camera.pan, *[tremor] * len(TREMORS), *[1j * tremor] * len(TREMORS)])
         weights = degrees * math.radians(amount)
         phases = times[:, None] * omegas + 2 * math.pi * rng.random(len(omegas))
         sin, cos = np.sin(phases), np.cos(phases)

@@ -19,7 +19,7 @@ _KIND, _VERSION = "detector", 1
 _FOLDER = Path(__file__).with_name("profiles")
 PROFILES = tuple(sorted(path.stem for path in _FOLDER.glob("*.toml")))
 _DEFAULTS = {
-    Geometry.BOX: "mot17-yolox",
+    Geometry.BOX: "mot17-frcnn",
     Geometry.CUBOID: "kitti-pointrcnn",
     Geometry.POINT: "kitti-pointrcnn",
 }

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -29,13 +30,15 @@ class Subjects:
     """The rows of the truth that are not ignored, with what makes each hard to detect."""
 
     def __init__(self, truth: Sequence) -> None:
-        wanted = truth.ids >= 0
-        if truth.ignored is not None:
-            wanted &= ~truth.ignored
+        wanted = considered(truth)
         self.truth = truth if wanted.all() else truth.select(wanted)
 
     def __len__(self) -> int:
         return len(self.truth)
+
+    def renumbered(self) -> Self:
+        """The same with identities 0, 1, 2..., in their order."""
+        return type(self)(self.truth.replace(ids=np.unique(self.truth.ids, return_inverse=True)[1]))
 
     @cached_property
     def by_object(self) -> Ints:
@@ -102,6 +105,11 @@ class Subjects:
         if spells.length > 1:
             hold(draws, self.previous, spells.length)
         return draws < spells.rate
+
+
+def considered(truth: Sequence) -> Bools:
+    """The rows that are objects to detect."""
+    return truth.ids >= 0 if truth.ignored is None else (truth.ids >= 0) & ~truth.ignored
 
 
 def remoteness(sequence: Sequence) -> Floats:

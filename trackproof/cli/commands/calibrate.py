@@ -1,0 +1,66 @@
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from trackproof.cli.options import EXISTING_PATH, PATH, class_option, json_option, print_json
+
+
+@click.command("calibrate")
+@click.argument("truth", type=EXISTING_PATH)
+@click.argument("detections", type=EXISTING_PATH)
+@click.option(
+    "-o",
+    "--output",
+    type=PATH,
+    default="detector.toml",
+    show_default=True,
+    help="The detector file. A page of real against simulated goes beside it, as NAME.html.",
+)
+@class_option
+@click.option(
+    "--geometry",
+    type=click.Choice(["box", "cuboid", "point"], case_sensitive=False),
+    help="Fit KITTI's image boxes, or positions alone, instead of the files' own shapes.",
+)
+@click.option(
+    "--sequences", metavar="NAMES|FILE", help="Use these, with commas between or in a file."
+)
+@click.option("--camera-motion", type=EXISTING_PATH, help="A file or folder of camera warps.")
+@click.option("--offset", type=int, help="Add this to the detections' frame numbers.")
+@click.option(
+    "--distance",
+    type=float,
+    default=2.0,
+    show_default=True,
+    help="For points: how far apart two are when their similarity reaches 0.",
+)
+@json_option
+def command(truth: Path, detections: Path, output: Path, as_json: bool, **options: Any) -> None:
+    """Fit the simulator's faults and scene to a real detector.
+
+    Give the result to simulate, stress, compare or tune as --detector FILE.
+    """
+    from trackproof.reports.calibration import calibration_text, write_calibration_report
+    from trackproof.simulator.detector import require_replaceable
+    from trackproof.workflows.calibration.api import calibrate
+
+    if output.is_dir() or output.suffix.lower() != ".toml":
+        raise click.BadParameter(
+            f"{output} must be a file name that ends in .toml", param_hint="-o"
+        )
+    require_replaceable(output)
+    calibration = calibrate(truth, detections, name=output.stem, **options)
+    detector, page = calibration.detector, output.with_suffix(".html")
+    tracker = {"box": "bytetrack", "cuboid": "ab3dmot", "point": "kinematic"}[detector.geometry]
+    usage = ["trackproof", "stress", tracker, "--detector", str(output)]
+    if detector.geometry == "point":
+        usage += ["--set", "geometry=point"]
+    detector.save(output)
+    write_calibration_report(calibration, page, shlex.join(usage))
+    if as_json:
+        print_json(detector.model_dump(mode="json"))
+    else:
+        click.echo(f"{calibration_text(calibration)}\n\nWrote {output} and {page}. Next:")
+        click.echo(f"  {shlex.join(usage)}")

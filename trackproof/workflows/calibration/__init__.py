@@ -1,0 +1,1 @@
+"""Fitting the simulator to a real detector."""

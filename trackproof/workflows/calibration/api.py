@@ -1,0 +1,75 @@
+"""``calibrate``: fit the simulator to a real detector, and show how well it fits."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from trackproof.formats.pairing import Pair
+from trackproof.harness.identification import read_marked
+from trackproof.metrics.pairs import DEFAULT_DISTANCE
+from trackproof.simulator.detections import apply_faults
+from trackproof.simulator.detector import Detector, OperatingPoint
+from trackproof.simulator.truth import simulate
+from trackproof.workflows.calibration.evidence import Evidence
+from trackproof.workflows.calibration.fitting import fit_detector, gather, operating_point
+from trackproof.workflows.calibration.statistics import (
+    Statistic,
+    detector_statistics,
+    scene_statistics,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A fitted ``detector``, and the ``(truth, detections)`` pairs that it was fitted to."""
+
+    detector: Detector
+    pairs: list[Pair]
+    distance: float
+
+    @cached_property
+    def _simulated(self) -> Evidence:
+        faults = self.detector.faults
+        pairs = [(truth, apply_faults(truth, faults, k)) for k, (truth, _) in enumerate(self.pairs)]
+        return gather(pairs, self.distance)
+
+    @property
+    def simulated(self) -> OperatingPoint:
+        """``detector.observed``, as measured on the fitted faults over the same truth."""
+        return operating_point(self._simulated)
+
+    def statistics(self) -> dict[str, list[Statistic]]:
+        """Real against simulated, by topic."""
+        scene, truths = self.detector.scene, [truth for truth, _ in self.pairs]
+        assert scene is not None
+        alike = [
+            simulate(scene.changed({"duration": max(truth.length, 1) / scene.frame_rate}), seed)
+            for seed, truth in enumerate(truths)
+        ]
+        real = gather(self.pairs, self.distance)
+        return detector_statistics(real, self._simulated, self.distance) | {
+            "Scene": scene_statistics(truths, alike, scene.camera.focal_length)
+        }
+
+
+def calibrate(
+    truth: Any,
+    detections: Any,
+    class_name: str | None = None,
+    *,
+    name: str = "detector",
+    distance: float = DEFAULT_DISTANCE,
+    **options: Any,
+) -> Calibration:
+    """Fit a detector's faults, and a scene like the truth's.
+
+    Args:
+        truth, detections: Files, folders, arrays, data frames or sequences.
+        class_name: The class to fit; by default the benchmark's usual one, or all.
+        name: What reports call the detector.
+        distance: For points, how far apart two are when their similarity reaches 0.
+        options: ``geometry``, ``camera_motion``, ``sequences`` and ``offset``, as for
+            ``read_marked``.
+    """
+    pairs = read_marked(truth, detections, class_name, **options)
+    return Calibration(fit_detector(pairs, name, distance), pairs, distance)

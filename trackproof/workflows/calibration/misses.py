@@ -1,0 +1,107 @@
+"""Fit when objects are missed, and for how long."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import least_squares, minimize
+from scipy.special import expit, logit
+
+from trackproof.core.arrays import Bools, Floats
+from trackproof.simulator.detections import draw_found
+from trackproof.simulator.faults import Faults
+from trackproof.workflows.calibration.evidence import Evidence
+
+# Misses come in runs, so a row is worth far less than an independent trial. A cause of misses is
+# kept only if it gains this much log-likelihood for each frame of a run.
+_WORTH_KEEPING = 8.0
+_CURVE_BOUNDS = {"occlusion": (-0.3, 1.5), "distance": (-3.0, 3.0)}
+
+
+def fit_misses(evidence: Evidence) -> dict[str, Any]:
+    """The curves by maximum likelihood, then the lengths of runs by simulated moments."""
+    if evidence.found.all():
+        return {}
+    base, curves = _fit_curves(evidence)
+    return _fit_runs(evidence, base, curves)
+
+
+def _fit_curves(evidence: Evidence) -> tuple[float, dict[str, float]]:
+    """The rate of misses that nothing explains, and the settings of each curve that helps."""
+    missed = ~evidence.found
+    hardness = {"occlusion": evidence.subjects.hidden, "distance": evidence.subjects.remoteness}
+    keys = np.rint(hardness["occlusion"] * 30) * 1000 + np.rint(hardness["distance"] * 12)
+    _, cells, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    misses = np.bincount(cells, missed)
+    means = {name: np.bincount(cells, values) / counts for name, values in hardness.items()}
+
+    def solve(names: list[str]) -> Any:
+        def loss(values: Floats) -> float:
+            found = 1 - values[0]
+            for name, (rate, middle, softness) in zip(
+                names, values[1:].reshape(-1, 3), strict=True
+            ):
+                found = found * (1 - rate * expit((means[name] - middle) / softness))
+            found = np.clip(found, 1e-6, 1 - 1e-6)
+            return -float((misses * np.log1p(-found) + (counts - misses) * np.log(found)).mean())
+
+        start, bounds = [missed.mean() / 3], [(0.0, 1.0)]
+        for name in names:
+            start += [
+                0.6,
+                max(np.quantile(hardness[name], 0.85), 0.5 * (name == "occlusion")),
+                0.15,
+            ]
+            bounds += [(0.0, 1.0), _CURVE_BOUNDS[name], (0.02, 1.0)]
+        return minimize(loss, start, method="SLSQP", bounds=bounds, options={"ftol": 1e-9})
+
+    now, before = evidence.lagged[0]
+    run = missed.sum() / max(missed.sum() - (missed[now] & missed[before]).sum(), 1)
+    price = _WORTH_KEEPING * run / len(counts)
+    choices: list[list[str]] = [[], ["occlusion"], ["distance"], ["occlusion", "distance"]]
+    names, best = min(
+        ((names, solve(names)) for names in choices),
+        key=lambda choice: choice[1].fun + price * len(choice[0]),
+    )
+    curves = {}
+    for name, (rate, middle, softness) in zip(names, best.x[1:].reshape(-1, 3), strict=True):
+        curves[f"{name}.rate"], curves[f"{name}.softness"] = np.clip(rate, 0, 1), softness
+        curves[f"{name}.midpoint"] = 1 - middle if name == "occlusion" else middle
+    return float(np.clip(best.x[0], 0, 1)), curves
+
+
+def _fit_runs(evidence: Evidence, base: float, curves: dict[str, float]) -> dict[str, Any]:
+    """Match how often being detected changes over each lag, for easy and for hard objects."""
+    subjects = evidence.subjects
+    names = [name for name in ("occlusion", "distance") if f"{name}.rate" in curves]
+    groups = 1 * (subjects.hidden > 0.3) + 2 * (
+        subjects.remoteness > np.median(subjects.remoteness)
+    )
+    lagged = [(now, before, groups[now]) for now, before in evidence.lagged]
+
+    def changes(found: Bools) -> Floats:
+        counts = [np.bincount(group, found[now] != found[then], 4) for now, then, group in lagged]
+        return np.sqrt(counts).ravel()
+
+    def settings(values: Floats) -> dict[str, Any]:
+        single = base * expit(values[0])
+        chosen = {"misses.rate": single, "bursts.rate": 1 - (1 - base) / max(1 - single, 1e-9)}
+        chosen["bursts.length"] = 1 + np.exp(values[1])
+        for name, (share, memory) in zip(names, values[2:].reshape(-1, 2), strict=True):
+            chosen |= {f"{name}.correlated": expit(share), f"{name}.memory": np.exp(memory)}
+        return curves | {name: max(value, 0.0) for name, value in chosen.items()}
+
+    def mismatch(values: Floats) -> Floats:
+        faults = Faults().changed(settings(values))
+        return changes(draw_found(subjects, faults, seed=0)) - wanted
+
+    def slopes(values: Floats) -> Floats:
+        # The draws are fixed, so the mismatch moves in small jumps that only long steps span.
+        steps = 0.3 * np.eye(len(values))
+        return (
+            np.transpose([mismatch(values + step) - mismatch(values - step) for step in steps])
+            / 0.6
+        )
+
+    wanted = changes(evidence.found)
+    start = np.array([0.0, np.log(8), *[logit(0.9), np.log(20)] * len(names)])
+    return settings(least_squares(mismatch, start, slopes, bounds=(-6, 6), max_nfev=12).x)

@@ -1,0 +1,182 @@
+"""Fit a scene: density, sizes, speeds, lifetimes and camera motion."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from trackproof.core.arrays import Floats, Ints
+from trackproof.core.geometry import Geometry, sizes
+from trackproof.core.sequence import Sequence
+from trackproof.simulator.camera import NEAREST, TREMORS, Camera
+from trackproof.simulator.pieces import Complexes
+from trackproof.simulator.scene import Scene
+from trackproof.simulator.subjects import Subjects, view_of
+from trackproof.simulator.truth import simulate
+from trackproof.workflows.calibration.traffic import (
+    Journeys,
+    camera_turns,
+    journeys,
+    mounting,
+    on_ground,
+)
+
+_FLOWS = 6
+_FRAMES = 300
+_LONGEST_LIFE = 4 * _FRAMES
+_USUAL_RATES = {Geometry.BOX: 30.0, Geometry.CUBOID: 10.0, Geometry.POINT: 10.0}
+# A uniform spread that has a given standard deviation.
+_SPREAD = math.sqrt(3)
+
+
+def fit_scene(truths: list[Sequence], name: str) -> Scene:
+    """One scene like all these sequences, with a flow for each group of like objects.
+
+    Motion is matched frame for frame, at the frame rate of the sequence with the most rows.
+    """
+    everyone = [subjects for truth in truths if len(subjects := Subjects(truth).renumbered())]
+    main = max(everyone, key=len).truth
+    rate = main.frame_rate or _USUAL_RATES[main.geometry]
+    camera = _camera([subjects.truth for subjects in everyone], main)
+    turns = [camera_turns(subjects, camera.focal_length) for subjects in everyone]
+    parts = [
+        journeys(subjects, each, camera, max(round(rate), 1))
+        for subjects, each in zip(everyone, turns, strict=True)
+    ]
+    objects = Journeys(*map(np.concatenate, zip(*parts, strict=True)))
+    frames = sum(truth.length for truth in truths)
+
+    driving = 0.0
+    if main.geometry is Geometry.CUBOID:
+        driving = -float(np.median(objects.velocity.imag))
+    groups = _cluster(objects)
+    sway = _sway(turns, rate, camera.pan_period)
+    scene = Scene.parse(
+        {
+            "name": name,
+            "geometry": main.geometry,
+            "duration": _FRAMES / rate,
+            "frame_rate": rate,
+            "camera_motion": 1.0 if sway else 0.0,
+            "camera": dict(camera) | sway | {"speed": driving * rate},
+            "flows": [
+                _flow(Journeys(*(each[groups == group] for each in objects)), frames, rate, driving)
+                for group in np.unique(groups)
+            ],
+        },
+        "the fitted scene",
+    )
+    return _adjusted(scene, objects, frames)
+
+
+def _camera(truths: list[Sequence], main: Sequence) -> Camera:
+    weights = [len(truth) for truth in truths]
+    height, horizon = np.average([mounting(truth) for truth in truths], 0, weights)
+    usual = Camera(height=height, horizon=horizon)
+    if main.geometry is Geometry.BOX:
+        width, rows = np.maximum(np.ceil(view_of(main)[1]), 1).astype(int).tolist()
+        focal_length = usual.focal_length * width / usual.image_size[0]
+        lens = {"image_size": (width, rows), "focal_length": focal_length, "range": 1000.0}
+    else:
+        places = np.concatenate([on_ground(truth) for truth in truths])
+        widest = np.quantile(np.abs(places.real) / np.maximum(places.imag, NEAREST), 0.98)
+        lens = {
+            "focal_length": usual.image_size[0] / 2 / np.clip(widest, 0.3, 10),
+            "range": 1.05 * places.imag.max() + 2 * NEAREST,
+        }
+    return Camera.parse(dict(usual) | lens, "the fitted camera")
+
+
+def _sway(turns: list[Complexes], rate: float, period: float) -> dict[str, float]:
+    """A shake with the camera's angular acceleration, and a pan with the rest of its speed."""
+    changes = np.concatenate([np.diff(each[1:]) for each in turns])
+    if not changes.any():
+        return {}
+    gains = (2 * np.sin(TREMORS / rate / 2)) ** 2
+    axes = 2 if changes.imag.any() else 1
+    shake = np.mean(np.abs(changes) ** 2) / axes / np.mean(gains**2)
+    sideways = np.mean(np.concatenate(turns).real ** 2)
+    shake = min(shake, sideways / gains.mean())
+    pan = math.sqrt(2 * max(sideways - shake * gains.mean(), 0)) * rate * period / (2 * math.pi)
+    return {"pan": min(math.degrees(pan), 45.0), "shake": math.degrees(math.sqrt(shake))}
+
+
+def _cluster(objects: Journeys) -> Ints:
+    """Halve the most varied group along its most varied feature, until there are enough."""
+    depths, velocity = np.log(np.maximum(objects.place.imag, NEAREST)), objects.velocity
+    usual = np.median(np.abs(velocity)) + 1e-9
+    # Speeds have long tails, and the difference between standing and walking matters most.
+    features = np.column_stack(
+        [1.5 * depths, np.arcsinh(velocity.real / usual), np.arcsinh(velocity.imag / usual)]
+    )
+    groups = np.zeros(len(features), np.int64)
+    for new in range(1, _FLOWS):
+        scatter = np.array(
+            [
+                features[groups == k].var(axis=0) * objects.rows[groups == k].sum()
+                for k in range(new)
+            ]
+        )
+        group, feature = np.unravel_index(scatter.argmax(), scatter.shape)
+        if scatter.max() < 1e-9:
+            break
+        members = groups == group
+        groups[members & (features[:, feature] > features[members, feature].mean())] = new
+    return groups
+
+
+def _flow(objects: Journeys, frames: int, rate: float, driving: float) -> dict[str, Any]:
+    def mean(values: Any) -> Any:
+        return np.average(values, weights=objects.rows)
+
+    def spread(values: Floats) -> float:
+        return _SPREAD * math.sqrt(mean((values - mean(values)) ** 2))
+
+    def share(values: Floats, most: float = 1.0) -> float:
+        return min(spread(values) / max(float(mean(values)), 1e-9), most)
+
+    velocities = objects.velocity + 1j * driving
+    speeds = np.abs(velocities)
+    # The resultant's length gives the circular standard deviation.
+    heading = mean(velocities) / max(mean(speeds), 1e-12)
+    deviation = math.sqrt(-2 * math.log(np.clip(abs(heading), 1e-3, 1)))
+    if objects.axis.any():
+        # Parked cars have no velocity to take a heading from.
+        axis = np.sqrt(mean(objects.axis))
+        heading = axis if (heading * axis.conjugate()).real >= 0 else -axis
+        deviation = math.sqrt(-math.log(np.clip(abs(axis), 1e-3, 1)))
+    return {
+        "count": objects.rows.sum() / frames,
+        # Little's law, which the lives that the sequence cuts short do not bias.
+        "lifetime": min(2 * objects.rows.sum() / max(objects.ends.sum(), 1), _LONGEST_LIFE) / rate,
+        "lifetime_spread": share(objects.rows.astype(float)),
+        "anchor": 0.5,
+        "position": (mean(objects.place.real), mean(objects.place.imag)),
+        "position_spread": (spread(objects.place.real), spread(objects.place.imag)),
+        "heading": math.degrees(np.angle(heading)),
+        "heading_spread": min(_SPREAD * math.degrees(deviation), 180.0),
+        "speed": mean(speeds) * rate,
+        "speed_spread": share(speeds),
+        "size": [max(mean(each), 0.01) for each in (objects.length, objects.width, objects.height)],
+        "size_spread": share(objects.length, 0.3),
+        "turning": math.degrees(2 * mean(objects.turning) * rate),
+    }
+
+
+def _adjusted(scene: Scene, objects: Journeys, frames: int) -> Scene:
+    """Make up for the objects that wander out of view, and for boxes' slanting sides."""
+    trials = [simulate(scene, seed) for seed in range(8)]
+    if not (rows := sum(map(len, trials))):
+        return scene
+    more = np.clip(objects.rows.sum() / frames / (rows / len(trials) / scene.frames), 0.5, 3)
+    wider = 1.0
+    if scene.geometry is Geometry.BOX:
+        widths, heights = sizes(np.concatenate([trial.boxes for trial in trials])).T
+        real = np.average(objects.width / np.maximum(objects.height, 1e-9), weights=objects.rows)
+        wider = max(real / np.mean(widths / heights), 0.01)
+    flows = [
+        dict(flow)
+        | {"count": flow.count * more, "size": np.multiply(flow.size, [wider, wider, 1]).tolist()}
+        for flow in scene.flows
+    ]
+    return scene.changed({"flows": flows})
