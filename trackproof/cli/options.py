@@ -72,6 +72,16 @@ set_option = click.option(
 class_option = click.option(
     "--class", "class_name", metavar="NAME", help="Keep one class of object, such as car."
 )
+sequences_option = click.option(
+    "--sequences",
+    metavar="NAMES",
+    help="Only these sequences: names with commas, or a seqmap file.",
+)
+camera_motion_option = click.option(
+    "--camera-motion",
+    type=EXISTING_PATH,
+    help="A file of camera warps, or a folder with one for each sequence.",
+)
 json_option = click.option(
     "--json",
     "as_json",

@@ -33,7 +33,7 @@ class KinematicSettings(TrackerSettings):
     is left out gets a default for road traffic in metres, or for people in boxes.
 
     Attributes:
-        geometry: What simulated scenes should give it. It tracks any shape that it is handed.
+        geometry: The shapes to give it. Left out, it gets simulated boxes, and data as it is.
         order: 1 for constant velocity, 2 for constant acceleration.
         measurement_std: A detection's standard deviation on each axis.
         process_std: How far the highest derivative drifts in one second: the root of the white
@@ -136,6 +136,10 @@ class Kinematic(ConfiguredTracker):
 
     settings_type = KinematicSettings
     settings: KinematicSettings
+
+    @property
+    def takes_any_geometry(self) -> bool:
+        return "geometry" not in self.settings.model_fields_set
 
     def reset(self) -> None:
         super().reset()

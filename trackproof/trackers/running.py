@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from trackproof.core.arrays import Ints
 from trackproof.core.errors import InputError, TrackerError
+from trackproof.core.geometry import Geometry
 from trackproof.core.protocol import NO_ROW, Detections, Tracker, Tracks
 from trackproof.core.run import Run, View
 from trackproof.core.sequence import Sequence
@@ -38,6 +39,13 @@ def track(tracker: Tracker, detections: Sequence, steps: Iterable[Detections] | 
             raise _failure(detections, len(outputs), cause)
         outputs.append(output)
     return collect(detections, outputs)
+
+
+def wanted_geometry(tracker: Tracker) -> Geometry | None:
+    """The shapes to give a tracker from data that offers a choice; None if it takes any."""
+    if getattr(tracker, "takes_any_geometry", False):
+        return None
+    return Geometry(getattr(tracker, "geometry", Geometry.BOX))
 
 
 def collect(detections: Sequence, outputs: list[Tracks]) -> Run:

@@ -1,0 +1,50 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from trackproof.cli import options
+
+
+@click.command()
+@click.argument("tracker")
+@click.argument("annotations", type=options.EXISTING_PATH)
+@options.set_option
+@options.class_option
+@options.sequences_option
+@click.option("--by-frame", is_flag=True, help="Print the counts of every frame, as CSV.")
+@options.json_option
+def command(
+    tracker: str,
+    annotations: Path,
+    settings: dict[str, Any],
+    class_name: str | None,
+    sequences: str | None,
+    by_frame: bool,
+    as_json: bool,
+) -> None:
+    """Score association alone, on annotations.
+
+    The tracker gets the annotated boxes without their IDs. After each frame, every live track
+    counts as TP, TN, FP or FN by the object that it was born from and the one that it took.
+    """
+    from trackproof.reports.association import association_text, frame_rows
+    from trackproof.reports.tables import csv_table
+    from trackproof.trackers.loading import TrackerSpec
+    from trackproof.workflows.association import score_association
+
+    quality = score_association(
+        TrackerSpec(tracker, settings),
+        annotations,
+        class_name=class_name,
+        sequences=sequences,
+        progress=True,
+    )
+    if as_json:
+        options.print_json(
+            quality.as_dict() | ({"frames": frame_rows(quality)} if by_frame else {})
+        )
+    elif by_frame:
+        click.echo(csv_table(frame_rows(quality)), nl=False)
+    else:
+        click.echo(association_text(quality))

@@ -1,0 +1,70 @@
+"""Score a tracker's association on annotations, or on a detector's output beside them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from trackproof.clavia.classification import Classification, classify
+from trackproof.clavia.counts import ClaviaCounts
+from trackproof.core.run import View
+from trackproof.formats.classes import followed_class
+from trackproof.formats.locating import Selection, Source
+from trackproof.formats.reading import read_objects
+from trackproof.trackers.loading import TrackerLike, TrackerSpec
+from trackproof.workflows.tracking import track_each
+
+
+@dataclass(frozen=True)
+class AssociationQuality:
+    """ClavIA over a data set.
+
+    Attributes:
+        class_name: The class that was followed, if there is one.
+        sequences: Each sequence's classification, with its counts by frame and its run.
+    """
+
+    tracker: str
+    class_name: str | None
+    sequences: dict[str, Classification]
+
+    @property
+    def combined(self) -> ClaviaCounts:
+        return sum((each.counts for each in self.sequences.values()), ClaviaCounts())
+
+    @property
+    def view(self) -> View:
+        """The least that the tracker showed of itself in any sequence."""
+        return max((each.run.view for each in self.sequences.values()), key=list(View).index)
+
+    def as_dict(self) -> dict[str, Any]:
+        def scores(counts: ClaviaCounts) -> dict[str, Any]:
+            return counts.as_dict() | {"cases": counts.cases}
+
+        return {
+            "tracker": self.tracker,
+            "class": self.class_name,
+            "view": self.view.value,
+            "combined": scores(self.combined),
+            "sequences": {name: scores(each.counts) for name, each in self.sequences.items()},
+        }
+
+
+def score_association(
+    tracker: TrackerLike,
+    annotations: Source,
+    *,
+    class_name: str | None = None,
+    sequences: Selection = None,
+    progress: bool = False,
+) -> AssociationQuality:
+    """Hand a tracker the annotations as detections, without their IDs, and classify its tracks.
+
+    Args:
+        class_name: Keep one class. It is ``car`` on KITTI and ``pedestrian`` on MOTChallenge's
+            own sequences unless given.
+        sequences: Only these: names, or a seqmap file.
+    """
+    identified = read_objects(annotations, class_name, sequences=sequences)
+    spec = TrackerSpec(tracker, class_name=followed_class(identified))
+    runs = track_each(spec, identified, progress)
+    classified = {run.detections.name: classify(run) for run in runs}
+    return AssociationQuality(spec.name, spec.class_name or class_name, classified)
