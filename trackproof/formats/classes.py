@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -42,10 +43,13 @@ def benchmark_of(truth: Sequence) -> str | None:
     """
     if IMAGE_BOXES in truth.extras:
         return "kitti" if (sizes(truth.extras[IMAGE_BOXES]) > 0).any() else None
-    for benchmark, names in _MOT_NAMES.items():
-        if re.fullmatch(names, truth.name, re.IGNORECASE) and truth.geometry is Geometry.BOX:
-            return benchmark if benchmark == "mot15" or truth.classes is not None else None
-    return None
+    benchmark = mot_benchmark_named(truth.name) if truth.geometry is Geometry.BOX else None
+    return benchmark if benchmark == "mot15" or truth.classes is not None else None
+
+
+def mot_benchmark_named(name: str) -> str | None:
+    """The MOTChallenge benchmark that has a sequence of this name."""
+    return next((key for key, names in _MOT_NAMES.items() if re.fullmatch(names, name, re.I)), None)
 
 
 def class_rows(sequence: Sequence, class_name: str) -> Bools:
@@ -119,6 +123,25 @@ def in_geometry(sequence: Sequence, geometry: Geometry | str) -> Sequence:
         f"{sequence.name or 'the sequence'} holds shapes of the kind '{sequence.geometry}', and "
         f"'{geometry}' is needed; use data and a tracker of the same geometry"
     )
+
+
+def with_class_numbers_of(truth: Sequence, other: Sequence) -> dict[str, Any]:
+    """The changes to ``other`` that give each named class the number that it has in the truth."""
+    if (
+        other.classes is None
+        or not truth.class_names
+        or other.class_names in ({}, truth.class_names)
+    ):
+        return {}
+    names = dict(truth.class_names)
+    numbers = {name.casefold(): number for number, name in names.items()}
+    present, rows = np.unique(other.classes, return_inverse=True)
+    renumbered, free = present.tolist(), max([*names, *_numbers(truth), *present.tolist()]) + 1
+    for index, number in enumerate(renumbered):
+        if (name := other.class_names.get(number)) is not None:
+            renumbered[index] = numbers.setdefault(name.casefold(), free + index)
+            names.setdefault(renumbered[index], name)
+    return {"classes": np.array(renumbered)[rows], "class_names": names}
 
 
 def _numbers(sequence: Sequence) -> list[int]:

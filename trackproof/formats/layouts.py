@@ -65,7 +65,7 @@ def _in_order(names: tuple[str, ...]) -> dict[str, int]:
 
 
 def _has_types(table: Table) -> bool:
-    return table.is_word(2, 0) and table.text(2, 0)[:1].isalpha()
+    return table.word(2, 0)[:1].isalpha() and table.word(2, 0).casefold() not in ("nan", "inf")
 
 
 def _has_kitti_detections(table: Table) -> bool:

@@ -96,7 +96,7 @@ def _mark(name: str) -> Role | None:
 def _sequence_name(path: Path) -> str:
     """The file's name, or where that only tells its role (``gt/gt.txt``), its folder's."""
     stem = re.sub(r"(?i)^gmc-", "", path.stem)
-    if _mark(stem) is None or stem.casefold().startswith("gt_") > (path.parent.name == "gt"):
+    if _mark(stem) is None or (stem.casefold().startswith("gt_") and path.parent.name != "gt"):
         return stem
     folders = Path(os.path.normpath(path.absolute())).parent.parts[:0:-1]
     return next((name.removesuffix(".zip") for name in folders if _mark(name) is None), stem)
@@ -112,7 +112,10 @@ def _choose(root: Path, files: list[File], role: Role, class_name: str | None) -
         folders = file.path.relative_to(root).parent.parts
         mark = next(filter(None, map(_mark, (stem, *reversed(folders)))), None)
         if mark is role:
-            tiers[0 if stem in ("gt", "det") else 1].append(file)
+            # A lone results.txt among the sequences' files is more likely a summary.
+            is_lone = role is Role.RESULTS and role not in map(_mark, folders)
+            is_official = stem in ("gt", "det") or file.path.parent.name in ("label_02", "det_02")
+            tiers[0 if is_official else 2 if is_lone else 1].append(file)
         elif mark is None:
             tiers[2].append(file)
         else:

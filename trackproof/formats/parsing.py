@@ -43,6 +43,18 @@ def parse_columns(
     return columns
 
 
+def without_unidentified(columns: dict[str, Any], role: Role) -> dict[str, Any]:
+    """Drop what KITTI's evaluation drops: rows with ID -1, and DontCare rows outside the truth."""
+    regions = columns["ignored"]
+    kept = (columns["ids"] != CLUTTER) | (role is Role.DETECTIONS)
+    kept = kept | regions if role is Role.TRUTH else kept & ~regions
+    if kept.all():
+        return columns
+    rows = {name: each[kept] for name, each in columns.items() if isinstance(each, np.ndarray)}
+    extras = {name: each[kept] for name, each in columns["extras"].items()}
+    return columns | rows | {"extras": extras}
+
+
 def _plain_columns(table: Table, layout: Layout, role: Role, trusted: bool) -> dict[str, Any]:
     columns: dict[str, Any] = {"boxes": _shapes(table, layout, layout.shape)}
     _require_sizes(table, layout.shape, columns["boxes"], np.ones(len(table), bool))
@@ -56,7 +68,8 @@ def _plain_columns(table: Table, layout: Layout, role: Role, trusted: bool) -> d
 
     at = layout.columns
     if role is Role.TRUTH:
-        if (flag := at.get("consider", at.get("score"))) is not None:
+        flag = at.get("consider", at.get("score"))
+        if flag is not None and not table.is_blank(flag):
             columns["ignored"] = table.numbers(flag, "consider flag") == 0
         if _is_given(table, at.get("visibility")):
             columns["visibility"] = table.numbers(at["visibility"], "visibility").copy()
@@ -68,12 +81,7 @@ def _plain_columns(table: Table, layout: Layout, role: Role, trusted: bool) -> d
 
 
 def _is_given(table: Table, column: int | None) -> bool:
-    """Whether a column says anything: not all -1, and not all empty."""
-    if column is None or (table.values[column] == -1).all():
-        return False
-    return not np.isnan(table.values[column]).all() or any(
-        table.text(column, row).casefold() not in ("", "nan", "none") for row in range(len(table))
-    )
+    return column is not None and not table.is_blank(column)
 
 
 def _kitti_columns(table: Table, layout: Layout, role: Role) -> dict[str, Any]:
@@ -100,7 +108,6 @@ def _kitti_columns(table: Table, layout: Layout, role: Role) -> dict[str, Any]:
         "class_names": class_names,
         "ignored": regions,
         "extras": extras,
-        "first_frame": 0,
         "frame_rate": KITTI_RATE,
     }
 

@@ -30,7 +30,7 @@ def read_truth(
     Rows that are not to be considered, and KITTI's DontCare regions, are marked ``ignored``.
     """
     with located(source, Role.TRUTH, class_name, sequences) as entries:
-        truth = [load(entry, Role.TRUTH).sequence for entry in entries]
+        truth = [load(entry, Role.TRUTH)[0] for entry in entries]
     return select_class(truth, class_name) if class_name else truth
 
 
@@ -49,7 +49,7 @@ def read_objects(
     or for positions (``point``).
     """
     with located(source, Role.TRUTH, class_name, sequences) as entries:
-        truth = [load(entry, Role.TRUTH).sequence for entry in one_copy(entries)]
+        truth = [load(entry, Role.TRUTH)[0] for entry in one_copy(entries)]
     objects = objects_to_follow(truth, class_name)
     if not any(map(len, objects)):
         subject = f"object of class {class_name!r}" if class_name else "object"
@@ -78,7 +78,7 @@ def read_detections(
         camera_motion: A camera-motion file, or a folder with one for each sequence.
     """
     with located(source, Role.DETECTIONS, class_name, sequences) as entries:
-        found = [load(entry, Role.DETECTIONS, identified).sequence for entry in entries]
+        found = [load(entry, Role.DETECTIONS, identified)[0] for entry in entries]
     found = detections_to_follow(found, class_name)
     if camera_motion is not None:
         found = with_camera_motion(found, camera_motion)
@@ -96,5 +96,5 @@ def read_results(
 ) -> list[Sequence]:
     """Read a tracker's output. To score it, use ``read_pairs``, which checks it against truth."""
     with located(source, Role.RESULTS, class_name, sequences) as entries:
-        results = [load(entry, Role.RESULTS).sequence for entry in entries]
+        results = [load(entry, Role.RESULTS)[0] for entry in entries]
     return select_class(results, class_name) if class_name else results

@@ -69,7 +69,7 @@ def _mot(sequence: Sequence, role: Role) -> bytes:
 def _points(sequence: Sequence, role: Role) -> bytes:
     columns = {"frame": sequence.frames, "id": sequence.ids}
     columns |= dict(zip("xyz", sequence.boxes.T, strict=False))
-    optional = {"class": sequence.classes}
+    optional: dict[str, NDArray[Any] | None] = {"class": sequence.classes}
     if role is not Role.TRUTH:
         optional = {"score": sequence.scores} | optional
     elif sequence.ignored is not None:

@@ -32,10 +32,10 @@ _ONE, _TEN, _HALF_WORD = np.uint64(1), np.uint64(10), np.uint64(32)
 _LOW_HALF, _TOP_BIT, _EXACT_DIGITS = np.uint64(2**32 - 1), np.uint64(2**63), np.uint64(2**53)
 
 
-def cell_span(bits: int) -> slice:
-    """Where in the text the cell lies that ``scan_rows`` left as the NaN with these bits."""
-    start = (bits - _NAN_BITS) >> _LENGTH_BITS
-    return slice(start, start + (bits & _MAX_LENGTH))
+def cell_spans(bits: Ints) -> tuple[Ints, Ints]:
+    """Where the cells start and stop that ``scan_rows`` left as NaNs with these bits."""
+    starts = (bits - _NAN_BITS) >> _LENGTH_BITS
+    return starts, starts + (bits & _MAX_LENGTH)
 
 
 @kernel
@@ -158,7 +158,7 @@ def scan_rows(
                 value = _value_of(digits, decimals) if readable else math.nan
                 values[column, row] = -value if negative else value
                 if math.isnan(value):
-                    length = min(np.int64(end - first), _MAX_LENGTH)
+                    length = min(int(np.int64(end - first)), _MAX_LENGTH)
                     bits[column, row] = _NAN_BITS | np.int64(first) << _LENGTH_BITS | length
             column += 1
             if end > first:

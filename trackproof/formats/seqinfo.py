@@ -52,7 +52,7 @@ def read_seqinfo(file: File) -> dict[str, Any]:
 def seqinfo_text(name: str, sequence: Sequence) -> str:
     entries: dict[str, object] = {"name": name, "imDir": "img1"}
     if sequence.frame_rate is not None:
-        entries["frameRate"] = f"{sequence.frame_rate:.15g}"
+        entries["frameRate"] = str(float(sequence.frame_rate)).removesuffix(".0")
     entries["seqLength"] = sequence.length
     if sequence.image_size is not None:
         entries["imWidth"], entries["imHeight"] = sequence.image_size

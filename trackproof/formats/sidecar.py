@@ -55,7 +55,7 @@ def sidecar_path(path: Path) -> Path:
 
 def write_sidecar(path: Path, text: bytes, sequence: Sequence, role: Role) -> None:
     """Write the side file of the text at ``path``, whose rows are in the sequence's order."""
-    names, arrays = _ESSENTIAL, dict[str, NDArray[Any]]()
+    names, arrays = list(_ESSENTIAL), dict[str, NDArray[Any]]()
     content: dict[str, Any] = {
         "role": role,
         "sha256": _digest(text),
@@ -68,7 +68,7 @@ def write_sidecar(path: Path, text: bytes, sequence: Sequence, role: Role) -> No
     }
     # KITTI's own files have a column for each label, and the text must decide the score.
     if IMAGE_BOXES not in sequence.extras:
-        names = (*_ESSENTIAL, *_LABELS)  # type: ignore[assignment]
+        names += _LABELS
         arrays = {_EXTRA + name: values for name, values in sequence.extras.items()}
         content["class_names"] = {int(n): name for n, name in sequence.class_names.items()}
     arrays |= {name: values for name in names if (values := getattr(sequence, name)) is not None}
@@ -83,9 +83,10 @@ def write_sidecar(path: Path, text: bytes, sequence: Sequence, role: Role) -> No
 
 def read_sidecar(origin: str, content: bytes) -> Sidecar:
     try:
-        with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > len(content):
+        with zipfile.ZipFile(io.BytesIO(content)) as members:
+            if sum(member.file_size for member in members.infolist()) > len(content):
                 raise ValueError("it is compressed")
+        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
             arrays = dict(archive)
         header = unstamped(_KIND, _VERSION, json.loads(arrays["header"].tobytes()), Path(origin))
         return Sidecar(Role(header["role"]), header["sha256"], _fields(header, arrays))

@@ -1,10 +1,12 @@
 """Columns of cells, from a file or from memory, that know where each row came from."""
 
 import math
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.errors import InputError
 
 LARGEST_INTEGER = 2**63 - 1
+_NOTHING = ("", "nan", "none", "null", "na", "n/a", "#n/a", "<na>")
 
 
 @dataclass(frozen=True)
@@ -22,15 +25,15 @@ class Table:
 
     Attributes:
         origin: The file's path, or a description of the array.
-        values: Each column's numbers, with NaN for the cells that must be read from ``text``.
-        text: Given a column and a row where ``values`` has NaN, the cell as it was written.
+        values: Each column's numbers, with NaN for the cells that must be read from ``cells``.
+        cells: Given a column and rows where ``values`` has NaN, the cells as they were written.
         header: The columns' names, or nothing.
         lines: Each row's line in the file; None for an array.
     """
 
     origin: str
     values: list[Floats]
-    text: Callable[[int, int], str]
+    cells: Callable[[int, Ints], Iterable[bytes]]
     header: list[str]
     lines: NDArray[np.int32] | None = None
     decimal_mark: str = "."
@@ -57,27 +60,48 @@ class Table:
             row = int(faulty.argmax())
             raise self.error(row, cause.format(f"{values[row]:.10g}"))
 
-    def is_word(self, column: int, row: int) -> bool:
-        return math.isnan(self.values[column][row]) and self._number(column, row) is None
+    def texts(self, column: int, rows: Ints) -> tuple[list[str], Ints]:
+        """The distinct cells in these unread rows, and which of them each row has."""
+        distinct: defaultdict[bytes, int] = defaultdict(count().__next__)
+        which = np.fromiter(map(distinct.__getitem__, self.cells(column, rows)), np.int64)
+        return [cell.decode(errors="backslashreplace").strip() for cell in distinct], which
+
+    def word(self, column: int, row: int) -> str:
+        """A cell that was not read as a number; otherwise nothing."""
+        unread = math.isnan(self.values[column][row])
+        return self.texts(column, np.array([row]))[0][0] if unread else ""
+
+    def is_blank(self, column: int) -> bool:
+        """Whether a column says nothing: it is all -1, or all empty."""
+        values = self.values[column]
+        if not np.isnan(values[0]):
+            return bool(values[0] == -1 and (values == -1).all())
+        return bool(np.isnan(values).all()) and all(
+            text.casefold() in _NOTHING for text in self.texts(column, np.arange(len(self)))[0]
+        )
 
     def numbers(self, column: int, meaning: str) -> Floats:
-        """A column that must hold finite numbers."""
+        """A column that must hold finite numbers. It may be a view of the table."""
         values = self.values[column]
         unread = np.flatnonzero(np.isnan(values))
-        if len(unread):
-            values = values.copy()
-        for row in map(int, unread):
-            number = self._number(column, row)
-            if number is None or not math.isfinite(float(number)):
-                raise self._wrong_cell(column, row, meaning, "a finite number")
-            values[row] = float(number)
+        if len(unread) == 0:
+            return values
+        texts, which = self.texts(column, unread)
+        numbers = np.array([float(self._parse(text)) for text in texts])[which]
+        self._require(np.isfinite(numbers), column, unread, meaning, "a finite number")
+        values = values.copy()
+        values[unread] = numbers
         return values
 
     def integers(self, column: int, meaning: str) -> Ints:
         """A column that must hold whole numbers, which may be written as ``7.0``."""
-        integers, others = self._integers(column)
-        if len(others):
-            raise self._wrong_cell(column, int(others[0]), meaning, "a whole number")
+        integers, unread = self._read_integers(column, meaning)
+        if len(unread):
+            texts, which = self.texts(column, unread)
+            numbers = [self._parse_integer(text) for text in texts]
+            whole = np.array([number is not None for number in numbers])[which]
+            self._require(whole, column, unread, meaning, "a whole number")
+            integers[unread] = np.array(numbers)[which]
         return integers
 
     def labels(self, column: int, meaning: str) -> tuple[Ints, dict[int, str]]:
@@ -85,62 +109,65 @@ class Table:
 
         Whole numbers from -1 up stay as they are. Other labels get numbers that are free.
         """
-        labels, others = self._integers(column)
-        others = np.union1d(others, np.flatnonzero(labels < -1))
-        if len(others) == 0:
+        labels, unread = self._read_integers(column, meaning)
+        names: dict[str, int] = {}
+        named = labels < -1
+        if named.any():
+            negatives, labels[named] = np.unique(labels[named], return_inverse=True)
+            names = {str(number): code for code, number in enumerate(negatives.tolist())}
+        if len(unread):
+            texts, which = self.texts(column, unread)
+            given = np.array([text.casefold() not in _NOTHING for text in texts])[which]
+            self._require(given, column, unread, meaning, "a whole number or a name")
+            codes = []
+            for text in texts:
+                number = self._parse_integer(text)
+                if number is None or number < -1:
+                    codes.append((True, names.setdefault(str(number or text), len(names))))
+                else:
+                    codes.append((False, number))
+            named[unread], labels[unread] = np.array(codes)[which].T
+        if not names:
             return labels, {}
+        taken = np.unique(labels[~named])
+        free = np.setdiff1d(np.arange(1, len(names) + len(taken) + 1), taken, assume_unique=True)
+        labels[named] = free[labels[named]]
+        return labels, dict(zip(free.tolist(), names, strict=False))
+
+    def _read_integers(self, column: int, meaning: str) -> tuple[Ints, Ints]:
+        """The column's whole numbers, and the rows that are still to be read (0 for now)."""
         values = self.values[column]
-        fractional = np.isfinite(values) & (values != labels)
-        if fractional.any():
-            raise self._wrong_cell(column, int(fractional.argmax()), meaning, "a whole number")
-        codes: dict[str, int] = {}
-        for row in map(int, others):
-            label = str(labels[row]) if labels[row] else self.text(column, row)
-            if label not in codes and label.casefold() in ("", "nan", "none", "null", "<na>"):
-                raise self._wrong_cell(column, row, meaning, "a whole number or a name")
-            labels[row] = codes.setdefault(label, len(codes))
-        taken = np.delete(labels, others)
-        free = np.setdiff1d(np.arange(1, len(codes) + len(np.unique(taken)) + 1), taken)
-        labels[others] = free[labels[others]]
-        return labels, dict(zip(free.tolist(), codes, strict=False))
+        with np.errstate(invalid="ignore"):
+            integers = values.astype(np.int64)
+        unread = np.flatnonzero(integers != values)
+        self._require(np.isnan(values[unread]), column, unread, meaning, "a whole number")
+        integers[unread] = 0
+        return integers, unread
 
-    def _integers(self, column: int) -> tuple[Ints, Ints]:
-        """The column's whole numbers, and the rows that hold something else (0 if it is text)."""
-        values = self.values[column]
-        unread = np.isnan(values)
-        integers = (np.where(unread, 0, values) if unread.any() else values).astype(np.int64)
-        whole = integers == values
-        for row in map(int, np.flatnonzero(unread)):
-            number = self._number(column, row)
-            if number is not None and _is_integer(number):
-                integers[row], whole[row] = int(number), True
-        return integers, np.flatnonzero(~whole)
+    def _parse(self, text: str) -> Decimal:
+        """The exact number in a cell, or NaN."""
+        # Decimal would read the name "1_2" as 12.
+        if "_" not in text and (self.decimal_mark == "." or "." not in text):
+            with suppress(ArithmeticError):
+                number = Decimal(
+                    text.replace(self.decimal_mark, ".").replace("\N{MINUS SIGN}", "-")
+                )
+                if number.is_finite():
+                    return number
+        return Decimal("nan")
 
-    def _number(self, column: int, row: int) -> Decimal | None:
-        return _parse(self.text(column, row), self.decimal_mark)
+    def _parse_integer(self, text: str) -> int | None:
+        number = self._parse(text)
+        fits = number.is_finite() and -LARGEST_INTEGER <= number <= LARGEST_INTEGER
+        return int(number) if fits and number == int(number) else None
 
-    def _wrong_cell(self, column: int, row: int, meaning: str, wanted: str) -> InputError:
-        value = self.values[column][row]
-        cell = self.text(column, row)[:40] if math.isnan(value) else str(value)
-        return self.error(
-            row,
-            f"the {meaning} (column {column + 1}) is {repr(cell) if cell else 'empty'}, "
-            f"not {wanted}; correct or remove that row",
-        )
-
-
-def _is_integer(number: Decimal) -> bool:
-    return (
-        number.is_finite()
-        and -LARGEST_INTEGER <= number <= LARGEST_INTEGER
-        and number == number.to_integral_value()
-    )
-
-
-def _parse(cell: str, decimal_mark: str) -> Decimal | None:
-    # Decimal would read the name "1_2" as 12.
-    if "_" not in cell and (decimal_mark == "." or "." not in cell):
-        with suppress(ArithmeticError):
-            number = Decimal(cell.replace(decimal_mark, ".").replace("\N{MINUS SIGN}", "-"))
-            return None if number.is_snan() else number
-    return None
+    def _require(self, sound: Bools, column: int, rows: Ints, meaning: str, wanted: str) -> None:
+        if not sound.all():
+            row = int(rows[sound.argmin()])
+            value = self.values[column][row]
+            cell = self.word(column, row)[:40] if math.isnan(value) else str(value)
+            raise self.error(
+                row,
+                f"the {meaning} (column {column + 1}) is {repr(cell) if cell else 'empty'}, "
+                f"not {wanted}; correct or remove that row",
+            )

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from trackproof.core.arrays import Floats
+from trackproof.core.arrays import Floats, Ints
 from trackproof.core.errors import InputError
 from trackproof.formats.headers import meanings
-from trackproof.formats.scanning import ABSENT, EXACT_INTEGERS, NEWLINE, cell_span, scan_rows
+from trackproof.formats.scanning import ABSENT, EXACT_INTEGERS, NEWLINE, cell_spans, scan_rows
 from trackproof.formats.table import Table
 
 MAX_ROWS = 50_000_000
@@ -18,6 +18,7 @@ MAX_COLUMNS = 32
 MAX_TITLE_LINES = 50
 MOT_COLUMNS = 10
 
+_BLOCK = 2**18
 _MAX_SAMPLE = 4096
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+(\.\d*|,\d+)?|\.\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(rb"(?<![\w,.])0,\d|\d{4},\d|\d,(?:\d{1,2}|\d{4,})(?!\d)")
@@ -32,8 +33,8 @@ def text_table(origin: str, text: bytes) -> Table:
     mark = _decimal_mark(origin, text, start, separator)
     characters = np.frombuffer(text, np.uint8)
     capacity = sum(
-        np.count_nonzero(characters[at : at + 2**20] == NEWLINE)
-        for at in range(start, len(text), 2**20)
+        np.count_nonzero(characters[at : at + _BLOCK] == NEWLINE)
+        for at in range(start, len(text), _BLOCK)
     )
     if capacity > MAX_ROWS:
         raise InputError(f"{origin} has over {MAX_ROWS:,} lines; split it into several sequences")
@@ -49,12 +50,13 @@ def text_table(origin: str, text: bytes) -> Table:
     # pandas writes its index as a first column with no name.
     skipped = int(header[:1] == [""] and len(header) == width)
 
-    def cell(column: int, row: int) -> str:
-        span = cell_span(bits.item(column + skipped, row))
-        return text[span].decode(errors="backslashreplace").strip()
+    def cells(column: int, rows: Ints) -> Iterator[bytes]:
+        for at in range(0, len(rows), _BLOCK):
+            starts, stops = cell_spans(bits[column + skipped, rows[at : at + _BLOCK]])
+            yield from map(text.__getitem__, map(slice, starts.tolist(), stops.tolist()))
 
     columns = list(values[skipped:width, :count])
-    table = Table(origin, columns, cell, header[skipped:], lines, mark)
+    table = Table(origin, columns, cells, header[skipped:], lines, mark)
     if count and widths.min() < width:
         _require_placeholders(table, widths - skipped)
     return table
@@ -82,9 +84,13 @@ def memory_table(origin: str, rows: Any) -> Table:
     return Table(
         origin,
         [_exact_floats(column) for column in columns],
-        lambda column, row: str(columns[column][row]).strip(),
+        lambda column, rows: (_as_text(cell) for cell in columns[column][rows].tolist()),
         header,
     )
+
+
+def _as_text(cell: object) -> bytes:
+    return cell if isinstance(cell, bytes) else str(cell).encode(errors="backslashreplace")
 
 
 def _exact_floats(column: Any) -> Floats:

@@ -52,7 +52,8 @@ def write_dataset(folder: PathLike, truth: Sequences, detections: Sequences = ()
     Boxes and points go to ``NAME/gt/gt.txt`` and ``NAME/det/det.txt`` (.csv for points), boxes
     with a ``seqinfo.ini``; cuboids to ``label_02/NAME.txt`` and ``det_02/NAME.txt``.
     """
-    outputs, seqinfos = [], {}
+    outputs: list[_Output] = []
+    seqinfos: dict[Path, tuple[bytes, Path]] = {}
     for role, sequences, short, kitti in (
         (Role.TRUTH, truth, "gt", "label_02"),
         (Role.DETECTIONS, detections, "det", "det_02"),
@@ -100,7 +101,7 @@ def _flat(out: Path, sequences: Sequences, role: Role) -> list[_Output]:
         return [(out / (name + suffix_for(each)), each, role) for name, each in named.items()]
     if len(named) != 1:
         raise InputError(f"{out} is one file, but there are {len(named)} sequences; give a folder")
-    return [(out, *named.values(), role)]  # type: ignore[list-item]
+    return [(out, each, role) for each in named.values()]
 
 
 def _write(outputs: list[_Output]) -> list[Path]:
