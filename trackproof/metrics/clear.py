@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trackproof.core.addable import Addable
 from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.assignment import UNASSIGNED, unassigned
 from trackproof.core.compiled import kernel
-from trackproof.metrics.addable import Addable
 from trackproof.metrics.links import Numbering
 from trackproof.metrics.matching import gains_from, match_frames
 from trackproof.metrics.pairs import Indices, Pairs

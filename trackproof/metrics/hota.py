@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from trackproof.core.addable import Addable
 from trackproof.core.arrays import Floats, Ints
 from trackproof.core.assignment import UNASSIGNED, unassigned
 from trackproof.core.compiled import kernel
-from trackproof.metrics.addable import Addable
 from trackproof.metrics.links import Links, Numbering
 from trackproof.metrics.matching import match_frames
 from trackproof.metrics.pairs import EPSILON, Indices, Pairs

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trackproof.core.addable import Addable
 from trackproof.core.assignment import assign_sparse
-from trackproof.metrics.addable import Addable
 from trackproof.metrics.clear import ratio
 from trackproof.metrics.links import Links, Numbering
 from trackproof.metrics.pairs import Pairs

@@ -20,8 +20,8 @@ from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
 from trackproof.metrics.clear import ratio
 from trackproof.metrics.kitti_rules import excusable_results, ignorable_truth, of_class
+from trackproof.metrics.links import number_ids, renumber
 from trackproof.metrics.pairs import find_pairs
-from trackproof.metrics.scoring import _numbered
 
 DEFAULT_IOU = 0.25
 RECALL_STEPS = 40
@@ -173,12 +173,11 @@ class KittiComparison:
         self._ious = pairs.similarities[close]
         self._frames = np.searchsorted(pairs.truth_starts, self._rows, "right")
 
-        objects = _numbered("truth", truth, np.ones(len(truth), bool), pairs.truth_starts)
-        tracks = _numbered("results", results, np.ones(len(results), bool), pairs.result_starts)
+        objects = number_ids("truth", truth, pairs.truth_starts)
+        tracks = number_ids("results", results, pairs.result_starts)
         self._by_object = np.argsort(objects.numbers, kind="stable")
         self._object_sizes, self._tracks = objects.sizes, tracks.numbers
-        scores = np.full(len(results), _NO_SCORE) if results.scores is None else results.scores
-        self._scores = np.bincount(self._tracks, scores)[self._tracks] / tracks.sizes[self._tracks]
+        self._scores = track_scores(results)
 
     def matched_scores(self) -> Floats:
         """The mean score of the track in each match, without a cut."""
@@ -235,7 +234,11 @@ def kitti_clear(
     Raises:
         InputError: The truth has image boxes, and the results have only placeholders.
     """
-    return sweep_recall([KittiComparison(*pair, class_name, threshold) for pair in sequences])
+    pairs = list(sequences)
+    names = sorted({name.lower() for truth, _ in pairs for name in truth.class_names.values()})
+    if class_name and names and not any(class_name.lower() in name for name in names):
+        raise InputError(f"there is no class {class_name!r}; give one of: {', '.join(names)}")
+    return sweep_recall([KittiComparison(*pair, class_name, threshold) for pair in pairs])
 
 
 def sweep_recall(comparisons: list[KittiComparison], cut_factor: float = 1.0) -> KittiClear:
@@ -253,6 +256,15 @@ def sweep_recall(comparisons: list[KittiComparison], cut_factor: float = 1.0) ->
         if (mota := point.counts.as_dict()["MOTA"]) > best:
             cut, best = point.cut, mota
     return KittiClear(uncut, points, cut, tuple(each.counts(cut) for each in comparisons))
+
+
+def track_scores(results: Sequence) -> Floats:
+    """For each row, the mean score of its track, which is what a cut applies to."""
+    if results.scores is None:
+        return np.full(len(results), _NO_SCORE)
+    tracks = renumber(results.ids)
+    totals = np.bincount(tracks.numbers, results.scores)
+    return totals[tracks.numbers] / tracks.sizes[tracks.numbers]
 
 
 def _recall_targets(scores: Floats, total: int) -> list[tuple[float, float]]:

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trackproof.core.arrays import Ints
+from trackproof.core.arrays import Bools, Ints
 from trackproof.core.assignment import UNASSIGNED, unassigned
 from trackproof.core.compiled import kernel
+from trackproof.core.errors import InputError
+from trackproof.core.sequence import Sequence
 from trackproof.metrics.pairs import Indices, Pairs
 
 
@@ -41,12 +43,25 @@ class Links:
     tracks: Ints
 
 
-def renumber(ids: Ints) -> Numbering:
+def number_ids(role: str, sequence: Sequence, starts: Ints, kept: Bools | None = None) -> Numbering:
+    """Number the IDs of the ``kept`` rows, and refuse one that a frame has twice.
+
+    ``starts`` are those of the ``Pairs`` among the same rows; ``role`` is for the message.
+    """
+    rows = slice(None) if kept is None or kept.all() else kept
+    ids = sequence.ids[rows]
     lowest, highest = (int(ids.min()), int(ids.max())) if len(ids) else (0, 0)
     # A shift saves the sort wherever the gaps between IDs cost no more room than the rows do.
     compact = highest - lowest <= len(ids)
     numbers = ids - lowest if compact else np.unique(ids, return_inverse=True)[1]
-    return Numbering(numbers, np.bincount(numbers))
+    sizes = np.bincount(numbers)
+    if (row := _first_repeat(starts, numbers, len(sizes))) != UNASSIGNED:
+        raise InputError(
+            f"ID {sequence.id_names.get(int(ids[row]), ids[row])} appears twice in frame "
+            f"{sequence.frames[rows][row]} of the {role} for {sequence.name or 'the sequence'}; "
+            "give each object or track one row a frame"
+        )
+    return Numbering(numbers, sizes)
 
 
 def find_links(pairs: Pairs, objects: Numbering, tracks: Numbering) -> Links:
@@ -63,7 +78,7 @@ def find_links(pairs: Pairs, objects: Numbering, tracks: Numbering) -> Links:
 
 
 @kernel
-def first_repeat(starts: Ints, numbers: Ints, count: int) -> int:
+def _first_repeat(starts: Ints, numbers: Ints, count: int) -> int:
     """The first row whose number an earlier row of its frame has, or ``UNASSIGNED``."""
     seen_in = unassigned(count)
     for frame in range(len(starts) - 1):

@@ -5,15 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
+from trackproof.core.addable import Addable
 from trackproof.core.arrays import Bools, Ints
 from trackproof.core.assignment import UNASSIGNED
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
-from trackproof.metrics.addable import Addable
 from trackproof.metrics.clear import ClearCounts, ClearMatches, count_clear, match_clear
 from trackproof.metrics.hota import HotaCounts, count_hota
 from trackproof.metrics.identity import IdentityCounts, count_identity
-from trackproof.metrics.links import Numbering, find_links, first_repeat, renumber
+from trackproof.metrics.links import find_links, number_ids
 from trackproof.metrics.pairs import DEFAULT_DISTANCE, Pairs, find_pairs
 
 DEFAULT_THRESHOLD = 0.5
@@ -58,8 +58,8 @@ class Comparison:
         self.truth, self.results, self.threshold = truth, results, threshold
         self.truth_kept, self.results_kept = truth_kept, results_kept
         self._pairs = pairs.among(truth_kept, results_kept)
-        self._objects = _numbered("truth", truth, truth_kept, self._pairs.truth_starts)
-        self._tracks = _numbered("results", results, results_kept, self._pairs.result_starts)
+        self._objects = number_ids("truth", truth, self._pairs.truth_starts, truth_kept)
+        self._tracks = number_ids("results", results, self._pairs.result_starts, results_kept)
 
     @cached_property
     def clear_matches(self) -> ClearMatches:
@@ -109,16 +109,3 @@ def score_sequence(
 ) -> TrackingCounts:
     """HOTA, CLEAR and Identity under the plain protocol; arguments as for ``match_sequence``."""
     return match_sequence(truth, results, threshold=threshold, distance=distance).counts()
-
-
-def _numbered(role: str, sequence: Sequence, kept: Bools, starts: Ints) -> Numbering:
-    ids = sequence.ids if starts[-1] == len(sequence) else sequence.ids[kept]
-    numbering = renumber(ids)
-    row = first_repeat(starts, numbering.numbers, len(numbering.sizes))
-    if row != UNASSIGNED:
-        raise InputError(
-            f"ID {sequence.id_names.get(int(ids[row]), ids[row])} appears twice in frame "
-            f"{sequence.frames[kept][row]} of the {role} for {sequence.name or 'the sequence'}; "
-            "give each object or track one row a frame"
-        )
-    return numbering

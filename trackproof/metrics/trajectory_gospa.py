@@ -13,8 +13,7 @@ from trackproof.core.arrays import Bools, Ints
 from trackproof.core.assignment import UNASSIGNED
 from trackproof.core.sequence import Sequence
 from trackproof.metrics.gospa import Candidates, Distance, Gospa, require_length
-from trackproof.metrics.links import find_links
-from trackproof.metrics.scoring import _numbered
+from trackproof.metrics.links import find_links, number_ids
 from trackproof.metrics.trajectory_sweeps import Ledger, Problem, sweep
 
 # Limits are counts of work, not seconds, so that a result is the same on every machine.
@@ -70,12 +69,8 @@ class Search:
 
     def __init__(self, candidates: Candidates, toll: float) -> None:
         self.pairs = pairs = candidates.pairs
-        objects = _numbered(
-            "truth", candidates.truth, np.ones(pairs.truth_count, bool), pairs.truth_starts
-        )
-        tracks = _numbered(
-            "results", candidates.results, np.ones(pairs.result_count, bool), pairs.result_starts
-        )
+        objects = number_ids("truth", candidates.truth, pairs.truth_starts)
+        tracks = number_ids("results", candidates.results, pairs.result_starts)
         links, object_count = find_links(pairs, objects, tracks), len(objects.sizes)
         # Truth rows, then result rows.
         self.row_members = np.concatenate([objects.numbers, tracks.numbers + object_count])
