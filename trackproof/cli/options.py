@@ -17,7 +17,7 @@ _WORDS = {"true": True, "false": False, "none": None, "null": None}
 _JSON_LINES = "trackproof.json"
 
 
-def _parse_settings(
+def parse_settings(
     context: click.Context, option: click.Parameter, pairs: tuple[str, ...]
 ) -> dict[str, Any]:
     settings = {}
@@ -66,7 +66,7 @@ set_option = click.option(
     "settings",
     metavar="KEY=VALUE",
     multiple=True,
-    callback=_parse_settings,
+    callback=parse_settings,
     help="Set a parameter of the tracker. May be repeated.",
 )
 class_option = click.option(

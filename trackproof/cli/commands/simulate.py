@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from trackproof.cli.options import PATH, _parse_settings, json_option, print_json, seed_option
+from trackproof.cli.options import PATH, parse_settings, json_option, print_json, seed_option
 
 
 @click.command("simulate")
@@ -28,7 +28,7 @@ from trackproof.cli.options import PATH, _parse_settings, json_option, print_jso
     "settings",
     metavar="KEY=VALUE",
     multiple=True,
-    callback=_parse_settings,
+    callback=parse_settings,
     help="Change the scene (density=2) or a fault (misses.rate=0.2). May be repeated.",
 )
 @click.option(
