@@ -43,6 +43,14 @@ class Links:
     tracks: Ints
 
 
+def renumber(ids: Ints) -> Numbering:
+    lowest, highest = (int(ids.min()), int(ids.max())) if len(ids) else (0, 0)
+    # A shift saves the sort wherever the gaps between IDs cost no more room than the rows do.
+    compact = highest - lowest <= len(ids)
+    numbers = ids - lowest if compact else np.unique(ids, return_inverse=True)[1]
+    return Numbering(numbers, np.bincount(numbers))
+
+
 def number_ids(role: str, sequence: Sequence, starts: Ints, kept: Bools | None = None) -> Numbering:
     """Number the IDs of the ``kept`` rows, and refuse one that a frame has twice.
 
@@ -50,18 +58,14 @@ def number_ids(role: str, sequence: Sequence, starts: Ints, kept: Bools | None =
     """
     rows = slice(None) if kept is None or kept.all() else kept
     ids = sequence.ids[rows]
-    lowest, highest = (int(ids.min()), int(ids.max())) if len(ids) else (0, 0)
-    # A shift saves the sort wherever the gaps between IDs cost no more room than the rows do.
-    compact = highest - lowest <= len(ids)
-    numbers = ids - lowest if compact else np.unique(ids, return_inverse=True)[1]
-    sizes = np.bincount(numbers)
-    if (row := _first_repeat(starts, numbers, len(sizes))) != UNASSIGNED:
+    numbering = renumber(ids)
+    if (row := _first_repeat(starts, numbering.numbers, len(numbering.sizes))) != UNASSIGNED:
         raise InputError(
             f"ID {sequence.id_names.get(int(ids[row]), ids[row])} appears twice in frame "
             f"{sequence.frames[rows][row]} of the {role} for {sequence.name or 'the sequence'}; "
             "give each object or track one row a frame"
         )
-    return Numbering(numbers, sizes)
+    return numbering
 
 
 def find_links(pairs: Pairs, objects: Numbering, tracks: Numbering) -> Links:
