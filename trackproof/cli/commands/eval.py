@@ -1,0 +1,78 @@
+"""``trackproof eval``."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from trackproof.cli.options import EXISTING_PATH, class_option, json_option, print_json
+
+
+@click.command("eval")
+@click.argument("truth", type=EXISTING_PATH)
+@click.argument("results", type=EXISTING_PATH)
+@click.option(
+    "--protocol",
+    metavar="NAME",
+    help="plain, mot15, mot17, mot20, kitti-2d or kitti-3d. By default a benchmark's own for its "
+    "data, and plain for any other.",
+)
+@class_option
+@click.option("--by-class", is_flag=True, help="Score each class apart, and add up the counts.")
+@click.option(
+    "--sequences", metavar="NAMES", help="Score only these: names with commas, or a seqmap file."
+)
+@click.option("--offset", type=int, metavar="N", help="Add N to the results' frame numbers.")
+@click.option(
+    "--threshold",
+    type=float,
+    help="The least similarity of a match in CLEAR and Identity.  [default: 0.5; kitti-3d: 0.25]",
+)
+@click.option(
+    "--distance",
+    type=float,
+    default=2.0,
+    show_default=True,
+    help="How far apart two points are when their similarity reaches 0.",
+)
+@click.option(
+    "--metrics",
+    metavar="NAMES",
+    multiple=True,
+    help="Add any of gospa, tgospa, ap, kinematic and curves (HOTA at each threshold).",
+)
+@click.option(
+    "--cutoff", type=float, help="The cutoff of GOSPA and T-GOSPA.  [default: 2; boxes: 50]"
+)
+@click.option("--order", type=float, default=2.0, show_default=True, help="Their order, p.")
+@click.option("--switch-cost", type=float, help="T-GOSPA's switch cost.  [default: the cutoff]")
+@click.option("--events", is_flag=True, help="List each switch, fragment, miss and false track.")
+@click.option("--detections", is_flag=True, help="RESULTS are a detector's, without IDs: give AP.")
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(["table", "markdown", "csv", "json"], case_sensitive=False),
+    default="table",
+    show_default=True,
+    help="CSV and JSON have every figure, with ratios as fractions.",
+)
+@json_option
+def command(truth: Path, results: Path, style: str, as_json: bool, **options: Any) -> None:
+    """Score a tracker's results with HOTA, CLEAR and Identity.
+
+    TRUTH and RESULTS are each a file, a folder or a zip, in MOTChallenge's or KITTI's format.
+    """
+    from trackproof.workflows.evaluation import evaluate
+
+    evaluation = evaluate(truth, results, **options)
+    if as_json or style == "json":
+        print_json(evaluation.as_dict())
+    else:
+        from trackproof.reports import evaluation as report
+
+        render = {
+            "table": report.evaluation_text,
+            "markdown": report.evaluation_markdown,
+            "csv": report.evaluation_csv,
+        }[style]
+        click.echo(render(evaluation), nl=False)
