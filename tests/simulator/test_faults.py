@@ -7,7 +7,7 @@ from scipy import stats
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import YAW, Geometry, boxes_around, positions, sizes
 from trackproof.core.sequence import CLUTTER, Sequence
-from trackproof.simulator.detections import apply_faults
+from trackproof.simulator.detections import add_faults, apply_faults
 from trackproof.simulator.faults import CustomFault, Faults
 from trackproof.simulator.library import load_scene
 from trackproof.simulator.truth import simulate
@@ -303,3 +303,17 @@ def test_users_faults_run_as_functions_and_by_reference():
 def test_bad_faults_are_refused(faults, message):
     with pytest.raises(InputError, match=message):
         detect(standing(), **faults)
+
+
+def test_added_faults_leave_a_detectors_own_scores_and_clutter():
+    def contents(found):
+        columns = [found.frames, found.ids, found.duplicate_of, found.scores, found.boxes]
+        return {tuple(row) for row in np.column_stack(columns).tolist()}
+
+    real = apply_faults(standing().clip(1, 300), EVERYTHING)
+    clutter = real.select(real.ids == CLUTTER)
+    assert contents(add_faults(real, Faults())) == contents(real)
+    assert contents(add_faults(real, Faults(misses={"rate": 1}))) == contents(clutter)
+    assert contents(add_faults(real, Faults(clutter={"rate": 1}))) > contents(real)
+    assert len(add_faults(clutter, Faults(clutter={"rate": 1}))) > len(clutter)
+    assert len(add_faults(real, Faults(dropped_frames={"rate": 1}))) == 0

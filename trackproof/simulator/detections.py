@@ -18,7 +18,7 @@ from trackproof.simulator.library import resolve
 from trackproof.simulator.processes import hold
 from trackproof.simulator.shapes import Shapes
 from trackproof.simulator.streams import stream
-from trackproof.simulator.subjects import Subjects
+from trackproof.simulator.subjects import Subjects, considered
 
 # Clutter looks only a little like the object that it is modelled on.
 _CLUTTER_BLUR = 1.5
@@ -33,14 +33,31 @@ def apply_faults(truth: Sequence, faults: Faults, seed: int = 0) -> Sequence:
     bytes.
     """
     subjects = Subjects(truth)
+    return _degrade(subjects.truth, subjects, None, faults, seed)
+
+
+def add_faults(detections: Sequence, faults: Faults, seed: int = 0) -> Sequence:
+    """Make identified detections worse, as ``apply_faults`` does to truth.
+
+    They keep their own scores, but for dips, and their own clutter, but for dropped frames.
+    """
+    subjects = Subjects(detections)
+    return _degrade(detections, subjects, subjects.truth.scores, faults, seed)
+
+
+def _degrade(
+    source: Sequence, subjects: Subjects, scores: Floats | None, faults: Faults, seed: int
+) -> Sequence:
+    """``source`` has the rows of ``subjects``, and maybe clutter."""
     truth = subjects.truth
     exact = Shapes.of(truth.boxes)
     standings = _standings(subjects, faults.scores, seed)
     shapes = _measure(subjects, exact, faults, standings, seed)
-    scores = scores_at(standings, faults.scores.levels)
+    if scores is None:
+        scores = scores_at(standings, faults.scores.levels)
     if faults.dips.rate:
         dipped = subjects.during(faults.dips, stream(seed, "dips"))
-        scores -= dipped * faults.dips.depth * np.abs(scores)
+        scores = scores - dipped * faults.dips.depth * np.abs(scores)
 
     columns = truth.boxes.T if shapes is exact else shapes.columns()
     parts = [Rows(np.arange(len(truth)), truth.frames, columns, scores)]
@@ -53,10 +70,13 @@ def apply_faults(truth: Sequence, faults: Faults, seed: int = 0) -> Sequence:
         copies.jostle(duplicates.offset, duplicates.offset, normals.take(rows, axis=1))
         lower = scores[rows] - duplicates.depth * np.abs(scores[rows])
         parts.append(Rows(rows, truth.frames[rows], copies.columns(), lower))
-    real_count = sum(len(part.frames) for part in parts)
+    real_count = sum(len(part.frames) for part in parts) + len(source) - len(truth)
     for name, clutter in (("clutter", faults.clutter), ("ghosts", faults.ghosts)):
         if clutter.rate:
             parts.append(draw_clutter(subjects, exact, clutter, seed, name))
+
+    if source is not truth:
+        parts = _with_own_clutter(source, parts)
 
     drawn = Rows(*(np.concatenate(column, axis=-1) for column in zip(*parts, strict=True)))
     kept = np.ones(len(drawn.frames), np.bool_)
@@ -65,10 +85,19 @@ def apply_faults(truth: Sequence, faults: Faults, seed: int = 0) -> Sequence:
         draws = stream(seed, "dropped_frames").random(len(truth.offsets) - 1)
         hold(draws, np.arange(len(draws)) - 1, faults.dropped_frames.length)
         kept &= draws[drawn.frames - truth.first_frame] >= faults.dropped_frames.rate
-    detections = _assemble(truth, drawn, kept, real_count, faults, seed)
+    detections = _assemble(source, drawn, kept, real_count, faults, seed)
     for number, custom in enumerate(faults.custom):
         detections = _apply_custom(detections, custom, stream(seed, f"custom {number}"))
     return detections
+
+
+def _with_own_clutter(source: Sequence, parts: list[Rows]) -> list[Rows]:
+    """Put the clutter of ``source`` second, and make every part refer to its rows."""
+    real = considered(source)
+    owners, others = np.flatnonzero(real), np.flatnonzero(~real)
+    first, *rest = (part._replace(sources=_inherit(owners, part.sources)) for part in parts)
+    scores = np.ones(len(others)) if source.scores is None else source.scores[others]
+    return [first, Rows(others, source.frames[others], source.boxes[others].T, scores), *rest]
 
 
 def _standings(subjects: Subjects, scores: Scores, seed: int) -> Floats:
@@ -159,10 +188,11 @@ def _assemble(
             embeddings = blurred(embeddings, faults.appearance.std, stream(seed, "embeddings"))
         embeddings = embeddings.take(rows, axis=0)
     ids, original = _inherit(truth.ids, sources), rows < len(truth)
+    copied = CLUTTER if truth.duplicate_of is None else _inherit(truth.duplicate_of, sources)
     return truth.replace(
         frames=drawn.frames[rows],
         ids=np.where(original, ids, CLUTTER),
-        duplicate_of=np.where(original | (rows >= real_count), CLUTTER, ids),
+        duplicate_of=np.where(original, copied, np.where(rows < real_count, ids, CLUTTER)),
         boxes=drawn.columns.take(rows, axis=1).T,
         scores=drawn.scores[rows],
         embeddings=embeddings,

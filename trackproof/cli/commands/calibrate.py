@@ -4,7 +4,13 @@ from typing import Any
 
 import click
 
-from trackproof.cli.options import EXISTING_PATH, PATH, class_option, json_option, print_json
+from trackproof.cli.options import (
+    EXISTING_PATH,
+    PATH,
+    class_option,
+    json_option,
+    print_json,
+)
 
 
 @click.command("calibrate")

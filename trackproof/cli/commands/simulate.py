@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from trackproof.cli.options import PATH, parse_settings, json_option, print_json, seed_option
+from trackproof.cli.options import PATH, json_option, parse_settings, print_json, seed_option
 
 
 @click.command("simulate")
