@@ -28,7 +28,12 @@ _NOUNS = {
 
 def audit_text(audit: Audit) -> str:
     rows = [
-        {"evidence": flag.evidence, "kind": flag.kind, "sequence": flag.sequence, "": flag.message}
+        {
+            "evidence": flag.evidence,
+            "kind": flag.kind,
+            "sequence": flag.sequence,
+            "finding": flag.message,
+        }
         for flag in audit.flags[:_MOST_LINES]
     ]
     lines = [text_table(rows, ".1f")] if rows else []

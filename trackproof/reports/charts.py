@@ -35,12 +35,14 @@ class Mark:
 
     Attributes:
         series: The index of the series whose colour it takes.
+        dashed: For a threshold, as against a point of reference.
     """
 
     label: str = ""
     x: float | None = None
     y: float | None = None
     series: int | None = None
+    dashed: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +52,7 @@ class Chart:
     Attributes:
         caption: A sentence under the chart.
         command: The command line that reproduces it.
+        wide: Take a whole row of the page, with the legend beside it.
     """
 
     title: str
@@ -58,6 +61,7 @@ class Chart:
     caption: str = ""
     command: str = ""
     marks: Sequence[Mark] = ()
+    wide: bool = False
 
     @property
     def legend(self) -> list[str]:
@@ -117,6 +121,7 @@ class Bars(Chart):
     categories: Sequence[str]
     series: Sequence[Series]
     stacked: bool = False
+    x_range: tuple[float, float] | None = None
     value_format: str = "{:.3g}"
 
     @property

@@ -12,7 +12,7 @@ Every string is escaped, so names from users stay text.
 
 import base64
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -28,7 +28,7 @@ from trackproof.core.storage import write_text
 from trackproof.reports.charts import Chart
 from trackproof.reports.palette import COLOURS
 from trackproof.reports.scenes import CANVAS, Layout, Scene
-from trackproof.reports.text import printable
+from trackproof.reports.text import printable_lines
 
 Tone: TypeAlias = Literal["good", "bad", "warning", "plain"]
 
@@ -79,6 +79,10 @@ class Page:
             self._contents.append((anchor, text))
         self._add("heading", text, level, anchor)
 
+    def anchor(self, name: str) -> None:
+        """A place that findings and cells can link to."""
+        self._add("anchor", name)
+
     def text(self, text: str, muted: bool = False) -> None:
         self._add("paragraph", text, muted)
 
@@ -115,6 +119,10 @@ class Page:
         """A scene to step through, with the slider or the arrow keys."""
         self._add("player", Layout(scene), caption)
 
+    def players(self, scenes: Mapping[str, Scene]) -> None:
+        """Named scenes of the same frames side by side, which step together and share one view."""
+        self._add("players", {name: Layout(each, scenes.values()) for name, each in scenes.items()})
+
     @contextmanager
     def details(self, summary: str, expanded: bool = False, anchor: str = "") -> Iterator[None]:
         """Fold away the blocks that are added inside the ``with``."""
@@ -128,9 +136,12 @@ class Page:
             yield
 
     @contextmanager
-    def columns(self) -> Iterator[None]:
-        """Set the blocks that are added inside the ``with`` side by side, where there is room."""
-        with self._wrapped("columns"):
+    def columns(self, aside: bool = False) -> Iterator[None]:
+        """Set the blocks that are added inside the ``with`` side by side, where there is room.
+
+        With ``aside``, the second is the narrower.
+        """
+        with self._wrapped("columns", aside):
             yield
 
     @contextmanager
@@ -142,14 +153,15 @@ class Page:
     def html(self) -> str:
         page = _templates().get_template("page.html")
         fields = {"title": self.title, "subtitle": self.subtitle, "contents": self._contents}
-        return printable(page.render(fields, blocks=self._blocks, start=Markup(PAGE_START)))
+        return printable_lines(page.render(fields, blocks=self._blocks, start=Markup(PAGE_START)))
 
     def write(self, path: Path) -> None:
         """Write the page. The only file that it replaces is another page of trackproof's."""
-        write_over_own(path, self.html(), PAGE_START)
+        require_own(path, PAGE_START)
+        write_text(path, self.html())
 
     def _add(self, macro: str, *arguments: object) -> None:
-        template = "scene.html" if macro in ("picture", "player") else "blocks.html"
+        template = "scene.html" if macro in ("picture", "player", "players") else "blocks.html"
         self._blocks.append(getattr(_templates().get_template(template).module, macro)(*arguments))
 
     @contextmanager
@@ -177,11 +189,6 @@ def require_own(path: Path, start: str) -> None:
             found = file.read(len(start.encode()))
         if found not in (b"", start.encode()):
             raise InputError(f"{path} was not written by trackproof; move it, or write elsewhere")
-
-
-def write_over_own(path: Path, text: str, start: str) -> None:
-    require_own(path, start)
-    write_text(path, text)
 
 
 @cache

@@ -99,7 +99,9 @@ def _room_for(chart: Chart) -> tuple[float, float]:
     margin = 0.32 if chart.y_label else 0.12
     if isinstance(chart, Bars):
         bars = 1 if chart.stacked else len(chart.series)
-        return margin + _width_of(chart.categories), 0.6 + len(chart.categories) * (0.1 + bars / 7)
+        return margin + _width_of(chart.categories), 0.55 + len(chart.categories) * (
+            0.06 + bars / 7
+        )
     if isinstance(chart, HeatMap):
         return margin + _width_of(chart.rows), max(HEIGHT, 0.6 + 0.22 * len(chart.rows))
     return margin + 0.34, HEIGHT
@@ -127,8 +129,8 @@ def _fill(axes: Axes, chart: Chart) -> None:
 
 
 def _mark(axes: Axes, mark: Mark, index: int) -> None:
-    shade = INK if mark.series is None else colour(mark.series)
-    line: dict[str, Any] = {"color": shade, "lw": 0.9, "ls": (0, (3, 2))}
+    shade = MUTED if mark.series is None else colour(mark.series)
+    line: dict[str, Any] = {"color": shade, "lw": 0.9, "ls": (0, (4, 2)) if mark.dashed else ":"}
     place: tuple[float, float]
     if mark.x is not None and mark.y is not None:
         axes.plot(mark.x, mark.y, "o", ms=9, mfc="none", mec=shade, mew=1.4)
@@ -237,6 +239,7 @@ def _bars(chart: Bars, axes: Axes) -> None:
     axes.set_yticks(places, _labels(chart.categories), color=INK)
     axes.set_ylim(max(len(places), 1) - 0.5, -0.5)
     axes.set_xmargin(0 if chart.stacked else 0.2)
+    axes.set_xlim(chart.x_range)
     _scale(axes, "x", False)
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.grid(axis="x")

@@ -1,8 +1,9 @@
 """Laying out a few frames of truth, detections and tracks, for the picture and the player."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,6 +20,8 @@ MOST_FRAMES = 60
 PANELS = 4
 _MOST_LANES = 6
 _MOST_LABELS = 12
+# How much larger the view is than what it must show.
+_ROOM = 1.3
 
 
 class Shape(NamedTuple):
@@ -53,6 +56,7 @@ class Scene:
             With it, a timeline shows which track took each object's detection.
         reported: For each row of ``tracks``, whether it was reported.
         frames: The frames of the static picture; those leading up to ``frame`` if not given.
+            The scene then runs from the first of them to the last, however long that is.
     """
 
     truth: Sequence | None = None
@@ -73,9 +77,12 @@ class Scene:
 
 
 class Layout:
-    """A scene on a canvas that is ``CANVAS`` wide and ``height`` high."""
+    """A scene on a canvas that is ``CANVAS`` wide and ``height`` high.
 
-    def __init__(self, scene: Scene) -> None:
+    The view takes in the marked objects of the scenes ``beside`` it too.
+    """
+
+    def __init__(self, scene: Scene, beside: Iterable[Scene] = ()) -> None:
         self.scene = scene
         named = {"truth": scene.truth, "detections": scene.detections, "tracks": scene.tracks}
         self.layers = {name: layer for name, layer in named.items() if layer is not None}
@@ -84,10 +91,12 @@ class Layout:
         self.marked = stop - 1 if scene.frame is None else min(max(scene.frame, first), stop - 1)
         first = max(first, min(self.marked - MOST_FRAMES * 3 // 4, stop - MOST_FRAMES))
         self.frames = range(first, min(stop, first + MOST_FRAMES))
+        if scene.frames:
+            self.frames = range(min(scene.frames), max(scene.frames) + 1)
         fullest = max(self.layers.values(), key=len)
         self.geometry = fullest.geometry
         self.from_above = self.geometry is not Geometry.BOX and fullest.boxes.shape[1] > 2
-        self._fit_view()
+        self._fit_view([self, *(Layout(other) for other in beside if other is not scene)])
 
     @cached_property
     def panels(self) -> list[int]:
@@ -135,18 +144,14 @@ class Layout:
         if name == "tracks" or len(identities - {CLUTTER}) > _MOST_LANES:
             return []
         for identity in sorted(identities - {CLUTTER}):
-            states = dict.fromkeys(self.frames, ("absent", ""))
             there = "missed" if len(self.layers) > 1 else f"taken {self._colour(name, identity)}"
-            for frame in layer.frames[self._shown(layer, [identity])].tolist():
-                states[frame] = (there, "")
+            present = layer.frames[self._shown(layer, [identity])].tolist()
+            states = dict.fromkeys(present, (there, ""))
             if scene.detections is not None:
                 rows = self._shown(scene.detections, [identity])
                 frames = scene.detections.frames[rows].tolist()
                 states.update(zip(frames, map(self._fate, rows.tolist()), strict=True))
-            stretches: list[Stretch] = []
-            for state in states.values():
-                length = stretches.pop().frames if stretches and stretches[-1][1:] == state else 0
-                stretches.append(Stretch(length + 1, *state))
+            stretches = _stretches(states, self.frames)
             lanes.append((layer.id_names.get(identity, str(identity)), stretches))
         return lanes
 
@@ -207,7 +212,7 @@ class Layout:
         if marked:
             classes.append("marked")
         elif self._marks(name):
-            classes.append("aside")
+            classes.append("unmarked")
         if crowded and not marked:
             label = ""
         path = _path(outline) + "z"
@@ -231,19 +236,23 @@ class Layout:
             return footprints(boxes) * [1, -1]
         return boxes[:, None, [X, -1]] * [1, -1] if self.from_above else boxes[:, None, [X, Y]]
 
-    def _fit_view(self) -> None:
-        def corners(marked: bool) -> Floats:
+    def _corners(self) -> Floats:
+        """Those of the marked shapes or, if there are none, of all."""
+        for marked in (True, False):
             parts = [
                 self._outlines(layer, self._shown(layer, self._marks(name) if marked else ()))
                 for name, layer in self.layers.items()
                 if self._marks(name) or not marked
             ]
-            return np.concatenate([np.empty((0, 2)), *(part.reshape(-1, 2) for part in parts)])
+            if any(map(len, parts)):
+                return np.concatenate([part.reshape(-1, 2) for part in parts])
+        return np.eye(2)
 
-        points = next((each for each in map(corners, (True, False)) if len(each)), np.eye(2))
+    def _fit_view(self, layouts: list["Layout"]) -> None:
+        points = np.concatenate([layout._corners() for layout in layouts])
         # Halved first, so that a track that has flown off to 1e308 cannot overflow.
         low, high = points.min(0) / 2, points.max(0) / 2
-        width, height = np.clip((high - low) * 2, 1e-6, 1e300) * 1.3
+        width, height = np.clip(high - low, 1e-6, 1e300) * 2 * _ROOM
         if max(width, height) < 1e-3:
             width = height = 10.0
         self.height = round(CANVAS * float(np.clip(height / width, 0.56, 0.8)))
@@ -255,6 +264,13 @@ class Layout:
         with np.errstate(over="ignore"):
             placed = (points - self._centre) * self._scale + self._corner / 2
         return np.asarray(np.clip(placed, -9 * CANVAS, 9 * CANVAS))
+
+
+def _stretches(states: dict[int, tuple[str, str]], frames: range) -> list[Stretch]:
+    """Join neighbouring frames of one state. In those that have none, the object is absent."""
+    edges = sorted({frames.start, frames.stop, *states, *(frame + 1 for frame in states)})
+    by_state = groupby(pairwise(edges), lambda span: states.get(span[0], ("absent", "")))
+    return [Stretch(sum(b - a for a, b in spans), *state) for state, spans in by_state]
 
 
 def _path(points: list[list[float]]) -> str:

@@ -1,19 +1,16 @@
-"""Making text from users safe to write into pages, pictures, XML and terminals."""
+"""Small helpers for sentences, and for the names that users put in them."""
 
-import re
-
-# What XML 1.0 forbids, and what a terminal would act on instead of showing.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+from trackproof.reports.tables import printable
 
 
-def printable(text: object) -> str:
-    """``text`` with a replacement mark for each control character other than tab and newline."""
-    return _UNPRINTABLE.sub("\ufffd", str(text))
+def printable_lines(text: str) -> str:
+    """Spell out control characters, which XML forbids, but keep the line breaks."""
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def shortened(text: str, width: int) -> str:
     """One line of at most ``width`` characters. The middle goes, since names differ at the ends."""
-    line = " ".join(printable(text).split())
+    line = printable(" ".join(text.split()))
     return line if len(line) <= width else f"{line[: width // 2]}…{line[-((width - 1) // 2) :]}"
 
 

@@ -18,6 +18,10 @@ function setUpPlayer(player) {
     player.classList.toggle("at-mark", frame === marked);
     player.style.setProperty("--now", frame - first);
   }
+  function showAll(frame) {
+    const players = player.closest(".together")?.querySelectorAll(".player") ?? [player];
+    for (const each of players) each.show(frame);
+  }
   function pause() {
     clearInterval(timer);
     timer = null;
@@ -25,14 +29,14 @@ function setUpPlayer(player) {
   }
   function goTo(frame) {
     pause();
-    if (!Number.isNaN(frame)) show(frame);
+    if (!Number.isNaN(frame)) showAll(frame);
   }
   function play() {
     if (timer) return pause();
-    if (slider.valueAsNumber === last) show(first);
+    if (slider.valueAsNumber === last) showAll(first);
     playButton.textContent = "Pause";
     timer = setInterval(() => {
-      show(slider.valueAsNumber + 1);
+      showAll(slider.valueAsNumber + 1);
       if (slider.valueAsNumber === last) pause();
     }, 160);
   }
@@ -60,6 +64,7 @@ function setUpPlayer(player) {
     event.preventDefault();
     keys[event.key]();
   };
+  player.show = show;
   show(slider.valueAsNumber);
 }
 

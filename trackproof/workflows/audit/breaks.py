@@ -21,6 +21,8 @@ _CLASS_CHANGE_EVIDENCE = 10.0
 
 def find_jumps(paths: Paths) -> list[Flag]:
     links = paths.links[_missing(paths, paths.links) == 0]
+    # A path of two boxes has no motion to depart from.
+    links = links[np.isin(links - 1, paths.links) | np.isin(links + 1, paths.links)]
     if len(links) == 0:
         return []
     misfits, turns = paths.misfits(links, links + 1)
