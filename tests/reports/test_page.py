@@ -66,9 +66,16 @@ def test_dollars_in_a_chart_are_not_mathematics():
 
 
 def test_a_chart_depends_on_nothing_but_itself():
-    first = [to_svg(chart) for chart in charts("a")]
+    curve = [Series("a", [1, 30])]
+    varied = [
+        *charts("a"),
+        Curves(title="", x=[1, 90], series=curve, log_x=True, log_y=True, x_reversed=True),
+        Curves(title="", x=[5, 6], series=[Series("a", [None, None])]),
+        Curves(title="", x=[-9, 0], series=curve, y_range=(0, 50), y_label="y"),
+    ]
+    first = [to_svg(chart) for chart in varied]
     with matplotlib.rc_context({"lines.linestyle": "--", "text.usetex": True}):
-        assert [to_svg(chart) for chart in charts("a")[::-1]] == first[::-1]
+        assert [to_svg(chart) for chart in varied[::-1]] == first[::-1]
 
 
 @pytest.mark.parametrize("suffix", ["svg", "png"])

@@ -5,12 +5,13 @@ label twice. Their titles and legends are left to HTML, where long names wrap.
 """
 
 import io
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import singledispatch
+from functools import cache, singledispatch
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import matplotlib
 import numpy as np
@@ -28,6 +29,7 @@ from trackproof.reports.text import shortened
 
 WIDTH, HEIGHT = 3.7, 2.35
 _MARKERS = "osD^v"
+_DRAWING = threading.Lock()
 _MOST_MARKERS = 25
 _INCHES_PER_LETTER = 0.068
 _SHADES = LinearSegmentedColormap.from_list("shades", ["#fbfaf4", "#f6c56b", "#d55e00", "#4d1330"])
@@ -57,10 +59,12 @@ def to_svg(chart: Chart) -> bytes:
     """The chart without its title and legend. The same chart always gives the same bytes."""
     with _style():
         left, height = _room_for(chart)
-        figure = Figure(figsize=(WIDTH, height))
+        axes = _cleared(_curve_axes()) if isinstance(chart, Curves) else Figure().add_subplot()
+        figure = cast(Figure, axes.figure)
+        figure.set_size_inches(WIDTH, height)
         bottom = 0.46 if chart.x_label else 0.26
         across, up = WIDTH - left - 0.16, height - bottom - 0.1
-        axes = figure.add_axes((left / WIDTH, bottom / height, across / WIDTH, up / height))
+        axes.set_position((left / WIDTH, bottom / height, across / WIDTH, up / height))
         _fill(axes, chart)
         axes.xaxis.set_label_coords(0.5, -0.27 / up)
         axes.yaxis.set_label_coords((0.15 - left) / across, 0.5)
@@ -81,11 +85,27 @@ def save(chart: Chart, path: Path) -> None:
         figure.savefig(scratch, dpi=160, metadata=_no_metadata(path.suffix[1:]))
 
 
+@cache
+def _curve_axes() -> Axes:
+    """One for all curves, because making the axes and their ticks is half the cost of a chart."""
+    return Figure().add_subplot()
+
+
+def _cleared(axes: Axes) -> Axes:
+    for artist in [*axes.lines, *axes.collections, *axes.texts]:
+        artist.remove()
+    axes.relim()
+    axes.set(xscale="linear", yscale="linear", xlim=(0, 1), ylim=(0, 1), autoscale_on=True)
+    return axes
+
+
 @contextmanager
 def _style() -> Iterator[None]:
     # The user's own matplotlibrc must not change a report.
-    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
-    with matplotlib.rc_context(defaults | _STYLE), warnings.catch_warnings():
+    current = dict(dict.items(matplotlib.rcParams))
+    usual = dict.items(matplotlib.rcParamsDefault)
+    restored = {key: value for key, value in usual if key != "backend" and current[key] != value}
+    with _DRAWING, matplotlib.rc_context(restored | _STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
 
@@ -195,7 +215,7 @@ def _curves(chart: Curves, axes: Axes) -> None:
         axes.set_xticks(_numbers(chart.x))
     axes.set_ylim(*chart.y_range)
     axes.xaxis.set_inverted(chart.x_reversed)
-    axes.grid(axis="y")
+    axes.grid(True, axis="y")
 
 
 @_draw.register
@@ -242,7 +262,7 @@ def _bars(chart: Bars, axes: Axes) -> None:
     axes.set_xlim(chart.x_range)
     _scale(axes, "x", False)
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    axes.grid(axis="x")
+    axes.grid(True, axis="x")
 
 
 @_draw.register
@@ -255,4 +275,4 @@ def _histogram(chart: Histogram, axes: Axes) -> None:
         axes.stairs(shares, edges, color=colour(index), lw=1.3)
     _scale(axes, "x", False)
     _scale(axes, "y", chart.log_y)
-    axes.grid(axis="y")
+    axes.grid(True, axis="y")
