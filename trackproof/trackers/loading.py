@@ -146,7 +146,8 @@ class TrackerSpec:
     @cached_property
     def _fingerprint(self) -> str:
         settings = json.dumps(self._settings, sort_keys=True, default=_object_identity)
-        parts = self._form.identity(), settings, _own_identity()
+        files = map(fingerprints.file_digest, fingerprints.named_files(self._settings.values()))
+        parts = self._form.identity(), settings, sorted(files), _own_identity()
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     def save(self, path: str | os.PathLike[str], notes: Mapping[str, Any] | None = None) -> None:

@@ -2,12 +2,14 @@
 
 import logging
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 import boxmot
 import numpy as np
 import torch
 from boxmot import structures, utils
+from boxmot.trackers.common.track_state import BoxTrack
 
 from trackproof.core.protocol import NO_ROW, Detections, Tracks
 from trackproof.trackers.adapters.base import (
@@ -22,11 +24,16 @@ from trackproof.trackers.parameters import parameters_of
 # Each tracker would announce its parameters, and a check builds thousands.
 utils.logger.setLevel(logging.WARNING)
 
-TRACKERS = {
-    name.lower(): name
-    for name in ("ByteTrack", "OcSort", "BotSort", "BoostTrack", "DeepOcSort", "OccluBoost")
+# StrongSORT and SAM2MOT are left out: they cannot run without images and a model.
+_CLASSES = "ByteTrack OcSort BotSort BoostTrack DeepOcSort HybridSort OccluBoost SFSORT"
+TRACKERS = {name.lower(): name for name in _CLASSES.split() if name in boxmot.__all__}
+_WITHOUT_IMAGES = {
+    "use_embeddings": False,
+    "use_cmc": False,
+    "cmc_off": True,
+    "frame_width": 1920,
+    "frame_height": 1080,
 }
-_MOTION_ONLY = {"use_embeddings": False, "use_cmc": False, "cmc_off": True}
 _POOLS = ("active_tracks", "lost_stracks", "lost_tracks", "trackers")
 
 
@@ -42,7 +49,7 @@ class BoxmotAdapter(Adapter):
             )
             reported = returned_tracks(output[:, 4], output[:, :4], rows=output[:, -1])
         live = (track for pool in _POOLS for track in getattr(self.inner, pool, ()))
-        return with_unreported(reported, live, _id_of, self._state)
+        return with_unreported(reported, live, attrgetter("id"), self._state)
 
     def _update(self, given: Any, detections: Detections) -> Any:
         return self.inner.update(self._handed(given), detections.image, timestamp_s=detections.time)
@@ -61,21 +68,28 @@ class BoxmotAdapter(Adapter):
         )
 
     def _state(self, track: Any) -> tuple[Any, int]:
-        if hasattr(track, "is_activated"):
-            box, matched = track.xyxy, track.frame_id == self.inner.frame_count
+        if isinstance(track, BoxTrack):
+            matched = track.frame_id == self.inner.frame_count
         else:
-            box, matched = track.get_state()[0][:4], track.time_since_update == 0
-        return box, track.det_ind if matched else NO_ROW
+            matched = track.time_since_update == 0
+        return _box_of(track), track.det_ind if matched else NO_ROW
 
 
-def _id_of(track: Any) -> int:
-    return int(track.id)
+def _box_of(track: Any) -> Any:
+    """Each family of tracks has a name of its own for it."""
+    if hasattr(track, "get_state"):
+        return track.get_state()[0][:4]
+    if isinstance(track, BoxTrack):
+        return track.xyxy
+    return track.bbox if hasattr(track, "bbox") else track.motion_model.to_box(track.kf.x)[0][:4]
 
 
 @cache
 def defaults(name: str) -> dict[str, Any]:
     parameters = parameters_of(getattr(boxmot, TRACKERS[name])).defaults
-    return {key: _MOTION_ONLY.get(key, value) for key, value in parameters.items()}
+    # HybridSORT has no switch for camera motion.
+    changes = _WITHOUT_IMAGES | ({"cmc_method": None} if name == "hybridsort" else {})
+    return {key: changes.get(key, value) for key, value in parameters.items()}
 
 
 def build(name: str, settings: dict[str, Any]) -> Adapter:

@@ -47,7 +47,7 @@ class ProgramAdapter(Adapter):
             raise InputError(f"reply_timeout must be above 0 and at most {_MAX_TIMEOUT} seconds")
         idle = _idle[os.getpid(), words, edition]
         self._process, self._timeout = _take(idle) or Process(words), reply_timeout
-        self.close = weakref.finalize(self, self._process.stop)
+        self.close: weakref.finalize[..., Any] = weakref.finalize(self, self._process.stop)
         reply = self._ask({"type": "start", "protocol": PROTOCOL, "settings": settings})
         if (geometry := reply.get("geometry", "box")) not in list(Geometry):
             raise TrackerError(

@@ -10,7 +10,7 @@ from trackproof.trackers.adapters.base import Adapter
 from trackproof.trackers.adapters.sv_detections import from_supervision, to_supervision
 from trackproof.trackers.parameters import parameters_of
 
-TRACKERS = {
+TRACKERS: dict[str, Any] = {
     name.lower().removesuffix("tracker"): kind
     for name, kind in vars(trackers).items()
     if isinstance(kind, type) and issubclass(kind, BaseTracker) and kind is not BaseTracker

@@ -37,6 +37,8 @@ class UltralyticsAdapter(Adapter):
         if detections.embeddings is not None and getattr(self.inner.args, "with_reid", False):
             features = self._handed(detections.embeddings.copy())
         boxes = Boxes(table.astype(np.float32), _ANY_SHAPE if image is None else image.shape[:2])
+        # Reading this caches it on the object, which must not pass for a change to the input.
+        _ = boxes.xywh
         output = returned_table(
             self.inner.update(self._handed(boxes), image, feats=features),
             *("x1", "y1", "x2", "y2", "id", "score", "class", "row"),

@@ -4,6 +4,8 @@ import dis
 import hashlib
 import importlib.metadata
 import io
+import os
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -16,10 +18,28 @@ import cloudpickle
 from trackproof.core.errors import InputError
 from trackproof.trackers.sources.user_code import Search, UserCode, installed_file
 
+_QUOTED_FILE = re.compile(rb"""["']([\w./ -]{1,200}\.\w+)["']""")
+
 
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def named_files(words: Iterable[object], folder: Path = Path()) -> list[Path]:
+    """The files that any of these words happen to name."""
+    paths = (folder / word for word in words if isinstance(word, str | Path))
+    # Unlike Path.is_file, this takes a word that is too long to be a path.
+    return list(filter(os.path.isfile, paths))
+
+
+def data_digests(code: UserCode) -> list[str]:
+    """The files that the code names in quotes, such as its configuration or weights."""
+    files: list[Path] = []
+    for module in code.modules.values():
+        words = [word.decode() for word in _QUOTED_FILE.findall(module.content)]
+        files += named_files(words, module.path.parent) + named_files(words)
+    return list(map(file_digest, dict.fromkeys(file.resolve() for file in files)))
 
 
 @cache

@@ -20,6 +20,7 @@ from trackproof.trackers.parameters import (
 )
 from trackproof.trackers.sources import fingerprints
 from trackproof.trackers.sources.base import Source, blaming
+from trackproof.trackers.sources.user_code import IMPORTING
 
 
 class LibrarySource(Source):
@@ -29,7 +30,7 @@ class LibrarySource(Source):
 
     @cached_property
     def _adapter(self) -> AdapterModule:
-        with redirect_stdout(sys.stderr):
+        with IMPORTING, redirect_stdout(sys.stderr):
             adapter = self.library.load()
         if self.tracker not in adapter.TRACKERS:
             known = choices(self.tracker, adapter.TRACKERS)
@@ -70,8 +71,7 @@ class ProgramSource(Source):
     def _files(self) -> list[Path]:
         """The executable, and the files that its arguments name."""
         named = [shutil.which(self.words[0]), *(word.rpartition("=")[2] for word in self.words[1:])]
-        # Unlike Path.is_file, this takes a word that is too long to be a path.
-        return [Path(word) for word in named if word and os.path.isfile(word)]  # noqa: PTH113
+        return fingerprints.named_files(named)
 
     def build(self, settings: dict[str, Any]) -> Tracker:
         edition = (Path.cwd(), *(path.stat().st_mtime_ns for path in self._files()))

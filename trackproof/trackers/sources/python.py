@@ -24,7 +24,13 @@ from trackproof.trackers.parameters import (
 )
 from trackproof.trackers.sources import fingerprints
 from trackproof.trackers.sources.base import Source, blaming
-from trackproof.trackers.sources.user_code import Search, UserCode, installed_file, is_installed
+from trackproof.trackers.sources.user_code import (
+    IMPORTING,
+    Search,
+    UserCode,
+    installed_file,
+    is_installed,
+)
 
 
 class PythonSource(Source):
@@ -48,17 +54,6 @@ class PythonSource(Source):
             return dict(model.parse(settings, self.name))
         return self._parameters.defaults | settings
 
-    def for_class(self, class_name: str) -> dict[str, Any]:
-        model = getattr(self._factory, "settings_type", None)
-        if model is None or "category" not in model.model_fields:
-            return {}
-        try:
-            model.parse(settings := {"category": class_name.lower()}, self.name)
-        except InputError:
-            # The tracker has nothing particular for this class.
-            return {}
-        return settings
-
 
 class BuiltInSource(PythonSource):
     @cached_property
@@ -72,6 +67,17 @@ class BuiltInSource(PythonSource):
 
     def identity(self) -> object:
         return self.name
+
+    def for_class(self, class_name: str) -> dict[str, Any]:
+        model = self._factory.settings_type
+        if "category" not in model.model_fields:
+            return {}
+        try:
+            model.parse(settings := {"category": class_name.lower()}, self.name)
+        except InputError:
+            # The tracker has nothing particular for this class.
+            return {}
+        return settings
 
 
 class CallableSource(PythonSource):
@@ -110,8 +116,13 @@ class ModuleSource(PythonSource):
 
     @cached_property
     def _factory(self) -> Any:
-        self.code.activate()
-        with blaming(f"importing {self.name}"), redirect_stdout(sys.stderr), _without_bytecode():
+        with (
+            IMPORTING,
+            blaming(f"importing {self.name}"),
+            redirect_stdout(sys.stderr),
+            _without_bytecode(),
+        ):
+            self.code.activate()
             module = self._import()
         try:
             factory = functools.reduce(getattr, self.attribute.split("."), module)
@@ -193,7 +204,7 @@ def _is_taken(path: Path) -> bool:
 
 def _code_identity(code: UserCode, package: str) -> object:
     own = fingerprints.package_digest(package) if package in code.packages else None
-    return code.digest, fingerprints.versions(code.packages), own
+    return code.digest, fingerprints.data_digests(code), fingerprints.versions(code.packages), own
 
 
 def _require_factory(name: str, factory: Any) -> Any:

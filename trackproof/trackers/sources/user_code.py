@@ -9,6 +9,7 @@ import importlib.util
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
@@ -17,6 +18,8 @@ from types import ModuleType
 from typing import NamedTuple, Self
 
 _SUFFIXES = (*importlib.machinery.EXTENSION_SUFFIXES, ".py")
+# Held while the interpreter's import state is changed: a Dask worker has several threads.
+IMPORTING = threading.RLock()
 
 
 class Search(NamedTuple):
@@ -100,6 +103,10 @@ class UserCode:
 
         Two copies of a project, or two states of one, can so be compared in one process.
         """
+        with IMPORTING:
+            self._activate()
+
+    def _activate(self) -> None:
         global _active
         key = (self.digest, self.search)
         if key not in _imported:
