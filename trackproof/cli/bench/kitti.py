@@ -1,0 +1,70 @@
+import shlex
+from pathlib import Path
+
+import click
+
+from trackproof.cli.options import PATH, json_option, print_json, seed_option, sequences_option
+
+
+@click.command("kitti")
+@click.argument("data", type=PATH)
+@click.option(
+    "--detections",
+    type=PATH,
+    help="PointRCNN's detections, with a folder for each class. "
+    "[default: DATA/detections/pointrcnn]",
+)
+@sequences_option
+@click.option(
+    "--faults/--no-faults",
+    default=True,
+    show_default=True,
+    help="Also track the annotations under noise, misses and clutter.",
+)
+@click.option("--workers", type=int, help="Processes to use; one for each core by default.")
+@click.option(
+    "-o", "--output", type=PATH, default="trackproof-kitti", show_default=True, help="The folder."
+)
+@seed_option
+@json_option
+def command(
+    data: Path,
+    detections: Path | None,
+    sequences: str | None,
+    faults: bool,
+    workers: int | None,
+    output: Path,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Reproduce the ClavIA study on KITTI, with tables, figures and a report.
+
+    DATA is KITTI's tracking folder, data_tracking_label_2.zip, or a folder that holds that zip.
+    """
+    from trackproof.benchmarks.kitti import bench_kitti
+    from trackproof.reports.kitti import (
+        REPORT,
+        kitti_text,
+        require_study_folder,
+        write_kitti_report,
+    )
+
+    require_study_folder(output)
+    study = bench_kitti(
+        data,
+        detections,
+        sequences=sequences,
+        faults=faults,
+        seed=seed,
+        workers=workers,
+        progress=True,
+    )
+    words = ["trackproof", "bench", "kitti", str(data), *["--no-faults"] * (not faults)]
+    for name, value in (("detections", detections), ("sequences", sequences), ("seed", seed)):
+        words += [f"--{name}", str(value)] if value else []
+    write_kitti_report(study, output, shlex.join(words))
+    if as_json:
+        print_json(study.as_dict())
+    else:
+        click.echo(kitti_text(study))
+    click.echo(f"\nReport: {output / REPORT}", err=as_json)

@@ -1,0 +1,206 @@
+"""The report, tables and figures of the KITTI study."""
+
+from pathlib import Path
+
+from trackproof.benchmarks.kitti_results import (
+    CATEGORIES,
+    CLAVIA,
+    CLEAR_DETECTIONS,
+    CLEAR_PUBLISHED,
+    FAULTS,
+    MATCHERS,
+    MEASUREMENT_STDS,
+    MEASURES,
+    ON_ANNOTATIONS,
+    SWEPT,
+    THRESHOLDS,
+    KittiStudy,
+    Measure,
+    Trial,
+    require_study,
+)
+from trackproof.core.errors import InputError
+from trackproof.core.storage import write_text
+from trackproof.reports import kitti_tables as tables
+from trackproof.reports.charts import Chart, Curves, Mark, Series
+from trackproof.reports.kitti_tables import Table, setting_of
+from trackproof.reports.page import Cell, Finding, Page
+from trackproof.reports.tables import csv_table, markdown_table, text_table
+from trackproof.reports.text import counted, listed
+
+RESULTS, REPORT, MARKDOWN, CSV = "results.json", "report.html", "tables.md", "trials.csv"
+_FIGURES = "figures"
+_DIGITS = ".4f"
+
+
+def kitti_text(study: KittiStudy) -> str:
+    """The main tables, for a terminal."""
+    shown = tables.filled([tables.by_class(study), tables.quirks(study), tables.choices(study)])
+    parts = [f"{table.title}\n{text_table(table.rows, _DIGITS)}" for table in shown]
+    return "\n\n".join([_scope(study), *parts, *study.notes])
+
+
+def require_study_folder(folder: Path) -> None:
+    """Refuse a folder in which writing would replace anything but an earlier study's files."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; give a folder to write the study to")
+    if (folder / RESULTS).exists():
+        require_study(folder / RESULTS)
+        return
+    for name in (REPORT, MARKDOWN, CSV, _FIGURES):
+        if (folder / name).exists():
+            raise InputError(f"{folder / name} is not from this study; move it, or write elsewhere")
+
+
+def write_kitti_report(study: KittiStudy, folder: Path, command: str = "") -> None:
+    """Write the results, the report, the tables as Markdown and CSV, and the figures as SVG."""
+    require_study_folder(folder)
+    study.save(folder / RESULTS)
+    sweeps = {_sweep_name(each): _sweep_chart(study, each) for each in tables.measures_of(study)}
+    tried = dict.fromkeys(name for _, name, _ in tables.fault_levels(study))
+    faults = {name: _fault_chart(study, name) for name in tried}
+    _page(study, list(sweeps.values()), list(faults.values()), command).write(folder / REPORT)
+    sections = [
+        f"## {table.title}\n\n{markdown_table(table.rows, _DIGITS)}"
+        for table in tables.all_tables(study)
+    ]
+    text = "\n\n".join(["# The KITTI study", _scope(study), *study.notes, *sections])
+    write_text(folder / MARKDOWN, text + "\n")
+    write_text(folder / CSV, csv_table(study.rows()))
+    charts = sweeps | faults
+    for name in (*map(_sweep_name, MEASURES), *FAULTS):
+        path = folder / _FIGURES / f"{name}.svg"
+        if name in charts:
+            charts[name].save(path)
+        else:
+            # An earlier run's figure would pass for this one's.
+            path.unlink(missing_ok=True)
+
+
+def _scope(study: KittiStudy) -> str:
+    return f"ab3dmot on {counted(len(study.sequences), 'sequence')}, {study.frames:,} frames"
+
+
+def _page(study: KittiStudy, sweeps: list[Chart], faults: list[Chart], command: str) -> Page:
+    page = Page("The KITTI study", _scope(study))
+    page.findings([*(Finding(note, "warning") for note in study.notes), *_findings(study)])
+    if command:
+        page.command(command)
+
+    page.heading("Classes", anchor="classes")
+    page.text(
+        "ClavIA scores association alone, with annotations as the tracker's input. ClearMOT is "
+        "KITTI 3D CLEAR at an IoU of 0.25; on detections it keeps the tracks above the score cut "
+        "with the best MOTA, and so does 3D HOTA. The published evaluation drops the track that "
+        "defines a cut and adds an empty frame to each sequence; the corrected one does neither."
+    )
+    _add_tables(page, tables.by_class(study), tables.clavia_counts(study), tables.quirks(study))
+
+    page.heading("Settings", anchor="settings")
+    _add_tables(page, tables.choices(study))
+    page.charts(*sweeps)
+    with page.details("Every setting"):
+        _add_tables(page, *tables.sweeps(study))
+
+    page.heading("Sensitivity", anchor="sensitivity")
+    _add_tables(page, tables.sensitivity(study))
+
+    if faults:
+        page.heading("Faults", anchor="faults")
+        page.text(
+            f"Each fault is added alone, in one draw (seed {study.seed}) that every setting "
+            "shares. ClearMOT and HOTA apply no score cut here, and excuse no clutter."
+        )
+        page.charts(*faults)
+        _add_tables(page, tables.choices_under_faults(study))
+        with page.details("Every class"):
+            _add_tables(page, tables.under_faults(study))
+    return page
+
+
+def _add_tables(page: Page, *shown: Table) -> None:
+    for table in tables.filled(shown):
+        page.heading(table.title, level=3)
+        page.table(list(table.rows[0]), [list(map(_cell, row.values())) for row in table.rows])
+
+
+def _cell(value: object) -> object:
+    return Cell(format(value, _DIGITS)) if isinstance(value, float) else value
+
+
+def _findings(study: KittiStudy) -> list[Finding]:
+    def value(measure: Measure, trial: Trial) -> float:
+        return study.value(measure, trial) or 0.0
+
+    defaults, measures = [Trial.default(each) for each in CATEGORIES], tables.measures_of(study)
+    scores = [f"{value(CLAVIA, each):.4f} for {each.category}s" for each in defaults]
+    findings = [Finding(f"ClavIA's F1 is {listed(scores)}.", link="classes")]
+
+    picks: dict[str, list[str]] = {}
+    for measure in measures:
+        if best := study.best(measure, Trial.sweep()):
+            picks.setdefault(setting_of(best), []).append(measure.label)
+    detail = " ".join(f"{setting}: {'; '.join(labels)}." for setting, labels in picks.items())
+    text = f"For pedestrians, {len(measures)} measures pick {counted(len(picks), 'setting')}."
+    findings.append(Finding(text, "warning" if len(picks) > 1 else "good", detail, "settings"))
+
+    if CLEAR_PUBLISHED in measures:
+        moves = [value(CLEAR_DETECTIONS, t) - value(CLEAR_PUBLISHED, t) for t in defaults]
+        moved = [f"{m:+.4f} for {name}s" for m, name in zip(moves, CATEGORIES, strict=True)]
+        text = f"Without the published quirks, ClearMOT's F1 moves by {listed(moved)}."
+        findings.append(Finding(text, link="classes"))
+
+    shifts = {
+        (measure.label, trial.category): max(
+            abs(value(measure, trial.but(measurement_std=std)) - value(measure, trial))
+            for std in MEASUREMENT_STDS
+        )
+        for measure in measures
+        for trial in defaults
+    }
+    label, category = most = max(shifts, key=shifts.__getitem__)
+    text = (
+        f"Scaling the measurement covariance by 2% moves a measure by at most {shifts[most]:.4f}."
+    )
+    detail = f"That is {label} for {category}s." if shifts[most] else ""
+    findings.append(Finding(text, detail=detail, link="sensitivity"))
+
+    if rows := tables.choices_under_faults(study).rows:
+        split = sum(len({row[each.short] for each in ON_ANNOTATIONS}) > 1 for row in rows)
+        text = f"The measures pick different settings under {split} of {len(rows)} faults."
+        findings.append(Finding(text, "warning" if split else "good", link="faults"))
+    return findings
+
+
+def _sweep_name(measure: Measure) -> str:
+    return f"{measure.input}-{measure.key}".lower().replace("_", "-")
+
+
+def _sweep_chart(study: KittiStudy, measure: Measure) -> Chart:
+    trials = Trial.sweep()
+    best = study.best(measure, trials) or trials[0]
+    return Curves(
+        title=measure.label,
+        x_label="GIoU threshold",
+        x=THRESHOLDS,
+        x_reversed=True,
+        series=[
+            Series(name.title(), [study.value(measure, t) for t in trials if t.matcher == name])
+            for name in MATCHERS
+        ],
+        marks=[
+            Mark("best", best.threshold, study.value(measure, best), MATCHERS.index(best.matcher))
+        ],
+    )
+
+
+def _fault_chart(study: KittiStudy, name: str) -> Chart:
+    fault, clean = FAULTS[name], Trial.default(SWEPT)
+    trials = [clean, *(clean.but(fault=name, level=level) for level in fault.levels)]
+    return Curves(
+        title=f"{fault.label}: pedestrians at the default settings",
+        x_label=fault.label,
+        x=[trial.level for trial in trials],
+        x_format=fault.level_format,
+        series=[Series(m.short, [study.value(m, t) for t in trials]) for m in ON_ANNOTATIONS],
+    )
