@@ -25,14 +25,18 @@ def parse_settings(
         key, equals, text = (part.strip() for part in pair.partition("="))
         if not (key and equals):
             raise click.BadParameter(f"{pair!r} is not KEY=VALUE")
-        if text.lower() in _WORDS:
-            settings[key] = _WORDS[text.lower()]
-            continue
-        try:
-            settings[key] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            settings[key] = text
+        settings[key] = parse_value(text)
     return settings
+
+
+def parse_value(text: str) -> Any:
+    """A value as TOML spells it, or else the text itself."""
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
 
 
 def _reserve_stdout(context: click.Context, option: click.Parameter, as_json: bool) -> bool:
@@ -81,6 +85,18 @@ camera_motion_option = click.option(
     "--camera-motion",
     type=EXISTING_PATH,
     help="A file of camera warps, or a folder with one for each sequence.",
+)
+workers_option = click.option(
+    "--workers",
+    type=click.IntRange(min=0),
+    help="How many processes; 0 runs in this one, for a debugger.  [default: all cores]",
+)
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+timeout_option = click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="SECONDS",
+    help="A step that takes longer is a hang.  [default: 30]",
 )
 json_option = click.option(
     "--json",

@@ -6,9 +6,11 @@ from typing import Any
 from trackproof.clavia.classification import Classification, classify
 from trackproof.clavia.counts import ClaviaCounts
 from trackproof.core.run import View
+from trackproof.formats.camera_motion import with_camera_motion
 from trackproof.formats.classes import followed_class
 from trackproof.formats.locating import Selection, Source
 from trackproof.formats.reading import read_objects
+from trackproof.harness.identification import read_identified
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 from trackproof.workflows.tracking import track_each
 
@@ -53,6 +55,8 @@ def score_association(
     annotations: Source,
     *,
     class_name: str | None = None,
+    detections: Source = None,
+    camera_motion: Source = None,
     sequences: Selection = None,
     progress: bool = False,
 ) -> AssociationQuality:
@@ -61,10 +65,18 @@ def score_association(
     Args:
         class_name: Keep one class. It is ``car`` on KITTI and ``pedestrian`` on MOTChallenge's
             own sequences unless given.
+        detections: Hand it these instead, identified by matching them to the annotations once.
+        camera_motion: A file of camera warps, or a folder with one for each sequence.
         sequences: Only these: names, or a seqmap file.
     """
-    identified = read_objects(annotations, class_name, sequences=sequences)
-    spec = TrackerSpec(tracker, class_name=followed_class(identified))
+    if detections is None:
+        objects = identified = read_objects(annotations, class_name, sequences=sequences)
+    else:
+        pairs = read_identified(annotations, detections, class_name, sequences=sequences)
+        objects, identified = [each for each, _ in pairs], [each for _, each in pairs]
+    if camera_motion is not None:
+        identified = with_camera_motion(identified, camera_motion)
+    spec = TrackerSpec(tracker, class_name=followed_class(objects))
     runs = track_each(spec, identified, progress)
     classified = {run.detections.name: classify(run) for run in runs}
     return AssociationQuality(spec.name, spec.class_name or class_name, classified)

@@ -11,6 +11,12 @@ from trackproof.cli import options
 @click.argument("annotations", type=options.EXISTING_PATH)
 @options.set_option
 @options.class_option
+@click.option(
+    "--detections",
+    type=options.EXISTING_PATH,
+    help="Track these real detections instead, identified by the annotations.",
+)
+@options.camera_motion_option
 @options.sequences_option
 @click.option("--by-frame", is_flag=True, help="Print the counts of every frame, as CSV.")
 @options.json_option
@@ -19,6 +25,8 @@ def command(
     annotations: Path,
     settings: dict[str, Any],
     class_name: str | None,
+    detections: Path | None,
+    camera_motion: Path | None,
     sequences: str | None,
     by_frame: bool,
     as_json: bool,
@@ -37,6 +45,8 @@ def command(
         TrackerSpec(tracker, settings),
         annotations,
         class_name=class_name,
+        detections=detections,
+        camera_motion=camera_motion,
         sequences=sequences,
         progress=True,
     )

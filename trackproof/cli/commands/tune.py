@@ -1,0 +1,84 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from trackproof.cli import options
+
+
+def _parse_space(
+    context: click.Context, option: click.Parameter, terms: tuple[str, ...]
+) -> dict[str, Any] | None:
+    space: dict[str, Any] = {}
+    for term in terms:
+        name, _, text = (part.strip() for part in term.partition("="))
+        match [options.parse_value(part.strip()) for part in text.split(":")]:
+            case [low, high]:
+                space[name] = low, high
+            case [low, high, "log"]:
+                space[name] = low, high, True
+            case _ if "," in text:
+                space[name] = [options.parse_value(part.strip()) for part in text.split(",")]
+            case _:
+                raise click.BadParameter(f"{term!r} is not KEY=LOW:HIGH[:log] or KEY=A,B")
+    return space or None
+
+
+@click.command()
+@click.argument("tracker")
+@click.option("-o", "--output", type=options.PATH, default="tuned.toml", show_default=True)
+@click.option("--data", type=options.EXISTING_PATH, help="Annotations: a file, folder or zip.")
+@click.option(
+    "--detections",
+    type=options.EXISTING_PATH,
+    help="Real detections for --data.  [default: the data set's own]",
+)
+@options.camera_motion_option
+@options.class_option
+@options.sequences_option
+@click.option("--hold-out", metavar="NAMES", help="Sequences not to tune on.  [default: a third]")
+@click.option("--protocol", metavar="NAME", help="As for eval.")
+@click.option("--suite", type=options.EXISTING_PATH, help="Tune on all of this stress suite.")
+@click.option("--detector", metavar="FILE", help="Simulate this detector: a file or a profile.")
+@click.option("--objective", metavar="NAME", help="HOTA, IDF1, MOTA or F1_strict.  [default: HOTA]")
+@click.option(
+    "--search",
+    "space",
+    metavar="KEY=VALUES",
+    multiple=True,
+    callback=_parse_space,
+    help="Search LOW:HIGH, LOW:HIGH:log or A,B,C in place of the tracker's own space.",
+)
+@options.set_option
+@click.option("--trials", type=int, default=60, show_default=True)
+@options.seed_option
+@click.option(
+    "--studies",
+    type=options.PATH,
+    default="trackproof-studies",
+    show_default=True,
+    help="Where trials are kept, so that the same command resumes.",
+)
+@options.workers_option
+@options.scheduler_option
+@options.timeout_option
+@options.json_option
+def command(
+    tracker: str, output: Path, settings: dict[str, Any], as_json: bool, **arguments: Any
+) -> None:
+    """Search for a tracker's best settings, with Optuna.
+
+    Without --data it tunes in simulation. The result is a TOML file that any command takes as
+    TRACKER. Settings given with --set stay fixed.
+    """
+    from trackproof.reports.tuning import tuning_text
+    from trackproof.trackers.loading import TrackerSpec
+    from trackproof.workflows.tuning.api import tune
+
+    given = {name: value for name, value in arguments.items() if value is not None}
+    tuned = tune(TrackerSpec(tracker, settings), progress=True, **given)
+    tuned.save(output)
+    if as_json:
+        options.print_json(tuned.as_dict() | {"file": str(output)})
+    else:
+        click.echo(f"{tuning_text(tuned)}\n\nWrote {output}; give it to any command as TRACKER.")

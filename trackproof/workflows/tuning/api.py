@@ -1,0 +1,96 @@
+"""``tune`` as one call."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from trackproof.core.errors import InputError
+from trackproof.formats.locating import Selection
+from trackproof.harness.stress.suite import Suite
+from trackproof.harness.workers import Workers
+from trackproof.trackers.loading import TrackerLike, TrackerSpec
+from trackproof.trackers.running import wanted_geometry
+from trackproof.workflows.tuning.material import recorded_material, simulated_material
+from trackproof.workflows.tuning.search import Tuned, objective_named, search
+
+
+def tune(
+    tracker: TrackerLike,
+    *,
+    data: Path | str | None = None,
+    detections: Path | str | None = None,
+    camera_motion: Path | str | None = None,
+    class_name: str | None = None,
+    protocol: str | None = None,
+    sequences: Selection = None,
+    hold_out: str | None = None,
+    suite: Suite | Path | str | None = None,
+    detector: Path | str | None = None,
+    objective: str = "HOTA",
+    space: Mapping[str, Any] | None = None,
+    trials: int = 60,
+    seed: int = 0,
+    studies: Path | str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    timeout: float = 30.0,
+    progress: bool = False,
+) -> Tuned:
+    """Search for the settings that score best, and measure them on held-out data too.
+
+    It tunes on real detections where ``data`` comes with no ``suite`` or ``detector``, and
+    otherwise on simulated ones: at the detector's operating point, or over all of a ``suite``.
+
+    Args:
+        data: Annotations: a file, folder or zip.
+        detections: A detector's output for them; by default the data set's own.
+        hold_out: The sequences not to tune on, with commas; by default every third.
+        objective: ``HOTA``, ``IDF1``, ``MOTA`` or ``F1_strict``.
+        space: For each setting, ``(low, high)``, ``(low, high, True)`` for a log scale, or a list
+            of choices. By default the tracker's own ``search_space``.
+        studies: A folder in which to keep each trial, so that the same call resumes.
+        workers: How many processes, or with ``scheduler`` a Dask cluster, as for ``stress``.
+        timeout: The seconds after which one step counts as a hang.
+    """
+    spec, objective = TrackerSpec(tracker, class_name=class_name), objective_named(objective)
+    if data is not None and suite is None and detector is None:
+        material = recorded_material(
+            Path(data),
+            Path(detections or data),
+            wanted_geometry(spec()),
+            class_name=class_name,
+            protocol=protocol,
+            camera_motion=Path(camera_motion) if camera_motion else None,
+            sequences=sequences,
+            hold_out=hold_out,
+            identify=objective == "F1_strict",
+        )
+    else:
+        if camera_motion or protocol or sequences:
+            raise InputError(
+                "--camera-motion, --protocol and --sequences are for real detections: give --data, "
+                "and neither --suite nor --detector"
+            )
+        if not isinstance(suite, Suite):
+            suite = Suite(axes=[], pairs=[]) if suite is None else Suite.load(suite)
+        given = {
+            "data": data,
+            "detections": detections,
+            "detector": detector,
+            "class_name": class_name,
+        }
+        suite = suite.but(**{name: value for name, value in given.items() if value is not None})
+        material = simulated_material(suite, suite.geometry or spec.geometry, hold_out)
+    with Workers(workers, scheduler) as pool:
+        return search(
+            spec,
+            material,
+            pool,
+            objective=objective,
+            space=space,
+            trials=trials,
+            seed=seed,
+            studies=Path(studies) if studies else None,
+            timeout=timeout,
+            progress=progress,
+        )

@@ -1,0 +1,162 @@
+"""What a tracker is tuned on, and what is held out from that."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from trackproof.core.errors import InputError
+from trackproof.core.geometry import Geometry
+from trackproof.core.sequence import Sequence
+from trackproof.formats.classes import followed_class, in_geometry
+from trackproof.formats.locating import Selection, base_name
+from trackproof.formats.pairing import Pair, read_detection_pairs
+from trackproof.harness.identification import read_identified
+from trackproof.harness.stress.planning import plan_suite
+from trackproof.harness.stress.suite import Suite
+from trackproof.harness.stress.trials import Trial, digest, plan_trials
+from trackproof.workflows.scope import Scope, choose_scope
+
+# One sequence in this many is held out; of a lone sequence, the last such share of its frames.
+_HELD_OUT_ONE_IN = 3
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """Real detections with all their truth. ``identified`` is what ClavIA gives the tracker."""
+
+    truth: Sequence
+    detections: Sequence
+    identified: Sequence | None = None
+
+    @property
+    def key(self) -> str:
+        hashed = hashlib.sha256(digest(self.truth, self.detections).encode())
+        for rows in (self.truth, self.detections):
+            for column in (rows.classes, rows.ignored, rows.embeddings, *rows.extras.values()):
+                hashed.update(b"" if column is None else column)
+        return hashed.hexdigest()
+
+    def generate(self) -> Pair:
+        return self.truth, self.detections
+
+    def clip(self, start: int, stop: int) -> Self:
+        return type(self)(
+            *(each if each is None else each.clip(start, stop) for each in vars(self).values())
+        )
+
+
+Example = Recorded | Trial
+
+
+@dataclass(frozen=True)
+class Material:
+    """Examples to tune on and others to judge by, with a phrase for each."""
+
+    tuning: list[Example]
+    held_out: list[Example]
+    scope: Scope
+    tuning_phrase: str
+    held_out_phrase: str
+    class_name: str | None = None
+
+    @classmethod
+    def of_pairs(
+        cls, tuning: list[Pair], held_out: list[Pair], protocol: str | None = None
+    ) -> "Material":
+        """From pairs of truth and detections, as ``read_detection_pairs`` gives them."""
+        sides = ([Recorded(*pair) for pair in pairs] for pairs in (tuning, held_out))
+        return _recorded(*sides, protocol=protocol, class_name=None)
+
+
+def recorded_material(
+    data: Path,
+    detections: Path,
+    geometry: Geometry | None,
+    *,
+    class_name: str | None,
+    protocol: str | None,
+    camera_motion: Path | None,
+    sequences: Selection,
+    hold_out: str | None,
+    identify: bool,
+) -> Material:
+    """Real detections, split by sequence, or in time if there is only one."""
+    arguments = data, detections, class_name
+    pairs = read_detection_pairs(*arguments, camera_motion=camera_motion, sequences=sequences)
+    class_name = class_name or followed_class(found for _, found in pairs)
+    if geometry is not None:
+        pairs = [
+            (in_geometry(truth, geometry), in_geometry(found, geometry)) for truth, found in pairs
+        ]
+    examples = [Recorded(*pair) for pair in pairs]
+    if identify:
+        known = read_identified(
+            *arguments, geometry=geometry, camera_motion=camera_motion, sequences=sequences
+        )
+        examples = [Recorded(*pair, found) for pair, (_, found) in zip(pairs, known, strict=True)]
+    if len(examples) == 1 and hold_out is None:
+        (whole,) = examples
+        start, stop = whole.truth.first_frame, whole.truth.first_frame + whole.truth.length
+        cut = stop - whole.truth.length // _HELD_OUT_ONE_IN
+        return _recorded([whole.clip(start, cut)], [whole.clip(cut, stop)], protocol, class_name)
+    held = _held_out([example.truth.name for example in examples], hold_out)
+    return _recorded(
+        [example for example in examples if example.truth.name not in held],
+        [example for example in examples if example.truth.name in held],
+        protocol,
+        class_name,
+    )
+
+
+def simulated_material(suite: Suite, geometry: Geometry, hold_out: str | None) -> Material:
+    """Every cell of a stress suite. Other seeds are held out, and other annotated sequences."""
+    plan = plan_suite(suite, geometry)
+    other = plan_suite(suite.but(seed=suite.seed + 1), geometry)
+    phrases = [f"{plan.source}, with {plan.operating_point}", "the same under other seeds"]
+    names = list(dict.fromkeys(excerpt.sequence for excerpt in plan.excerpts))
+    if len(names) > 1 or hold_out is not None:
+        held = _held_out(names, hold_out)
+        plan = plan.but(excerpts=[each for each in plan.excerpts if each.sequence not in held])
+        other = other.but(excerpts=[each for each in other.excerpts if each.sequence in held])
+        tuned = ", ".join(name for name in names if name not in held)
+        phrases = [f"{tuned}, with {plan.operating_point}", ", ".join(held)]
+    tuning, held_out = (
+        [trial for trials in plan_trials(each).values() for trial in trials]
+        for each in (plan, other)
+    )
+    return Material([*tuning], [*held_out], Scope("plain"), *phrases, plan.class_name)
+
+
+def _held_out(names: list[str], wanted: str | None) -> list[str]:
+    if wanted is None:
+        return names[1::_HELD_OUT_ONE_IN]
+    chosen = {base_name(name.strip()) for name in wanted.split(",")}
+    held = [name for name in names if base_name(name) in chosen]
+    if chosen - set(map(base_name, held)) or len(held) == len(names):
+        raise InputError(
+            f"--hold-out {wanted}: name some, but not all, of the sequences "
+            f"({', '.join(names) or 'simulated scenes have none'})"
+        )
+    return held
+
+
+def _recorded(
+    tuning: list[Recorded], held_out: list[Recorded], protocol: str | None, class_name: str | None
+) -> Material:
+    if not any(len(example.truth) and len(example.detections) for example in tuning):
+        raise InputError("the sequences to tune on have no truth or no detections")
+    scope = choose_scope(
+        [each.generate() for each in tuning + held_out], protocol, class_name, False
+    )
+    shared = {each.truth.name for each in tuning} & {each.truth.name for each in held_out}
+
+    def phrase(examples: list[Recorded]) -> str:
+        return ", ".join(
+            f"{truth.name} (frames {truth.first_frame} to {truth.first_frame + truth.length - 1})"
+            if truth.name in shared
+            else truth.name
+            for truth in (example.truth for example in examples)
+        )
+
+    return Material([*tuning], [*held_out], scope, phrase(tuning), phrase(held_out), class_name)

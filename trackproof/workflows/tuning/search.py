@@ -1,0 +1,127 @@
+"""The search itself."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from trackproof import __version__
+from trackproof.core.errors import InputError, TrackerError
+from trackproof.harness.workers import Workers
+from trackproof.trackers.loading import TrackerSpec
+from trackproof.workflows.tuning.judging import OBJECTIVES, Judge
+from trackproof.workflows.tuning.material import Material, Recorded
+from trackproof.workflows.tuning.space import distributions, own_space
+from trackproof.workflows.tuning.study import Attempt, Study
+
+MAX_TRIALS = 10_000
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """The outcome of a search.
+
+    Attributes:
+        tracker: The tracker with the best settings; any job takes it, and ``save`` writes it.
+        settings: What the search chose; empty if no trial beat the starting settings.
+        scores: For ``"tuning"`` and ``"held_out"``, the scores ``"before"`` and ``"after"``.
+        sources: For each of those two, what it consists of.
+        attempts: Every trial, in order.
+    """
+
+    tracker: TrackerSpec
+    settings: dict[str, Any]
+    objective: str
+    protocol: str
+    seed: int
+    scores: dict[str, dict[str, dict[str, float]]]
+    sources: dict[str, str]
+    attempts: list[Attempt]
+
+    def notes(self) -> dict[str, Any]:
+        """How the settings were found."""
+        parts = {part: {"on": self.sources[part], **scores} for part, scores in self.scores.items()}
+        method = {name: getattr(self, name) for name in ("objective", "protocol", "seed")}
+        return method | {"trials": len(self.attempts)} | parts
+
+    def as_dict(self) -> dict[str, Any]:
+        attempts = [attempt.model_dump() for attempt in self.attempts]
+        return {
+            "tracker": self.tracker.name,
+            "settings": self.settings,
+            **self.notes(),
+            "attempts": attempts,
+        }
+
+    def save(self, path: Path | str) -> None:
+        """Write a TOML file that any command takes as TRACKER."""
+        self.tracker.save(path, self.notes())
+
+
+def objective_named(name: str) -> str:
+    for objective in OBJECTIVES:
+        if objective.lower() == name.lower():
+            return objective
+    raise InputError(f"there is no objective {name}; choose from {', '.join(OBJECTIVES)}")
+
+
+def search(
+    spec: TrackerSpec,
+    material: Material,
+    workers: Workers,
+    *,
+    objective: str = "HOTA",
+    space: Mapping[str, Any] | None = None,
+    trials: int = 60,
+    seed: int = 0,
+    studies: Path | None = None,
+    timeout: float = 30.0,
+    progress: bool = False,
+) -> Tuned:
+    """Tune on ``material`` with TPE; the arguments are those of ``tune``.
+
+    Trials run one after another, each spread over the workers, so their number changes nothing.
+    """
+    if not 1 <= trials <= MAX_TRIALS:
+        raise InputError(f"the number of trials must be 1 to {MAX_TRIALS:,}, not {trials}")
+    spec = TrackerSpec(spec, class_name=material.class_name)
+    judge = Judge(material.tuning, material.scope, workers, timeout)
+    before = judge.scores(spec)
+    if objective not in before:
+        raise InputError(f"{objective} cannot be measured on these detections")
+    if space is None:
+        examples = [each for each in material.tuning if isinstance(each, Recorded)]
+        space = own_space(spec, [each.generate()[1] for each in examples or material.tuning[:4]])
+    searched = distributions(space)
+    keys = [example.key for example in material.tuning]
+    identity = __version__, spec.fingerprint(), material.scope, keys, objective, searched, seed
+    name = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
+    study = Study(searched, seed, studies and studies / f"{name}.json")
+
+    done, hidden = min(len(study.attempts), trials), None if progress else True
+    for _ in tqdm(range(done, trials), "Tuning", trials, False, disable=hidden, initial=done):
+        settings = study.suggest()
+        try:
+            score = judge.scores(TrackerSpec(spec, settings))[objective]
+            study.record(Attempt(settings=settings, score=score))
+        except TrackerError as error:
+            study.record(Attempt(settings=settings, failure=str(error)))
+
+    attempts = study.attempts[:trials]
+    if all(attempt.failure for attempt in attempts):
+        raise TrackerError(
+            f"every trial failed; with {attempts[0].settings}: {attempts[0].failure}"
+        )
+    scored = [(each.score, each.settings) for each in attempts if each.score is not None]
+    _, settings = max([(before[objective], {}), *scored], key=lambda each: each[0])
+    best = TrackerSpec(spec, settings)
+    scores = {"tuning": {"before": before, "after": judge.scores(best)}}
+    if material.held_out:
+        unseen = Judge(material.held_out, material.scope, workers, timeout)
+        scores["held_out"] = {"before": unseen.scores(spec), "after": unseen.scores(best)}
+    sources = {"tuning": material.tuning_phrase, "held_out": material.held_out_phrase}
+    protocol = material.scope.protocol
+    return Tuned(best, settings, objective, protocol, seed, scores, sources, attempts)
