@@ -1,0 +1,149 @@
+"""Checking a tracker, and running a saved case again."""
+
+import os
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from trackproof.core.errors import InputError
+from trackproof.core.sequence import Sequence
+from trackproof.harness.check.cases import Case
+from trackproof.harness.check.declarations import Declarations
+from trackproof.harness.check.results import CheckResult, Outcome, Status
+from trackproof.harness.check.search import EFFORTS, Search, Tally
+from trackproof.harness.check.selection import own_invariants, selected
+from trackproof.harness.check.supervisor import Supervisor
+from trackproof.harness.invariants.base import Invariant
+from trackproof.harness.strategies.world import World
+from trackproof.trackers.loading import TrackerLike, TrackerSpec
+
+_CASE_FILE = re.compile(r"\w+-[0-9a-f]{8}\.json")
+# A recording must be run some tens of times before it is short.
+_RUNS_OF_A_RECORDING = 200
+
+
+def check_tracker(
+    tracker: TrackerLike,
+    *,
+    seed: int = 0,
+    effort: str = "default",
+    declared: Declarations | None = None,
+    invariants: Iterable[Invariant] = (),
+    only: Collection[str] | None = None,
+    cases: str | os.PathLike[str] | None = None,
+    recordings: Iterable[Sequence] | None = None,
+    progress: bool = False,
+) -> CheckResult:
+    """Search for the smallest scene on which a tracker breaks each invariant.
+
+    The tracker runs in a child process. The result depends on the seed and the effort, and on the
+    saved cases, but not on the machine's speed.
+
+    Args:
+        tracker: Any TRACKER, or a class or function (a lambda too) that makes a fresh tracker.
+        effort: ``quick``, ``default`` or ``thorough``.
+        declared: By default, ``[tool.trackproof]`` of the nearest ``pyproject.toml``.
+        invariants: The user's own, to run besides the built-in and the declared ones.
+        only: The names of the invariants to run, if not all.
+        cases: A folder. This tracker's cases there are tried first, and new ones are saved there.
+        recordings: Detections to judge and shrink, in place of generated scenes.
+        progress: Whether to show a progress bar on standard error.
+
+    Raises:
+        InputError: The tracker cannot be built, or an argument or declaration is wrong.
+    """
+    if effort not in EFFORTS:
+        raise InputError(f"the effort is one of {', '.join(EFFORTS)}, not {effort!r}")
+    spec, budgets = TrackerSpec(tracker), EFFORTS[effort]
+    declared = declared or Declarations.find()
+    own = own_invariants(declared, invariants)
+    chosen = selected(own, only)
+    folder = None if cases is None else Path(cases)
+    saved = [] if folder is None else _saved_cases(folder, spec.name)
+    if recordings is not None:
+        from trackproof.harness.check.recordings import as_scene, declared_for
+
+        if not (recordings := [as_scene(each) for each in recordings if len(each)]):
+            raise InputError("the recording has no detections")
+        declared = declared_for(recordings, declared)
+        longest = max(each.length + len(each) // 8 for each in recordings)
+        budgets = budgets._replace(shrinking=4 * budgets.shrinking + _RUNS_OF_A_RECORDING * longest)
+
+    with Supervisor(spec, declared, own) as supervisor:
+        search = Search(supervisor, chosen, budgets)
+        if recordings is None:
+            for case in saved:
+                search.try_saved(case)
+            for source in tqdm(search.sources(), "Checking", leave=False, disable=_quiet(progress)):
+                search.explore(source, seed)
+        else:
+            for scene in tqdm(recordings, "Checking", leave=False, disable=_quiet(progress)):
+                search.examine(scene)
+        search.follow_up()
+
+    return CheckResult(
+        tracker=spec.name,
+        arguments=spec.arguments(),
+        seed=seed,
+        effort=effort,
+        probed=_summary(search.world),
+        steps=supervisor.steps,
+        outcomes=tuple(
+            _saved(outcome_of(each, search.tallies[each.name], spec, declared), folder)
+            for each in chosen
+        ),
+    )
+
+
+def outcome_of(
+    invariant: Invariant, tally: Tally, spec: TrackerSpec, declared: Declarations
+) -> Outcome:
+    case, reason = tally.case, declared.expected_failures.get(invariant.name, "")
+    status: Status = "passed"
+    if case:
+        status = "expected" if reason else "failed"
+        case = replace(case, tracker=spec.name, declared=declared.of_scenes())
+    elif not tally.scenes:
+        status, reason = "skipped", tally.reason
+    return Outcome(
+        name=invariant.name,
+        status=status,
+        severity=invariant.severity,
+        why=invariant.why,
+        reason=reason,
+        scenes=tally.scenes,
+        case=case,
+    )
+
+
+def _quiet(progress: bool) -> bool | None:
+    """None leaves the bar out where standard error is not a terminal."""
+    return None if progress else True
+
+
+def _saved_cases(folder: Path, tracker: str) -> list[Case]:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; name a folder for the cases")
+    paths = sorted(path for path in folder.glob("*.json") if _CASE_FILE.fullmatch(path.name))
+    return [case for case in map(Case.load, paths) if case.tracker == tracker]
+
+
+def _saved(outcome: Outcome, folder: Path | None) -> Outcome:
+    if folder is None or outcome.case is None:
+        return outcome
+    outcome.case.save(path := folder / outcome.case.file_name)
+    return replace(outcome, path=str(path))
+
+
+def _summary(world: World) -> dict[str, Any]:
+    return {
+        "geometry": world.geometry.value,
+        "inputs": sorted(world.fields),
+        "confirm": world.confirm,
+        "longest_gap": world.longest_gap,
+        "thresholds": list(world.thresholds),
+    }

@@ -1,0 +1,159 @@
+"""A failure with the scene that shows it, and its JSON form."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from trackproof.core.errors import InputError
+from trackproof.core.protocol import NO_ROW
+from trackproof.core.run import Run, View
+from trackproof.core.sequence import Sequence
+from trackproof.core.settings import Settings
+from trackproof.core.storage import read_json, write_json
+from trackproof.harness.invariants.wording import object_name
+
+_KIND, _VERSION = "case", 1
+_ARRAYS = ("frames", "ids", "boxes", "scores", "classes", "embeddings", "warps")
+_LONGEST = 1_000_000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Case:
+    """One failure of one invariant. ``Violation`` explains the fields that it also has.
+
+    Attributes:
+        scene: What the invariant is handed on a replay: identified detections.
+        runs: What the tracker did, by what sets each run apart. There are none where it died.
+        tracker: The name of the tracker that failed.
+        declared: The declarations under which it failed.
+    """
+
+    invariant: str
+    message: str
+    expected: str = ""
+    cause: str = ""
+    frame: int | None = None
+    ids: tuple[int, ...] = ()
+    kind: str = ""
+    detail: str = ""
+    tracker: str = ""
+    declared: Mapping[str, Any] = field(default_factory=dict)
+    scene: Sequence
+    runs: Mapping[str, Run] = field(default_factory=dict)
+
+    @property
+    def objects(self) -> int:
+        return len(np.unique(self.scene.ids))
+
+    @property
+    def fatal(self) -> bool:
+        """Whether it stalls or ends the process that runs it."""
+        return self.kind in ("hang", "death")
+
+    @property
+    def file_name(self) -> str:
+        """One for each invariant, tracker and scene."""
+        content = json.dumps([self.tracker, _stored(self.scene)]).encode()
+        return f"{self.invariant}-{hashlib.sha256(content).hexdigest()[:8]}.json"
+
+    def as_dict(self) -> dict[str, Any]:
+        plain = {each.name: getattr(self, each.name) for each in fields(self)}
+        runs = {
+            label: {
+                "detections": _stored(run.detections),
+                "tracks": _stored(run.tracks.replace(boxes=run.tracks.boxes.round(3), times=None)),
+                "rows": run.rows.tolist(),
+                "reported": run.reported.tolist(),
+                "view": run.view.value,
+            }
+            for label, run in self.runs.items()
+        }
+        return plain | {"ids": list(self.ids), "scene": _stored(self.scene), "runs": runs}
+
+    @classmethod
+    def from_dict(cls, content: Any, source: object = "the case") -> Self:
+        stored = _Case.parse(content, source)
+        try:
+            runs = {label: run.restored() for label, run in stored.runs.items()}
+            return cls(**dict(stored) | {"scene": stored.scene.restored(), "runs": runs})
+        except ValueError as error:
+            raise InputError(f"{source}: {error}") from error
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_json(Path(path), _KIND, _VERSION, self.as_dict())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        return cls.from_dict(read_json(Path(path), _KIND, _VERSION), path)
+
+
+def named(scene: Sequence) -> Sequence:
+    """The scene with its objects called what the messages call them."""
+    return scene.replace(id_names={i: object_name(i) for i in np.unique(scene.ids).tolist()})
+
+
+def _stored(scene: Sequence) -> dict[str, Any]:
+    arrays = {name: getattr(scene, name) for name in _ARRAYS} | {"times": scene.time_stamps}
+    return {
+        "first_frame": scene.first_frame,
+        "length": scene.length,
+        "columns": scene.boxes.shape[1],
+        **{name: values.tolist() for name, values in arrays.items() if values is not None},
+    }
+
+
+class _Scene(Settings):
+    first_frame: int
+    length: int
+    columns: int
+    frames: list[int]
+    ids: list[int]
+    boxes: list[list[float]]
+    scores: list[float] | None = None
+    classes: list[int] | None = None
+    embeddings: list[list[float]] | None = None
+    times: list[float] | None = None
+    warps: list[list[list[float]]] | None = None
+
+    def restored(self) -> Sequence:
+        if not 0 <= self.length <= _LONGEST:
+            raise InputError(f"a scene has from 0 to {_LONGEST:,} frames, not {self.length:,}")
+        columns = {name: values for name, values in self if name != "columns"}
+        return Sequence(**columns | {"boxes": self.boxes or np.empty((0, self.columns))})
+
+
+class _Run(Settings):
+    detections: _Scene
+    tracks: _Scene
+    rows: list[int]
+    reported: list[bool]
+    view: View
+
+    def restored(self) -> Run:
+        detections, tracks = self.detections.restored(), self.tracks.restored()
+        rows, reported = np.array(self.rows, np.int64), np.array(self.reported, bool)
+        fits = len(rows) == len(reported) == len(tracks)
+        if not fits or ((rows < NO_ROW) | (rows >= len(detections))).any():
+            raise InputError("a run's rows do not belong to its tracks and detections")
+        return Run(detections, tracks, rows, reported, self.view)
+
+
+class _Case(Settings):
+    invariant: str
+    message: str
+    expected: str = ""
+    cause: str = ""
+    frame: int | None = None
+    ids: tuple[int, ...] = ()
+    kind: str = ""
+    detail: str = ""
+    tracker: str = ""
+    declared: dict[str, Any]
+    scene: _Scene
+    runs: dict[str, _Run]

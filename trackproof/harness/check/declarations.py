@@ -1,0 +1,81 @@
+"""What a user declares under ``[tool.trackproof]``."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, StringConstraints, model_validator
+
+from trackproof.core.geometry import Geometry
+from trackproof.core.settings import Settings, read_toml
+from trackproof.harness.strategies.world import World
+
+Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Declarations(Settings):
+    """The input that a tracker is meant for, and what is known of it; see docs/check.md."""
+
+    geometry: Geometry | None = None
+    dimensions: Literal[2, 3] | None = None
+    image_size: tuple[PositiveInt, PositiveInt] | None = None
+    frame_rate: PositiveFloat | None = None
+    score_range: tuple[float, float] = (0.0, 1.0)
+    top_speed: PositiveFloat | None = None
+    classes: Annotated[tuple[int, ...], Field(min_length=1)] = (0, 1, 2)
+    max_objects: PositiveInt = 1000
+    inputs: tuple[Literal["times", "classes", "embeddings", "warps"], ...] | None = None
+    hang_seconds: PositiveFloat = 10.0
+    invariants: tuple[str, ...] = ()
+    expected_failures: dict[str, Reason] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_people_type_it(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        values = {str(key).lower().replace("-", "_"): value for key, value in values.items()}
+        if isinstance(values.get("geometry"), str):
+            values["geometry"] = values["geometry"].lower()
+        return values
+
+    @model_validator(mode="after")
+    def _scores_ascend(self) -> Self:
+        if self.score_range[0] >= self.score_range[1]:
+            raise ValueError("score_range must go from the lowest score to a higher one")
+        return self
+
+    @classmethod
+    def find(cls, start: Path | None = None) -> Self:
+        """Those of the nearest ``pyproject.toml``, in ``start`` (this folder) or above it."""
+        start = (start or Path()).resolve()
+        for folder in (start, *start.parents):
+            if (path := folder / "pyproject.toml").is_file():
+                tools = read_toml(path).get("tool")
+                table = tools.get("trackproof", {}) if isinstance(tools, dict) else {}
+                declared = cls.parse(table, f"{path}, [tool.trackproof]")
+                anchored = (
+                    str(folder / name) if name.rpartition(":")[0].endswith(".py") else name
+                    for name in declared.invariants
+                )
+                return declared.model_copy(update={"invariants": tuple(anchored)})
+        return cls()
+
+    def world(self, geometry: Geometry) -> World:
+        """The world before any probing."""
+        return World(
+            geometry=geometry,
+            dimensions=self.dimensions or 2,
+            image_size=self.image_size,
+            frame_rate=self.frame_rate,
+            score_range=self.score_range,
+            top_speed=(self.top_speed or math.inf) / (self.frame_rate or 1),
+            classes=self.classes,
+            max_objects=self.max_objects,
+        )
+
+    def of_scenes(self) -> dict[str, Any]:
+        """What a saved case needs to be judged as it first was."""
+        return self.model_dump(
+            mode="json", exclude_defaults=True, exclude={"invariants", "expected_failures"}
+        )

@@ -1,0 +1,110 @@
+"""Putting scenes to invariants, in the process where the tracker runs."""
+
+import traceback
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from trackproof.core.errors import InputError
+from trackproof.core.run import Run
+from trackproof.core.sequence import Sequence
+from trackproof.harness.check.cases import Case
+from trackproof.harness.check.declarations import Declarations
+from trackproof.harness.check.probing import geometry_for, probe
+from trackproof.harness.invariants.base import Invariant, NotApplicable, Violation
+from trackproof.harness.invariants.catalogue import INVARIANTS
+from trackproof.harness.invariants.crashes import calls_text, kind_of
+from trackproof.harness.invariants.rig import BrokenRun, Rig
+from trackproof.harness.invariants.trial import Trial
+from trackproof.harness.strategies.world import World
+
+# None where the invariant holds, and the reason where it does not apply.
+Verdict: TypeAlias = Case | str | None
+
+
+class Tab(NamedTuple):
+    """What has happened since the last one.
+
+    Attributes:
+        broken: For each kind of crash or malformed output, a scene on which it occurred.
+    """
+
+    steps: int
+    work: int
+    broken: dict[str, Sequence]
+
+
+class Judge:
+    """A tracker and the invariants. It is probed when its world is first needed."""
+
+    def __init__(self, rig: Rig, declared: Declarations, own: Iterable[Invariant] = ()) -> None:
+        self.rig, self.declared = rig, declared
+        self.invariants = {each.name: each for each in (*INVARIANTS, *own)}
+
+    @cached_property
+    def world(self) -> World:
+        return probe(self.rig, self.declared)
+
+    def declared_world(self) -> World:
+        return self.declared.world(geometry_for(self.rig, self.declared))
+
+    def probed_world(self) -> World:
+        return self.world
+
+    def assume(self, world: World) -> None:
+        self.world = world
+
+    def trial(self, scene: Sequence) -> Trial:
+        return Trial(self.rig, scene, self.probed_world)
+
+    def judge(self, names: list[str], scene: Sequence) -> dict[str, Verdict]:
+        trial = self.trial(scene)
+        return {name: self.verdict(name, trial) for name in names}
+
+    def verdict(self, name: str, trial: Trial) -> Verdict:
+        try:
+            self.invariants[name](trial)
+        except NotApplicable as reason:
+            return str(reason) or "it applied to no scene"
+        except BrokenRun as broken:
+            self.rig.broken.append(broken.trace)
+            return "the tracker crashed or broke the protocol on every scene"
+        except AssertionError as error:
+            if not isinstance(error, Violation):
+                line = traceback.extract_tb(error.__traceback__)[-1].line
+                error = Violation(str(error) or f"This does not hold: {line}")
+            runs = error.runs or {"as it is": trial.trace.evidence}
+            return case_of(name, error, trial.scene, **runs)
+        except InputError:
+            raise
+        except Exception as error:
+            if self.invariants[name] in INVARIANTS:
+                raise
+            calls = calls_text(traceback.extract_tb(error.__traceback__))
+            raise InputError(f"the invariant {name} itself raised {error!r} at\n{calls}") from error
+        return None
+
+    def settle(self) -> Tab:
+        rig = self.rig
+        broken: dict[str, Sequence] = {}
+        for trace in rig.broken:
+            if fault := trace.fault or (trace.malformed and trace.malformed[1]):
+                broken.setdefault(kind_of(fault), trace.scene)
+        tab = Tab(rig.steps, rig.work, broken)
+        rig.steps, rig.work, rig.broken = 0, 0, []
+        return tab
+
+
+def case_of(name: str, violation: Violation, scene: Sequence, /, **runs: Run) -> Case:
+    return Case(
+        invariant=name,
+        message=violation.message,
+        expected=violation.expected,
+        cause=violation.cause,
+        frame=None if violation.frame is None else int(violation.frame),
+        ids=tuple(dict.fromkeys(map(int, violation.ids))),
+        kind=violation.kind,
+        detail=violation.detail,
+        scene=scene,
+        runs=runs,
+    )

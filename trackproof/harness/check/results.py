@@ -1,0 +1,93 @@
+"""What a check found."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self, TypeAlias
+
+from trackproof.harness.check.cases import Case
+
+Status: TypeAlias = Literal["passed", "failed", "skipped", "expected"]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Outcome:
+    """How one invariant fared.
+
+    Attributes:
+        why: Why the invariant matters.
+        reason: Why it was skipped, or why its failure is expected.
+        scenes: How many scenes it applied to.
+        path: Where its case was saved, if it was.
+    """
+
+    name: str
+    status: Status
+    severity: Literal["error", "warning"]
+    why: str
+    reason: str = ""
+    scenes: int = 0
+    case: Case | None = None
+    path: str | None = None
+
+    @property
+    def is_error(self) -> bool:
+        return self.status == "failed" and self.severity == "error"
+
+    def as_dict(self) -> dict[str, Any]:
+        return vars(self) | {"case": self.case and self.case.as_dict()}
+
+    @classmethod
+    def from_dict(cls, content: Mapping[str, Any]) -> Self:
+        return cls(**{**content, "case": content["case"] and Case.from_dict(content["case"])})
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CheckResult:
+    """Every invariant's outcome for one tracker. Index it by an invariant's name.
+
+    Attributes:
+        arguments: The words that name the tracker on a command line.
+        probed: What probing found: ``geometry``, ``inputs``, ``confirm``, ``longest_gap`` and
+            ``thresholds``, as in ``World``.
+        steps: How many steps the tracker took in all.
+    """
+
+    tracker: str
+    arguments: list[str]
+    seed: int
+    effort: str
+    probed: dict[str, Any]
+    steps: int
+    outcomes: tuple[Outcome, ...]
+
+    @property
+    def ok(self) -> bool:
+        """Whether no error failed. Warnings and expected failures do not count."""
+        return not any(outcome.is_error for outcome in self.outcomes)
+
+    @property
+    def failures(self) -> list[Outcome]:
+        """The failed errors, then the failed warnings."""
+        failed = [outcome for outcome in self.outcomes if outcome.status == "failed"]
+        return sorted(failed, key=lambda outcome: not outcome.is_error)
+
+    def __getitem__(self, name: str) -> Outcome:
+        return {outcome.name: outcome for outcome in self.outcomes}[name]
+
+    def __bool__(self) -> bool:
+        """So that ``assert check_tracker(...)`` means what it says."""
+        return self.ok
+
+    def __repr__(self) -> str:
+        failures = [f"{each.name}: {each.case and each.case.message}" for each in self.failures]
+        return f"<CheckResult of {self.tracker}: {' '.join(failures) or 'nothing failed'}>"
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain JSON data, with the cases in full."""
+        plain = {name: value for name, value in vars(self).items() if name != "outcomes"}
+        return plain | {"invariants": [outcome.as_dict() for outcome in self.outcomes]}
+
+    @classmethod
+    def from_dict(cls, content: Mapping[str, Any]) -> Self:
+        plain = {name: value for name, value in content.items() if name != "invariants"}
+        return cls(**plain, outcomes=tuple(map(Outcome.from_dict, content["invariants"])))

@@ -1,0 +1,220 @@
+"""The engine: probe, put scenes to every invariant, and shrink each failure."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from math import ceil
+from typing import NamedTuple
+
+from hypothesis.strategies import SearchStrategy
+
+from trackproof.core.errors import InputError
+from trackproof.core.sequence import Sequence
+from trackproof.harness.check.cases import Case
+from trackproof.harness.check.judging import Verdict
+from trackproof.harness.check.shrinking import OutOfBudget, shrunk
+from trackproof.harness.check.supervisor import Died, Supervisor
+from trackproof.harness.invariants.base import Invariant, Source
+from trackproof.harness.invariants.catalogue import WATCHERS
+from trackproof.harness.invariants.isolation import instances_are_isolated
+from trackproof.harness.invariants.metamorphic import replay_is_identical
+from trackproof.harness.invariants.trial import rendered
+from trackproof.harness.strategies.drawing import examples
+from trackproof.harness.strategies.scripts import Script
+from trackproof.harness.strategies.world import World
+
+
+class Effort(NamedTuple):
+    """Budgets are counted in scenes and in the tracker's steps, and never in seconds.
+
+    Attributes:
+        scenes: Multiplies the number of scenes that each strategy draws.
+        shrinking: The steps for shrinking all failures; each may have a quarter of what is left.
+        deaths: How often the tracker may hang or die, in the search and again in shrinking.
+    """
+
+    scenes: float
+    shrinking: int
+    deaths: int
+
+
+EFFORTS = {
+    "quick": Effort(0.2, 8_000, 3),
+    "default": Effort(1, 16_000, 5),
+    "thorough": Effort(10, 200_000, 20),
+}
+_LEAST_SHRINKING = 400
+_MOST_LISTED = 10_000
+_KEPT_DYING = "the tracker hung or died too often to get this far"
+
+
+@dataclass
+class Tally:
+    """How one invariant has fared so far."""
+
+    scenes: int = 0
+    reasons: Counter[str] = field(default_factory=Counter)
+    case: Case | None = None
+
+    @property
+    def reason(self) -> str:
+        """Why it applied to no scene."""
+        return max(self.reasons, key=self.reasons.__getitem__, default="it had no scenes")
+
+
+class Search:
+    """One check. Building it probes the tracker."""
+
+    def __init__(self, supervisor: Supervisor, invariants: list[Invariant], effort: Effort) -> None:
+        self.supervisor, self.effort = supervisor, effort
+        self.invariants = {each.name: each for each in invariants}
+        self.tallies = {name: Tally() for name in self.invariants}
+        self._shrinking_left = effort.shrinking
+        self._deaths = 0
+        self._seen_faults: set[str] = set()
+        self._pending: list[Case] = []
+        try:
+            self.world: World = supervisor.call("probed_world")
+        except Died as death:
+            self.world = supervisor.call("declared_world")
+            supervisor.call("assume", self.world)
+            self._pending.append(death.case)
+        supervisor.world = self.world
+
+    def try_saved(self, case: Case) -> None:
+        """A saved case that still fails stands for its invariant as it is."""
+        if case.invariant in self._open() and self.world.allows(case.scene):
+            tally = self.tallies[case.invariant]
+            tally.case = self._failure(case.invariant, case.scene)
+            tally.scenes += tally.case is not None
+
+    def sources(self) -> list[Source]:
+        """A second instance may spoil the process, so the scenes for isolation come last."""
+        sources = dict.fromkeys(s for each in self.invariants.values() for s in each.scenes)
+        return sorted(sources, key=lambda source: source in instances_are_isolated.scenes)
+
+    def explore(self, source: Source, seed: int) -> None:
+        self.follow_up()
+        counts = {
+            name: ceil(self.invariants[name].scenes[source] * self.effort.scenes)
+            for name in self._open()
+            if source in self.invariants[name].scenes
+        }
+        if not counts:
+            return
+        made = source(self.world)
+        if listed := not isinstance(made, SearchStrategy):
+            made = islice(made, _MOST_LISTED)
+        else:
+            made = examples(made, max(counts.values()), f"{seed} {getattr(source, '__name__', '')}")
+        for index, scene in enumerate(_scenes(made)):
+            names = [name for name in self._open() if name in counts]
+            names = [name for name in names if listed or index < counts[name]]
+            if names and not self.put(names, scene):
+                return
+
+    def examine(self, recording: Sequence) -> None:
+        """Judge a recording by the invariants that hold on any scene."""
+        # Whatever the probes broke is not what the user asked about.
+        self.supervisor.broken, self._pending = {}, []
+        for name in self._open():
+            if not self.invariants[name].general:
+                self.tallies[name].reasons["it needs scenes of its own, and not a recording"] += 1
+        self.put([name for name in self._open() if self.invariants[name].general], recording)
+        self.follow_up()
+
+    def put(self, names: list[str], scene: Sequence) -> bool:
+        """Judge one scene, and shrink what fails. False if the tracker died."""
+        verdicts: dict[str, Verdict] = dict.fromkeys(names, _KEPT_DYING)
+        if alive := self._deaths < self.effort.deaths:
+            try:
+                verdicts = self.supervisor.call("judge", names, scene)
+            except Died as death:
+                self._deaths, alive = self._deaths + 1, False
+                self._pending.append(death.case)
+        for name, verdict in verdicts.items():
+            if isinstance(verdict, str):
+                self.tallies[name].reasons[verdict] += 1
+                continue
+            self.tallies[name].scenes += 1
+            if verdict:
+                self._record(verdict)
+        return alive
+
+    def follow_up(self) -> None:
+        """Report the crashes, hangs and malformed output that probes and changed scenes met."""
+        while self._pending:
+            self._record(self._pending.pop(0))
+        faults, self.supervisor.broken = self.supervisor.broken, {}
+        for kind, scene in faults.items():
+            if kind in self._seen_faults or self._deaths >= self.effort.deaths:
+                continue
+            self._seen_faults.add(kind)
+            try:
+                verdicts = self.supervisor.call("judge", [each.name for each in WATCHERS], scene)
+            except Died as death:
+                verdicts = {death.case.invariant: death.case}
+            cases = [verdict for verdict in verdicts.values() if isinstance(verdict, Case)]
+            for case in cases:
+                self._record(case)
+            if not cases:
+                self._record_unrepeated(scene, f"One run broke down ({kind}).")
+
+    def _open(self) -> list[str]:
+        return [name for name, tally in self.tallies.items() if tally.case is None]
+
+    def _record(self, case: Case) -> None:
+        name = case.invariant
+        if name not in self._open():
+            return
+        if self.invariants[name].shrinks:
+            if name != replay_is_identical.name and not self._failure(name, case.scene):
+                self._record_unrepeated(case.scene, f"{name} failed: {case.message}")
+                return
+            case = self._shrunk(case)
+        self.tallies[name].case = case
+
+    def _record_unrepeated(self, scene: Sequence, what: str) -> None:
+        if (name := replay_is_identical.name) not in self._open():
+            return
+        case = self._failure(name, scene)
+        self.tallies[name].case = (case and self._shrunk(case)) or Case(
+            invariant=name,
+            message=f"{what} On the same scene, that did not happen again.",
+            expected="A fresh tracker does the same on the same detections.",
+            cause="Unseeded random numbers, the wall clock, a race between threads, or state "
+            "that outlives an instance.",
+            scene=scene,
+        )
+
+    def _failure(self, name: str, scene: Sequence) -> Case | None:
+        try:
+            verdict = self.supervisor.call("judge", [name], scene)[name]
+        except Died as death:
+            return death.case if death.case.invariant == name else None
+        return verdict if isinstance(verdict, Case) else None
+
+    def _shrunk(self, case: Case) -> Case:
+        supervisor = self.supervisor
+        work, deaths = supervisor.work, supervisor.deaths
+        budget = max(self._shrinking_left // 4, _LEAST_SHRINKING)
+
+        def test(scene: Sequence) -> Case | None:
+            if supervisor.work - work > budget or supervisor.deaths - deaths >= self.effort.deaths:
+                raise OutOfBudget
+            # An attempt that is turned down before any step still takes time.
+            supervisor.work += 2
+            found = self._failure(case.invariant, scene)
+            return found if found and found.kind == case.kind else None
+
+        case = shrunk(case, test, self.world)
+        self._shrinking_left -= supervisor.work - work
+        return case
+
+
+def _scenes(made: Iterable[object]) -> Iterator[Sequence]:
+    for scene in made:
+        if not isinstance(scene, Script | Sequence):
+            raise InputError(f"a scene must be a Script or a Sequence, not {type(scene).__name__}")
+        yield rendered(scene)

@@ -1,0 +1,162 @@
+"""Making a failing scene as small and as plain as it can be.
+
+This works on detections, not on the choices that drew them, so it serves recordings and probes
+too. It is delta debugging (Zeller and Hildebrandt 2002) over objects, frames and rows, followed by
+simpler values for what is left.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from trackproof.core.arrays import Bools, Floats
+from trackproof.core.geometry import LENGTH, YAW, Geometry, boxes_around, positions
+from trackproof.core.sequence import Sequence
+from trackproof.harness.check.cases import Case
+from trackproof.harness.strategies.world import World
+
+_MOST_ROUNDS = 4
+# Beyond these, the scene is not going to be readable, and simpler values would only cost time.
+_FEW_OBJECTS, _FEW_ROWS = 6, 80
+
+
+class OutOfBudget(Exception):
+    """Raised by the test, to end the shrinking with the best case so far."""
+
+
+def shrunk(case: Case, test: Callable[[Sequence], Case | None], world: World) -> Case:
+    """``test`` gives the case of a scene that still fails in the same way."""
+    shrinker = _Shrinker(case, test, world)
+    with suppress(OutOfBudget):
+        for _ in range(_MOST_ROUNDS):
+            before = shrinker.case
+            shrinker.make_round()
+            if shrinker.case is before:
+                break
+    return shrinker.case
+
+
+class _Shrinker:
+    def __init__(self, case: Case, test: Callable[[Sequence], Case | None], world: World) -> None:
+        self.case, self.test, self.world = case, test, world
+        self.tried = {_key(case.scene)}
+
+    @property
+    def scene(self) -> Sequence:
+        return self.case.scene
+
+    def make_round(self) -> None:
+        self._trim()
+        self._remove(lambda scene: len(np.unique(scene.ids)), _with_objects)
+        for simpler in self._simplifications():
+            self._attempt(simpler)
+        self._remove(lambda scene: scene.length, _with_steps)
+        if len(self.scene) <= _FEW_ROWS:
+            self._remove(len, Sequence.select)
+
+    def _attempt(self, scene: Sequence) -> bool:
+        scene = scene.replace(ids=np.unique(scene.ids, return_inverse=True)[1])
+        if not scene.length or (key := _key(scene)) in self.tried or not self.world.allows(scene):
+            return False
+        self.tried.add(key)
+        case = self.test(scene)
+        self.case = case or self.case
+        return case is not None
+
+    def _trim(self) -> None:
+        """Cut what follows the failure, then all but its last few frames: short runs are cheap."""
+        if self.case.frame is not None:
+            steps = np.arange(self.scene.length) + self.scene.first_frame
+            self._attempt(_with_steps(self.scene, steps <= self.case.frame))
+        kept = 1
+        while kept <= self.scene.length // 2:
+            steps = np.arange(self.scene.length)
+            if self._attempt(_with_steps(self.scene, steps >= len(steps) - kept)):
+                return
+            kept *= 2
+
+    def _remove(
+        self, count: Callable[[Sequence], int], keep: Callable[[Sequence, Bools], Sequence]
+    ) -> None:
+        """Remove stretches of ever shorter length, from the end backwards."""
+        length = count(self.scene)
+        while length := (min(length, count(self.scene)) + 1) // 2 if length > 1 else 0:
+            stop = count(self.scene)
+            while stop > 0:
+                kept = np.ones(count(self.scene), bool)
+                kept[max(0, stop - length) : stop] = False
+                self._attempt(keep(self.scene, kept))
+                stop -= length
+
+    def _simplifications(self) -> Iterator[Sequence]:
+        """Each is made from the best scene at the time."""
+        world = self.world
+        for name in ("embeddings", "warps", "classes", "times"):
+            yield self.scene.replace(**{name: None})
+        if self.scene.times is not None:
+            yield self.scene.replace(times=np.arange(self.scene.length) * world.step_time)
+        if not 0 < (count := len(np.unique(self.scene.ids))) <= _FEW_OBJECTS:
+            return
+        yield self.scene.select(np.argsort(self.scene.ids, kind="stable"))
+        for identity in range(count):
+            for change in (_still_at_first, _still_at_last, self._ordinary, _facing_right):
+                own, boxes = self.scene.ids == identity, self.scene.boxes.copy()
+                boxes[own] = change(boxes[own])
+                yield self.scene.replace(boxes=boxes)
+            for name, plain in (("scores", world.top_score), ("classes", world.classes[0])):
+                if (values := getattr(self.scene, name)) is not None:
+                    values = np.where(self.scene.ids == identity, plain, values)
+                    yield self.scene.replace(**{name: values})
+        first = positions(self.scene.boxes)[0, [0, 2 if world.geometry is Geometry.CUBOID else 1]]
+        yield self.scene.replace(boxes=self.scene.boxes + world.offset(*(world.home - first)))
+        coarsest = round(2 - np.log10(world.unit) - 0.3)
+        for decimals in (coarsest + 2, coarsest + 1, coarsest):
+            yield self.scene.replace(boxes=self.scene.boxes.round(decimals))
+
+    def _ordinary(self, boxes: Floats) -> Floats:
+        ordinary = self.world.sizes[0]
+        if self.world.geometry is Geometry.BOX:
+            return boxes_around(positions(boxes), np.array(ordinary))
+        return np.hstack([boxes[:, :LENGTH], np.tile(ordinary, (len(boxes), 1))])
+
+
+def _still_at_first(boxes: Floats) -> Floats:
+    return boxes[:1]
+
+
+def _still_at_last(boxes: Floats) -> Floats:
+    return boxes[-1:]
+
+
+def _facing_right(boxes: Floats) -> Floats:
+    if boxes.shape[1] > LENGTH:
+        boxes[:, YAW] = 0.0
+    return boxes
+
+
+def _with_objects(scene: Sequence, kept: Bools) -> Sequence:
+    return scene.select(np.isin(scene.ids, np.unique(scene.ids)[kept]))
+
+
+def _with_steps(scene: Sequence, kept: Bools) -> Sequence:
+    """The kept frames, closed up. Each keeps the time that passed just before it."""
+    steps = scene.frames - scene.first_frame
+    rows = kept[steps]
+    times = scene.times
+    if times is not None:
+        waits = np.diff(times, prepend=times[0])[kept]
+        times = times[0] + np.cumsum(waits) - waits[:1].sum()
+    return scene.select(
+        rows,
+        frames=(np.cumsum(kept) - 1)[steps[rows]] + scene.first_frame,
+        length=int(kept.sum()),
+        times=times,
+        warps=None if scene.warps is None else scene.warps[kept],
+    )
+
+
+def _key(scene: Sequence) -> int:
+    names = ("frames", "ids", "boxes", "scores", "classes", "embeddings", "times", "warps")
+    columns = (getattr(scene, name) for name in names)
+    return hash((scene.length, *(None if each is None else each.tobytes() for each in columns)))

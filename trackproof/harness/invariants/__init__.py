@@ -1,0 +1,1 @@
+"""What every tracker should satisfy, each as a plain function of one trial."""

@@ -1,0 +1,216 @@
+"""What any output must satisfy, whatever the scene."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from trackproof.core.arrays import Floats
+from trackproof.core.geometry import positions, sizes
+from trackproof.core.protocol import NO_ROW, Tracks
+from trackproof.core.run import View
+from trackproof.core.sequence import Sequence
+from trackproof.harness.invariants.base import LISTED, NotApplicable, Violation, invariant
+from trackproof.harness.invariants.crashes import EVERY_SCENE, kind_of
+from trackproof.harness.invariants.reading import require_probed_clock
+from trackproof.harness.invariants.trial import Trial
+from trackproof.harness.invariants.wording import number, object_name, shape, tracks_text, vector
+from trackproof.harness.strategies import boundaries, scenes
+from trackproof.harness.strategies.world import World
+
+_NUMBERS = ("boxes", "velocities", "accelerations", "covariances")
+_NO_ROWS = "the tracker does not say which rows its tracks took"
+_SPREAD_OUT = {
+    scenes.relays: 24,
+    scenes.scattered_scenes: 40,
+    scenes.tangled_scenes: 60,
+    boundaries.crowds: LISTED,
+    boundaries.turnover: LISTED,
+}
+
+
+@invariant(scenes=EVERY_SCENE, general=True)
+def output_is_well_formed(trial: Trial) -> None:
+    """A consumer pairs each shape with an ID by position, so a missing one shifts all the rest."""
+    trace, columns = trial.trace, trial.scene.boxes.shape[1]
+    expected = f"Each track has one integer ID and one shape of {columns} numbers."
+    cause = "An early return, or a filter that is applied to one column and not to the others."
+    if trace.malformed:
+        frame, error = trace.malformed
+        message = f"In frame {frame}, {str(error).rstrip('.')}."
+        raise Violation(message, expected, cause, frame, kind=kind_of(error))
+    widths: dict[str, tuple[int, ...]] = {"boxes": (columns,)}
+    for frame, output in _suspect_outputs(trial):
+        for name in _NUMBERS:
+            values = getattr(output, name)
+            if values is not None and widths.setdefault(name, values.shape[1:]) != values.shape[1:]:
+                found, wanted = (" x ".join(map(str, w)) for w in (values.shape[1:], widths[name]))
+                message = f"In frame {frame} each of the {name} has {found} numbers, not {wanted}."
+                raise Violation(message, expected, cause, frame, output.ids)
+
+
+@invariant(scenes=EVERY_SCENE, general=True)
+def output_is_finite(trial: Trial) -> None:
+    """One NaN spreads through every cost matrix and filter that it touches."""
+    for frame, output in _suspect_outputs(trial):
+        for name in _NUMBERS:
+            if (values := getattr(output, name)) is not None and not np.isfinite(values).all():
+                row = np.argwhere(~np.isfinite(values))[0, 0]
+                raise Violation(
+                    f"In frame {frame}, track {output.ids[row]} has "
+                    f"{vector(values[row].ravel()[:8])} in its {name}.",
+                    "Every number is finite.",
+                    "A division by a side, an area or a time step of zero, or the root of an "
+                    "area that the motion model has driven below zero.",
+                    frame,
+                    [output.ids[row]],
+                )
+
+
+@invariant(scenes=EVERY_SCENE, general=True)
+def ids_are_unique(trial: Trial) -> None:
+    """Two tracks with one ID are one object to everything downstream."""
+    for frame, output in _suspect_outputs(trial):
+        track_id, count = Counter(output.ids.tolist()).most_common(1)[0]
+        if count > 1:
+            raise Violation(
+                f"In frame {frame}, {count} tracks have ID {track_id}.",
+                "An ID appears once in a frame.",
+                "IDs come from the number of live tracks, from a counter for each class or from "
+                "one that wraps round; or one track is listed twice.",
+                frame,
+                [track_id],
+            )
+
+
+@invariant(scenes=EVERY_SCENE, general=True)
+def rows_are_valid(trial: Trial) -> None:
+    """Callers use a track's row to look up its mask, class or keypoints."""
+    scene = trial.scene
+    if all(output.rows is None for output in trial.trace.outputs if len(output)):
+        raise NotApplicable(_NO_ROWS)
+    for frame, output in _suspect_outputs(trial):
+        count = int((scene.frames == frame).sum())
+        if (
+            output.rows is not None
+            and (bad := (output.rows < NO_ROW) | (output.rows >= count)).any()
+        ):
+            raise Violation(
+                f"In frame {frame}, track {output.ids[bad][0]} names row {output.rows[bad][0]}, "
+                f"but the frame has {count} detection{'' if count == 1 else 's'}.",
+                "A row is one of this frame's detections, or -1 for none.",
+                "A track that is missed keeps the row that it took in an earlier frame.",
+                frame,
+                output.ids[bad][:1],
+            )
+    run = trial.run
+    taken = np.flatnonzero(np.bincount(run.rows[run.rows != NO_ROW]) > 1)
+    if len(taken):
+        frame, ids = int(scene.frames[taken[0]]), run.tracks.ids[run.rows == taken[0]]
+        raise Violation(
+            f"In frame {frame}, {tracks_text(ids)} took the same detection, "
+            f"of {object_name(scene.ids[taken[0]])}.",
+            "A detection goes to one track at most.",
+            "A matched detection stays among the candidates for other tracks, for a later stage "
+            "or for birth; or a track that is missed keeps its old row.",
+            frame,
+            ids,
+            kind="twice",
+        )
+
+
+@invariant(scenes=_SPREAD_OUT, general=True)
+def row_is_near_its_track(trial: Trial) -> None:
+    """A wrong row gives a track the mask, class or keypoints of another object."""
+    scene, run = trial.scene, trial.run
+    if run.view is View.INFERRED or not len(run.tracks):
+        raise NotApplicable(_NO_ROWS)
+    world = _measured(scene, trial.world)
+    matched = np.flatnonzero(run.rows != NO_ROW)
+    own, taken = run.tracks.boxes[matched], scene.boxes[run.rows[matched]]
+    apart = np.linalg.norm(positions(own) - positions(taken), axis=1)
+    for row in matched[apart > world.far * np.maximum(world.lengths(taken) / world.unit, 1)]:
+        frame, named = int(run.tracks.frames[row]), run.rows[row]
+        raise Violation(
+            f"In frame {frame}, track {run.tracks.ids[row]} is {shape(run.tracks.boxes[row])}, "
+            f"but it names row {named - scene.offsets[frame - scene.first_frame]}, which is "
+            f"{object_name(scene.ids[named])}: {shape(scene.boxes[named])}.",
+            "A track's row is the detection that it took.",
+            "The row counts within a filtered or sorted list (of high scores, say) and not "
+            "within the input, or it is left over from an earlier frame.",
+            frame,
+            [run.tracks.ids[row]],
+        )
+
+
+@invariant(scenes=_SPREAD_OUT, general=True)
+def id_stays_near_its_track(trial: Trial) -> None:
+    """An ID that passes to a distant object joins two histories that have nothing in common."""
+    scene, run = trial.scene, trial.run
+    world, tracks = _measured(scene, trial.world), run.tracks
+    order = np.argsort(tracks.ids, kind="stable")
+    before, after = order[:-1], order[1:]
+    places = positions(tracks.boxes)
+    jumps = np.linalg.norm(places[after] - places[before], axis=1)
+    landed = (run.rows[after] != NO_ROW) | (run.view is View.INFERRED)
+    suspects = (tracks.ids[before] == tracks.ids[after]) & landed & (jumps > world.far)
+    for k in sorted(np.flatnonzero(suspects), key=lambda k: after[k]):
+        old, new = before[k], after[k]
+        then, now = int(tracks.frames[old]), int(tracks.frames[new])
+        left, joined = _nearest(scene, places[old], then), _nearest(scene, places[new], now)
+        if jumps[k] > _range(scene, world, left, then, now) and not _alike(scene, left, joined):
+            raise Violation(
+                f"Track {tracks.ids[new]} followed {object_name(scene.ids[left])} in frame {then}. "
+                f"In frame {now} it has passed to {object_name(scene.ids[joined])}, "
+                f"{number(round(jumps[k], 1))} away.",
+                "An object that appears far from every track gets an ID of its own.",
+                "A match is accepted without a gate (or with a gate on one axis, or on some "
+                "tracks only), or the ID of an ended track is given out again.",
+                now,
+                [tracks.ids[new]],
+            )
+
+
+def _suspect_outputs(trial: Trial) -> Iterator[tuple[int, Tracks]]:
+    """The frames with tracks, if the run is broken. Collecting a sound one has checked them all."""
+    if trial.trace.fault:
+        for step, output in enumerate(trial.trace.outputs):
+            if len(output):
+                yield trial.scene.first_frame + step, output
+
+
+def _measured(scene: Sequence, world: World) -> World:
+    """The world, if its ``far`` can be trusted for this scene."""
+    require_probed_clock(scene, world)
+    if world.reach is None or np.isinf(world.reach):
+        raise NotApplicable("probing did not find how far a track reaches")
+    if not len(scene) or (sizes(scene.boxes) <= 0).any():
+        raise NotApplicable("no scene had shapes with a size")
+    return world
+
+
+def _nearest(scene: Sequence, place: Floats, frame: int) -> int:
+    """The row, in this frame or before, that lies nearest to a place."""
+    earlier = scene.boxes[: max(1, np.searchsorted(scene.frames, frame, side="right"))]
+    return int(np.linalg.norm(positions(earlier) - place, axis=1).argmin())
+
+
+def _range(scene: Sequence, world: World, row: int, then: int, now: int) -> float:
+    """How far a track that was at a row's place could have got to since."""
+    places = positions(scene.boxes[scene.frames <= then])
+    apart = np.linalg.norm(places - positions(scene.boxes[[row]]), axis=1)
+    reach = world.far * max(1.0, world.lengths(scene.boxes).max() / world.unit)
+    if not apart[apart < reach].any():
+        return float(reach)
+    # It has seen things move, and may since have coasted at any speed that its gate lets in.
+    return float(reach * (1 + (now - then) * (1 + (now - then) / 8)))
+
+
+def _alike(scene: Sequence, first: int, second: int) -> bool:
+    """Whether two rows are of one object, or could be taken for one by their appearance."""
+    if scene.ids[first] == scene.ids[second]:
+        return True
+    if scene.embeddings is None:
+        return False
+    a, b = scene.embeddings[[first, second]]
+    return bool(a @ b > 0.4 * np.linalg.norm(a) * np.linalg.norm(b))

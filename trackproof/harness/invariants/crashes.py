@@ -1,0 +1,169 @@
+"""The first clause of the contract: a step returns."""
+
+import dis
+import re
+import traceback
+from pathlib import Path
+from types import TracebackType
+
+import numpy as np
+
+import trackproof
+from trackproof.core.errors import TrackerError
+from trackproof.core.geometry import sizes
+from trackproof.harness.invariants.base import LISTED, Source, Violation, invariant
+from trackproof.harness.invariants.rig import Trace
+from trackproof.harness.invariants.trial import Trial
+from trackproof.harness.strategies import boundaries, scenes
+from trackproof.trackers.adapters.process import ProgramTimeout
+
+EVERY_SCENE: dict[Source, int] = {
+    scenes.edge_scenes: 120,
+    scenes.tangled_scenes: 60,
+    scenes.scattered_scenes: 40,
+    scenes.relays: 24,
+    scenes.drives: 100,
+    boundaries.crowds: LISTED,
+    boundaries.turnover: LISTED,
+}
+
+_SOLVERS = frozenset({"numpy", "scipy", "torch", "lap", "filterpy", "shapely", "numba", "cv2"})
+_ABOUT_THE_INPUT = re.compile(r"box|cuboid|width|height|area|degenerate|time ?stamp", re.IGNORECASE)
+_MOST_CALLS = 6
+
+
+@invariant(scenes=EVERY_SCENE, general=True)
+def no_crash(trial: Trial) -> None:
+    """One exception, exit or segfault in one frame ends every track of a live system."""
+    trace = trial.trace
+    if (error := trace.error) is None or isinstance(error, ProgramTimeout) or _refused(trace):
+        return
+    raise Violation(
+        f"In frame {trace.last_frame} the tracker raised {_summary(error)}",
+        "A step returns tracks, whatever the detections are.",
+        _likely_cause(trace),
+        trace.last_frame,
+        kind=kind_of(error),
+        detail=_calls(error),
+    )
+
+
+@invariant(scenes=EVERY_SCENE, general=True)
+def no_hang(trial: Trial) -> None:
+    """A step that never returns stalls the whole pipeline, and raises no alarm.
+
+    A step in this process that does not return is noticed by the supervisor, and not here.
+    """
+    if isinstance(trial.trace.error, ProgramTimeout):
+        raise hang(trial.trace.last_frame, str(trial.trace.error))
+
+
+@invariant(severity="warning", scenes={scenes.edge_scenes: 120}, general=True)
+def accepts_degenerate_input(trial: Trial) -> None:
+    """Detectors do give flat boxes and repeat time stamps, so a refusal needs a filter upstream."""
+    trace = trial.trace
+    if trace.error and (what := _refused(trace)):
+        raise Violation(
+            f"In frame {trace.last_frame} the tracker refused {what} with {_summary(trace.error)}",
+            "It is tracked or ignored.",
+            "The tracker checks its input on purpose. Filter such input out before it gets there.",
+            trace.last_frame,
+            kind=what,
+        )
+
+
+def hang(frame: int, detail: str) -> Violation:
+    return Violation(
+        f"In frame {frame} the tracker did not return.",
+        "Every step returns. If this one is only slow, raise hang_seconds in [tool.trackproof].",
+        "A loop whose condition this input never meets, or a wait that nothing ends.",
+        frame,
+        kind="hang",
+        detail=detail,
+    )
+
+
+def death(frame: int, how: str, detail: str) -> Violation:
+    return Violation(
+        f"In frame {frame} the tracker's process {how}.",
+        "A step returns tracks, whatever the detections are.",
+        "Native code that reads out of bounds, a lack of memory, or a call to exit.",
+        frame,
+        kind="death",
+        detail=detail,
+    )
+
+
+def kind_of(error: BaseException) -> str:
+    """What stays the same of an error while its scene shrinks."""
+    if isinstance(error, TrackerError):
+        return re.sub(r"[-\d.]+", "N", str(error))[:80]
+    return f"{type(error).__name__} in {_innermost(error).tb_frame.f_code.co_name}"
+
+
+def _refused(trace: Trace) -> str | None:
+    """What is odd about the frame, if the tracker turned it down with an error of its own."""
+    error = trace.error
+    if not isinstance(error, ValueError):
+        return None
+    place = _innermost(error)
+    if place.tb_frame.f_globals.get("__name__", "").partition(".")[0] in _SOLVERS:
+        return None
+    # Compiled code and other programs raise from a call, and are known by their message.
+    operation = dis.opname[place.tb_frame.f_code.co_code[place.tb_lasti]]
+    by_statement = operation == "RAISE_VARARGS" and not isinstance(error, TrackerError)
+    return _oddity(trace) if by_statement or _ABOUT_THE_INPUT.search(str(error)) else None
+
+
+def _oddity(trace: Trace) -> str | None:
+    scene, step = trace.scene, len(trace.outputs)
+    if (sizes(scene.boxes[scene.frames == trace.last_frame]) <= 0).any():
+        return "a shape of no size"
+    stamps = scene.time_stamps
+    if stamps is not None and 0 < step < len(stamps) and stamps[step] <= stamps[step - 1]:
+        return "a repeated time stamp"
+    return None
+
+
+def _likely_cause(trace: Trace) -> str:
+    scene = trace.scene
+    boxes = scene.boxes[scene.frames == trace.last_frame]
+    if (sizes(scene.boxes[scene.frames <= trace.last_frame]) <= 0).any():
+        return "A division by a side or an area of zero, whose NaN then reaches a solver."
+    if _oddity(trace):
+        return "A division by a time step of zero."
+    if not len(boxes):
+        return "Code that takes for granted at least one detection, as max() and indexing do."
+    if len(np.unique(boxes, axis=0)) < len(boxes):
+        return "Identical shapes, which give a tie or a distance of zero."
+    if boxes.shape[1] > 4 and re.search("qhull|polygon|hull|clip", _calls(trace.error), re.I):
+        return "Polygon code that fails where the edges of two cuboids touch or lie in line."
+    return "The traceback shows where; the scene is the least that gets there."
+
+
+def _innermost(error: BaseException) -> TracebackType:
+    place = error.__traceback__
+    assert place is not None
+    while place.tb_next:
+        place = place.tb_next
+    return place
+
+
+def _summary(error: BaseException) -> str:
+    line = next(iter(str(error).strip().splitlines()), "")
+    line = re.sub(r"\b0x[0-9a-f]{6,}", "0x...", line)[:300].rstrip(".")
+    return f"{type(error).__name__}{': ' if line else ''}{line}."
+
+
+def _calls(error: BaseException | None) -> str:
+    return calls_text(traceback.extract_tb(error and error.__traceback__))  # type: ignore[arg-type]
+
+
+def calls_text(calls: list[traceback.FrameSummary]) -> str:
+    """The innermost calls that are not ours, by file names that are the same on every machine."""
+    harness = Path(trackproof.__file__).parent / "harness"
+    ours = [k for k, call in enumerate(calls) if Path(call.filename).is_relative_to(harness)]
+    return "\n".join(
+        f"{Path(call.filename).name}, line {call.lineno}, in {call.name}\n    {call.line}".strip()
+        for call in calls[max(ours, default=-1) + 1 :][-_MOST_CALLS:]
+    )

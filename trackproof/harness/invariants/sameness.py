@@ -1,0 +1,156 @@
+"""Whether two runs report the same tracks, whatever IDs they give them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from trackproof.core.arrays import Floats, Ints
+from trackproof.core.geometry import CUBOID_COLUMNS, YAW, positions
+from trackproof.core.run import Run
+from trackproof.harness.invariants.base import NotApplicable, Violation
+from trackproof.harness.invariants.trial import Trial
+from trackproof.harness.invariants.wording import reported_in, shape
+from trackproof.harness.strategies.world import World
+
+# Shares of an object's size. A changed scene may be rounded differently; the same one may not.
+EXACT, CLOSE = 1e-4, 0.05
+_SLANT = np.array([1.0, 0.37, 0.61, 0.0, 0.0, 0.0, 0.0])
+
+
+class Difference(NamedTuple):
+    """The first frame in which two runs part, and what each reports there."""
+
+    frame: int
+    ids: list[int]
+    first: str
+    second: str
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """The rows of a run's tracks that are to be compared, with their shapes."""
+
+    run: Run
+    rows: Ints
+    boxes: Floats
+
+    @classmethod
+    def of(
+        cls, run: Run, undo: Callable[[Floats], Floats] | None = None, objects: Ints | None = None
+    ) -> "Shown":
+        """The reported tracks, with ``undo`` applied; of ``objects`` alone, if they are given."""
+        rows = np.flatnonzero(run.reported)
+        if objects is not None and len(rows):
+            ids, firsts = np.unique(run.tracks.ids[rows], return_index=True)
+            births = positions(run.tracks.boxes[rows[firsts]])
+            nearest = cdist(births, positions(run.detections.boxes)).argmin(axis=1)
+            theirs = ids[np.isin(run.detections.ids[nearest], objects)]
+            rows = rows[np.isin(run.tracks.ids[rows], theirs)]
+        boxes = run.tracks.boxes[rows]
+        return cls(run, rows, undo(boxes) if undo else boxes)
+
+    @property
+    def frames(self) -> Ints:
+        return self.run.tracks.frames[self.rows]
+
+    @property
+    def ids(self) -> Ints:
+        return self.run.tracks.ids[self.rows]
+
+    def text(self, frame: int) -> str:
+        return reported_in(self.run, frame, self.rows[self.frames == frame])
+
+    def place(self, k: int) -> str:
+        return f"{reported_in(self.run, self.frames[k], [self.rows[k]])} as {shape(self.boxes[k])}"
+
+
+def difference(first: Shown, second: Shown, world: World, tolerance: float) -> Difference | None:
+    if _plainly_same(first, second, world, tolerance):
+        return None
+    frames, ids = (first.frames, second.frames), (first.ids, second.ids)
+    partners: dict[int, int] = {}
+    for frame in np.union1d(*frames).tolist():
+        ours, theirs = (np.flatnonzero(each == frame) for each in frames)
+        if len(ours) != len(theirs):
+            return Difference(frame, ids[0][ours].tolist(), first.text(frame), second.text(frame))
+        for row in ours:
+            partner = partners.get(ids[0][row])
+            free = ~np.isin(ids[1][theirs], list(partners.values()))
+            candidates = theirs[free if partner is None else ids[1][theirs] == partner]
+            if not len(candidates):
+                return Difference(frame, [ids[0][row]], first.text(frame), second.text(frame))
+            errors = _errors(first.boxes[[row]], second.boxes[candidates], world)
+            other = candidates[errors.argmin()]
+            if errors.min() > tolerance:
+                return Difference(frame, [ids[0][row]], first.place(row), second.place(other))
+            partners[ids[0][row]] = ids[1][other]
+    return None
+
+
+def require_same(
+    trial: Trial,
+    other: Run,
+    change: str,
+    *,
+    expected: str,
+    cause: str,
+    undo: Callable[[Floats], Floats] | None = None,
+    objects: Ints | None = None,
+) -> None:
+    """Raise a ``Violation`` unless ``other``, which differs by ``change``, is the trial's run."""
+    own, changed = Shown.of(trial.run, objects=objects), Shown.of(other, undo, objects)
+    if found := difference(own, changed, trial.world, CLOSE):
+        require_repeatable(trial)
+        raise parting(found, {"as it is": trial.run, change: other}, expected, cause)
+
+
+def require_repeatable(trial: Trial) -> None:
+    """Where a tracker differs from itself, no other difference can be blamed on a change."""
+    again = Shown.of(trial.run_on(trial.scene))
+    if difference(Shown.of(trial.run), again, trial.world, EXACT):
+        raise NotApplicable("the tracker does not repeat itself")
+
+
+def parting(found: Difference, runs: dict[str, Run], expected: str, cause: str) -> Violation:
+    """``runs`` has the two runs, the second under a phrase that says what sets it apart."""
+    change = list(runs)[1]
+    return Violation(
+        f"In frame {found.frame} the tracker reports {found.first}, "
+        f"but {change} it reports {found.second}.",
+        expected,
+        cause,
+        found.frame,
+        found.ids,
+        runs,
+    )
+
+
+def yaw_errors(first: Floats, second: Floats) -> Floats:
+    """Angles between cuboids, which look the same when turned by pi."""
+    errors: Floats = np.abs((first[:, YAW] - second[:, YAW] + np.pi / 2) % np.pi - np.pi / 2)
+    return errors
+
+
+def _errors(first: Floats, second: Floats, world: World) -> Floats:
+    """The greatest difference between each two shapes, in object sizes or radians."""
+    errors = np.abs(first - second) / np.maximum(world.lengths(first), world.unit)[:, None]
+    if errors.shape[1] == CUBOID_COLUMNS:
+        errors[:, YAW] = yaw_errors(first, second)
+    greatest: Floats = errors.max(axis=1)
+    return greatest
+
+
+def _plainly_same(first: Shown, second: Shown, world: World, tolerance: float) -> bool:
+    """The usual case, without a loop: sorted by place, the tracks pair off one to one."""
+    if not np.array_equal(first.frames, second.frames):
+        return False
+    # A slanted direction, along which objects in a row or a column do not tie.
+    slant = _SLANT[: first.boxes.shape[1]]
+    ours, theirs = (np.lexsort((each.boxes @ slant, each.frames)) for each in (first, second))
+    pairs = set(zip(first.ids[ours].tolist(), second.ids[theirs].tolist(), strict=True))
+    if not len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs}):
+        return False
+    return bool((_errors(first.boxes[ours], second.boxes[theirs], world) <= tolerance).all())

@@ -1,0 +1,154 @@
+"""Scenes that are listed and not drawn, because probing says exactly where to aim them."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from trackproof.core.geometry import Geometry
+from trackproof.harness.strategies.actors import along
+from trackproof.harness.strategies.scripts import Actor, Dip, Script, lone
+from trackproof.harness.strategies.world import CLASSES, HORIZON, World
+
+_MOST_GAPS = 40
+_LONG_RUN = 1100
+# Overlaps of cuboids in plain Python take a hundred times as long as those of boxes.
+_CROWDS = {Geometry.BOX: 130, Geometry.POINT: 130, Geometry.CUBOID: 36}
+
+
+def single_gaps(world: World) -> Iterator[Script]:
+    """A settled object with each gap that is shorter than the longest that it survives."""
+    for gap in range(1, min(world.longest_gap or 0, _MOST_GAPS)):
+        yield lone(world, world.settled, gap, _tail(world))
+
+
+def gap_then_miss(world: World) -> Iterator[Script]:
+    for gap in _survivable_gaps(world):
+        yield lone(world, world.settled, gap, world.settled, 1, _tail(world))
+
+
+def gap_twice(world: World) -> Iterator[Script]:
+    for gap in _survivable_gaps(world):
+        yield lone(world, world.settled, gap, world.settled, gap, _tail(world))
+
+
+def early_misses(world: World) -> Iterator[Script]:
+    """A miss in each frame of a track's youth, from the first frame on and from a later one."""
+    for late in (0, world.settled):
+        for lead in range(1, (world.confirm or 1) + 2):
+            yield lone(world, 0, late, lead, 1, 2 * world.settled + 8)
+
+
+def boundary_gaps(world: World) -> Iterator[Script]:
+    """Young and settled objects with gaps around the longest, with and without classes."""
+    gaps = {*world.gaps}
+    if world.longest_gap is not None:
+        gaps |= (
+            {300} if world.longest_gap == HORIZON else {world.longest_gap, world.longest_gap + 1}
+        )
+    for gap in sorted(gaps - {0}):
+        yield lone(world, world.settled, gap, _tail(world))
+    for lead in range(1, (world.confirm or 1) + 1):
+        yield lone(world, lead, 1, _tail(world))
+    if (classed := world.fields | {CLASSES}) in (world.fields, *world.other_fields):
+        script = lone(
+            world, world.settled, max(world.gaps), _tail(world), class_id=world.classes[-1]
+        )
+        yield replace(script, fields=classed)
+
+
+def departures(world: World) -> Iterator[Script]:
+    """A settled object, and one seen only once, that stay away until their tracks should end."""
+    gap = 4 + (world.longest_gap or 0) % HORIZON
+    for lead in (world.settled, 1):
+        yield lone(world, lead, gap, _tail(world))
+
+
+def score_scenes(world: World, score: float) -> Iterator[Script]:
+    """An object that has ``score`` from birth, and a confirmed one whose score falls to it."""
+    lead = (world.confirm or 1) + 1
+    yield Script(world, (Actor(world.home, lead + 1, score=score),))
+    # Where a missed track is still reported, only its end may show that it was missed.
+    hold = min((world.longest_gap or 0) + 2, 64) if world.coasts else 1
+    yield Script(world, (Actor(world.home, lead + hold, events=(Dip(lead, hold, score),)),))
+
+
+def threshold_scores(world: World) -> Iterator[Script]:
+    for score in world.thresholds:
+        yield from score_scenes(world, score)
+
+
+def twins(world: World) -> Iterator[Script]:
+    """An object with a double beside it, which goes and leaves its track behind."""
+    if world.longest_gap in (None, HORIZON) or world.max_objects < 2:
+        return
+    frames = world.settled + lingering(world) + 2
+    width = min(world.sizes[0], default=world.unit)
+    for share, rows in ((0.25, "fixed"), (0.1, "reversed")):
+        double = Actor((world.home[0] + share * width, world.home[1]), world.settled)
+        yield Script(world, (Actor(world.home, frames), double), rows=rows)  # type: ignore[arg-type]
+
+
+def lingering(world: World) -> int:
+    """More frames than any track lasts once it takes no detections."""
+    return 2 * (world.longest_gap or 0) + world.settled
+
+
+def long_lives(world: World) -> Iterator[Script]:
+    """One object that outlasts counters of 8 bits and buffers of 1,000 frames."""
+    speed = min(world.unit / 500, world.top_speed / 2)
+    yield Script(world, (Actor(world.home, _LONG_RUN, velocity=(speed, 0.0)),))
+
+
+def crowds(world: World) -> Iterator[Script]:
+    """One object, in the last row, and a crowd far away from it."""
+    places = [world.home, *world.remote_places(_CROWDS[world.geometry])]
+    frames = (world.confirm or 1) + 1
+    yield Script(world, tuple(Actor(place, frames) for place in places), rows="reversed")
+
+
+def turnover(world: World) -> Iterator[Script]:
+    """One object that stays, while hundreds of others come and go."""
+    lasts = (world.confirm or 1) + 1
+    at_once = 4 if world.geometry is Geometry.CUBOID else 8
+    places = world.remote_places(300)
+    passers = [Actor(place, lasts, after=k // at_once * lasts) for k, place in enumerate(places)]
+    frames = math.ceil(len(places) / at_once) * lasts + world.settled
+    yield Script(world, (Actor(world.home, frames), *passers), rows="rotating")
+
+
+def passers_by(world: World) -> Iterator[Script]:
+    """An object that lasts just long enough to be confirmed, and one that lasts a frame."""
+    yield lone(world, (world.confirm or 1) + 1)
+    yield lone(world, 1)
+
+
+def arrivals(world: World) -> Iterator[Script]:
+    """A second object that comes while the first is there, missed, or long gone."""
+    frames, tail = world.settled, _tail(world)
+    second = world.away(1.5 * min(world.far, 1e6 * world.unit))
+    speed = min(world.unit / 50, world.top_speed / 2)
+    first = Actor(world.home, frames + tail, velocity=(0.0, speed), jitter=speed / 3)
+    yield Script(world, (first, Actor(second, tail, after=frames))[: world.max_objects])
+    for gap in (1, world.gaps[-3], world.gaps[-1]):
+        (actor,) = lone(world, frames, gap, tail).actors
+        yield Script(world, (actor, Actor(second, tail, after=frames + gap))[: world.max_objects])
+        yield Script(world, (Actor(world.home, frames), Actor(second, tail, after=frames + gap)))
+
+
+def cruises(world: World) -> Iterator[Script]:
+    """One object at a constant velocity for long enough to learn it, by frame and by the clock."""
+    speed = min(min(world.sizes[0], default=world.unit) / 25, world.top_speed / 2)
+    actor = Actor(world.home, 150, velocity=along(-0.5, speed), yaw=-0.5)
+    for fields in dict.fromkeys((world.fields, *world.other_fields[:1])):
+        yield Script(world, (actor,), fields=fields)
+
+
+def _tail(world: World) -> int:
+    """Enough frames for a new track to be reported, should the old one have ended."""
+    return (world.confirm or 1) + 2
+
+
+def _survivable_gaps(world: World) -> list[int]:
+    longest = world.longest_gap or 0
+    longest = _MOST_GAPS if longest == HORIZON else longest
+    return sorted({1, longest // 2, longest} - {0}) if longest else []

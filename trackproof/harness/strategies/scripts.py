@@ -1,0 +1,198 @@
+"""A scene as a few actors with explicit events, and the detections that it stands for."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trackproof.core.arrays import Floats, Ints
+from trackproof.core.geometry import Geometry, boxes_around
+from trackproof.core.sequence import Sequence
+from trackproof.harness.strategies.world import CLASSES, EMBEDDINGS, TIMES, WARPS, Place, World
+
+EPOCH = 1_700_000_000.0
+EMBEDDING_LENGTH = 32
+_GROUND_BELOW_CAMERA = 1.5
+
+Clock: TypeAlias = Literal["even", "epoch", "uneven", "repeated", "paused"]
+
+# The steps of each clock in frame times, over and over.
+_STEPS: dict[Clock, tuple[float, ...]] = {
+    "even": (1,),
+    "epoch": (1,),
+    "uneven": (1, 0.5, 1, 0.75, 0.625),
+    "repeated": (0, 1, 1, 0, 0, 1),
+    "paused": (1, 1, 1, 1, 64),
+}
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The detector misses an actor for ``frames`` frames, once it has been there for ``after``."""
+
+    after: int
+    frames: int = 1
+
+
+@dataclass(frozen=True)
+class Dip:
+    """An actor has another score for a while."""
+
+    after: int
+    frames: int
+    score: float
+
+
+@dataclass(frozen=True)
+class Relabel:
+    """An actor is taken for another class for a while."""
+
+    after: int
+    frames: int
+    class_id: int
+
+
+@dataclass(frozen=True)
+class Collapse:
+    """Some sides of an actor's shape have no length for a while."""
+
+    after: int
+    frames: int
+    sides: tuple[int, ...]
+
+
+Event: TypeAlias = Gap | Dip | Relabel | Collapse
+
+
+@dataclass(frozen=True)
+class Actor:
+    """One object. Clutter is an actor that lasts one frame, and a duplicate one beside another.
+
+    Attributes:
+        place: Its centre in its first frame.
+        frames: How long it lasts, gaps included.
+        after: How many frames of the scene pass before it appears.
+        velocity: Its step in each frame.
+        size: Its sides, as in ``geometry.sizes``; the world's ordinary object if not given.
+        score: The world's top score if not given.
+        yaw: A cuboid's heading, which changes by ``turn`` in each frame and is wrapped to ±pi.
+        growth: The share by which its sides grow in each frame.
+        jitter: The amplitude of a repeatable wobble that stands for the detector's noise.
+    """
+
+    place: Place
+    frames: int
+    after: int = 0
+    velocity: Place = (0.0, 0.0)
+    size: tuple[float, ...] | None = None
+    score: float | None = None
+    class_id: int | None = None
+    yaw: float = 0.0
+    turn: float = 0.0
+    growth: float = 0.0
+    jitter: float = 0.0
+    events: tuple[Event, ...] = ()
+
+
+@dataclass(frozen=True)
+class Script:
+    """Actors in a world. Each actor's index is its identity.
+
+    Attributes:
+        length: The least number of frames; the scene also lasts as long as its actors do.
+        rows: The order of a frame's rows: that of the actors, its reverse, or one that changes
+            with each frame.
+        fields: The optional inputs to give; the world's usual ones if not given.
+    """
+
+    world: World
+    actors: tuple[Actor, ...]
+    length: int = 1
+    rows: Literal["fixed", "reversed", "rotating"] = "fixed"
+    clock: Clock = "even"
+    fields: frozenset[str] | None = None
+
+    def render(self) -> Sequence:
+        """Identified detections from frame 1. What lies outside a declared image is left out."""
+        world = self.world
+        fields = world.fields if self.fields is None else self.fields
+        length = max([self.length, *(actor.after + actor.frames for actor in self.actors)])
+        # An actor of no frames gives the columns their shapes where the scene is empty.
+        actors = self.actors or (Actor(world.home, 0),)
+        parts = [_rows_of(actor, index, world) for index, actor in enumerate(actors)]
+        steps, ids, boxes, scores, classes = map(np.concatenate, zip(*parts, strict=True))
+        rank = {"fixed": ids, "reversed": -ids, "rotating": (ids + steps) % len(actors)}[self.rows]
+        rows = np.lexsort((rank, steps))
+        rows = rows[world.in_view(boxes)[rows]]
+        times = np.cumsum([0, *np.resize(_STEPS[self.clock], length - 1)]) * world.step_time
+        return Sequence(
+            frames=steps[rows] + 1,
+            ids=ids[rows],
+            boxes=boxes[rows],
+            scores=scores[rows],
+            length=length,
+            classes=classes[rows] if CLASSES in fields else None,
+            times=times + EPOCH * (self.clock == "epoch") if TIMES in fields else None,
+            embeddings=embeddings_of(ids[rows]) if EMBEDDINGS in fields else None,
+            warps=np.tile(np.eye(2, 3), (length, 1, 1)) if WARPS in fields else None,
+            image_size=world.bounds,
+        )
+
+
+def lone(world: World, *spells: int, class_id: int | None = None) -> Script:
+    """One still object, which is seen and missed in turn for the given numbers of frames."""
+    starts = np.cumsum([0, *spells]).tolist()
+    gaps = tuple(Gap(starts[k], spells[k]) for k in range(1, len(spells), 2))
+    return Script(world, (Actor(world.home, starts[-1], class_id=class_id, events=gaps),))
+
+
+def embeddings_of(identities: Ints) -> NDArray[np.float32]:
+    """A unit vector for each identity, all but orthogonal to those of the others."""
+    vectors = [_embedding(identity) for identity in identities.tolist()]
+    return np.array(vectors, np.float32).reshape(-1, EMBEDDING_LENGTH)
+
+
+def wrapped(angles: Floats) -> Floats:
+    """Angles from -pi to pi; those that are already there keep every bit."""
+    return np.where(np.abs(angles) <= np.pi, angles, (angles + np.pi) % (2 * np.pi) - np.pi)
+
+
+@lru_cache(maxsize=1024)
+def _embedding(identity: int) -> Floats:
+    vector = np.random.default_rng(identity).normal(size=EMBEDDING_LENGTH)
+    return vector / float(np.linalg.norm(vector))
+
+
+def _rows_of(actor: Actor, identity: int, world: World) -> tuple[Ints, Ints, Floats, Floats, Ints]:
+    ages = np.arange(actor.frames)
+    centres = np.add(actor.place, np.outer(ages, actor.velocity))
+    if actor.jitter:
+        centres += actor.jitter * np.sin(np.outer(ages + 7 * identity + 1, (2.4, 4.1)))
+    size = world.sizes[0] if actor.size is None else actor.size
+    sides = np.outer(np.maximum(1 + actor.growth * ages, 0.05), size)
+    scores = np.full(actor.frames, world.top_score if actor.score is None else actor.score)
+    classes = np.full(actor.frames, world.classes[0] if actor.class_id is None else actor.class_id)
+    seen = np.ones(actor.frames, bool)
+    for event in actor.events:
+        spell = slice(event.after, event.after + event.frames)
+        if isinstance(event, Gap):
+            seen[spell] = False
+        elif isinstance(event, Dip):
+            scores[spell] = event.score
+        elif isinstance(event, Relabel):
+            classes[spell] = event.class_id
+        else:
+            sides[spell, list(event.sides)] = 0.0
+
+    level = np.full(actor.frames, _GROUND_BELOW_CAMERA)
+    if world.geometry is Geometry.BOX:
+        boxes = boxes_around(centres, sides)
+    elif world.geometry is Geometry.CUBOID:
+        yaws = wrapped(actor.yaw + actor.turn * ages)
+        boxes = np.column_stack([centres[:, 0], level, centres[:, 1], yaws, sides])
+    else:
+        boxes = np.column_stack([centres, level])[:, : world.dimensions]
+    steps = ages[seen] + actor.after
+    return steps, np.full(len(steps), identity), boxes[seen], scores[seen], classes[seen]
