@@ -37,4 +37,5 @@ from .workflows.calibration.api import calibrate as calibrate
 from .workflows.tracking import track_dataset as track_dataset
 
 __version__: str
+from .workflows.evaluation import evaluate as evaluate
 from .workflows.tuning.api import tune as tune

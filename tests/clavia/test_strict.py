@@ -45,3 +45,9 @@ def test_a_second_track_on_a_duplicate_earns_nothing():
 def test_a_track_that_is_not_listed_for_a_while_keeps_its_identity():
     counts = scripted(ONE, ("", {}), ONE).counts
     assert (counts.rebirths, counts.f1_strict) == (0, 1)
+
+
+def test_a_broken_track_costs_its_shorter_part_and_not_just_the_break():
+    counts = scripted(*[ONE] * 3, ("", {}), *[("A", {2: "A"})] * 6).counts
+    assert (totals(counts.strict), counts.rebirths, counts.split) == ("5/1/0/0", 1, 3)
+    assert counts.f1_strict == pytest.approx(10 / (10 + 1 + 2 * 3))

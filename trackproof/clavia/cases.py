@@ -23,9 +23,9 @@ class Case(NamedTuple):
     description: str
 
 
-IMPOSSIBLE = 5
+CORRECT, IMPOSSIBLE = 1, 5
 CASES = {
-    1: Case(Outcome.TP, "took its own object"),
+    CORRECT: Case(Outcome.TP, "took its own object"),
     2: Case(Outcome.FN, "took another object, though its own was detected"),
     3: Case(Outcome.FN, "took clutter, though its own object was detected"),
     4: Case(Outcome.FN, "took nothing, though its own object was detected"),

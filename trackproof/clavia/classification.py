@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from trackproof.clavia.cases import CASES, NO_UPDATE, Outcome, cases_of
+from trackproof.clavia.cases import CASES, CORRECT, NO_UPDATE, Outcome, cases_of
 from trackproof.clavia.counts import CaseCounts, ClaviaCounts
-from trackproof.clavia.instrumentation import Associations, Instruments, instrument
-from trackproof.core.arrays import Ints, to_array
+from trackproof.clavia.instrumentation import Associations, instrument
+from trackproof.core.arrays import Bools, Ints, to_array
 from trackproof.core.errors import InputError
 from trackproof.core.protocol import NO_ROW
 from trackproof.core.run import Run
@@ -71,7 +71,7 @@ def classify(run: Run) -> Classification:
     )
     seen = instrument(originals, one_taker=False)
     cases = cases_of(seen.annotation_ids, seen.update_ids, seen.supplied)
-    counts = _with_strict(CaseCounts.of(cases), instrument(with_copies, one_taker=True))
+    counts = _with_strict(CaseCounts.of(cases), with_copies)
 
     names = np.append(names, CLUTTER)
     update_ids = np.where(rows == NO_ROW, NO_UPDATE, names[np.maximum(seen.update_ids, CLUTTER)])
@@ -86,9 +86,28 @@ def _numbered(ids: Ints) -> tuple[Ints, Ints]:
     return np.unique(ids, return_inverse=True)
 
 
-def _with_strict(published: CaseCounts, seen: Instruments) -> ClaviaCounts:
-    listed = cases_of(seen.annotation_ids, seen.update_ids, seen.supplied)[~seen.reborn]
+def _with_strict(published: CaseCounts, run: Associations) -> ClaviaCounts:
+    seen = instrument(run, one_taker=True)
+    cases = cases_of(seen.annotation_ids, seen.update_ids, seen.supplied)
+    split = _split_off(run, seen.annotation_ids, (cases == CORRECT) & ~seen.reborn)
     ending = seen.annotation_ids[seen.leaving]
     ended = cases_of(ending, np.full(len(ending), NO_UPDATE), seen.left_supplied[seen.leaving])
-    strict = CaseCounts.of(listed) + CaseCounts.of(ended)
-    return ClaviaCounts(published, strict, int(seen.reborn.sum()), int(seen.untracked.sum()))
+    return ClaviaCounts(
+        published,
+        strict=CaseCounts.of(cases[~seen.reborn & ~split]) + CaseCounts.of(ended),
+        rebirths=int(seen.reborn.sum()),
+        split=int(split.sum()),
+        untracked=int(seen.untracked.sum()),
+    )
+
+
+def _split_off(run: Associations, annotation_ids: Ints, correct: Bools) -> Bools:
+    """The ``correct`` matches by any track but the one that took that object most often."""
+    tracks, objects = run.tracks[correct], annotation_ids[correct]
+    # The track's number settles ties.
+    rank = np.bincount(tracks)[tracks] * run.track_count + tracks
+    best = np.zeros(run.identity_count, np.int64)
+    np.maximum.at(best, objects, rank)
+    split = correct.copy()
+    split[correct] = rank < best[objects]
+    return split

@@ -50,15 +50,18 @@ class ClaviaCounts(Addable):
 
     Attributes:
         published: Every live track after every step.
-        strict: Also tracks in the step that ends them, but without rebirths; either copy of a
-            duplicate counts as the object.
+        strict: Also tracks in the step that ends them, but without the two kinds below;
+            either copy of a duplicate counts as the object.
         rebirths: Births on an object that an earlier track carried. Each is a strict FN.
+        split: Matches of an object by a track that was born on it, but is not the one that took
+            it most often. Each is a strict FP for that track, and an FN for the object.
         untracked: Detections of an object that no track took or carries. Each is a strict FN.
     """
 
     published: CaseCounts = CaseCounts()
     strict: CaseCounts = CaseCounts()
     rebirths: int = 0
+    split: int = 0
     untracked: int = 0
 
     @property
@@ -68,13 +71,15 @@ class ClaviaCounts(Addable):
     @property
     def f1_strict(self) -> float:
         errors = self.strict.total(Outcome.FP) + self.strict.total(Outcome.FN)
-        return _f1(self.strict.total(Outcome.TP), errors + self.rebirths + self.untracked)
+        errors += self.rebirths + 2 * self.split + self.untracked
+        return _f1(self.strict.total(Outcome.TP), errors)
 
     def as_dict(self) -> dict[str, Any]:
-        """The published counts and scores, ``F1_strict``, ``rebirths`` and ``untracked``."""
+        """The published counts and scores, ``F1_strict``, and the errors that it adds."""
         return self.published.as_dict() | {
             "F1_strict": self.f1_strict,
             "rebirths": self.rebirths,
+            "split": self.split,
             "untracked": self.untracked,
         }
 

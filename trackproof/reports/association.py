@@ -35,8 +35,10 @@ def association_text(quality: AssociationQuality) -> str:
         printable(f"ClavIA of {quality.tracker}{subject} ({_VIEWS[quality.view]})"),
         text_table(scores, ".4f"),
         text_table(cases),
-        f"F1_strict also counts {combined.rebirths:,} births on an object that had a track before,"
-        f"\nand {combined.untracked:,} detections of an object that had no track.",
+        "F1_strict also counts\n"
+        f"  {combined.rebirths:,} births on an object that had a track before,\n"
+        f"  {combined.split:,} matches by a track other than the object's longest, and\n"
+        f"  {combined.untracked:,} detections of an object that had no track.",
     ]
     return "\n\n".join(filter(None, parts))
 
