@@ -46,3 +46,13 @@ def test_never_matching_fools_f1_but_not_strict_f1(fixtures):
     scores = score_association(lazy, fixtures / "data/kitti", class_name="pedestrian").combined
     assert (scores.as_dict()["F1"], scores.cases) == (1, {1: 11470})
     assert scores.f1_strict < 0.05
+
+
+def test_strict_f1_prefers_a_tracker_with_memory_on_real_detections(fixtures):
+    data = fixtures / "data/MOT17/train"
+    sound, forgetful = (
+        score_association(TrackerSpec("bytetrack", {"max_age": age}), data, detections=data)
+        for age in (30, 0)
+    )
+    assert sound.combined.as_dict()["F1"] < forgetful.combined.as_dict()["F1"]
+    assert sound.combined.f1_strict > forgetful.combined.f1_strict

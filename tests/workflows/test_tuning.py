@@ -1,0 +1,109 @@
+import json
+
+import pytest
+
+from trackproof import InputError, TrackerSpec, evaluate, make_tracker, track_dataset, tune
+from trackproof.formats.writing import write_dataset
+from trackproof.simulator.datasets import simulate_dataset
+
+USERS_TRACKER = """
+import os
+import trackproof
+
+class Mine:
+    search_space = {"memory": (0, 20)}
+
+    def __init__(self, memory=0, mood="calm"):
+        if mood == "fatal":
+            os._exit(3)
+        self.step = trackproof.make_tracker("sort", max_age=memory, min_hits=1).step
+"""
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    changes = {"duration": 3, "bursts.rate": 0.2}
+    write_dataset(
+        folder, *zip(*simulate_dataset("crossing", "perfect", changes, range(3)), strict=True)
+    )
+    return folder
+
+
+def test_the_file_holds_the_settings_that_scored_what_it_says(cli, data):
+    printed = cli("tune", "sort", "--data", data, "--trials", 8, "--workers", 0, "--json")
+    tuned = json.loads(printed.stdout)
+    assert (tuned["tuning"]["on"], tuned["held_out"]["on"]) == (
+        "crossing-0, crossing-2",
+        "crossing-1",
+    )
+    assert tuned["held_out"]["after"]["HOTA"] > tuned["held_out"]["before"]["HOTA"] + 0.05
+    assert make_tracker("tuned.toml").settings.max_age == tuned["settings"]["max_age"]
+    results = [run.results for run in track_dataset("tuned.toml", data)]
+    scored = evaluate(data, results).sequences["crossing-1"]
+    assert scored["HOTA"] == pytest.approx(tuned["held_out"]["after"]["HOTA"])
+
+
+def test_neither_resuming_nor_workers_change_the_outcome(data, tmp_path):
+    whole = tune("bytetrack", data=data, trials=13, workers=2)
+    tune("bytetrack", data=data, trials=11, workers=0, studies=tmp_path)
+    (stored,) = tmp_path.iterdir()
+    resumed = tune("bytetrack", data=data, trials=13, workers=0, studies=tmp_path)
+    assert resumed.as_dict() == whole.as_dict()
+    assert [stored] == list(tmp_path.iterdir())
+
+
+def test_stored_trials_are_reused_for_the_same_tracker_only(data, tmp_path):
+    def attempts(**settings):
+        spec = TrackerSpec("sort", settings)
+        return tune(spec, data=data, trials=1, workers=0, studies=tmp_path).attempts
+
+    attempts()
+    (stored,) = tmp_path.iterdir()
+    study = json.loads(stored.read_text())
+    study["attempts"][0]["score"] = -7
+    stored.write_text(json.dumps(study))
+    assert attempts()[0].score == -7
+    (other,) = attempts(min_hits=2)
+    assert other.score > 0
+    assert "min_hits" not in other.settings
+
+
+def test_a_users_tracker_brings_its_space_or_is_given_one_and_may_crash(cli, data, tmp_path):
+    (tmp_path / "mine.py").write_text(USERS_TRACKER)
+    assert tune("mine.py:Mine", data=data, trials=3, workers=0).settings["memory"] > 0
+    space = ["--search", "memory=1:30:log", "--search", "mood=calm,fatal"]
+    printed = cli("tune", "mine.py:Mine", "--data", data, "--trials", 3, "--workers", 1, *space)
+    assert "its process died" in printed.stdout
+    assert TrackerSpec("tuned.toml").defaults()["mood"] == "calm"
+
+
+def test_a_suite_is_tuned_on_and_other_seeds_are_held_out(tmp_path):
+    suite = tmp_path / "suite.toml"
+    suite.write_text('seeds = 2\nframes = 40\npairs = []\naxes = [{name="misses", values=[0.5]}]')
+    tuned = tune("ab3dmot", suite=suite, objective="f1_strict", trials=6, workers=0)
+    before, after = (tuned.scores["tuning"][when]["F1_strict"] for when in ("before", "after"))
+    assert before < after == max(attempt.score for attempt in tuned.attempts)
+    assert tuned.scores["held_out"]["before"]["F1_strict"] != before
+
+
+def test_a_lone_sequence_is_split_in_time(data):
+    tuned = tune(
+        "sort", data=data, sequences="crossing-0", objective="F1_strict", trials=1, workers=0
+    )
+    assert tuned.sources["held_out"] == "crossing-0 (frames 61 to 90)"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"objective": "speed"}, "choose from HOTA"),
+        ({"hold_out": "elsewhere"}, "some, but not all"),
+        ({"space": {"max_age": (9, 1)}}, "cannot search max_age"),
+        ({"space": {"max_ages": (1, 9)}}, "every trial failed.*no setting max_ages"),
+        ({"trials": 10**6}, "1 to 10,000"),
+    ],
+)
+def test_what_cannot_be_searched_is_refused(data, arguments, message):
+    with pytest.raises(InputError, match=message):
+        tune("sort", **{"data": data, "trials": 2, "workers": 0} | arguments)
