@@ -30,7 +30,7 @@ class LibrarySource(Source):
 
     @cached_property
     def _adapter(self) -> AdapterModule:
-        with IMPORTING, redirect_stdout(sys.stderr):
+        with IMPORTING, blaming(f"importing {self.library.package}"), redirect_stdout(sys.stderr):
             adapter = self.library.load()
         if self.tracker not in adapter.TRACKERS:
             known = choices(self.tracker, adapter.TRACKERS)
