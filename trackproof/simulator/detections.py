@@ -122,7 +122,7 @@ def _measure(
     for name, values in parts.items():
         noise: Noise = getattr(faults, name)
         if len(values) and (noise.std or noise.bias):
-            errors = _errors(subjects, noise, len(values), standings, stream(seed, name))
+            errors = draw_errors(subjects, noise, len(values), standings, stream(seed, name))
             if name == "position" and exact.geometry is Geometry.BOX:
                 errors *= exact.size
             changed[name] = values * np.exp(errors) if name == "size" else values + errors
@@ -132,9 +132,10 @@ def _measure(
     return Shapes(exact.geometry, **(parts | changed)) if changed else exact
 
 
-def _errors(
+def draw_errors(
     subjects: Subjects, noise: Noise, axes: int, standings: Floats, rng: np.random.Generator
 ) -> Floats:
+    """``(axes, N)`` errors, for rows whose scores have these ``standings``."""
     errors = subjects.waver(noise, rng, axes)
     growth = _handicap(subjects, noise.by_occlusion, noise.by_remoteness)
     if noise.by_score:
@@ -149,7 +150,7 @@ def _errors(
     return errors
 
 
-def miss_chance(curve: Occlusion, hardness: Floats) -> Floats:
+def _miss_chance(curve: Occlusion, hardness: Floats) -> Floats:
     """The chance of a miss at this ``hardness``: how far past its midpoint the object is."""
     chance: Floats = curve.rate * expit(hardness / curve.softness)
     return chance
@@ -163,10 +164,10 @@ def draw_found(subjects: Subjects, faults: Faults, seed: int) -> Bools:
             missed |= subjects.during(spells, stream(seed, name))
     if (curve := faults.occlusion).rate:
         luck = ndtr(subjects.waver(curve, stream(seed, "occlusion"))[0])
-        missed |= luck < miss_chance(curve, subjects.hidden + (curve.midpoint - 1))
+        missed |= luck < _miss_chance(curve, subjects.hidden + (curve.midpoint - 1))
     if (curve := faults.distance).rate:
         luck = ndtr(subjects.waver(curve, stream(seed, "distance"))[0])
-        missed |= luck < miss_chance(curve, subjects.remoteness - curve.midpoint)
+        missed |= luck < _miss_chance(curve, subjects.remoteness - curve.midpoint)
     return ~missed
 
 

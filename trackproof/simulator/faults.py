@@ -22,10 +22,12 @@ class Wavering(Settings):
     Attributes:
         correlated: The share of its variance that persists; the rest is white.
         memory: Frames in which that part's correlation falls to 1/e.
+        lifelong: The share of that part that instead never changes.
     """
 
     correlated: Share = 0.0
     memory: PositiveFloat = 10.0
+    lifelong: Share = 0.0
 
 
 class Noise(Wavering):

@@ -38,7 +38,7 @@ class Subjects:
 
     def renumbered(self) -> Self:
         """The same with identities 0, 1, 2..., in their order."""
-        return type(self)(self.truth.replace(ids=np.unique(self.truth.ids, return_inverse=True)[1]))
+        return type(self)(self.truth.replace(ids=self.objects))
 
     @cached_property
     def by_object(self) -> Ints:
@@ -55,6 +55,13 @@ class Subjects:
         previous = np.full(len(order), FIRST_ROW)
         previous[order[1:]] = np.where(ids[1:] == ids[:-1], order[:-1], FIRST_ROW)
         return previous
+
+    @cached_property
+    def objects(self) -> Ints:
+        """Each row's object, numbered from 0 in the order of their identities."""
+        numbers = np.empty(len(self), np.int64)
+        numbers[self.by_object] = np.cumsum(self.previous[self.by_object] == FIRST_ROW) - 1
+        return numbers
 
     @cached_property
     def hidden(self) -> Floats:
@@ -74,18 +81,18 @@ class Subjects:
     def remoteness(self) -> Floats:
         return remoteness(self.truth)
 
-    def rows_at(self, ids: Ints, frames: Ints) -> Ints:
-        """The row of each identity in each frame, or -1. Identities must be numbered compactly."""
+    def rows_at(self, objects: Ints, frames: Ints) -> Ints:
+        """The row of each of these ``objects`` in each of these frames, or -1."""
         truth, order = self.truth, self.by_object
         stride = 2 * truth.length + 1
-        keys = (truth.ids * stride + truth.frames)[order]
-        wanted = ids * stride + np.maximum(frames, truth.first_frame - 1)
+        keys = (self.objects * stride + truth.frames)[order]
+        wanted = objects * stride + np.maximum(frames, truth.first_frame - 1)
         places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
         return np.where(keys[places] == wanted, order[places], -1)
 
     def pairs_apart(self, lag: int) -> tuple[Ints, Ints]:
         """The rows whose object also has a row ``lag`` frames before, and those rows."""
-        before = self.rows_at(self.truth.ids, self.truth.frames - lag)
+        before = self.rows_at(self.objects, self.truth.frames - lag)
         return np.flatnonzero(before >= 0), before[before >= 0]
 
     def waver(self, wavering: Wavering, rng: np.random.Generator, count: int = 1) -> Floats:
@@ -94,6 +101,10 @@ class Subjects:
         values = rng.standard_normal(shape)
         if share:
             autoregress(values, self.previous, wavering.memory)
+        if share and (lifelong := wavering.lifelong):
+            traits = rng.standard_normal((count, self.objects.max(initial=0) + 1))
+            values *= math.sqrt(1 - lifelong)
+            values += (math.sqrt(lifelong) * traits).take(self.objects, axis=1)
         if 0 < share < 1:
             values *= math.sqrt(share)
             values += math.sqrt(1 - share) * rng.standard_normal(shape)

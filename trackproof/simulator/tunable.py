@@ -27,6 +27,9 @@ class Tunable(Settings):
             section, dot, key = name.partition(".")
             if dot and isinstance(values.get(section), Settings | dict):
                 values[section] = dict(values[section]) | {key: value}
+            elif isinstance(values.get(name), Settings) and isinstance(value, int | float):
+                known = ", ".join(f"{name}.{key}" for key in type(values[name]).model_fields)
+                raise InputError(f"{name} is not one number; set one of {known}")
             else:
                 values[name] = value
         return self.parse(values, type(self).__name__.lower())

@@ -1,6 +1,7 @@
 """Fit the errors and scores of true detections."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,15 @@ from scipy.stats import rankdata
 
 from trackproof.core.arrays import Floats
 from trackproof.simulator.clutter import STANDINGS
+from trackproof.simulator.detections import draw_errors
+from trackproof.simulator.faults import Noise, Wavering
+from trackproof.simulator.streams import stream
 from trackproof.workflows.calibration.evidence import LAGS, Evidence
 
 KNOTS = np.linspace(-STANDINGS, STANDINGS, 13)
 _MEAN_ABSOLUTE = math.sqrt(2 / math.pi)
 _NEGLIGIBLE = 1e-9
+_FEWEST_PAIRS, _MOST_PAIRS = 50, 30_000
 
 
 def normal_scores(values: Floats) -> Floats:
@@ -43,7 +48,11 @@ def fit_scores(evidence: Evidence) -> tuple[dict[str, Any], Floats]:
         "spread": spread,
         "by_occlusion": slopes[0],
         "by_remoteness": slopes[1],
-        **_persistence(correlations(evidence, (standings - expected)[None] / spread)),
+        **_persistence(
+            evidence,
+            (standings - expected)[None],
+            lambda shape: spread * subjects.waver(Wavering(**shape), stream(0, "scores")),
+        ),
     }
     return {f"scores.{name}": value for name, value in settings.items()}, standings
 
@@ -60,7 +69,8 @@ def fit_noise(evidence: Evidence, name: str, standings: Floats) -> dict[str, Any
     noisy = scales > _NEGLIGIBLE
     if not noisy.any():
         return {f"{name}.bias": bias.tolist()} if np.abs(bias).max() > _NEGLIGIBLE else {}
-    errors = errors[noisy] / scales[noisy, None]
+    units = scales[noisy, None]
+    errors = errors[noisy] / units
 
     # A gamma regression of the errors' magnitude, by damped Fisher scoring.
     subjects, magnitudes = evidence.subjects, np.abs(errors[:, usable])
@@ -82,8 +92,15 @@ def fit_noise(evidence: Evidence, name: str, standings: Floats) -> dict[str, Any
         "bias": bias.tolist(),
         "tails": tails,
         **dict(zip(("by_occlusion", "by_remoteness", "by_score"), slopes, strict=True)),
-        **_persistence(sign_correlations(evidence, errors)),
     }
+    white = Noise.model_validate(settings)
+
+    def simulated(shape: dict[str, float]) -> Floats:
+        noise = white.model_copy(update=shape)
+        drawn = draw_errors(subjects, noise, len(scales), standings, stream(0, name))
+        return drawn[noisy] / units
+
+    settings |= _persistence(evidence, errors, simulated)
     return {f"{name}.{key}": value for key, value in settings.items()}
 
 
@@ -107,19 +124,42 @@ def sign_correlations(evidence: Evidence, errors: Floats) -> Floats:
     return np.sin(math.pi / 2 * correlations(evidence, np.sign(errors)))
 
 
-def _persistence(observed: Floats) -> dict[str, float]:
-    """Fit ``correlated * exp(-lag / memory)``. Short lags matter most to a tracker."""
-    known = np.isfinite(observed)
-    lags, observed = np.array(LAGS)[known], observed[known]
-    if not known.any() or observed[0] <= 0.02:
+def _persistence(
+    evidence: Evidence, values: Floats, simulated: Callable[[dict[str, float]], Floats]
+) -> dict[str, float]:
+    """The ``Wavering`` under which simulated values change as much over each lag as these do.
+
+    A tracker feels those changes, not the values. Their square roots are compared (Cressie and
+    Hawkins 1980), so that the typical change decides, and not the rare large one.
+    """
+    known = ~np.isnan(values).any(axis=0)
+    pairs = []
+    for now, before in evidence.lagged:
+        both = np.flatnonzero(known[now] & known[before])
+        both = both[:: len(both) // _MOST_PAIRS + 1]
+        if len(both) >= _FEWEST_PAIRS:
+            pairs.append((now[both], before[both]))
+    if not pairs or not sign_correlations(evidence, values)[0] > 0.05:
         return {}
 
-    def mismatch(values: Floats) -> Floats:
-        modelled: Floats = values[0] * np.exp(-lags / np.exp(values[1]))
-        return (modelled - observed) / np.sqrt(lags)
+    def changes(each: Floats) -> Floats:
+        steps = [each.take(now, axis=1) - each.take(before, axis=1) for now, before in pairs]
+        return np.log([np.sqrt(np.abs(step)).mean() + _NEGLIGIBLE for step in steps])
 
-    share, memory = least_squares(mismatch, [0.5, 2], bounds=([0, -1], [1, 7])).x
-    return {"correlated": share, "memory": math.exp(memory)}
+    def shape(guess: Floats) -> dict[str, float]:
+        return {"correlated": guess[0], "memory": math.exp(guess[1]), "lifelong": guess[2]}
+
+    wanted = changes(values)
+    # Short of 0 and 1, where the simulator would skip draws and the mismatch would jump.
+    bounds = ([0.001, -0.5, 0.001], [0.999, math.log(2 * LAGS[-1]), 0.999])
+    best = least_squares(
+        lambda guess: changes(simulated(shape(guess))) - wanted,
+        [0.7, 2.0, 0.2],
+        bounds=bounds,
+        diff_step=0.01,
+        max_nfev=12,
+    )
+    return shape(best.x)
 
 
 def _regress(causes: Floats, values: Floats) -> tuple[float, Floats]:

@@ -50,7 +50,7 @@ def fit_scene(truths: list[Sequence], name: str) -> Scene:
     if main.geometry is Geometry.CUBOID:
         driving = -float(np.median(objects.velocity.imag))
     groups = _cluster(objects)
-    sway = _sway(turns, rate, camera.pan_period)
+    sway = _sway(everyone, turns, rate, camera.pan_period)
     scene = Scene.parse(
         {
             "name": name,
@@ -87,16 +87,25 @@ def _camera(truths: list[Sequence], main: Sequence) -> Camera:
     return Camera.parse(dict(usual) | lens, "the fitted camera")
 
 
-def _sway(turns: list[Complexes], rate: float, period: float) -> dict[str, float]:
-    """A shake with the camera's angular acceleration, and a pan with the rest of its speed."""
-    changes = np.concatenate([np.diff(each[1:]) for each in turns])
+def _sway(
+    everyone: list[Subjects], turns: list[Complexes], rate: float, period: float
+) -> dict[str, float]:
+    """A shake with the camera's angular acceleration, and a pan with the rest of its speed.
+
+    Both match the mean magnitude that objects undergo, which a few jolts do not dominate.
+    """
+    steps = [subjects.truth.frames - subjects.truth.first_frame for subjects in everyone]
+    changes, speeds = (
+        np.concatenate([measure(each)[step] for each, step in zip(turns, steps, strict=True)])
+        for measure in (lambda each: np.diff(each, prepend=each[:1]), np.real)
+    )
     if not changes.any():
         return {}
     gains = (2 * np.sin(TREMORS / rate / 2)) ** 2
-    axes = 2 if changes.imag.any() else 1
-    shake = np.mean(np.abs(changes) ** 2) / axes / np.mean(gains**2)
-    sideways = np.mean(np.concatenate(turns).real ** 2)
-    shake = min(shake, sideways / gains.mean())
+    sideways = math.pi / 2 * np.abs(speeds).mean() ** 2
+    shake = min(
+        math.pi / 2 * np.abs(changes.real).mean() ** 2 / np.mean(gains**2), sideways / gains.mean()
+    )
     pan = math.sqrt(2 * max(sideways - shake * gains.mean(), 0)) * rate * period / (2 * math.pi)
     return {"pan": min(math.degrees(pan), 45.0), "shake": math.degrees(math.sqrt(shake))}
 

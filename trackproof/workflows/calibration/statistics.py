@@ -203,7 +203,9 @@ def _share(
     x = np.empty(0)
     if len(everything):
         ends = np.quantile(everything, [0, 0.999 if log_y else 0.98])
-        x = np.unique(np.rint(np.geomspace(*ends, 30))) if log_x else np.linspace(*ends, 40)
+        x = np.geomspace(*ends, 30) if log_x else np.linspace(*ends, 40)
+        if ends[1] > 1 and (everything % 1 == 0).all():
+            x = np.unique(np.rint(x))
     real, simulated = (1 - np.searchsorted(each, x) / (len(each) or np.nan) for each in samples)
     if log_y:
         real, simulated = (np.where(each > 0, each, np.nan) for each in (real, simulated))
