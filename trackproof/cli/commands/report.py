@@ -1,0 +1,21 @@
+from pathlib import Path
+
+import click
+
+from trackproof.cli.options import EXISTING_PATH, PATH
+
+
+@click.command("report")
+@click.argument("results", type=EXISTING_PATH)
+@click.option(
+    "-o", "--output", type=PATH, help="The folder to write to; by default, that of RESULTS."
+)
+def command(results: Path, output: Path | None) -> None:
+    """Rebuild the reports from a results.json or a comparison.json, or the folder with one.
+
+    Nothing is run again, so neither the tracker nor the data is needed.
+    """
+    from trackproof.reports.rebuilding import rebuild
+
+    summary, page = rebuild(results, output)
+    click.echo(f"{summary}\n\nReport: {page}")

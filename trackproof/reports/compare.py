@@ -1,0 +1,241 @@
+"""The verdict of ``compare``: for the terminal, as Markdown and JUnit XML, and as a page."""
+
+from dataclasses import replace
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement
+
+from trackproof.harness.compare.results import Change, Comparison
+from trackproof.harness.stress.results import StressResults
+from trackproof.reports.charts import Curves
+from trackproof.reports.check import add_case as add_shrunk_case
+from trackproof.reports.digest import Digest, Table
+from trackproof.reports.folder import write_reports
+from trackproof.reports.junit import add_case, to_xml
+from trackproof.reports.page import Cell, Finding, Page, Tone
+from trackproof.reports.stress.figures import curves
+from trackproof.reports.stress.page import clip_scene
+from trackproof.reports.stress.wording import capitalised, extent, failure_sentence, invariants_of
+from trackproof.reports.text import counted, listed, shortened
+
+_TONES: dict[str, Tone] = {"regressed": "bad", "improved": "good", "unchanged": "plain"}
+_MOST_NAMED = 4
+_MOST_ROWS = 12
+_MOST_CURVES = 9
+
+
+def comparison_text(comparison: Comparison) -> str:
+    return _digest(comparison).terminal()
+
+
+def write_comparison_report(comparison: Comparison, folder: Path | str) -> Path:
+    """Write report.html, summary.md and junit.xml, and return the first one's path."""
+    return write_reports(
+        Path(folder),
+        {
+            "report.html": comparison_page(comparison).html(),
+            "summary.md": _digest(comparison).markdown(),
+            "junit.xml": _junit(comparison),
+        },
+    )
+
+
+def comparison_page(comparison: Comparison) -> Page:
+    page = Page(_title(comparison), _subtitle(comparison))
+    page.findings(_findings(comparison))
+    page.table(*_table([each for each in comparison.changes if each.scope == "overall"]))
+    page.command(comparison.command)
+    _add_scenes(page, comparison)
+    page.heading("Changes", anchor="changes")
+    page.text(_rule(comparison))
+    if moved := _moved(comparison):
+        page.table(*_table(moved))
+    with page.details(f"All {counted(len(comparison.changes), 'comparison')}"):
+        page.table(*_table(comparison.changes))
+    if charts := _curves(comparison):
+        page.heading("Curves")
+        page.text(
+            "The axes on which the two differ most. Each band is one side's own 95% interval. The "
+            "verdict rests on differences paired by seed, which are far surer than the bands."
+        )
+        page.charts(*charts)
+    return page
+
+
+def _digest(comparison: Comparison) -> Digest:
+    digest = Digest(_title(comparison), _subtitle(comparison))
+    digest.findings(_findings(comparison))
+    moved = _moved(comparison)
+    overall = [each for each in comparison.changes if each.scope == "overall"]
+    digest.table(*_table(overall + moved[:_MOST_ROWS]))
+    more = f" The report has {len(moved) - _MOST_ROWS} more." if len(moved) > _MOST_ROWS else ""
+    digest.text(_rule(comparison) + more)
+    digest.command(comparison.command)
+    return digest
+
+
+def _title(comparison: Comparison) -> str:
+    if comparison.regressed:
+        return "The candidate is worse"
+    return "The candidate is better" if comparison.improvements else "The candidate is no worse"
+
+
+def _subtitle(comparison: Comparison) -> str:
+    old, new = (side.trackers[0].name for side in (comparison.baseline, comparison.candidate))
+    return f"Baseline: {old}. Candidate: {new}. {extent(comparison.candidate)}"
+
+
+def _rule(comparison: Comparison) -> str:
+    return (
+        f"A change counts where it surely exceeds the tolerance of {comparison.tolerance:g}. Over "
+        f"all comparisons together, the chance of a false alarm is at most {comparison.alpha:.3%}."
+    ).replace(".000%", "%")
+
+
+def _findings(comparison: Comparison) -> list[Finding]:
+    found = _breakages(comparison)
+    if comparison.regressions:
+        found.append(_changed(comparison.regressions, "regressed"))
+    found += [
+        Finding("Where the two part ways:", "plain", parting.caption, "scenes")
+        for parting in comparison.partings[:1]
+    ]
+    if names := comparison.newly_warning:
+        text = f"It newly fails {counted(len(names), 'advisory invariant')}: {listed(names)}."
+        found.append(Finding(text, "warning", "That alone is no regression.", "scenes"))
+    if not comparison.regressions:
+        count = counted(len(comparison.changes), "comparison")
+        found.append(Finding(f"No score regressed in {count}.", "good", link="changes"))
+    if comparison.improvements:
+        found.append(_changed(comparison.improvements, "improved"))
+    if names := comparison.newly_passing:
+        found.append(Finding(f"It now passes {listed(names)}.", "good"))
+    return found
+
+
+def _breakages(comparison: Comparison) -> list[Finding]:
+    """The reasons for a regression other than scores."""
+    found = []
+    checked = invariants_of(comparison.candidate.trackers[0])
+    for outcome in [] if checked is None else checked.outcomes:
+        if outcome.name in comparison.newly_failing:
+            detail = "" if outcome.case is None else capitalised(outcome.case.message)
+            text = f"It newly fails the invariant {outcome.name}."
+            found.append(Finding(text, "bad", shortened(detail, 300), "scenes"))
+    if cells := comparison.newly_failed_cells:
+        first = min(cells, key=lambda each: each[1].kind == "skipped")
+        detail = shortened(failure_sentence(comparison.candidate, *first), 300)
+        text = f"It newly gives no result in {counted(len(cells), 'run')}."
+        found.append(Finding(text, "bad", detail))
+    for verdict in comparison.newly_broken_limits:
+        found.append(
+            Finding(f"It newly breaks the limit “{verdict.limit}”.", "bad", verdict.detail)
+        )
+    return found
+
+
+def _changed(changes: list[Change], verb: str) -> Finding:
+    changes = sorted(changes, key=lambda change: -abs(change.difference.mean))
+    places = list(dict.fromkeys(each.label for each in changes if each.scope != "overall"))
+    if len(places) > _MOST_NAMED:
+        places[_MOST_NAMED - 1 :] = [f"{len(places) - _MOST_NAMED + 1} more"]
+    where = [f"under {listed(places)}"] if places else []
+    if any(change.scope == "overall" for change in changes):
+        where.insert(0, "over the whole suite")
+    most = changes[0]
+    detail = (
+        f"The largest change is in {most.metric}, from {most.baseline:.3f} to "
+        f"{most.candidate:.3f}, {'over' if most.scope == 'overall' else 'under'} {most.label}."
+    )
+    return Finding(f"It {verb} {', and '.join(where)}.", _TONES[verb], detail, "changes")
+
+
+def _moved(comparison: Comparison) -> list[Change]:
+    """The regressions and then the improvements of parts of the suite, the largest first."""
+    return sorted(
+        (
+            each
+            for each in comparison.changes
+            if each.verdict != "unchanged" and each.scope != "overall"
+        ),
+        key=lambda change: (change.verdict != "regressed", -abs(change.difference.mean)),
+    )
+
+
+def _table(changes: list[Change]) -> Table:
+    return Table(
+        ["Under", "Score", "Baseline", "Candidate", "Change (95% interval)", "Verdict"],
+        [
+            [
+                capitalised(change.label),
+                change.metric,
+                change.baseline,
+                change.candidate,
+                _difference(change),
+                Cell(change.verdict, _TONES[change.verdict]),
+            ]
+            for change in changes
+        ],
+    )
+
+
+def _difference(change: Change) -> Cell:
+    mean, low, high = change.difference
+    return Cell(f"{mean:+.3f}", _TONES[change.verdict], f"({low:+.3f} to {high:+.3f})")
+
+
+def _add_scenes(page: Page, comparison: Comparison) -> None:
+    checked = invariants_of(comparison.candidate.trackers[0])
+    names = comparison.newly_failing + comparison.newly_warning
+    failed = [] if checked is None else [each for each in checked.outcomes if each.name in names]
+    if failed or comparison.partings:
+        page.heading("Where the two part ways", anchor="scenes")
+    for outcome in failed:
+        with page.card(outcome.name, "bad" if outcome.severity == "error" else "warning"):
+            page.text("The baseline passes this invariant. The candidate fails on this scene.")
+            if outcome.case is not None:
+                add_shrunk_case(page, outcome.case)
+    for parting in comparison.partings:
+        clip = parting.candidate
+        place = (
+            clip.sequence
+            if clip.condition is None
+            else comparison.candidate.describe(clip.condition)
+        )
+        with page.card(capitalised(place)):
+            page.text(parting.caption)
+            sides = {"Baseline": parting.baseline, "Candidate": clip}
+            page.players({name: clip_scene(each) for name, each in sides.items() if each})
+            if clip.condition is not None:
+                page.command(comparison.candidate.command(clip.condition))
+
+
+def _curves(comparison: Comparison) -> list[Curves]:
+    sides = {"baseline": comparison.baseline, "candidate": comparison.candidate}
+    both: StressResults = comparison.candidate.but(
+        trackers=[side.trackers[0].but(name=name) for name, side in sides.items()]
+    )
+    changes = sorted(
+        (change for change in comparison.changes if change.scope == "axis"),
+        key=lambda change: (change.verdict != "regressed", -abs(change.difference.mean)),
+    )
+    shown: dict[str, str] = {}
+    for change in changes:
+        if change.difference.mean:
+            shown.setdefault(change.name, change.metric)
+    return [
+        replace(curves(both, name, (metric,)), command=comparison.command)
+        for name, metric in list(shown.items())[:_MOST_CURVES]
+    ]
+
+
+def _junit(comparison: Comparison) -> str:
+    root = Element("testsuites")
+    suite = SubElement(root, "testsuite", name="compare")
+    for change in comparison.changes:
+        message = f"{change.baseline:.3f} to {change.candidate:.3f}: {_difference(change)}"
+        problem = "failure" if change.verdict == "regressed" else None
+        add_case(suite, change.metric, change.label, problem, message)
+    broken = [f"{each.text} {each.detail}" for each in _breakages(comparison)]
+    name = "no invariant, run or limit newly fails"
+    add_case(suite, "checks", name, "failure" if broken else None, "\n".join(broken))
+    return to_xml(root)

@@ -1,0 +1,102 @@
+"""The tables of a stress run, which the page, Markdown and the terminal all show."""
+
+from trackproof.harness.stress.results import OPERATING_POINT, StressResults, TrackerResults
+from trackproof.harness.stress.scores import METRICS
+from trackproof.reports.digest import Table
+from trackproof.reports.page import Cell
+from trackproof.reports.stress.findings import breaking_metric
+from trackproof.reports.stress.wording import (
+    HEADLINE_SCORES,
+    break_cell,
+    capitalised,
+    heading,
+    level_of_break,
+    main_error,
+    score_cell,
+)
+
+MOTION = ("position_error", "velocity_error", "acceleration_error", "lag", "NEES")
+
+
+def measured(results: StressResults) -> list[str]:
+    """The metrics that any tracker has."""
+    found = {name for tracker in results.trackers for name in tracker.metrics}
+    return [name for name in METRICS if name in found]
+
+
+def motion_metrics(results: StressResults) -> list[str]:
+    """Empty unless a tracker estimates more than position."""
+    found = [name for name in measured(results) if name in MOTION]
+    return found if found != ["position_error"] else []
+
+
+def operating_table(results: StressResults, metrics: list[str] | None = None) -> Table:
+    metrics = metrics or [*HEADLINE_SCORES, "switches"]
+    return Table(
+        ["Tracker", *(heading(results, metric) for metric in metrics)],
+        [
+            [each.name, *(score_cell(each.outcomes[OPERATING_POINT], name) for name in metrics)]
+            for each in results.trackers
+        ],
+    )
+
+
+def weakest_first(results: StressResults) -> list[str]:
+    """The axes by their mean place in the trackers' rankings."""
+    places = [[point.axis for point in each.breaking_points] for each in results.trackers]
+    return sorted(results.axes, key=lambda name: sum(order.index(name) for order in places))
+
+
+def breaking_table(results: StressResults, causes: bool = False) -> Table:
+    """A row for each axis. One tracker leaves room for its last score, and for ``causes``."""
+    only = results.trackers[0] if len(results.trackers) == 1 else None
+    metric = breaking_metric(results)
+    headers = ["Axis", "Swept"]
+    if only is None:
+        headers += [f"{tracker.name} breaks at" for tracker in results.trackers]
+    else:
+        headers += ["Breaks at", f"{metric} at the end", *(["Error that grows most"] * causes)]
+    rows = []
+    for name in weakest_first(results):
+        axis = results.axes[name]
+        start = axis.show(axis.operating).removesuffix(f" {axis.unit}")
+        row: list[object] = [capitalised(axis.label), f"{start} to {axis.show(axis.values[-1])}"]
+        for tracker in results.trackers:
+            point = next(each for each in tracker.breaking_points if each.axis == name)
+            row.append(break_cell(axis, point))
+        if only is not None:
+            end = score_cell(results.curve(only, name)[-1], metric)
+            row.append(end if end.tone == "bad" else Cell(end.text))
+            if causes:
+                key = results.key({name: level_of_break(axis, point)})
+                row.append(Cell("", note=capitalised(main_error(results, only, key))))
+        rows.append(row)
+    return Table(headers, rows)
+
+
+def limits_table(results: StressResults) -> Table:
+    return Table(
+        ["Verdict", "Tracker", "Limit", "Evidence"],
+        [
+            [
+                Cell("holds", "good") if verdict.holds else Cell("broken", "bad"),
+                tracker.name,
+                verdict.limit,
+                verdict.detail,
+            ]
+            for tracker in results.trackers
+            for verdict in tracker.limits
+        ],
+    )
+
+
+def numbers_table(results: StressResults, tracker: TrackerResults) -> Table:
+    """Every condition and every metric."""
+    metrics = tracker.metrics
+    return Table(
+        ["Condition", *(heading(results, metric) for metric in metrics)],
+        [
+            [capitalised(results.describe(key)), *(score_cell(outcome, name) for name in metrics)]
+            for key, outcome in tracker.outcomes.items()
+        ],
+    )

@@ -1,0 +1,127 @@
+"""The words and numbers that all reports of a stress run share."""
+
+from trackproof.clavia.cases import CASES
+from trackproof.clavia.cases import Outcome as Verdict
+from trackproof.harness.check.results import CheckResult
+from trackproof.harness.stress.results import (
+    OPERATING_POINT,
+    Axis,
+    BreakingPoint,
+    FailedCell,
+    Outcome,
+    StressResults,
+    TrackerResults,
+)
+from trackproof.harness.stress.scores import METRICS
+from trackproof.reports.page import Cell
+from trackproof.reports.text import listed
+
+HEADLINE_SCORES = ("F1_strict", "HOTA", "IDF1")
+# What ClavIA counts against a tracker, by its key in ``Outcome.cases``.
+ERRORS = {
+    **{
+        str(number): f"a track {case.description} (case {number})"
+        for number, case in CASES.items()
+        if case.outcome in (Verdict.FP, Verdict.FN)
+    },
+    "reborn": "a new track began on an object that had had one",
+    "split": "an object was followed by a track other than its longest",
+    "untracked": "a detected object had no track",
+}
+FAILURE_VERBS = {"error": "raised", "crash": "crashed", "hang": "hung", "skipped": "was not run"}
+
+
+def anchor(results: StressResults, tracker: TrackerResults, part: str) -> str:
+    """Names are the user's, so a tracker's anchors go by its place."""
+    return f"{part}-{[each.name for each in results.trackers].index(tracker.name) + 1}"
+
+
+def title(results: StressResults) -> str:
+    return f"Stress report: {listed([tracker.name for tracker in results.trackers])}"
+
+
+def extent(results: StressResults) -> str:
+    """What was run, as one sentence."""
+    each = " for each tracker" if len(results.trackers) > 1 else ""
+    return (
+        f"{capitalised(results.scenes)}; {results.detector}. {len(results.conditions):,} "
+        f"conditions on {len(results.seeds):,} seeds: {results.frames:,} frames{each}."
+    )
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def number(metric: str, value: float) -> str:
+    if METRICS[metric].fraction:
+        return f"{value:.3f}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+
+
+def heading(results: StressResults, metric: str) -> str:
+    """A metric's name for a column or an axis."""
+    if METRICS[metric].fraction or metric == "NEES":
+        return metric
+    return f"{METRICS[metric].label} ({results.unit(metric)})"
+
+
+def mean(outcome: Outcome, metric: str) -> float | None:
+    found = outcome.estimates.get(metric)
+    return None if found is None else found.mean
+
+
+def score_cell(outcome: Outcome, metric: str) -> Cell:
+    """A mean with its interval. One that leaves out failed runs says so."""
+    failed = f"{len(outcome.failures)} failed" if outcome.failures else ""
+    if (found := outcome.estimates.get(metric)) is None:
+        return Cell("n/a", "bad" if failed else "plain", failed and f"({failed})")
+    span = f"{number(metric, found.low)} to {number(metric, found.high)}"
+    note = f"({span}; {failed})" if failed else f"({span})"
+    return Cell(number(metric, found.mean), "bad" if failed else "plain", note)
+
+
+def break_cell(axis: Axis, point: BreakingPoint) -> Cell:
+    if point.value is None:
+        return Cell("holds", "good")
+    if point.failed:
+        return Cell(axis.show(point.value), "bad", "(runs fail)")
+    return Cell(axis.show(point.value), note=break_interval(axis, point))
+
+
+def break_interval(axis: Axis, point: BreakingPoint) -> str:
+    if point.earliest is None:
+        return ""
+    latest = "beyond the sweep" if point.latest is None else axis.show(point.latest)
+    earliest = axis.show(point.earliest).removesuffix(f" {axis.unit}")
+    return f"({earliest} to {latest.removesuffix(f' {axis.unit}')})"
+
+
+def level_of_break(axis: Axis, point: BreakingPoint) -> float:
+    """The first level that was run at or past a breaking point, or else the harshest."""
+    reach = abs((axis.values[-1] if point.value is None else point.value) - axis.operating)
+    return next((v for v in axis.harsher if abs(v - axis.operating) >= reach), axis.values[-1])
+
+
+def error_rates(results: StressResults, tracker: TrackerResults, key: str) -> dict[str, float]:
+    """How often each error occurs in a condition, for each 100 true boxes."""
+    outcome = tracker.outcomes[key]
+    finished = 1 - len(outcome.failures) / len(results.seeds)
+    boxes = max(results.conditions[key].boxes * finished, 1)
+    return {name: 100 * outcome.cases.get(name, 0) / boxes for name in ERRORS}
+
+
+def main_error(results: StressResults, tracker: TrackerResults, key: str) -> str:
+    """The error that has grown most since the operating point; empty if none has."""
+    start, there = (error_rates(results, tracker, each) for each in (OPERATING_POINT, key))
+    name = max(ERRORS, key=lambda name: there[name] - start[name])
+    return ERRORS[name] if there[name] > start[name] else ""
+
+
+def failure_sentence(results: StressResults, key: str, cell: FailedCell) -> str:
+    place = "at the operating point" if key == OPERATING_POINT else f"with {results.describe(key)}"
+    return f"It {FAILURE_VERBS[cell.kind]} {place}, on seed {cell.seed}: {cell.message}"
+
+
+def invariants_of(tracker: TrackerResults) -> CheckResult | None:
+    return None if tracker.invariants is None else CheckResult.from_dict(tracker.invariants)
