@@ -71,6 +71,7 @@ def select_class(sequences: Iterable[Sequence], class_name: str) -> list[Sequenc
     known = {name for sequence in sequences for _, name in _names(sequence)}
     if known and class_name.strip().casefold() not in known:
         present = dict.fromkeys(name for sequence in sequences for name in _present(sequence))
+        present.pop(DONT_CARE.casefold(), None)
         raise InputError(
             f"there is no class {class_name!r} in the data; give --class one of: "
             f"{', '.join(list(present)[:20])}"

@@ -29,6 +29,11 @@ class File:
     path: Path
     archive: zipfile.ZipFile | None = None
 
+    @property
+    def absolute_path(self) -> Path:
+        """Without ``..``, but with links as they are: their names are the ones that count."""
+        return Path(os.path.normpath(self.path.absolute()))
+
     def beside(self, path: Path) -> "File | None":
         """Another file of the same disk or archive, if it is there."""
         other = File(path, self.archive)

@@ -45,8 +45,10 @@ def layout_of(table: Table, role: Role) -> Layout:
     if layout := _by_name(table, named, role):
         return layout
     _require_mot_order(table, named)
-    if table.width == 15 and _has_kitti_detections(table):
-        return Layout(_in_order(_KITTI_DETECTIONS), CUBOID, is_kitti=True)
+    if table.width in (14, 15) and _has_kitti_detections(table):
+        return Layout(_in_order(_KITTI_DETECTIONS[: table.width]), CUBOID, is_kitti=True)
+    if table.width in (17, 18) and (np.abs(table.values[4]) <= 3).all():
+        raise table.error(0, "these look like KITTI rows, but column 3 must be a type such as Car")
     if table.width < _MOT_REQUIRED:
         raise table.error(
             0,
@@ -102,7 +104,11 @@ def _require_mot_order(table: Table, named: dict[str, int]) -> None:
     """A header that is only partly understood must not contradict the usual order."""
     usual = _in_order(_MOT[:7])
     misplaced = any(named.get(name, at) != at for name, at in usual.items())
-    if misplaced or named.keys() & {"right", "centre x", "length", "yaw"}:
+    if (
+        misplaced
+        or (named and table.width < _MOT_REQUIRED)
+        or named.keys() & {"right", "centre x", "length", "yaw"}
+    ):
         raise InputError(
             f"{table.origin}: the header {', '.join(table.header)[:200]!r} does not name every "
             "column that is needed; use frame, id and one of (left, top, width, height), "

@@ -13,6 +13,7 @@ from trackproof.formats.classes import MOT_CLASSES, mot_benchmark_named
 from trackproof.formats.files import File, plain_lines
 from trackproof.formats.layouts import CORNER_AND_SIZE, layout_of
 from trackproof.formats.locating import Entry
+from trackproof.formats.mistakes import refuse_repeats
 from trackproof.formats.parsing import parse_columns, without_unidentified
 from trackproof.formats.roles import Role
 from trackproof.formats.seqinfo import read_seqinfo, seqinfo_for
@@ -42,14 +43,15 @@ class Provenance:
 Loaded = tuple[Sequence, Provenance]
 
 
-def load(entry: Entry, role: Role, identified: bool = True) -> Loaded:
+def load(entry: Entry, role: Role, identified: bool = True, allow_slips: bool = False) -> Loaded:
+    """Read an entry: with its IDs if ``identified``, which with ``allow_slips`` may repeat."""
     if isinstance(entry.content, Sequence):
         sequence, place = entry.content, f"the {role} of {entry.name}"
         if sequence.name != entry.name:
             sequence = sequence.replace(name=entry.name)
         return sequence, Provenance(place, place, is_bounded=sequence.times is not None)
     # The table is gone by the time that Sequence copies the columns, which halves the peak.
-    columns, provenance = _read(entry, role, identified)
+    columns, provenance = _read(entry, role, identified, allow_slips)
     if not identified:
         columns |= {"id_names": {}, "duplicate_of": None}
     if role is not Role.TRUTH:
@@ -62,7 +64,9 @@ def load(entry: Entry, role: Role, identified: bool = True) -> Loaded:
         raise InputError(f"{provenance.first_place}: {error}") from error
 
 
-def _read(entry: Entry, role: Role, identified: bool) -> tuple[dict[str, Any], Provenance]:
+def _read(
+    entry: Entry, role: Role, identified: bool, allow_slips: bool
+) -> tuple[dict[str, Any], Provenance]:
     file, stated, stored = entry.content, dict[str, Any](), dict[str, Any]()
     if isinstance(file, File):
         text = plain_lines(file.read())
@@ -78,10 +82,13 @@ def _read(entry: Entry, role: Role, identified: bool) -> tuple[dict[str, Any], P
     if len(table) == 0:
         none = np.empty(0, np.int64)
         empty = {"frames": none, "ids": none, "boxes": np.empty((0, width)), "length": length or 0}
+        empty["scores"] = None if role is Role.TRUTH else none
         return empty | stored | stated, Provenance(table.origin, table.origin, is_bounded)
 
     layout = layout_of(table, role)
     columns = parse_columns(table, layout, role, identified, trusted=bool(stored))
+    if identified:
+        refuse_repeats(table, columns, allow_slips)
     frames = columns["frames"]
     provenance = Provenance(
         table.place(int(frames.argmin())),

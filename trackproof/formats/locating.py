@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.formats.files import File, opened
 from trackproof.formats.roles import Role
+from trackproof.formats.sidecar import sidecar_path
 
 Source: TypeAlias = Any
 """A path, an array, a DataFrame, a ``Sequence``, or a mapping from names to any of these."""
@@ -20,6 +20,7 @@ Selection: TypeAlias = str | os.PathLike[str] | Iterable[str] | None
 """Sequence names (a list, or one text with commas), or the path of a seqmap."""
 
 _TEXT_SUFFIXES = (".txt", ".csv", ".tsv")
+_SHORT_MARKS = ("gt", "det")
 _MARKS = {
     Role.TRUTH: re.compile(r"gt|gt_.*|truth|ground_?truth|label_0?2|labels?|annotations?"),
     Role.DETECTIONS: re.compile(r"dets?|det_0?2|det_.*half|detections?"),
@@ -64,7 +65,7 @@ def located(
     if isinstance(source, str | os.PathLike):
         with opened(Path(source)) as found:
             if isinstance(found, File):
-                entries = [Entry(_sequence_name(found.path), found, is_alone=True)]
+                entries = [Entry(_sequence_name(found), found, is_alone=True)]
             else:
                 entries = _choose(Path(source), found, role, class_name)
             yield _selected(entries, sequences)
@@ -93,46 +94,58 @@ def _mark(name: str) -> Role | None:
     return next((role for role, mark in _MARKS.items() if mark.fullmatch(name.casefold())), None)
 
 
-def _sequence_name(path: Path) -> str:
+def _sequence_name(file: File) -> str:
     """The file's name, or where that only tells its role (``gt/gt.txt``), its folder's."""
-    stem = re.sub(r"(?i)^gmc-", "", path.stem)
-    if _mark(stem) is None or (stem.casefold().startswith("gt_") and path.parent.name != "gt"):
+    stem = re.sub(r"(?i)^gmc-", "", file.path.stem)
+    folders = [name.removesuffix(".zip") for name in file.absolute_path.parent.parts[:0:-1]]
+    if _mark(stem) is None or _is_named_by_us(file):
         return stem
-    folders = Path(os.path.normpath(path.absolute())).parent.parts[:0:-1]
-    return next((name.removesuffix(".zip") for name in folders if _mark(name) is None), stem)
+    if len(folders) > 1 and folders[0] in _SHORT_MARKS:
+        return folders[1]
+    if stem.casefold().startswith("gt_"):
+        return stem
+    return next((name for name in folders if _mark(name) is None), stem)
+
+
+def _is_named_by_us(file: File) -> bool:
+    """Whether trackproof wrote this file, under its sequence's name, whatever that may suggest."""
+    return file.path.stem not in _SHORT_MARKS and file.beside(sidecar_path(file.path)) is not None
+
+
+def _tier(root: Path, file: File, role: Role) -> int | Role | None:
+    """How surely a file has this role (0 is surest); or the other role, if any, that it has."""
+    stem, folders = file.path.stem.casefold(), file.path.parts[len(root.parts) : -1]
+    if _is_named_by_us(file):
+        stem = ""
+    elif _NOT_DATA.fullmatch(stem):
+        return None
+    mark = next(filter(None, map(_mark, (stem, *reversed(folders)))), None)
+    if mark is not role:
+        return mark or 2
+    if stem in _SHORT_MARKS or file.path.parent.name in ("label_02", "det_02"):
+        return 0
+    # A lone results.txt among the sequences' files is more likely a summary.
+    return 2 if role is Role.RESULTS and role not in map(_mark, folders) else 1
 
 
 def _choose(root: Path, files: list[File], role: Role, class_name: str | None) -> list[Entry]:
-    tiers: dict[int, list[File]] = defaultdict(list)
-    others = set()
-    for file in files:
-        stem = file.path.stem.casefold()
-        if file.path.suffix.lower() not in _TEXT_SUFFIXES or _NOT_DATA.fullmatch(stem):
-            continue
-        folders = file.path.relative_to(root).parent.parts
-        mark = next(filter(None, map(_mark, (stem, *reversed(folders)))), None)
-        if mark is role:
-            # A lone results.txt among the sequences' files is more likely a summary.
-            is_lone = role is Role.RESULTS and role not in map(_mark, folders)
-            is_official = stem in ("gt", "det") or file.path.parent.name in ("label_02", "det_02")
-            tiers[0 if is_official else 2 if is_lone else 1].append(file)
-        elif mark is None:
-            tiers[2].append(file)
-        else:
-            others.add(mark)
-    if not tiers:
-        held = f"only {' and '.join(sorted(others))}" if others else "no .txt or .csv file"
+    texts = [file for file in files if file.path.suffix.lower() in _TEXT_SUFFIXES]
+    tiers = [_tier(root, file, role) for file in texts]
+    best = min((tier for tier in tiers if isinstance(tier, int)), default=None)
+    if best is None:
+        others = sorted({tier for tier in tiers if isinstance(tier, Role)})
+        held = f"only {' and '.join(others)}" if others else "no .txt or .csv file of rows"
         raise InputError(f"found no {role} in {root}: it holds {held}")
-    by_name: dict[str, list[File]] = defaultdict(list)
-    for file in _of_class(root, tiers[min(tiers)], role, class_name):
-        by_name[_sequence_name(file.path)].append(file)
-    for name, (first, *rest) in by_name.items():
-        if rest:
+    chosen = [file for file, tier in zip(texts, tiers, strict=True) if tier == best]
+    by_name: dict[str, File] = {}
+    for file in _of_class(root, chosen, role, class_name):
+        name = _sequence_name(file)
+        if by_name.setdefault(name, file) is not file:
             raise InputError(
-                f"{root} holds {role} for {name} more than once ({first.path} and {rest[0].path}); "
-                "give the folder or file that you mean"
+                f"{root} holds {role} for {name} more than once ({by_name[name].path} and "
+                f"{file.path}); give the folder or file that you mean"
             )
-    return [Entry(name, by_name[name][0]) for name in sorted(by_name)]
+    return [Entry(name, by_name[name]) for name in sorted(by_name)]
 
 
 def _of_class(root: Path, files: list[File], role: Role, class_name: str | None) -> list[File]:

@@ -58,8 +58,21 @@ def _are_ranks(columns: dict[str, Any]) -> bool:
     return bool(len(jumps) >= _ENOUGH_ROWS and jumps.mean() > 0.25)
 
 
-def refuse_repeats(table: Table, frames: Ints, ids: Ints, id_names: dict[int, str]) -> None:
-    """Refuse an ID that comes twice in one frame."""
+def refuse_lookalikes(table: Table, ids: Ints, id_names: dict[int, str]) -> None:
+    """Refuse names that differ only in case, which may be one object or two."""
+    spellings: dict[str, str] = {}
+    for number, name in id_names.items():
+        if (other := spellings.setdefault(name.casefold(), name)) != name:
+            raise table.error(
+                int((ids == number).argmax()),
+                f"the IDs {name!r} and {other!r} differ only in case; spell them alike if they "
+                "are one object, and otherwise rename one",
+            )
+
+
+def refuse_repeats(table: Table, columns: dict[str, Any], allow_slips: bool) -> None:
+    """Refuse an ID that comes twice in one frame; with ``allow_slips``, only a whole second run."""
+    frames, ids = columns["frames"], columns["ids"]
     # Sorting one hash is several times as fast as sorting by two keys, and most files are sound.
     hashes = (frames * _ODD_MULTIPLIER + ids)[ids != CLUTTER]
     hashes.sort()
@@ -73,12 +86,14 @@ def refuse_repeats(table: Table, frames: Ints, ids: Ints, id_names: dict[int, st
         return
     earlier, later = earlier[repeats], later[repeats]
     first, second = int(earlier[later.argmin()]), int(later.min())
-    identity = id_names.get(int(ids[second]), int(ids[second]))
+    identity = columns["id_names"].get(int(ids[second]), int(ids[second]))
     remedy = "an ID names one object, whatever its class, so renumber or remove one of them"
     if (restart := _restart(frames, earlier, later)) is not None:
         remedy = (
             f"a second run seems to have been appended from {table.line(restart)}, so keep only one"
         )
+    elif allow_slips:
+        return
     raise table.error(
         second,
         f"ID {identity!r} is in frame {frames[second]} twice, here and on {table.line(first)}; "

@@ -9,12 +9,14 @@ from trackproof.core.geometry import BOX_COLUMNS, LENGTH, boxes_around
 from trackproof.core.sequence import CLUTTER
 from trackproof.formats.classes import DONT_CARE, IMAGE_BOXES, KITTI_CLASSES
 from trackproof.formats.layouts import CENTRE_AND_SIZE, CORNER_AND_SIZE, CORNERS, CUBOID, Layout
-from trackproof.formats.mistakes import refuse_corners, refuse_repeats, require_identities
+from trackproof.formats.mistakes import refuse_corners, refuse_lookalikes, require_identities
 from trackproof.formats.roles import Role
 from trackproof.formats.table import Table
 
 KITTI_RATE = 10.0
 LAST_FRAME = 2**62
+# Areas and volumes must not overflow.
+LARGEST_COORDINATE = 1e50
 
 
 def parse_columns(
@@ -31,15 +33,14 @@ def parse_columns(
     ids, id_names = np.full(len(table), CLUTTER), dict[int, str]()
     if identified and "id" in layout.columns:
         ids, id_names = table.labels(layout.columns["id"], "ID")
-    columns = {"frames": frames, "ids": ids, "id_names": id_names}
+        refuse_lookalikes(table, ids, id_names)
+    columns: dict[str, Any] = {"frames": frames, "ids": ids, "id_names": id_names}
     if layout.is_kitti:
         columns |= _kitti_columns(table, layout, role)
     else:
         columns |= _plain_columns(table, layout, role, trusted)
     if identified and not trusted:
         require_identities(table, columns, role, is_kitti=layout.is_kitti)
-    if identified:
-        refuse_repeats(table, frames, ids, id_names)
     return columns
 
 
@@ -76,7 +77,7 @@ def _plain_columns(table: Table, layout: Layout, role: Role, trusted: bool) -> d
     elif _is_given(table, at.get("score")):
         columns["scores"] = table.numbers(at["score"], "score").copy()
     if _is_given(table, at.get("class")):
-        columns["classes"], columns["class_names"] = table.labels(at["class"], "class")
+        columns["classes"], columns["class_names"] = _classes(table, at["class"], {})
     return columns
 
 
@@ -86,7 +87,7 @@ def _is_given(table: Table, column: int | None) -> bool:
 
 def _kitti_columns(table: Table, layout: Layout, role: Role) -> dict[str, Any]:
     at = layout.columns
-    classes, class_names = _kitti_classes(*table.labels(at["class"], "type"))
+    classes, class_names = _classes(table, at["class"], KITTI_CLASSES)
     regions = classes == next(n for n, name in class_names.items() if name == DONT_CARE)
     image_boxes, boxes = _shapes(table, layout, CORNERS), _shapes(table, layout, CUBOID)
     _require_sizes(table, CORNERS, image_boxes, np.ones(len(table), bool))
@@ -112,20 +113,30 @@ def _kitti_columns(table: Table, layout: Layout, role: Role) -> dict[str, Any]:
     }
 
 
-def _kitti_classes(labels: Ints, texts: dict[int, str]) -> tuple[Ints, dict[int, str]]:
-    """Number the types alike in every file, whatever their case."""
-    names = dict(KITTI_CLASSES)
+def _classes(table: Table, column: int, known: dict[int, str]) -> tuple[Ints, dict[int, str]]:
+    """Class numbers and names. Case does not count, and ``known`` names keep their numbers."""
+    labels, texts = table.labels(column, "class")
+    if not texts:
+        return labels, dict(known)
+    names = dict(known)
     numbers = {name.casefold(): number for number, name in names.items()}
-    classes = labels.copy()
-    for label, text in texts.items():
-        number = numbers.setdefault(text.casefold(), len(numbers) + 1)
-        names.setdefault(number, text)
-        classes[labels == label] = number
-    return classes, names
+    present, rows = np.unique(labels, return_inverse=True)
+    renumbered = present.tolist()
+    for index, label in enumerate(renumbered):
+        if label in texts:
+            renumbered[index] = numbers.setdefault(
+                texts[label].casefold(), len(names) + 1 if known else label
+            )
+            names.setdefault(renumbered[index], texts[label])
+    return np.array(renumbered)[rows], names
 
 
 def _shapes(table: Table, layout: Layout, names: tuple[str, ...]) -> Floats:
-    return np.stack([table.numbers(layout.columns[name], name) for name in names], axis=1)
+    shapes = np.stack([table.numbers(layout.columns[name], name) for name in names], axis=1)
+    if max(shapes.max(), -shapes.min()) > LARGEST_COORDINATE:
+        largest = np.abs(shapes).max(axis=1)
+        table.refuse(largest > LARGEST_COORDINATE, "{} is too large for a coordinate", largest)
+    return shapes
 
 
 def _require_sizes(table: Table, names: tuple[str, ...], shapes: Floats, rows: Bools) -> None:

@@ -34,6 +34,18 @@ def read_truth(
     return select_class(truth, class_name) if class_name else truth
 
 
+def read_annotations(
+    source: Source, class_name: str | None = None, *, sequences: Selection = None
+) -> list[Sequence]:
+    """Read truth in order to find mistakes in it: an ID may come twice in a frame.
+
+    Otherwise as ``read_truth``, with one of MOT17's three copies of each sequence.
+    """
+    with located(source, Role.TRUTH, class_name, sequences) as entries:
+        truth = [load(entry, Role.TRUTH, allow_slips=True)[0] for entry in one_copy(entries)]
+    return select_class(truth, class_name) if class_name else truth
+
+
 def read_objects(
     source: Source,
     class_name: str | None = None,

@@ -20,7 +20,7 @@ EXACT_INTEGERS = 2.0**53
 _NAN_BITS = 0x7FF8 << 48
 _LENGTH_BITS = 16
 _MAX_LENGTH = (1 << _LENGTH_BITS) - 1
-_MAX_DIGITS = 19
+_SHORT_DIGITS, _MAX_DIGITS = 15, 19
 _MAX_DECIMALS = 64
 _EXACT_POWERS = np.array([float(10**power) for power in range(23)])
 # 10^-k lies within one unit above _RECIPROCALS[k] * 2^-_SHIFTS[k], and the top bit is set.
@@ -80,6 +80,23 @@ def _value_of(digits: np.uint64, decimals: int) -> float:
 
 
 @kernel
+def _rest_of_cell(
+    text: NDArray[np.uint8], at: np.uint64, separator: int, quoted: bool
+) -> tuple[np.uint64, np.uint64]:
+    """Where the cell's content ends, and where its separator or newline is."""
+    end = at
+    while text[at] != NEWLINE and (
+        quoted or not (text[at] == separator or (separator == SPACE and text[at] == TAB))
+    ):
+        if quoted and text[at] == QUOTE:
+            quoted = False
+        elif text[at] != SPACE and text[at] != TAB:
+            end = at + _ONE
+        at += _ONE
+    return end, at
+
+
+@kernel
 def scan_rows(
     text: NDArray[np.uint8],
     start: int,
@@ -104,21 +121,26 @@ def scan_rows(
     """
     at = np.uint64(start)
     padding = SPACE if separator == TAB else TAB
-    row = 0
+    row = np.uint64(0)
     while at < np.uint64(len(text)):
         column = width = 0
         if text[at] == HASH:
             while text[at] != NEWLINE:
                 at += _ONE
         while text[at] != NEWLINE:
-            while text[at] == SPACE or text[at] == padding:
-                at += _ONE
             quoted = text[at] == QUOTE
-            at += np.uint64(quoted)
+            # Padding and quotes come before digits and signs in ASCII, and most cells have none.
+            if text[at] <= QUOTE:
+                while text[at] == SPACE or text[at] == padding:
+                    at += _ONE
+                quoted = text[at] == QUOTE
+                at += np.uint64(quoted)
             first = at
 
-            negative = text[at] == MINUS
-            at += np.uint64(negative or text[at] == PLUS)
+            sign = 1.0
+            if text[at] == MINUS or text[at] == PLUS:
+                sign = -1.0 if text[at] == MINUS else 1.0
+                at += _ONE
             digits, count, decimals = np.uint64(0), 0, 0
             while ZERO <= text[at] <= ZERO + 9:
                 digits = digits * _TEN + np.uint64(text[at] - ZERO)
@@ -130,44 +152,47 @@ def scan_rows(
                     digits = digits * _TEN + np.uint64(text[at] - ZERO)
                     decimals += 1
                     at += _ONE
-            readable = 0 < count + decimals <= _MAX_DIGITS
-            if text[at] == LOWER_E or text[at] == UPPER_E:
-                at += _ONE
-                sign = -1 if text[at] == MINUS else 1
-                at += np.uint64(text[at] == MINUS or text[at] == PLUS)
-                readable = readable and ZERO <= text[at] <= ZERO + 9
-                exponent = 0
-                while ZERO <= text[at] <= ZERO + 9:
-                    exponent = min(exponent * 10 + (text[at] - ZERO), 1000)
+            count += decimals
+
+            ends_here = text[at] == separator or text[at] == NEWLINE
+            if ends_here and not quoted and 0 < count <= _SHORT_DIGITS and column < len(values):
+                value = sign * np.int64(digits)
+                values[np.uint64(column), row] = (
+                    value / _EXACT_POWERS[decimals] if decimals else value
+                )
+                width = column + 1
+            else:
+                readable = 0 < count <= _MAX_DIGITS
+                if text[at] == LOWER_E or text[at] == UPPER_E:
                     at += _ONE
-                decimals -= sign * exponent
-
-            end = at
-            while text[at] != NEWLINE and (
-                quoted or not (text[at] == separator or (separator == SPACE and text[at] == TAB))
-            ):
-                if quoted and text[at] == QUOTE:
-                    quoted = False
-                elif text[at] != SPACE and text[at] != TAB:
-                    readable = False
-                    end = at + _ONE
-                at += _ONE
-            at += np.uint64(text[at] != NEWLINE)
-
-            if column < len(values):
-                value = _value_of(digits, decimals) if readable else math.nan
-                values[column, row] = -value if negative else value
-                if math.isnan(value):
-                    length = min(int(np.int64(end - first)), _MAX_LENGTH)
-                    bits[column, row] = _NAN_BITS | np.int64(first) << _LENGTH_BITS | length
+                    direction = -1 if text[at] == MINUS else 1
+                    at += np.uint64(text[at] == MINUS or text[at] == PLUS)
+                    readable = readable and ZERO <= text[at] <= ZERO + 9
+                    exponent = 0
+                    while ZERO <= text[at] <= ZERO + 9:
+                        exponent = min(exponent * 10 + (text[at] - ZERO), 1000)
+                        at += _ONE
+                    decimals -= direction * exponent
+                number_end = at
+                end, at = _rest_of_cell(text, at, separator, quoted)
+                if column < len(values):
+                    readable = readable and end == number_end
+                    value = _value_of(digits, decimals) if readable else math.nan
+                    values[column, row] = sign * value
+                    if math.isnan(value):
+                        length = min(int(np.int64(end - first)), _MAX_LENGTH)
+                        bits[column, row] = _NAN_BITS | np.int64(first) << _LENGTH_BITS | length
+                if end > first:
+                    width = column + 1
             column += 1
-            if end > first:
-                width = column
+            if text[at] == NEWLINE:
+                break
+            at += _ONE
         if width:
             for column in range(width, len(values)):
                 values[column, row] = ABSENT
             lines[row], widths[row] = line, width
-            row += 1
+            row += _ONE
         at += _ONE
         line += 1
-    return row
+    return int(np.int64(row))

@@ -13,7 +13,7 @@ SEQINFO = "seqinfo.ini"
 
 def seqinfo_for(file: File, name: str) -> File | None:
     """The ``seqinfo.ini`` of the sequence folder that a file lies in, if there is one."""
-    path = file.path if file.archive else file.path.absolute()
+    path = file.path if file.archive else file.absolute_path
     folders = (folder for folder in path.parents[:2] if folder.name.removesuffix(".zip") == name)
     return next(filter(None, (file.beside(folder / SEQINFO) for folder in folders)), None)
 

@@ -1,6 +1,7 @@
 """Columns of cells, from a file or from memory, that know where each row came from."""
 
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -64,7 +65,8 @@ class Table:
         """The distinct cells in these unread rows, and which of them each row has."""
         distinct: defaultdict[bytes, int] = defaultdict(count().__next__)
         which = np.fromiter(map(distinct.__getitem__, self.cells(column, rows)), np.int64)
-        return [cell.decode(errors="backslashreplace").strip() for cell in distinct], which
+        decoded = (cell.decode(errors="backslashreplace") for cell in distinct)
+        return [unicodedata.normalize("NFKC", text).strip() for text in decoded], which
 
     def word(self, column: int, row: int) -> str:
         """A cell that was not read as a number; otherwise nothing."""
@@ -169,5 +171,6 @@ class Table:
             raise self.error(
                 row,
                 f"the {meaning} (column {column + 1}) is {repr(cell) if cell else 'empty'}, "
-                f"not {wanted}; correct or remove that row",
+                f"not {wanted}; correct that row (numbers take no units or thousands separators) "
+                "or remove it",
             )

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ MOT_COLUMNS = 10
 
 _BLOCK = 2**18
 _MAX_SAMPLE = 4096
+_SEPARATORS = ";\t|, "
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+(\.\d*|,\d+)?|\.\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(rb"(?<![\w,.])0,\d|\d{4},\d|\d,(?:\d{1,2}|\d{4,})(?!\d)")
 _GROUPED = re.compile(rb"[\d.]*\d,\d[\d,.]*")
@@ -104,26 +106,28 @@ def _exact_floats(column: Any) -> Floats:
 
 def _find_rows(origin: str, text: bytes) -> tuple[int, str, list[str], int]:
     """Where the rows start, their separator, the header above them, and the first one's width."""
-    above: list[tuple[int, str]] = []
+    lines: list[tuple[int, str]] = []
     for start, line in _first_lines(text):
+        lines.append((start, line))
         if not line.startswith("#") and (separator := _separator_of(line)):
-            width = len(_split(line, separator))
             # A damaged first row must be reported, not passed over as a title.
-            while above and _starts_as_row(_split(above[-1][1], separator)):
-                start = above.pop()[0]
-            return start, separator, _header_in(above, separator), width
-        above.append((start, line))
-    titles = [entry for entry in above if not entry[1].startswith("#")]
-    for separator in ";\t|, ":
-        header = _header_in(above[-1:], separator)
-        if len(titles) < MAX_TITLE_LINES and "frame" in meanings(header) and len(header) > 3:
-            return len(text), separator, header, 0
-    if titles:
-        start, line = titles[0]
-        raise InputError(
-            f"{origin}, line {_line_at(text, start)}: expected rows of numbers such as "
-            f"'frame, id, left, top, width, height', but found {line[:60]!r}"
-        )
+            first = next(
+                (n for n, (_, each) in enumerate(lines) if _starts_as_row(each, separator)), -1
+            )
+            header = _header_in(lines[:first], separator)
+            return lines[first][0], separator, header, len(_split(line, separator))
+    # No line is mostly numbers: the file is empty, or only a header can explain it.
+    for (index, entry), separator in product(enumerate(lines), _SEPARATORS):
+        header = _header_in([entry], separator)
+        if len(header) > 3 and ("frame" in meanings(header) or _is_numbering(header)):
+            start = lines[index + 1][0] if index + 1 < len(lines) else len(text)
+            return start, separator, header, len(header)
+    for start, line in lines:
+        if not line.startswith("#"):
+            raise InputError(
+                f"{origin}, line {_line_at(text, start)}: expected rows of numbers such as "
+                f"'frame, id, left, top, width, height', but found {line[:60]!r}"
+            )
     return len(text), ",", [], 0
 
 
@@ -140,7 +144,7 @@ def _first_lines(text: bytes) -> Iterator[tuple[int, str]]:
 
 def _separator_of(line: str) -> str | None:
     """The separator that makes this line a row of numbers, if any does."""
-    for separator in ";\t|, ":
+    for separator in _SEPARATORS:
         cells = [cell for cell in _split(line, separator) if cell]
         numbers = sum(_NUMBER.fullmatch(cell) is not None for cell in cells)
         if numbers >= max(3, len(cells) / 2) and not _is_numbering(_split(line, separator)):
@@ -159,8 +163,11 @@ def _split(line: str, separator: str) -> list[str]:
     return cells
 
 
-def _starts_as_row(cells: list[str]) -> bool:
-    return len(cells) > 1 and _NUMBER.fullmatch(cells[0]) is not None and not _is_numbering(cells)
+def _starts_as_row(line: str, separator: str) -> bool:
+    cells = _split(line, separator)
+    # Between spaces, one number may well be the year that opens a title.
+    opening = cells[: 2 if separator == " " else 1]
+    return len(cells) > 1 and all(map(_NUMBER.fullmatch, opening)) and not _is_numbering(cells)
 
 
 def _is_numbering(cells: list[str]) -> bool:
@@ -201,8 +208,9 @@ def _require_placeholders(table: Table, widths: Any) -> None:
         other = int((widths != widths[odd]).argmax())
         raise table.error(
             odd,
-            f"{widths[odd]} values, but {table.line(other)} has {widths[other]}; give every row "
-            "the same columns (was the file cut short, or do numbers hold separators?)",
+            f"the row ends at column {widths[odd]}, but {table.line(other)} at column "
+            f"{widths[other]}; give every row the same columns (was the file cut short, or do "
+            "numbers hold separators?)",
         )
 
 

@@ -1,0 +1,86 @@
+"""What the columns mean, and which objects a tracker is to follow."""
+
+import pytest
+
+from tests.formats.samples import KITTI_LABELS, save
+from trackproof.core.errors import InputError
+from trackproof.formats.classes import benchmark_of, followed_class
+from trackproof.formats.pairing import read_pairs
+from trackproof.formats.reading import read_objects, read_results, read_truth
+
+MOT_LABELS = "1,1,0,0,5,9,1,1,0.5\n1,2,9,0,5,9,0,7,1\n1,3,20,0,5,9,1,3,1\n"
+
+
+@pytest.fixture
+def kitti(tmp_path):
+    return save(tmp_path / "0000.txt", KITTI_LABELS)
+
+
+def test_kitti_truth_keeps_everything_in_file_order(kitti):
+    [truth] = read_truth(kitti)
+    types = [truth.class_names[number] for number in truth.classes]
+    assert types == ["DontCare", "Van", "Car", "Pedestrian", "Car", "DontCare"]
+    assert truth.ignored.tolist() == [name == "DontCare" for name in types]
+    assert truth.boxes[1].tolist() == [-4.5, 1.9, 13.4, -2.1, 4.4, 1.8, 2]
+    assert {name: values[1].tolist() for name, values in truth.extras.items()} == {
+        "image_boxes": [300, 160, 450, 290],
+        "alpha": -1.5,
+        "truncation": 1,
+        "occlusion": 2,
+    }
+    assert benchmark_of(truth) == "kitti"
+
+
+@pytest.mark.parametrize(
+    ("asked", "followed", "ids"),
+    [(None, "car", [4, 2, 2]), ("Car", "car", [4, 2, 2]), ("pedestrian", "pedestrian", [3])],
+)
+def test_kitti_objects(kitti, asked, followed, ids):
+    [objects] = read_objects(kitti, asked)
+    assert (objects.ids.tolist(), followed_class([objects])) == (ids, followed)
+    assert (objects.first_frame, objects.length, objects.frame_rate) == (0, 5, 10)
+
+
+def test_kitti_without_cars_follows_its_commonest_class(tmp_path):
+    labels = KITTI_LABELS.replace(" Car ", " Cyclist ").replace("Van", "Tram")
+    assert followed_class(read_objects(save(tmp_path / "0000.txt", labels))) == "cyclist"
+
+
+def test_a_class_that_is_not_there(kitti):
+    with pytest.raises(InputError, match=r"no class 'bus' .* one of: pedestrian, car, van$"):
+        read_objects(kitti, "bus")
+    with pytest.raises(InputError, match="no object of class 'cyclist'"):
+        read_objects(kitti, "cyclist")
+
+
+def test_other_geometries(kitti):
+    assert read_objects(kitti, geometry="box")[0].boxes[0].tolist() == [300, 160, 450, 290]
+    assert read_objects(kitti, geometry="point")[0].boxes[0].tolist() == [-4.5, 1.9, 13.4]
+    with pytest.raises(InputError, match="'cuboid' is needed"):
+        read_objects([[1, 1, 0, 0, 5, 5]], geometry="cuboid")
+
+
+def test_kitti_results_drop_rows_without_an_id(kitti):
+    save(kitti, KITTI_LABELS.replace("1 3 Ped", "1 -1 Ped").replace("\n", " -0.5\n"))
+    [results] = read_results(kitti)
+    assert (results.ids.tolist(), results.scores.tolist()) == ([4, 2, 2], [-0.5] * 3)
+
+
+def test_kitti_results_without_cuboids_are_scored_as_boxes(kitti, tmp_path):
+    row = "0 9 Car -1 -1 -10 601 171 701 231 -1 -1 -1 -1000 -1000 -1000 -10 0.9\n"
+    [(truth, results)] = read_pairs(kitti, save(tmp_path / "out.txt", row))
+    assert truth.boxes[2].tolist() == [600, 170, 700, 230]
+    assert results.boxes.tolist() == [[601, 171, 701, 231]]
+
+
+@pytest.mark.parametrize(
+    ("name", "benchmark", "ids"),
+    [("MOT17-02-SDP", "mot17", [1]), ("MOT20-01", "mot20", [1]), ("parking-lot", None, [1, 3])],
+)
+def test_class_3_is_dropped_only_on_a_benchmark(tmp_path, name, benchmark, ids):
+    save(tmp_path / name / "gt/gt.txt", MOT_LABELS)
+    [truth] = read_truth(tmp_path)
+    assert benchmark_of(truth) == benchmark
+    assert (truth.classes.tolist(), truth.visibility.tolist()) == ([1, 7, 3], [0.5, 1, 1])
+    assert read_objects(tmp_path)[0].ids.tolist() == ids
+    assert read_objects(tmp_path, "3")[0].ids.tolist() == [3]

@@ -1,0 +1,158 @@
+"""Bad input gets a message with the file, the line and the cause."""
+
+import numpy as np
+import pytest
+
+from tests.formats.samples import HEADER, KITTI_LABELS, changed, save, text_of, walkers
+from trackproof.core.errors import InputError
+from trackproof.formats.pairing import read_pairs
+from trackproof.formats.reading import read_annotations, read_results, read_truth
+
+ROWS = walkers()
+CLEAN = text_of(ROWS)
+CORNERS = [[f, i, x, y, x + w, y + h] for f, i, x, y, w, h, *_ in ROWS]
+
+
+def with_cell(column, cell):
+    return [*ROWS[:4], *changed(ROWS[4:5], column, lambda _: cell), *ROWS[5:]]
+
+
+def ranked_detections():
+    corners = np.random.default_rng(0).uniform(0, 1500, (12, 5, 2))
+    return [
+        [frame + 1, rank + 1, *corners[frame, rank], 40, 90, 0.9 - rank / 10]
+        for frame, rank in np.ndindex(12, 5)
+    ]
+
+
+FAULTS = {
+    "ID twice": (with_cell(1, 1), r"line 5: ID 1 is in frame 2 twice, here and on line 4; an ID"),
+    "text ID twice": (changed(with_cell(1, 1), 1, "p{}".format), r"line 5: ID 'p1' is in frame 2"),
+    "ID in two cases": (
+        changed(with_cell(1, "Ann"), 1, {1: "ann", 2: "b", 3: "c", "Ann": "Ann"}.get),
+        r"line 5: .* only in case",
+    ),
+    "appended run": (ROWS + ROWS[3:], r"line 37: .* on line 4; a second run .* from line 37"),
+    "lines count blanks": (
+        f"run\n{HEADER}\n\n" + text_of(with_cell(4, -3), ending="\r\n"),
+        "line 8",
+    ),
+    "from 0": (walkers(range(12)), r"line 1: .* numbered from 0, .* from 1; pass --offset 1 "),
+    "from 0, late start": (walkers(range(12))[6:], r"line 1: .* as if numbered from 0; .* 1 "),
+    "other frames": (walkers(range(101, 113)), r"frames 101 to 112, .* --offset -100 "),
+    "det.txt": (changed(ROWS, 1, lambda _: -1), r"line 1: .* these are detections; run a tracker"),
+    "row numbers": (ranked_detections(), r"line 1: .* numbers each frame's rows .* detections"),
+    "unconfirmed track": (with_cell(1, -1), r"line 5: ID -1 means 'no identity'"),
+    "NaN": (with_cell(4, "nan"), r"line 5: the width \(column 5\) is 'nan', not a finite"),
+    "infinity": (with_cell(2, "1e999"), r"line 5: the left \(column 3\) is '1e999'"),
+    "overflow": (changed(with_cell(2, "1e308"), 4, lambda _: "1e308"), r"line 1: .* too large"),
+    "empty cell": (with_cell(3, ""), r"line 5: the top \(column 4\) is empty"),
+    "negative size": (with_cell(5, -2.5), r"line 5: the height is -2.5, and sizes cannot be neg"),
+    "fractional frame": (with_cell(0, 2.5), r"line 5: the frame .* '2.5', not a whole number"),
+    "negative frame": (with_cell(0, -2), r"line 5: frame -2 is out of range"),
+    "fractional ID": (with_cell(1, 0.5), r"line 5: the ID .* '0.5', not a whole number"),
+    "corners": (CORNERS, r"line 1: .* right and bottom edges, for they grow .*x1,y1,x2,y2"),
+    "a few corners": (CORNERS[:2], r"line 1: .* right and bottom edges: as sizes they give"),
+    "sizes under x2": ("frame,id,x1,y1,x2,y2\n1,1,90,90,5,5\n", r"line 2: the right edge \(5\)"),
+    "cut short": (CLEAN[:-20], r"line 36: the row ends at column 4, but line 1 at column 10"),
+    "damaged first row": ("1,1\n" + CLEAN, r"line 1: the row ends at column 2"),
+    "broken first row": ('1,"a\nb",1,2\n' + CLEAN, r"line 1: the row ends at column 2"),
+    "commas within numbers": (
+        CLEAN.replace("509.5", "509,5"),
+        r"line 4: the row ends at column 11",
+    ),
+    "comma in doubt": ("1;1;1,234;5;6;7\n", r"line 1: .* '1,234' may mark decimals or thousands"),
+    "too few columns": ([row[:5] for row in ROWS], r"line 1: 5 columns, but .* at least 6"),
+    "unknown order": ("id,frame,a,b,c,d\n1,1,5,5,5,5\n", r"the header .* does not name every"),
+    "JSON": ('{"tracks": []}', r"line 1: expected rows of numbers"),
+    "UTF-16": (CLEAN.encode("utf-16"), r"is not UTF-8 text"),
+    "other geometry": ("frame,id,x,y,z\n1,1,0,0,0\n", r"line 2: a point of 3 .* truth's box"),
+    "short KITTI": ("0 1 Car 0 0 0 10 10 50 50\n", r"line 1: 10 columns, but KITTI rows have 17"),
+    "numbered types": ("0 1 2 0 0 0 1 1 5 5 1 1 1 0 0 9 0\n", r"line 1: .* a type such as Car"),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", FAULTS)
+def test_faulty_results(tmp_path, name):
+    content, message = FAULTS[name]
+    with pytest.raises(InputError, match=rf"out\.txt.*{message}"):
+        read_pairs(save(tmp_path / "gt.txt", ROWS), save(tmp_path / "out.txt", content))
+
+
+def test_an_array_names_its_row():
+    with pytest.raises(InputError, match=r"the results, row 4: the width .* 'nan'"):
+        read_results(np.array(with_cell(4, np.nan)))
+    with pytest.raises(InputError, match="all of one length"):
+        read_results([[1, 1, 0, 0, 5, 5], [2, 1]])
+
+
+def test_corners_in_the_truth_are_refused_too():
+    with pytest.raises(InputError, match=r"the truth, row 0: .* right and bottom edges"):
+        read_pairs(CORNERS[:3], ROWS)
+
+
+def test_large_boxes_near_the_origin_are_not_corners():
+    rows = [[frame, 1, 3 * frame, 10, 400, 600] for frame in range(1, 60)]
+    assert read_pairs(rows, rows)[0][1].boxes[0].tolist() == [3, 10, 403, 610]
+
+
+def test_steady_tracks_in_order_of_score_are_not_row_numbers():
+    rows = [[*row[:6], 1 - row[1] / 10] for row in ROWS]
+    assert len(read_results(rows)[0]) == len(rows)
+
+
+def test_an_offset_is_applied_only_on_request():
+    [(truth, results)] = read_pairs(ROWS, walkers(range(12)), offset=1)
+    assert results.frames.tolist() == truth.frames.tolist()
+    [(truth, results)] = read_pairs(ROWS, walkers(range(12)), offset=0)
+    assert (truth.first_frame, truth.length, truth.frames[0], results.frames[0]) == (0, 13, 1, 0)
+
+
+def test_results_from_1_against_truth_from_0():
+    with pytest.raises(InputError, match="pass --offset -1 "):
+        read_pairs(walkers(range(12)), ROWS)
+
+
+def test_results_of_a_late_clip_that_count_from_1():
+    with pytest.raises(InputError, match="pass --offset 300 "):
+        read_pairs(walkers(range(301, 313)), ROWS[6:])
+
+
+def test_a_tracker_that_lags_or_outlasts_the_truth_is_scored():
+    [(truth, results)] = read_pairs(ROWS, walkers(range(2, 14)))
+    assert truth.length == results.length == 13
+
+
+def test_frames_past_a_stated_length(tmp_path):
+    save(tmp_path / "walk/gt/gt.txt", ROWS)
+    save(tmp_path / "walk/seqinfo.ini", "[Sequence]\nseqLength=12\n")
+    with pytest.raises(
+        InputError, match=r"out\.txt, line 37: .* frame 13, but walk has .* 1 to 12"
+    ):
+        read_pairs(tmp_path / "walk", save(tmp_path / "out.txt", walkers(range(1, 14))))
+    save(tmp_path / "walk/seqinfo.ini", "[Sequence]\nseqLength=10\n")
+    with pytest.raises(InputError, match=r"gt\.txt, line 31: frame 11 is past the 10 frames"):
+        read_truth(tmp_path / "walk")
+    save(tmp_path / "walk/seqinfo.ini", "[Sequence]\nframeRate=fast\n")
+    with pytest.raises(InputError, match=r"seqinfo\.ini: frameRate is 'fast'"):
+        read_truth(tmp_path / "walk")
+
+
+def test_a_sequence_with_no_results_file(tmp_path):
+    for path in ("data/a/gt/gt.txt", "data/b/gt/gt.txt", "out/a.txt"):
+        save(tmp_path / path, ROWS)
+    with pytest.raises(InputError, match=r"no results for b .* b\.txt, empty .* --sequences"):
+        read_pairs(tmp_path / "data", tmp_path / "out")
+
+
+def test_a_negative_cuboid(tmp_path):
+    path = save(tmp_path / "0000.txt", KITTI_LABELS.replace("1.7 0.6", "1.7 -0.6"))
+    with pytest.raises(InputError, match=r"0000\.txt, line 4: the width is -0\.6"):
+        read_truth(path)
+
+
+def test_annotations_under_audit_may_repeat_an_id_but_not_a_run():
+    assert read_annotations(with_cell(1, 1))[0].ids[3:6].tolist() == [1, 1, 3]
+    with pytest.raises(InputError, match="a second run"):
+        read_annotations(ROWS + ROWS)
