@@ -56,7 +56,7 @@ def survives_shorter_gap(trial: Trial) -> None:
     lead, gap, tail = _pattern(trial, 3)
     longer = min(world.longest_gap or 0, 2 * gap + 64)
     if longer <= gap:
-        raise NotApplicable(_NO_GAP)
+        raise NotApplicable("no track was seen to survive a gap of two frames")
     if (short := Return(trial.run, world)).lost:
         control = trial.run_on(restaged(trial.scene, world, lead, longer, max(tail, world.settled)))
         if Return(control, world).survived:

@@ -8,12 +8,13 @@ from trackproof.core.protocol import NO_ROW
 from trackproof.core.run import Run, View
 from trackproof.core.sequence import Sequence
 from trackproof.harness.invariants.base import NotApplicable, Violation, invariant
+from trackproof.harness.invariants.clean_objects import NEVER_REPORTED
 from trackproof.harness.invariants.reading import is_still
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.invariants.wording import number
 from trackproof.harness.strategies import boundaries
 
-_NO_THRESHOLD = "no score from the lowest to the highest changed what the tracker does"
+_NO_THRESHOLD = "no scene had one still object with one score below the top"
 # A share of the score range: well above the rounding of float32, and below any deliberate step.
 _BESIDE = 1e-4
 
@@ -88,6 +89,8 @@ def higher_score_is_no_worse(trial: Trial) -> None:
 def _odd_score(trial: Trial) -> float:
     """The one score other than the top one that a lone, still object has."""
     scene = trial.scene
+    if trial.world.confirm is None:
+        raise NotApplicable(NEVER_REPORTED)
     scores = set() if scene.scores is None else {*scene.scores.tolist()} - {trial.world.top_score}
     if len(scores) != 1 or len(np.unique(scene.ids)) != 1 or not is_still(scene.boxes):
         raise NotApplicable(_NO_THRESHOLD)

@@ -17,7 +17,7 @@ _CROWDS = {Geometry.BOX: 130, Geometry.POINT: 130, Geometry.CUBOID: 36}
 
 def single_gaps(world: World) -> Iterator[Script]:
     """A settled object with each gap that is shorter than the longest that it survives."""
-    for gap in range(1, min(world.longest_gap or 0, _MOST_GAPS)):
+    for gap in range(1, min(max(world.longest_gap or 0, 2), _MOST_GAPS)):
         yield lone(world, world.settled, gap, _tail(world))
 
 
@@ -73,7 +73,7 @@ def score_scenes(world: World, score: float) -> Iterator[Script]:
 
 
 def threshold_scores(world: World) -> Iterator[Script]:
-    for score in world.thresholds:
+    for score in world.thresholds or (sum(world.score_range) / 2,):
         yield from score_scenes(world, score)
 
 
@@ -151,4 +151,4 @@ def _tail(world: World) -> int:
 def _survivable_gaps(world: World) -> list[int]:
     longest = world.longest_gap or 0
     longest = _MOST_GAPS if longest == HORIZON else longest
-    return sorted({1, longest // 2, longest} - {0}) if longest else []
+    return sorted({1, longest // 2, longest} - {0})

@@ -1,0 +1,94 @@
+"""Running a saved case again."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from trackproof.core.errors import InputError
+from trackproof.core.geometry import Geometry
+from trackproof.core.protocol import Detections
+from trackproof.harness.check.cases import Case
+from trackproof.harness.check.declarations import Declarations
+from trackproof.harness.check.judging import Judge, Verdict
+from trackproof.harness.check.results import Outcome
+from trackproof.harness.check.selection import own_invariants, require_known, selected
+from trackproof.harness.check.supervisor import Died, Supervisor
+from trackproof.harness.invariants.base import Invariant
+from trackproof.harness.invariants.catalogue import WATCHERS
+from trackproof.harness.invariants.rig import Rig
+from trackproof.trackers.loading import TrackerLike, TrackerSpec
+
+
+def replay(
+    case: Case | str | os.PathLike[str],
+    tracker: TrackerLike,
+    *,
+    invariants: Iterable[Invariant] = (),
+    debug: bool = False,
+    in_process: bool = False,
+) -> Outcome:
+    """Put a case's scene to its invariant again, in this process, so that a debugger works.
+
+    The tracker's first run is the one on the scene. If it now crashes there, the outcome is that
+    of the invariant which says so.
+
+    Args:
+        invariants: The user's own, if the case is of one that is not declared.
+        debug: Call ``breakpoint()`` just before the step that fails.
+        in_process: Even for a case of a hang or a death, which otherwise runs in a child.
+    """
+    case = case if isinstance(case, Case) else Case.load(case)
+    spec, declared = TrackerSpec(tracker), Declarations.parse(dict(case.declared), "the case")
+    own = own_invariants(Declarations.find(), invariants)
+    known = {each.name: each for each in selected(own, None)}
+    require_known([case.invariant], known, "the case")
+    names = list(dict.fromkeys([case.invariant, *(each.name for each in WATCHERS)]))
+    verdicts: dict[str, Verdict]
+    if case.fatal and not (debug or in_process):
+        with Supervisor(spec, declared, own) as supervisor:
+            _require_geometry(case, supervisor.call("declared_world").geometry)
+            try:
+                verdicts = supervisor.call("judge", names, case.scene)
+            except Died as death:
+                verdicts = {death.case.invariant: death.case}
+    else:
+        judge = Judge(Rig(spec), declared, own)
+        _require_geometry(case, judge.declared_world().geometry)
+        if debug:
+            _debug(judge.rig, case)
+        trial = judge.trial(case.scene)
+        # Before any probe, so that the user's breakpoints are first met on this scene.
+        trial.trace  # noqa: B018
+        verdicts = {name: judge.verdict(name, trial) for name in names}
+
+    found = next((each for each in verdicts.values() if isinstance(each, Case)), None)
+    invariant = known[found.invariant if found else case.invariant]
+    verdict = verdicts[invariant.name]
+    return Outcome(
+        name=invariant.name,
+        status="failed" if found else "skipped" if verdict else "passed",
+        severity=invariant.severity,
+        why=invariant.why,
+        reason=verdict if isinstance(verdict, str) else "",
+        scenes=1,
+        case=found and replace(found, tracker=spec.name, declared=case.declared),
+    )
+
+
+def _require_geometry(case: Case, followed: Geometry) -> None:
+    if followed != case.scene.geometry:
+        raise InputError(
+            f"the case has {case.scene.geometry} shapes, but the tracker follows {followed} shapes"
+        )
+
+
+def _debug(rig: Rig, case: Case) -> None:
+    failing = case.scene.first_frame if case.frame is None else case.frame
+
+    def pause(tracker: Any, frame: int, detections: Detections) -> None:
+        if frame == failing:
+            # The rig next calls tracker.step(detections): step on, and into it.
+            breakpoint()
+
+    rig.trace(case.scene, before=pause)
