@@ -1,6 +1,7 @@
 """Child processes for tasks that may crash or hang, and the watchdog that ends a hang."""
 
 import faulthandler
+import logging
 import multiprocessing
 import os
 import signal
@@ -16,11 +17,13 @@ from typing import IO, Any, Literal
 import cloudpickle
 import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
+from tqdm import tqdm
 
 # Cores are shared out by process, and sums then do not depend on how many there are.
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _STDOUT, _STDERR = 1, 2
 
+_notices = logging.getLogger("trackproof")
 _children: dict[tuple[str, int], "_Child"] = {}
 _ended: set[str] = set()
 _lock = threading.Lock()
@@ -34,6 +37,10 @@ class Lost:
 
     kind: Literal["crash", "hang"]
     place: str
+
+    def __str__(self) -> str:
+        what = "it hung" if self.kind == "hang" else "its process died"
+        return f"{what} at {self.place}" if self.place else what
 
 
 @contextmanager
@@ -99,7 +106,7 @@ class _Child:
         self.executor = ProcessPoolExecutor(
             max_workers=1,
             initializer=_prepare,
-            initargs=(self._stack, os.getpid()),
+            initargs=(self._stack, os.getpid(), _notices.isEnabledFor(logging.INFO)),
             env={name: os.environ.get(name, "1") for name in _ONE_THREAD},
         )
         self.started = self.executor.submit(os.getpid)
@@ -130,13 +137,18 @@ def _end_group(leader: int) -> None:
             os.kill(leader, signal.SIGTERM)
 
 
-def _prepare(stack: Path, parent: int) -> None:
+def _prepare(stack: Path, parent: int, notices: bool) -> None:
     global _last_words
     # Ctrl-C is the parent's to handle, and standard output its alone to write.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":
         os.setsid()
     os.dup2(_STDERR, _STDOUT)
+    # tqdm's own lock is a named semaphore, which a killed child would leak.
+    tqdm.set_lock(threading.RLock())
+    if notices:
+        _notices.setLevel(logging.INFO)
+        _notices.addHandler(logging.StreamHandler())
     _last_words = stack.open("w")
     faulthandler.enable(_last_words)
     threading.Thread(target=_follow, args=(psutil.Process(parent),), daemon=True).start()

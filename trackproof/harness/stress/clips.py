@@ -35,6 +35,8 @@ class Clip(Settings):
         sequence: The name of the scene or data sequence.
         frame: The frame of the event.
         objects: The true identities that it concerns.
+        track_ids: The tracks that it concerns.
+        takers: For each row of ``tracks``, the row of ``detections`` that it took, or -1.
         condition: The key of the condition that it was cut from; None for a searched scene.
     """
 
@@ -42,6 +44,7 @@ class Clip(Settings):
     sequence: str
     frame: int
     objects: list[int]
+    track_ids: list[int]
     condition: str | None = None
     seed: int | None = None
     first_frame: int
@@ -51,6 +54,12 @@ class Clip(Settings):
     truth: Rows
     detections: Rows
     tracks: Rows
+    takers: list[int]
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The first frame, and the one after the last."""
+        return self.first_frame, self.first_frame + self.length
 
     def sequences(self) -> tuple[Sequence, Sequence, Sequence]:
         """Truth, detections and tracks."""

@@ -87,7 +87,8 @@ class Outcome(Settings):
         scores: For each metric that applies, one value a seed; None where it is undefined or the
             cell failed.
         estimates: Over the seeds that have a value. Show ``failures`` wherever these are shown.
-        cases: How often each ClavIA case occurred, over all seeds.
+        cases: Over all seeds, how often each case of ``F1_strict`` occurred: by its number, or
+            ``reborn``, ``split`` or ``untracked``.
     """
 
     scores: dict[str, list[float | None]]

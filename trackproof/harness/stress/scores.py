@@ -17,6 +17,11 @@ class Metric(NamedTuple):
     fraction: bool
     unit: str = ""
     """``{length}`` stands for the scene's unit of length."""
+    signed: bool = False
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return -np.inf if self.signed else 0.0, 1.0 if self.fraction else np.inf
 
 
 METRICS = {
@@ -30,7 +35,7 @@ METRICS = {
     "position_error": Metric("Position error", False, "{length}"),
     "velocity_error": Metric("Velocity error", False, "{length}/s"),
     "acceleration_error": Metric("Acceleration error", False, "{length}/s²"),
-    "lag": Metric("Lag in a manoeuvre", False, "s"),
+    "lag": Metric("Lag in a manoeuvre", False, "s", signed=True),
     "NEES": Metric("NEES", False, "per degree of freedom; 1 is consistent"),
 }
 
@@ -45,11 +50,9 @@ class Estimate(NamedTuple):
 
 def estimate(
     values: Iterable[float | None], lowest: float = -np.inf, highest: float = np.inf
-) -> Estimate | None:
+) -> Estimate:
     """Summarise the values that are not None. A single one has an interval of no width."""
     known = np.array([value for value in values if value is not None])
-    if len(known) == 0:
-        return None
     mean, margin = known.mean(), 0.0
     if len(known) > 1:
         margin = stdtrit(len(known) - 1, (1 + CONFIDENCE) / 2) * known.std(ddof=1)

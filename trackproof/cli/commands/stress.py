@@ -1,0 +1,50 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from trackproof.cli.options import PATH, json_option, print_json, set_option
+from trackproof.cli.suite_options import given, suite_options
+
+
+@click.command("stress")
+@click.argument("trackers", metavar="TRACKER...", nargs=-1, required=True)
+@set_option
+@suite_options
+@click.option(
+    "-o",
+    "--output",
+    type=PATH,
+    metavar="DIR",
+    help="Where to write.  [default: trackproof-stress, or trackproof-stress-part with --only]",
+)
+@json_option
+def command(
+    trackers: tuple[str, ...],
+    settings: dict[str, Any],
+    output: Path | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Check invariants, sweep faults, and write a report.
+
+    Each detector fault and scene difficulty is turned up in turn, on the same seeds for every
+    TRACKER. An interrupted run resumes. The exit status is 1 if a limit of the suite is broken.
+    """
+    from trackproof.harness.stress.api import stress
+    from trackproof.trackers.loading import TrackerSpec
+
+    # Running a part again must not replace the results of the whole.
+    output = output or Path("trackproof-stress-part" if options["only"] else "trackproof-stress")
+    specs = [TrackerSpec(tracker, settings) for tracker in trackers]
+    results = stress(*specs, output=output, progress=True, **given(options))
+
+    from trackproof.reports.stress.files import write_stress_report
+    from trackproof.reports.stress.summary import stress_text
+
+    write_stress_report(results, output)
+    if as_json:
+        print_json(results.model_dump(mode="json"))
+    else:
+        click.echo(f"{stress_text(results)}\n\nReport: {output / 'report.html'}")
+    click.get_current_context().exit(0 if results.holds else 1)

@@ -1,0 +1,107 @@
+"""``stress``: how trackers degrade under each fault and difficulty."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from trackproof.core.errors import InputError
+from trackproof.harness.stress.cells import DEFAULT_TIMEOUT, Entrant
+from trackproof.harness.stress.execution import execute, introduce
+from trackproof.harness.stress.folder import claim
+from trackproof.harness.stress.plan import Plan
+from trackproof.harness.stress.planning import plan_suite
+from trackproof.harness.stress.results import RESULTS_FILE, StressResults
+from trackproof.harness.stress.runner import Runner, running
+from trackproof.harness.stress.suite import Suite, make_suite, portable
+from trackproof.harness.stress.trials import plan_trials
+from trackproof.harness.workers import Workers
+from trackproof.trackers.loading import TrackerLike, TrackerSpec
+
+
+def stress(
+    *trackers: TrackerLike,
+    suite: Suite | StressResults | Path | str | None = None,
+    only: Iterable[str] = (),
+    output: Path | str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    progress: bool = False,
+    **changes: Any,
+) -> StressResults:
+    """Check the invariants of one or more trackers, and sweep faults and scene difficulties.
+
+    Args:
+        trackers: Each is any TRACKER, a factory, or a ``TrackerSpec`` with settings.
+        suite: A suite or its TOML file; or earlier results or their file, to run the same again.
+        only: Parts of the suite to run alone, as ``Plan.only`` takes them.
+        output: A folder for ``results.json`` and for finished cells, which a later run reuses.
+        workers: How many local processes; see ``Workers``, as for ``scheduler``.
+        timeout: Seconds after which one step counts as a hang.
+        changes: Settings of the suite, such as ``effort="quick"`` or ``data="MOT17/train"``.
+
+    Raises:
+        InputError: A tracker cannot be built, or the suite or its data cannot be used.
+    """
+    if not trackers:
+        raise InputError("name at least one tracker")
+    folder = None if output is None else Path(output)
+    chosen, options = choose_suite(suite, changes)
+    specs = [TrackerSpec(tracker) for tracker in trackers]
+    pool = Workers(workers, scheduler)
+    with running(pool, claim(folder, "stress"), progress) as runner:
+        plan, entrants = prepare(runner, chosen, specs, timeout)
+        plan = plan.only([only] if isinstance(only, str) else only)
+        results = execute(runner, plan, plan_trials(plan), entrants, options)
+    if folder is not None:
+        results.save(folder / RESULTS_FILE)
+    return results
+
+
+def choose_suite(
+    suite: Suite | StressResults | Path | str | None, changes: Mapping[str, Any]
+) -> tuple[Suite | Plan, list[str]]:
+    """The suite, or the plan of earlier results, and the options that name it."""
+    options = ["--suite", RESULTS_FILE]
+    if isinstance(suite, Path | str) and is_results(suite):
+        options, suite = ["--suite", portable(suite)], StressResults.load(suite)
+    if not isinstance(suite, StressResults):
+        return make_suite(suite, dict(changes))
+    plan = Plan.of(suite)
+    for name, value in changes.items():
+        if name not in ("data", "detections") or getattr(plan, name) is None:
+            raise InputError(
+                f"stored results fix their suite, so its {name} cannot be changed; only the place "
+                "of their --data and --detections can"
+            )
+        options += [f"--{name}", portable(value)]
+    return plan.but(**{name: portable(value) for name, value in changes.items()}), options
+
+
+def is_results(source: object) -> bool:
+    """Whether this names a results file or its folder, rather than a tracker or a suite."""
+    if not isinstance(source, Path | str) or str(source).lower().startswith("exec:"):
+        return False
+    return str(source).lower().endswith(".json") or Path(source, RESULTS_FILE).is_file()
+
+
+def prepare(
+    runner: Runner, suite: Suite | Plan, specs: list[TrackerSpec], timeout: float
+) -> tuple[Plan, list[Entrant]]:
+    """Resolve the suite for these trackers, whose defaults follow its class of object."""
+
+    def enter(class_name: str | None) -> list[Entrant]:
+        return introduce(runner, [TrackerSpec(s, class_name=class_name) for s in specs], timeout)
+
+    entrants = enter(suite.class_name)
+    if isinstance(suite, Plan):
+        return suite, entrants
+    fixed = {entrant.geometry for entrant in entrants if not entrant.flexible}
+    if suite.geometry is None and len(fixed) > 1:
+        each = ", ".join(f"{entrant.name}: {entrant.geometry}" for entrant in entrants)
+        raise InputError(
+            f"the trackers follow different shapes ({each}); run them apart, or give the "
+            "--geometry that all of them accept"
+        )
+    plan = plan_suite(suite, suite.geometry or min(fixed, default=None), entrants[0].geometry)
+    return plan, entrants if plan.class_name == suite.class_name else enter(plan.class_name)

@@ -1,0 +1,228 @@
+"""The built-in faults and difficulties that are swept."""
+
+from typing import Literal, NamedTuple
+
+from trackproof.core.geometry import Geometry
+from trackproof.harness.stress.knobs import Knob
+from trackproof.simulator.detector import Detector
+from trackproof.simulator.faults import Faults
+
+
+class Entry(NamedTuple):
+    """An axis of the catalogue.
+
+    Attributes:
+        levels: From mild to harsh.
+        scale: ``absolute`` levels are swept only beyond the operating value. ``relative`` ones
+            multiply it.
+    """
+
+    knob: Knob
+    label: str
+    meaning: str
+    unit: str
+    levels: tuple[float, ...]
+    scale: Literal["absolute", "relative"] = "absolute"
+
+
+DEFAULT_PAIRS = (
+    ("misses", "clutter"),
+    ("noise", "density"),
+    ("gaps", "manoeuvre"),
+    ("camera_motion", "misses"),
+    ("noise", "misses"),
+    ("gaps", "ghosts"),
+)
+# How many objects the default scenes have in view.
+OBJECTS = 10
+_TIMES = "times"
+# Noise of a stated size is Gaussian, and alike for all objects.
+_PLAIN = dict.fromkeys(("tails", "by_occlusion", "by_remoteness", "by_score"), 0.0)
+
+
+def catalogue(geometry: Geometry, detector: Detector) -> dict[str, Entry]:
+    """Every built-in axis that applies to ``geometry``, by name."""
+    return (
+        _detector_axes(detector)
+        | _shape_axes(geometry)
+        | _finding_axes(detector.faults)
+        | _scene_axes()
+    )
+
+
+def _fault(name: str, **given: float) -> Knob:
+    section = name.partition(".")[0]
+    others = {f"{section}.{key}": value for key, value in given.items()}
+    return Knob(setting=f"faults.{name}", given=others)
+
+
+def _detector_axes(detector: Detector) -> dict[str, Entry]:
+    # A detector that misses half of all objects cannot miss three times as many.
+    possible = [
+        times for times in (1.25, 1.5, 1.75, 2, 3, 5) if times * detector.observed.misses < 0.95
+    ]
+    levels = {
+        "misses": (0, 0.5, *possible[-4:]),
+        "noise": (0, 0.5, 1.5, 2, 3, 4),
+        "clutter": (0, 2, 4, 8),
+    }
+    return {
+        f"detector_{name}": Entry(
+            Knob(setting=f"detector.{name}"),
+            f"the detector's {name}",
+            f"A multiple of the detector's own {name}, of every kind and with its own pattern.",
+            _TIMES,
+            values,
+            "relative",
+        )
+        for name, values in levels.items()
+    }
+
+
+def _shape_axes(geometry: Geometry) -> dict[str, Entry]:
+    unit, levels = ("m", (0.15, 0.25, 0.4, 0.6, 0.9))
+    error = "standard deviation of the error in position"
+    if geometry is Geometry.BOX:
+        unit, levels = ("%", (0.06, 0.09, 0.13, 0.18, 0.25))
+        error += ", as a share of the box's size"
+    axes = {
+        "noise": Entry(
+            _fault("position.std", correlated=0, **_PLAIN),
+            "position noise",
+            f"The {error}; it is new in every frame.",
+            unit,
+            levels,
+        ),
+        "drift": Entry(
+            _fault("position.std", correlated=1, **_PLAIN),
+            "position drift",
+            f"The {error}; it persists from frame to frame.",
+            unit,
+            levels,
+        ),
+    }
+    if geometry is not Geometry.POINT:
+        axes["size_noise"] = Entry(
+            _fault("size.std", **_PLAIN),
+            "size noise",
+            "The standard deviation of the error in size.",
+            "%",
+            (0.1, 0.15, 0.2, 0.3, 0.45),
+        )
+    if geometry is Geometry.CUBOID:
+        axes["heading_noise"] = Entry(
+            _fault("heading.std", **_PLAIN),
+            "heading noise",
+            "The standard deviation of the error in yaw.",
+            "rad",
+            (0.1, 0.2, 0.35, 0.6, 1),
+        )
+        axes["flips"] = Entry(
+            _fault("flips.rate"),
+            "heading flips",
+            "The share of detections that point backwards.",
+            "%",
+            (0.05, 0.1, 0.2, 0.35, 0.5),
+        )
+    return axes
+
+
+def _finding_axes(faults: Faults) -> dict[str, Entry]:
+    def clutter(name: str, label: str, meaning: str, *levels: float) -> Entry:
+        unit = "per frame"
+        if getattr(faults, name).per_object:
+            unit, levels = "per object", tuple(level / OBJECTS for level in levels)
+        return Entry(_fault(f"{name}.rate"), label, meaning, unit, levels)
+
+    return {
+        "misses": Entry(
+            _fault("misses.rate"),
+            "missed detections",
+            "The share of detections that are lost at random, beside the detector's other misses.",
+            "%",
+            (0.1, 0.2, 0.35, 0.5, 0.7),
+        ),
+        "gaps": Entry(
+            _fault("bursts.length", rate=0.25),
+            "gaps",
+            "The mean length of spells of misses, which fill a quarter of each object's life.",
+            "frames",
+            (3, 6, 12, 25, 50),
+        ),
+        "occlusion": Entry(
+            _fault("occlusion.midpoint", rate=1),
+            "occlusion misses",
+            "The visibility below which an object is usually missed.",
+            "%",
+            (0.3, 0.45, 0.6, 0.75, 0.9),
+        ),
+        "dropped_frames": Entry(
+            _fault("dropped_frames.rate"),
+            "dropped frames",
+            "The share of frames that come with no detections.",
+            "%",
+            (0.05, 0.15, 0.3, 0.5, 0.7),
+        ),
+        "score_dips": Entry(
+            _fault("dips.rate"),
+            "score dips",
+            "The share of detections whose score is low for a spell.",
+            "%",
+            (0.1, 0.2, 0.35, 0.5, 0.7),
+        ),
+        "duplicates": Entry(
+            _fault("duplicates.rate"),
+            "duplicates",
+            "The share of objects that are detected twice.",
+            "%",
+            (0.03, 0.08, 0.15, 0.3, 0.5),
+        ),
+        "clutter": clutter(
+            "clutter", "clutter", "False detections that come and go.", 1, 2, 4, 8, 16
+        ),
+        "ghosts": clutter(
+            "ghosts", "persistent clutter", "False detections that stay.", 0.5, 1, 2, 4, 8
+        ),
+    }
+
+
+def _scene_axes() -> dict[str, Entry]:
+    def entry(name: str, label: str, meaning: str, unit: str, *levels: float) -> Entry:
+        return Entry(Knob(setting=f"scene.{name}"), label, meaning, unit, levels, "relative")
+
+    return {
+        "density": entry(
+            "density", "density", "A multiple of the number of objects.", _TIMES, 0.5, 1.5, 2, 3, 4
+        ),
+        "speed": entry(
+            "speed", "speed", "The same paths, played faster.", _TIMES, 0.5, 1.5, 2.5, 4, 6
+        ),
+        "manoeuvre": entry(
+            "manoeuvre",
+            "manoeuvring",
+            "A multiple of the objects' turning, weaving and stopping.",
+            _TIMES,
+            *(0, 2, 4, 7, 12),
+        ),
+        "frame_rate": entry(
+            "frame_rate",
+            "frame rate",
+            "The same scene in fewer frames.",
+            "frames/s",
+            *(2 / 3, 1 / 2, 1 / 3, 1 / 5, 1 / 10),
+        ),
+        "camera_motion": Entry(
+            Knob(setting="scene.camera_motion"),
+            "camera motion",
+            "Pan and shake: 1 is a hand-held camera that sweeps to and fro.",
+            "",
+            (0.5, 1, 2, 3, 5),
+        ),
+        "lookalikes": Entry(
+            Knob(setting="scene.distinctness"),
+            "distinctness of looks",
+            "How unlike two objects' embeddings are; at 0 they all look the same.",
+            "",
+            (0.3, 0.1, 0),
+        ),
+    }

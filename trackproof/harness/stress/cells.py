@@ -1,0 +1,200 @@
+"""One tracker on one trial: the unit of work."""
+
+import logging
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pickle import PicklingError
+from typing import Any, Self
+
+import cloudpickle
+import numpy as np
+
+from trackproof.clavia.classification import classify
+from trackproof.core.errors import InputError, TrackerError
+from trackproof.core.geometry import Geometry
+from trackproof.core.protocol import Detections, Tracks
+from trackproof.core.run import Run
+from trackproof.core.sequence import Sequence
+from trackproof.harness.isolation import watchdog
+from trackproof.harness.stress.scores import DECIMALS
+from trackproof.harness.stress.suite import portable
+from trackproof.harness.stress.trials import Trial, digest
+from trackproof.metrics.kinematics import kinematic_errors
+from trackproof.metrics.scoring import match_sequence
+from trackproof.trackers.builtin import BUILT_IN
+from trackproof.trackers.loading import TrackerSpec
+from trackproof.trackers.running import collect, track, wanted_geometry
+
+DEFAULT_TIMEOUT = 30.0
+_MAX_TIMEOUT = 1_000_000
+# Importing a library or loading weights takes far longer than a step.
+_PATIENCE_TO_BUILD = 10
+_COMPILING_SECONDS = 600.0
+_unpickled = lru_cache(maxsize=8)(cloudpickle.loads)
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    """A tracker, packed once for its many jobs.
+
+    Attributes:
+        timeout: It has hung if a step takes this many seconds.
+        geometry: What it declares, once an ``Introduction`` has told.
+        flexible: It follows any other geometry too.
+    """
+
+    name: str
+    arguments: list[str]
+    packed: bytes
+    fingerprint: str
+    timeout: float
+    geometry: Geometry = Geometry.BOX
+    flexible: bool = False
+
+    @classmethod
+    def of(cls, spec: TrackerSpec, timeout: float) -> Self:
+        if not 0 < timeout <= _MAX_TIMEOUT:
+            raise InputError(f"the timeout must be above 0 and at most {_MAX_TIMEOUT:,} seconds")
+        fingerprint = spec.fingerprint()
+        try:
+            packed = cloudpickle.dumps(spec)
+        except (TypeError, PicklingError) as error:
+            raise InputError(
+                f"{spec.name} cannot be sent to a worker ({error}); let the factory open its own "
+                "files and sessions"
+            ) from error
+        if spec.name in BUILT_IN:
+            timeout = max(timeout, _COMPILING_SECONDS)
+        source, *settings = spec.arguments()
+        return cls(portable(spec.name), [portable(source), *settings], packed, fingerprint, timeout)
+
+    @property
+    def spec(self) -> TrackerSpec:
+        spec: TrackerSpec = _unpickled(self.packed)
+        return spec
+
+    def track(self, detections: Sequence, clock: list[float] | None = None) -> Run:
+        """Run a fresh tracker under the watchdog. ``clock`` gets the time of each step."""
+        with watchdog(_PATIENCE_TO_BUILD * self.timeout):
+            tracker = self.spec()
+        try:
+            return track(tracker, detections, self._watched(detections, clock))
+        except SystemExit as error:
+            raise TrackerError(f"the tracker called exit({error.code!r})") from error
+        finally:
+            with watchdog(self.timeout):
+                getattr(tracker, "close", lambda: None)()
+
+    def _watched(self, detections: Sequence, clock: list[float] | None) -> Iterator[Detections]:
+        with watchdog(self.timeout) as alive:
+            for frame in detections.steps():
+                if clock is not None:
+                    clock.append(time.perf_counter())
+                yield frame
+                alive()
+
+
+@dataclass(frozen=True)
+class Work:
+    """What all jobs for a tracker share."""
+
+    entrant: Entrant
+
+    @property
+    def fingerprint(self) -> str:
+        return self.entrant.fingerprint
+
+
+@dataclass(frozen=True)
+class Introduction(Work):
+    """Build a tracker to learn what it follows. What is wrong with it is raised."""
+
+    key = None
+
+    def run(self) -> dict[str, Any]:
+        with watchdog(_PATIENCE_TO_BUILD * self.entrant.timeout):
+            spec = self.entrant.spec
+            return {"geometry": spec.geometry, "flexible": wanted_geometry(spec()) is None}
+
+
+@dataclass(frozen=True)
+class Cell(Work):
+    """Track and score one trial. A ``timed`` cell also gives the median seconds of a step."""
+
+    trial: Trial
+    timed: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.trial.key} {self.timed}"
+
+    def run(self) -> dict[str, Any]:
+        truth, detections = self.trial.generate()
+        clock: list[float] = []
+        try:
+            run = self.entrant.track(detections, clock if self.timed else None)
+            result = score(truth, run)
+        except InputError as error:
+            result = {"error": str(error)}
+        if len(clock) > 1:
+            result["pace"] = float(np.median(np.diff(clock)))
+        return result | {"input": describe_input(truth, detections)}
+
+
+def describe_input(truth: Sequence, detections: Sequence) -> tuple[int, int, str]:
+    return truth.length, len(truth), digest(truth, detections)
+
+
+def score(truth: Sequence, run: Run) -> dict[str, Any]:
+    """The ``scores`` that are defined for this run, its ClavIA ``cases`` and its ``view``."""
+    # ``run.results`` would also look up scores and classes, which nothing here needs.
+    results = run.tracks.select(run.reported)
+    matches = match_sequence(truth, results)
+    clavia = classify(run).counts
+    figures = matches.counts().as_dict() | clavia.as_dict()
+    errors = kinematic_errors(truth, results, *matches.matched_rows()).as_dict()
+    scores = {name: figures[name] for name in ("F1_strict", "HOTA", "IDF1", "F1", "DetA", "AssA")}
+    cases = {
+        **clavia.strict.cases,
+        "reborn": clavia.rebirths,
+        "split": clavia.split,
+        "untracked": clavia.untracked,
+    }
+    scores |= {
+        "switches": 1000 * figures["IDSW"] / max(len(truth), 1),
+        "position_error": errors["position_rmse"],
+        "velocity_error": errors["velocity_rmse"],
+        "acceleration_error": errors["acceleration_rmse"],
+        "lag": errors["velocity_lag"],
+        "NEES": errors["NEES"] and errors["NEES"] / (errors["NEES_expected"] or 1),
+    }
+    return {
+        "scores": {
+            name: round(float(value), DECIMALS)
+            for name, value in scores.items()
+            if len(truth) and value is not None and np.isfinite(value)
+        },
+        "cases": {str(case): count for case, count in cases.items() if count},
+        "view": run.view.value,
+    }
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """Score one made-up frame, so that the metrics compile while the tracker does."""
+
+    geometry: Geometry
+    fingerprint = ""
+    key = None
+
+    def run(self) -> dict[str, Any]:
+        shape = np.arange(1.0, self.geometry.columns + 1)[None]
+        truth = Sequence(frames=np.array([1]), ids=np.array([1]), boxes=shape)
+        # The tracker's worker has already said that it is compiling.
+        logging.disable(logging.INFO)
+        try:
+            return score(truth, collect(truth, [Tracks([1], shape, rows=[0])]))
+        finally:
+            logging.disable(logging.NOTSET)

@@ -1,0 +1,64 @@
+"""Real annotations, and perhaps real detections, in place of simulated scenes."""
+
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from trackproof.core.errors import InputError
+from trackproof.core.geometry import Geometry, X, Z
+from trackproof.core.sequence import Sequence
+from trackproof.formats.classes import followed_class
+from trackproof.formats.reading import read_objects
+from trackproof.harness.identification import read_identified
+from trackproof.harness.stress.plan import Excerpt
+
+
+class Recording(NamedTuple):
+    """Truth, with a real detector's identified detections if there are any."""
+
+    truth: Sequence
+    detections: Sequence | None
+
+
+def read_recordings(
+    data: Path, detections: Path | None, class_name: str | None, geometry: Geometry | None
+) -> tuple[list[Recording], str | None]:
+    """The sequences, in ``geometry`` if the data offers that, and the class that they follow."""
+    shape = Geometry.BOX if geometry is Geometry.BOX else None
+    if detections is None:
+        truths = read_objects(data, class_name, geometry=shape)
+        recordings = [Recording(truth, None) for truth in truths]
+    else:
+        pairs = read_identified(data, detections, class_name, geometry=shape)
+        recordings = [Recording(*pair) for pair in pairs]
+    class_name = class_name or followed_class([recording.truth for recording in recordings])
+    return [
+        Recording(_bare(truth, geometry), None if found is None else _bare(found, geometry))
+        for truth, found in recordings
+    ], class_name
+
+
+def choose_excerpts(truths: list[Sequence], frames: int, most: int) -> list[Excerpt]:
+    """Cut sequences into even parts of about ``frames``; keep ``most`` of those with objects."""
+    excerpts = []
+    for truth in truths:
+        parts = min(max(round(truth.length / frames), 1), truth.length)
+        cuts = np.linspace(0, truth.length, parts + 1).astype(int)
+        excerpts += [
+            Excerpt(sequence=truth.name, start=truth.first_frame + a, stop=truth.first_frame + b)
+            for a, b in pairwise(cuts.tolist())
+            # A glimpse of one object would give a score that is all chance.
+            if truth.offsets[b] - truth.offsets[a] >= min((b - a) / 4, len(truth)) > 0
+        ]
+    if not excerpts:
+        raise InputError("the annotations hold too few objects to track; check --class")
+    kept = np.linspace(0, len(excerpts) - 1, min(most, len(excerpts))).round()
+    return [excerpts[int(place)] for place in kept]
+
+
+def _bare(rows: Sequence, geometry: Geometry | None) -> Sequence:
+    """Without the columns that only files need; cuboids become ground points if asked."""
+    flatten = geometry is Geometry.POINT and rows.geometry is Geometry.CUBOID
+    return rows.replace(extras={}, boxes=rows.boxes[:, [X, Z]] if flatten else rows.boxes)

@@ -1,0 +1,205 @@
+"""What users write to choose scenes, sweeps and limits."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from trackproof.core.geometry import Geometry
+from trackproof.core.settings import Settings, read_toml
+from trackproof.core.storage import unstamped
+from trackproof.harness.stress.results import RESULTS_FILE
+from trackproof.harness.stress.scores import METRICS
+from trackproof.simulator.scene import Scene
+
+SUITE_VERSION = 1
+MAX_SEEDS = 1_000
+MAX_FRAMES = 100_000
+
+
+class Effort(NamedTuple):
+    """How much is run: for each condition ``seeds`` scenes of ``frames`` frames."""
+
+    seeds: int
+    frames: int
+    levels: int | None
+    """How many levels beyond the operating point an axis has; None for all, and milder ones."""
+    pairs: int
+    pair_levels: int
+    encounters: int
+    """How many scenes the search for a swap tries."""
+
+
+EFFORTS = {
+    "quick": Effort(seeds=8, frames=100, levels=2, pairs=3, pair_levels=2, encounters=100),
+    "default": Effort(seeds=16, frames=275, levels=None, pairs=4, pair_levels=3, encounters=432),
+    "thorough": Effort(seeds=48, frames=500, levels=None, pairs=6, pair_levels=5, encounters=432),
+}
+
+
+def _metric(name: Any) -> str:
+    for known in METRICS:
+        if known.lower() == str(name).lower():
+            return known
+    raise ValueError(f"there is no metric {name} (there are {', '.join(METRICS)})")
+
+
+def _score(name: Any) -> str:
+    if not METRICS[_metric(name)].fraction:
+        raise ValueError(f"{name} is not a score from 0 to 1; choose one such as HOTA")
+    return _metric(name)
+
+
+MetricName: TypeAlias = Annotated[str, BeforeValidator(_metric)]
+ScoreName: TypeAlias = Annotated[str, BeforeValidator(_score)]
+
+
+class Sweep(Settings):
+    """A built-in axis, perhaps with other ``values``, or a new one that turns ``setting``."""
+
+    name: Annotated[str, Field(pattern=r"^\w+$")]
+    values: Annotated[list[float], Field(min_length=1)] | None = None
+    setting: str | None = None
+    label: str | None = None
+    unit: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, values: Any) -> Any:
+        return {"name": values} if isinstance(values, str) else values
+
+
+class Limit(Settings):
+    """The mean of ``metric`` stays ``above`` or ``below`` a bound.
+
+    It applies at the operating point, and along ``axis`` as far as ``up_to`` (by default, its end).
+    """
+
+    metric: MetricName = "F1_strict"
+    above: float | None = None
+    below: float | None = None
+    axis: str | None = None
+    up_to: float | None = None
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.above is None) == (self.below is None):
+            raise ValueError("a limit needs either above or below")
+        if self.up_to is not None and self.axis is None:
+            raise ValueError("up_to needs an axis")
+        if METRICS[self.metric].fraction and not 0 <= self.bound <= 1:
+            raise ValueError(f"{self.metric} is a fraction, so write 0.9 and not 90")
+        return self
+
+    @property
+    def bound(self) -> float:
+        return (self.below if self.above is None else self.above) or 0.0
+
+
+class Breaking(Settings):
+    """A tracker breaks where ``metric`` is ``drop`` below its value at the operating point."""
+
+    metric: ScoreName = "F1_strict"
+    drop: Annotated[float, Field(gt=0, lt=1)] = 0.1
+
+
+class Suite(Settings):
+    """A stress suite; docs/stress.md explains each setting. None means the default."""
+
+    effort: Literal["quick", "default", "thorough"] = "default"
+    seed: Annotated[int, Field(ge=0)] = 0
+    seeds: Annotated[int, Field(ge=2, le=MAX_SEEDS)] | None = None
+    frames: Annotated[int, Field(ge=10, le=MAX_FRAMES)] | None = None
+    geometry: Geometry | None = None
+    scenes: list[str | Scene] = Field(default_factory=list)
+    data: Path | None = None
+    class_name: str | None = None
+    detections: Path | None = None
+    detector: str | Path | None = None
+    faults: dict[str, Any] = Field(default_factory=dict)
+    axes: list[Sweep] | None = None
+    pairs: list[tuple[str, str]] | None = None
+    limits: list[Limit] = Field(default_factory=list)
+    breaking: Breaking = Field(default_factory=Breaking)
+    invariants: bool = True
+    swap: bool = True
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.data is not None and self.scenes:
+            raise ValueError("give either data or scenes")
+        if self.detections is not None and self.data is None:
+            raise ValueError("real detections need their annotations; give --data too")
+        if self.detections is not None and self.detector is not None:
+            raise ValueError("give either real detections or a detector to simulate")
+        return self
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        """Read a TOML file. The paths in it are relative to its folder."""
+        path = Path(path)
+        values = read_toml(path)
+        if "format" in values:
+            values = unstamped("suite", SUITE_VERSION, values, path)
+        if "class" in values:
+            values["class_name"] = values.pop("class")
+        suite = cls.parse(values, path)
+
+        def beside(name: Any) -> Any:
+            is_file = isinstance(name, str) and (name.endswith(".toml") or ".py:" in name)
+            return str(path.parent / name) if is_file or isinstance(name, Path) else name
+
+        changes = {
+            name: beside(getattr(suite, name)) for name in ("data", "detections", "detector")
+        }
+        if isinstance(custom := suite.faults.get("custom"), list):
+            moved = [
+                {key: beside(value) if key == "function" else value for key, value in each.items()}
+                if isinstance(each, dict)
+                else each
+                for each in custom
+            ]
+            changes["faults"] = suite.faults | {"custom": moved}
+        return suite.but(scenes=[beside(scene) for scene in suite.scenes], **changes)
+
+
+def make_suite(
+    suite: Suite | Path | str | None, changes: dict[str, Any]
+) -> tuple[Suite, list[str]]:
+    """A suite with ``changes``, and the options that say so on a command line."""
+    options = []
+    if isinstance(suite, Path | str):
+        options = ["--suite", portable(suite)]
+        suite = Suite.load(suite)
+    elif suite is not None:
+        changes = {name: getattr(suite, name) for name in suite.model_fields_set} | changes
+        suite = None
+    suite = Suite.parse(dict(suite or Suite()) | changes, "the suite")
+    unspoken = changes.keys() - _OPTIONS.keys()
+    if unspoken or not all(isinstance(scene, str) for scene in changes.get("scenes", [])):
+        # What no option can say is run again from the stored plan.
+        return suite, ["--suite", RESULTS_FILE]
+    for name, option in _OPTIONS.items():
+        if name in changes:
+            values = suite.scenes if name == "scenes" else [getattr(suite, name)]
+            options += [word for value in values for word in (option, portable(value))]
+    return suite, options
+
+
+_OPTIONS = {
+    "effort": "--effort",
+    "seed": "--seed",
+    "geometry": "--geometry",
+    "scenes": "--scene",
+    "data": "--data",
+    "class_name": "--class",
+    "detections": "--detections",
+    "detector": "--detector",
+}
+
+
+def portable(path: object) -> str:
+    """A path as it should be stored: relative, if it lies in the working folder."""
+    given = Path(str(path))
+    inside = given.is_absolute() and given.is_relative_to(Path.cwd())
+    return given.relative_to(Path.cwd()).as_posix() if inside else str(path)

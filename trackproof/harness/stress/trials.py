@@ -1,0 +1,130 @@
+"""The input of each cell: truth and detections for one condition and seed."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from trackproof.core.errors import InputError
+from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.harness.stress.plan import Plan
+from trackproof.harness.stress.planning import DISTINCTNESS
+from trackproof.harness.stress.recordings import Recording, read_recordings
+from trackproof.simulator.appearance import with_embeddings
+from trackproof.simulator.detections import add_faults, apply_faults
+from trackproof.simulator.faults import Faults
+from trackproof.simulator.library import resolve
+from trackproof.simulator.scene import Scene
+from trackproof.simulator.truth import simulate
+
+# Most conditions of a seed change only the faults.
+_simulate = lru_cache(maxsize=2)(simulate)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """``key`` differs wherever the input does."""
+
+    source: Scene | Recording
+    faults: Faults
+    seed: int
+    key: str
+
+    def generate(self) -> tuple[Sequence, Sequence]:
+        """The truth and the identified detections."""
+        if isinstance(self.source, Scene):
+            truth = _simulate(self.source, self.seed)
+            return truth, apply_faults(truth, self.faults, self.seed)
+        truth, real = self.source
+        if real is None:
+            return truth, apply_faults(_with_looks(truth, self.seed), self.faults, self.seed)
+        return truth, add_faults(_with_looks(real, self.seed), self.faults, self.seed)
+
+
+def _with_looks(rows: Sequence, seed: int) -> Sequence:
+    """Simulate embeddings where there are none: one for each object, and each false detection."""
+    if rows.embeddings is not None:
+        return rows
+    owners = rows.ids if rows.duplicate_of is None else np.maximum(rows.ids, rows.duplicate_of)
+    owners = np.where(owners == CLUTTER, CLUTTER - np.arange(len(rows)), owners)
+    return with_embeddings(rows.replace(ids=owners), DISTINCTNESS, seed).replace(ids=rows.ids)
+
+
+def plan_trials(plan: Plan) -> dict[str, list[Trial]]:
+    """For each condition's key, one trial for each seed."""
+    excerpts = _excerpts(plan)
+    excerpt_keys = [digest(*excerpt) for excerpt in excerpts]
+    # Loaded once, a user's function travels to the workers with the trials.
+    custom = [
+        each.but(function=resolve(each.function)) if isinstance(each.function, str) else each
+        for each in plan.detector.faults.custom
+    ]
+    trials = {}
+    for key, levels in plan.conditions().items():
+        scenes, detector = (
+            plan.scenes,
+            plan.detector.but(faults=plan.detector.faults.but(custom=custom)),
+        )
+        try:
+            # Multiples of the detector come first, so that they scale nothing but its own faults.
+            for name in sorted(
+                levels, key=lambda name: (plan.knobs[name].target != "detector", name)
+            ):
+                scenes = [plan.knobs[name].turn_scene(scene, levels[name]) for scene in scenes]
+                detector = plan.knobs[name].turn_detector(detector, levels[name])
+        except InputError as error:
+            raise InputError(f"the suite cannot run {key}: {error}") from error
+        sources: list[Scene | Recording] = [*scenes, *excerpts]
+        names = [scene.model_dump_json() for scene in scenes] + excerpt_keys
+        faults = detector.faults.model_dump_json()
+        trials[key] = [
+            _trial(sources[k % len(sources)], detector.faults, seed, names[k % len(names)] + faults)
+            for k, seed in enumerate(plan.seeds)
+        ]
+    return trials
+
+
+def _trial(source: Scene | Recording, faults: Faults, seed: int, description: str) -> Trial:
+    if faults.custom:
+        # Only its output tells whether a user's function has changed.
+        description += digest(*Trial(source, faults, seed, "").generate())
+    return Trial(source, faults, seed, f"{hashlib.sha256(description.encode()).hexdigest()} {seed}")
+
+
+def _excerpts(plan: Plan) -> list[Recording]:
+    if plan.data is None:
+        return []
+    recordings, _ = read_recordings(plan.data, plan.detections, plan.class_name, plan.geometry)
+    by_name = {recording.truth.name: recording for recording in recordings}
+    excerpts = []
+    for excerpt in plan.excerpts:
+        if excerpt.sequence not in by_name:
+            raise InputError(
+                f"{plan.data} has no sequence {excerpt.sequence}, which the suite uses"
+            )
+        truth, real = by_name[excerpt.sequence]
+        span = excerpt.start, excerpt.stop
+        excerpts.append(Recording(truth.clip(*span), None if real is None else real.clip(*span)))
+    return excerpts
+
+
+def digest(*sequences: Sequence | None) -> str:
+    """A hash of what trackers see and are scored on, which ignores the last bits of each number.
+
+    Numbers are put in steps of 1/256. The steps' edges are irrational, so round numbers never lie
+    on one; an error of 1e-13 carries about one number in 4e10 across. Embeddings have single
+    precision, so only the first row of them counts.
+    """
+    hashed = hashlib.sha256()
+    for rows in sequences:
+        if rows is None:
+            continue
+        for exact in (np.array([rows.length]), rows.frames, rows.ids):
+            hashed.update(exact.astype("<i8").tobytes())
+        looks = None if rows.embeddings is None else rows.embeddings[:1, :4].astype(float) / 64
+        for values in (rows.boxes, rows.scores, rows.time_stamps, rows.warps, looks):
+            if values is not None:
+                hashed.update(np.floor(values * 256 + 1 / math.pi).astype("<f8").tobytes())
+    return hashed.hexdigest()[:16]
