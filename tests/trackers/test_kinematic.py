@@ -1,21 +1,10 @@
 import numpy as np
 import pytest
-from scipy.linalg import expm
 from scipy.stats import chi2
 
-from trackproof import Detections, InputError, make_tracker
-
-NOISE = {"measurement_std": 0.4, "process_std": 1.5, "initial_velocity_std": 6.0}
-PRIOR = np.array([0.4, 6.0, 5.0])
-
-
-def discretised(order, dt):
-    """The transition and process noise of one axis, by Van Loan's method."""
-    size = order + 1
-    drift, noise = np.eye(size, k=1), np.diag([0] * order + [NOISE["process_std"] ** 2])
-    both = expm(dt * np.block([[-drift, noise], [np.zeros((size, size)), drift.T]]))
-    transition = both[size:, size:].T
-    return transition, transition @ both[:size, size:]
+from tests.trackers.wandering import NOISE, PRIOR, discretised, wandering
+from trackproof import Detections, InputError, make_tracker, track
+from trackproof.metrics.kinematics import kinematic_errors
 
 
 @pytest.mark.parametrize("order", [1, 2])
@@ -41,21 +30,15 @@ def test_it_equals_the_textbook_filter_over_uneven_steps(order):
 
 @pytest.mark.parametrize("order", [1, 2])
 def test_its_nees_is_within_the_chi_square_bounds_when_its_model_holds(order):
-    rng, objects, size = np.random.default_rng(0), 500, order + 1
-    states = rng.normal(0, PRIOR[:size], (objects, 3, size))
-    states[:, 0, 0] += 1e4 * np.arange(objects)
-    tracker, time = make_tracker("kinematic", order=order, gate=40, **NOISE), 0.0
-    for dt in rng.uniform(0.05, 0.15, 40):
-        transition, noise = discretised(order, dt)
-        states = states @ transition.T + rng.multivariate_normal([0] * size, noise, (objects, 3))
-        time += dt
-        seen = states[..., 0] + rng.normal(0, 0.4, (objects, 3))
-        tracks = tracker.step(Detections(seen, time=time))
-    found = [tracks.boxes, tracks.velocities, tracks.accelerations][:size]
-    errors = np.hstack(found) - states[tracks.rows].transpose(0, 2, 1).reshape(objects, -1)
-    nees = np.einsum("ni,nij,nj->", errors, np.linalg.inv(tracks.covariances), errors)
-    low, high = chi2.interval(0.95, errors.size)
-    assert low < nees < high
+    objects = 500
+    truth, detections = wandering(order, objects, seed=0)
+    run = track(make_tracker("kinematic", order=order, gate=40, **NOISE), detections)
+    # Within one frame the objects' errors are independent, so the bounds are exact.
+    last = np.flatnonzero(run.tracks.frames == truth.length)
+    nees = kinematic_errors(truth, run.tracks, run.rows[last], last).as_dict()["NEES"]
+    low, high = chi2.interval(0.95, objects * 2 * (order + 1))
+    print(f"order {order}: NEES {nees:.3f}, bounds {low / objects:.3f} to {high / objects:.3f}")
+    assert low < nees * objects < high
 
 
 @pytest.mark.parametrize(
