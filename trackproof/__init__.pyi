@@ -37,16 +37,23 @@ from .workflows.calibration.api import calibrate as calibrate
 from .workflows.tracking import track_dataset as track_dataset
 
 __version__: str
+from .benchmarks.kitti import bench_kitti as bench_kitti
+from .harness.check.api import check_tracker as check_tracker
+from .harness.check.declarations import Declarations as Declarations
+from .harness.check.replaying import replay as replay
 from .harness.compare.api import compare as compare
 from .harness.compare.results import Comparison as Comparison
+from .harness.invariants.base import NotApplicable as NotApplicable
+from .harness.invariants.base import Violation as Violation
+from .harness.invariants.base import invariant as invariant
+from .harness.invariants.trial import Trial as Trial
 from .harness.stress.api import stress as stress
 from .harness.stress.results import StressResults as StressResults
 from .harness.stress.suite import Suite as Suite
-from .workflows.evaluation import evaluate as evaluate
-from .workflows.tuning.api import tune as tune
-from .benchmarks.kitti import bench_kitti as bench_kitti
 from .metrics.average_precision import average_precision as average_precision
 from .metrics.gospa import gospa as gospa
 from .metrics.kinematics import kinematic_errors as kinematic_errors
 from .metrics.kitti_clear import kitti_clear as kitti_clear
 from .metrics.trajectory_gospa import trajectory_gospa as trajectory_gospa
+from .workflows.evaluation import evaluate as evaluate
+from .workflows.tuning.api import tune as tune
