@@ -35,7 +35,7 @@ class Fault(NamedTuple):
 FAULTS = {
     "noise": Fault("position.std", (0.05, 0.1, 0.2), "Position noise", "{:g} m"),
     "misses": Fault("misses.rate", (0.1, 0.2, 0.4), "Misses", "{:.0%}"),
-    "clutter": Fault("clutter.rate", (0.5, 1.0, 2.0), "Clutter", "{:g} a frame"),
+    "clutter": Fault("clutter.rate", (0.5, 1.0, 2.0), "Clutter per frame", "{:g}"),
 }
 
 

@@ -20,7 +20,7 @@ from trackproof.metrics.trajectory_sweeps import Ledger, Problem, sweep
 _WORK_PER_ROW = 600
 _FIRST_TRY, _PLAIN_SWEEPS = 4, 10
 _SOFTNESS, _COOLED_AT = 0.1, 0.8
-_MAX_EXACT_PAIRS, _MAX_BRANCHES = 1000, 200
+_MAX_EXACT_PAIRS, _MAX_BRANCHES, _ALL_BRANCHES = 1000, 200, 2**31 - 1
 _ROUNDING = 1e-11
 # HiGHS stops within an absolute gap of 1e-6, which this makes negligible.
 _OBJECTIVE_SCALE = 1e4
@@ -56,7 +56,7 @@ def trajectory_gospa(
     search = Search(candidates, toll)
     search.sweep_until_proved()
     if not search.proved and (exact or len(search.chosen) <= _MAX_EXACT_PAIRS):
-        search.branch_and_bound(None if exact else _MAX_BRANCHES)
+        search.branch_and_bound(_ALL_BRANCHES if exact else _MAX_BRANCHES)
     found = candidates.gospa_of(search.chosen)
     switches = search.tolls(search.chosen) * half_switch
     unproved = 0.0 if search.proved else (search.bound - search.gain) * candidates.unit
@@ -125,7 +125,7 @@ class Search:
                 spent += sweep(problem, spare, not backwards, 0.0, chosen)[1]
                 self._consider(chosen)
 
-    def branch_and_bound(self, max_branches: int | None) -> None:
+    def branch_and_bound(self, max_branches: int) -> None:
         """Solve the integer program.
 
         It has a variable for each pair, and one for each *hold* of a link: from the start to its
@@ -169,7 +169,7 @@ class Search:
         matrix = coo_array((signs, (lines.astype(np.int32), variables.astype(np.int32))))
         solution = milp(
             np.concatenate([-gains * _OBJECTIVE_SCALE, np.zeros(len(place))]),
-            integrality=np.arange(matrix.shape[1]) < count,
+            integrality=(np.arange(matrix.shape[1]) < count).astype(int),
             bounds=Bounds(0, 1),
             constraints=LinearConstraint(
                 matrix, np.where(np.arange(height) < balances, 0, -np.inf), 0

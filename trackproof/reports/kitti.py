@@ -30,13 +30,12 @@ from trackproof.reports.text import counted, listed
 
 RESULTS, REPORT, MARKDOWN, CSV = "results.json", "report.html", "tables.md", "trials.csv"
 _FIGURES = "figures"
-_DIGITS = ".4f"
 
 
 def kitti_text(study: KittiStudy) -> str:
     """The main tables, for a terminal."""
     shown = tables.filled([tables.by_class(study), tables.quirks(study), tables.choices(study)])
-    parts = [f"{table.title}\n{text_table(table.rows, _DIGITS)}" for table in shown]
+    parts = [f"{table.title}\n{text_table(table.rows, table.float_format)}" for table in shown]
     return "\n\n".join([_scope(study), *parts, *study.notes])
 
 
@@ -61,7 +60,7 @@ def write_kitti_report(study: KittiStudy, folder: Path, command: str = "") -> No
     faults = {name: _fault_chart(study, name) for name in tried}
     _page(study, list(sweeps.values()), list(faults.values()), command).write(folder / REPORT)
     sections = [
-        f"## {table.title}\n\n{markdown_table(table.rows, _DIGITS)}"
+        f"## {table.title}\n\n{markdown_table(table.rows, table.float_format)}"
         for table in tables.all_tables(study)
     ]
     text = "\n\n".join(["# The KITTI study", _scope(study), *study.notes, *sections])
@@ -108,7 +107,8 @@ def _page(study: KittiStudy, sweeps: list[Chart], faults: list[Chart], command: 
     if faults:
         page.heading("Faults", anchor="faults")
         page.text(
-            f"Each fault is added alone, in one draw (seed {study.seed}) that every setting "
+            f"The curves are at the default settings. Each fault is added alone, "
+            f"in one draw (seed {study.seed}) that every setting "
             "shares. ClearMOT and HOTA apply no score cut here, and excuse no clutter."
         )
         page.charts(*faults)
@@ -121,11 +121,12 @@ def _page(study: KittiStudy, sweeps: list[Chart], faults: list[Chart], command: 
 def _add_tables(page: Page, *shown: Table) -> None:
     for table in tables.filled(shown):
         page.heading(table.title, level=3)
-        page.table(list(table.rows[0]), [list(map(_cell, row.values())) for row in table.rows])
+        cells = [[_cell(each, table.float_format) for each in row.values()] for row in table.rows]
+        page.table(list(table.rows[0]), cells)
 
 
-def _cell(value: object) -> object:
-    return Cell(format(value, _DIGITS)) if isinstance(value, float) else value
+def _cell(value: object, float_format: str) -> object:
+    return Cell(format(value, float_format)) if isinstance(value, float) else value
 
 
 def _findings(study: KittiStudy) -> list[Finding]:
@@ -198,7 +199,7 @@ def _fault_chart(study: KittiStudy, name: str) -> Chart:
     fault, clean = FAULTS[name], Trial.default(SWEPT)
     trials = [clean, *(clean.but(fault=name, level=level) for level in fault.levels)]
     return Curves(
-        title=f"{fault.label}: pedestrians at the default settings",
+        title=f"{fault.label}: pedestrians",
         x_label=fault.label,
         x=[trial.level for trial in trials],
         x_format=fault.level_format,

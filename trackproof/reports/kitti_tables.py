@@ -23,6 +23,7 @@ class Table(NamedTuple):
 
     title: str
     rows: list[dict[str, object]]
+    float_format: str = ".4f"
 
 
 def setting_of(trial: Trial) -> str:
@@ -87,7 +88,7 @@ def choices(study: KittiStudy) -> Table:
             {
                 "Measure": measure.label,
                 "Best setting": setting_of(best),
-                "There": study.value(measure, best),
+                "At its best": study.value(measure, best),
                 f"At {setting_of(favourite)}": study.value(measure, favourite),
             }
         )
@@ -106,7 +107,7 @@ def sensitivity(study: KittiStudy) -> Table:
         for category in CATEGORIES
         for measure in measures_of(study)
     ]
-    return Table("With the measurement covariance scaled", rows)
+    return Table("With the measurement covariance scaled", rows, ".6f")
 
 
 def fault_levels(study: KittiStudy) -> list[tuple[str, str, float]]:
