@@ -51,7 +51,7 @@ class ClearCounts(Addable):
     similarity: float = 0.0
 
     def as_dict(self) -> dict[str, float]:
-        """TrackEval's figures. A ratio with nothing to divide by is 0."""
+        """TrackEval's figures. As there, a ratio with nothing to divide by is 0, but MLR is 1."""
         truth, results = self.matches + self.misses, self.matches + self.false_positives
         objects = self.mostly_tracked + self.partly_tracked + self.mostly_lost
         net = self.matches - self.false_positives
@@ -66,7 +66,7 @@ class ClearCounts(Addable):
             "CLR_F1": ratio(2 * self.matches, truth + results),
             "MTR": ratio(self.mostly_tracked, objects),
             "PTR": ratio(self.partly_tracked, objects),
-            "MLR": ratio(self.mostly_lost, objects),
+            "MLR": self.mostly_lost / objects if objects else 1.0,
             "FP_per_frame": ratio(self.false_positives, self.frames),
             "CLR_TP": self.matches,
             "CLR_FP": self.false_positives,
@@ -121,7 +121,8 @@ def count_clear(
         mostly_tracked=tracked,
         partly_tracked=len(coverage) - tracked - lost,
         mostly_lost=lost,
-        frames=frames,
+        # TrackEval counts no frames in a sequence with no truth or no results.
+        frames=frames if len(matched) and result_count else 0,
         similarity=float(matches.similarities.sum()),
     )
 

@@ -65,9 +65,9 @@ def _tables(evaluation: Evaluation) -> Iterator[tuple[list[Row], dict[str, str]]
         rows = [row | {"sequence": name} for row in rows[len(rows) // 2 :]]
     formats = dict.fromkeys([*_PERCENTAGES, "threshold"], ".2f")
     for keys in map(str.split, _TABLES):
-        shown = [_cells(row, ["sequence", "class", *keys]) for row in rows if keys[0] in row]
-        if shown:
-            yield shown, formats
+        if shown := [row for row in rows if keys[0] in row]:
+            filled = [key for key in keys[1:] if any(row.get(key) is not None for row in shown)]
+            yield [_cells(row, ["sequence", "class", keys[0], *filled]) for row in shown], formats
     if curves := evaluation.combined.get("curves"):
         points = [
             dict(zip(curves, each, strict=True)) for each in zip(*curves.values(), strict=True)

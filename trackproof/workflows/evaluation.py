@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 COMBINED = "COMBINED"
 EVENT_COLUMNS = ("sequence", "class", *Event._fields)
 _OTHER_TRUTH, _OTHER_RESULTS = ("truth", "other_class"), ("results", "other_class")
+_SWEEP_NOTE = (
+    "CLEAR figures are KITTI 3D's, at each class's best score cut; the others take every track."
+)
 _SWEEP_MEANS = ("sAMOTA", "AMOTA", "AMOTP")
 
 
@@ -88,8 +91,8 @@ class Evaluation:
         if self.events is None:
             raise InputError("no events were listed; call evaluate with events=True")
         # Left to infer, pandas would turn a column of IDs with gaps into floats.
-        table = pd.DataFrame(self.events, columns=list(EVENT_COLUMNS), dtype=object)
-        return table.convert_dtypes()
+        columns = {key: [event[key] for event in self.events] for key in EVENT_COLUMNS}
+        return pd.DataFrame({key: pd.array(values) for key, values in columns.items()})
 
 
 def evaluate(
@@ -152,6 +155,7 @@ def evaluate(
         sheet.add_sequence(*scope.prepare(*pair), threshold, distance)
     if is_3d and measures.tracking:
         sheet.add_sweeps(pairs, threshold)
+        return sheet.evaluation((_SWEEP_NOTE,))
     return sheet.evaluation(scope.notes(pairs))
 
 

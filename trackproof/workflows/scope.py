@@ -105,10 +105,12 @@ def choose_scope(
 
 def _default_protocol(sequences: list[Pair]) -> str:
     names_by_protocol = {}
+    # One sequence decides for all, since empty results have no geometry of their own.
+    in_3d = all(truth.geometry is Geometry.CUBOID for truth, _ in sequences if len(truth))
     for truth, _ in sequences:
         protocol = benchmark_of(truth) or "plain"
         if protocol == "kitti":
-            protocol = "kitti-3d" if truth.geometry is Geometry.CUBOID else "kitti-2d"
+            protocol = "kitti-3d" if in_3d else "kitti-2d"
         # An empty file says nothing of where it is from.
         if len(truth):
             names_by_protocol[protocol] = truth.name

@@ -41,6 +41,13 @@ def test_boxes(seed, on_grid):
     assert_agree(score_sequence(*case), trackeval_figures(*case))
 
 
+@pytest.mark.parametrize("side", [0, 1])
+def test_one_side_is_empty(side):
+    case = list(crowd(0))
+    case[side] = case[side].select(slice(0))
+    assert_agree(score_sequence(*case), trackeval_figures(*case))
+
+
 @pytest.mark.parametrize("threshold", [0.25, 0.75, 1.0])
 def test_other_thresholds(threshold):
     case = crowd(0, on_grid=True)
