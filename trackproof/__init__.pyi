@@ -10,12 +10,17 @@ from .core.protocol import Tracker as Tracker
 from .core.protocol import Tracks as Tracks
 from .core.run import Run as Run
 from .core.sequence import Sequence as Sequence
+from .formats.pairing import read_detection_pairs as read_detection_pairs
+from .formats.pairing import read_pairs as read_pairs
 from .formats.reading import read_detections as read_detections
 from .formats.reading import read_objects as read_objects
 from .formats.reading import read_results as read_results
 from .formats.reading import read_truth as read_truth
+from .formats.writing import write_dataset as write_dataset
 from .formats.writing import write_results as write_results
 from .harness.identification import identify as identify
+from .metrics.scoring import TrackingCounts as TrackingCounts
+from .metrics.scoring import score_sequence as score_sequence
 from .simulator.appearance import with_embeddings as with_embeddings
 from .simulator.camera import Camera as Camera
 from .simulator.datasets import simulate_dataset as simulate_dataset

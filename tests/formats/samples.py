@@ -56,8 +56,6 @@ def assert_same(found, expected, tolerance=0):
     """Compare every field of two sequences."""
     for field in dataclasses.fields(Sequence):
         ours, theirs = getattr(found, field.name), getattr(expected, field.name)
-        if field.name == "extras":
-            ours, theirs = ({name: each[name] for name in theirs} for each in (ours, theirs))
         if field.name in ("boxes", "scores") and theirs is not None:
             np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance, err_msg=field.name)
         else:

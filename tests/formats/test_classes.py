@@ -66,6 +66,14 @@ def test_kitti_results_drop_rows_without_an_id(kitti):
     assert (results.ids.tolist(), results.scores.tolist()) == ([4, 2, 2], [-0.5] * 3)
 
 
+def test_kitti_results_may_number_each_class_from_the_start(kitti):
+    [results] = read_results(save(kitti, KITTI_LABELS.replace("1 3 Ped", "1 2 Ped")))
+    found = [results.id_names[number] for number in results.ids]
+    assert found == ["Car 4", "Car 2", "Pedestrian 2", "Car 2"]
+    with pytest.raises(InputError, match="line 3: ID 'Car 2' is in frame 0 twice"):
+        read_results(save(kitti, KITTI_LABELS.replace("0 4 Van", "0 2 Van")))
+
+
 def test_kitti_results_without_cuboids_are_scored_as_boxes(kitti, tmp_path):
     row = "0 9 Car -1 -1 -10 601 171 701 231 -1 -1 -1 -1000 -1000 -1000 -10 0.9\n"
     [(truth, results)] = read_pairs(kitti, save(tmp_path / "out.txt", row))

@@ -64,6 +64,10 @@ FAULTS = {
     "comma in doubt": ("1;1;1,234;5;6;7\n", r"line 1: .* '1,234' may mark decimals or thousands"),
     "too few columns": ([row[:5] for row in ROWS], r"line 1: 5 columns, but .* at least 6"),
     "unknown order": ("id,frame,a,b,c,d\n1,1,5,5,5,5\n", r"the header .* does not name every"),
+    "box or point": (
+        "frame,id,x,y,dx,dy\n1,1,5,5,5,5\n",
+        r"'dx' and 'dy' may be the size of a box",
+    ),
     "JSON": ('{"tracks": []}', r"line 1: expected rows of numbers"),
     "UTF-16": (CLEAN.encode("utf-16"), r"is not UTF-8 text"),
     "other geometry": ("frame,id,x,y,z\n1,1,0,0,0\n", r"line 2: a point of 3 .* truth's box"),

@@ -44,7 +44,7 @@ VARIANTS = {
     "title and header": f"Run 7 of 2024-05-01,,,\n\n{HEADER.upper()}\n{CLEAN}",
     "title alone": "2024 tracker output\n" + text_of(ROWS, " "),
     "header in another language": f"Bild,Spur,links,oben,Breite,Höhe,a,b,c,d\n{CLEAN}",
-    "header with unknown sizes": f"frame,id,x,y,dx,dy,conf,a,b,c\n{CLEAN}",
+    "header with an unknown box": f"frame,id,p,q,r,s,conf,x,y,z\n{CLEAN}",
     "header with x twice": f"frame,id,x,y,w,h,score,x,y,z\n{CLEAN}",
     "header in another order": FRAME[NAMES[::-1]].to_csv(index=False),
     "header with corners": "Frame,Track ID,x1,y1,x2,y2\n" + text_of(CORNERS),
@@ -158,6 +158,11 @@ def test_empty_results_are_all_misses(tmp_path, content, labels):
 def test_kitti_variants(tmp_path, variant):
     [clean] = read_truth(save(tmp_path / "a/0000.txt", KITTI_LABELS))
     assert_same(read_truth(save(tmp_path / "b/0000.txt", variant))[0], clean)
+
+
+def test_points_with_velocities(tmp_path):
+    [truth] = read_truth(save(tmp_path / "gt.csv", "frame,id,x,y,vx,vy\n0,1,2.5,3,-1,1\n"))
+    assert truth.boxes.tolist() == [[2.5, 3]]
 
 
 def test_named_classes_have_one_number_in_both_files(tmp_path):

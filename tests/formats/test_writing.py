@@ -86,6 +86,14 @@ def test_the_text_stands_alone(tmp_path, columns):
     assert read_detections(tmp_path, identified=True)[0].ids.tolist() == detections.ids.tolist()
 
 
+def test_the_chain_of_commands_keeps_the_time_stamps(cli, tmp_path):
+    truth, detections, _ = scene()
+    write_dataset("data", truth, detections)
+    cli("track", "sort", "data", "-o", "out")
+    assert '"HOTA"' in cli("eval", "data", "out", "--json").stdout
+    np.testing.assert_equal(read_results(tmp_path / "out")[0].times, truth.times)
+
+
 def test_the_same_input_gives_the_same_bytes(tmp_path):
     for folder in ("a", "b", "a"):
         write_dataset(tmp_path / folder, *scene()[:2])

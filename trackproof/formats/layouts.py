@@ -91,13 +91,25 @@ def _by_name(table: Table, named: dict[str, int], role: Role) -> Layout | None:
     if {"width", "height"} <= named.keys():
         corner = {"left": named["x"], "top": named["y"]}
         return Layout(named | corner, CORNER_AND_SIZE)
-    # Unknown names in MOTChallenge's third to sixth columns may well be a box's.
-    known = [meaning_of(name) for name in table.header[2:_MOT_REQUIRED]]
-    if named.keys() & {"width", "height", "left", "right"} or known.count(None) > 1:
-        velocities = [name.casefold()[:1] for name in table.header[4:_MOT_REQUIRED]] == ["v", "v"]
-        if not velocities:
-            return None
+    if named.keys() & {"width", "height", "left", "right"} or _has_unknown_box(table, named):
+        return None
     return Layout(named, ("x", "y", "z") if "z" in named else ("x", "y"), by_name=True)
+
+
+def _has_unknown_box(table: Table, named: dict[str, int]) -> bool:
+    """Whether numbers of unknown meaning stand where MOTChallenge has a box's width and height."""
+    names = table.header[4:_MOT_REQUIRED]
+    if len(names) < 2 or table.width < _MOT_REQUIRED or any(map(meaning_of, names)):
+        return False
+    # Names in v are a point's velocities.
+    if all(name.casefold().startswith("v") for name in names) or table.word(4, 0):
+        return False
+    if named["x"] < _MOT_REQUIRED:
+        raise InputError(
+            f"{table.origin}: {names[0]!r} and {names[1]!r} may be the size of a box at x, y; if "
+            "so name them width and height, and for points remove them"
+        )
+    return True
 
 
 def _require_mot_order(table: Table, named: dict[str, int]) -> None:

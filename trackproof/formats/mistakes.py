@@ -70,24 +70,27 @@ def refuse_lookalikes(table: Table, ids: Ints, id_names: dict[int, str]) -> None
             )
 
 
-def refuse_repeats(table: Table, columns: dict[str, Any], allow_slips: bool) -> None:
-    """Refuse an ID that comes twice in one frame; with ``allow_slips``, only a whole second run."""
-    frames, ids = columns["frames"], columns["ids"]
+def repeats(frames: Ints, ids: Ints) -> tuple[Ints, Ints]:
+    """The pairs of rows, earlier and later, that have the same frame and ID."""
     # Sorting one hash is several times as fast as sorting by two keys, and most files are sound.
     hashes = (frames * _ODD_MULTIPLIER + ids)[ids != CLUTTER]
     hashes.sort()
-    if not (hashes[1:] == hashes[:-1]).any():
-        return
-    order = np.lexsort((ids, frames))
+    order = np.lexsort((ids, frames)) if (hashes[1:] == hashes[:-1]).any() else ids[:0]
     earlier, later = order[:-1], order[1:]
-    repeats = (frames[earlier] == frames[later]) & (ids[earlier] == ids[later])
-    repeats &= ids[later] != CLUTTER
-    if not repeats.any():
+    same = (frames[earlier] == frames[later]) & (ids[earlier] == ids[later])
+    same &= ids[later] != CLUTTER
+    return earlier[same], later[same]
+
+
+def refuse_repeats(table: Table, columns: dict[str, Any], allow_slips: bool) -> None:
+    """Refuse an ID that comes twice in one frame; with ``allow_slips``, only a whole second run."""
+    frames, ids = columns["frames"], columns["ids"]
+    earlier, later = repeats(frames, ids)
+    if len(later) == 0:
         return
-    earlier, later = earlier[repeats], later[repeats]
     first, second = int(earlier[later.argmin()]), int(later.min())
     identity = columns["id_names"].get(int(ids[second]), int(ids[second]))
-    remedy = "an ID names one object, whatever its class, so renumber or remove one of them"
+    remedy = "an ID names one object, so renumber or remove one of them"
     if (restart := _restart(frames, earlier, later)) is not None:
         remedy = (
             f"a second run seems to have been appended from {table.line(restart)}, so keep only one"

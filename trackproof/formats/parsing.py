@@ -9,7 +9,12 @@ from trackproof.core.geometry import BOX_COLUMNS, LENGTH, boxes_around
 from trackproof.core.sequence import CLUTTER
 from trackproof.formats.classes import DONT_CARE, IMAGE_BOXES, KITTI_CLASSES
 from trackproof.formats.layouts import CENTRE_AND_SIZE, CORNER_AND_SIZE, CORNERS, CUBOID, Layout
-from trackproof.formats.mistakes import refuse_corners, refuse_lookalikes, require_identities
+from trackproof.formats.mistakes import (
+    refuse_corners,
+    refuse_lookalikes,
+    repeats,
+    require_identities,
+)
 from trackproof.formats.roles import Role
 from trackproof.formats.table import Table
 
@@ -17,6 +22,7 @@ KITTI_RATE = 10.0
 LAST_FRAME = 2**62
 # Areas and volumes must not overflow.
 LARGEST_COORDINATE = 1e50
+_KITTI_NEIGHBOURS = {"Van": "Car", "Person": "Pedestrian", "Person_sitting": "Pedestrian"}
 
 
 def parse_columns(
@@ -37,6 +43,8 @@ def parse_columns(
     columns: dict[str, Any] = {"frames": frames, "ids": ids, "id_names": id_names}
     if layout.is_kitti:
         columns |= _kitti_columns(table, layout, role)
+        if role is Role.RESULTS and not trusted and len(repeats(frames, ids)[0]):
+            columns |= _ids_by_class(columns)
     else:
         columns |= _plain_columns(table, layout, role, trusted)
     if identified and not trusted:
@@ -113,6 +121,23 @@ def _kitti_columns(table: Table, layout: Layout, role: Role) -> dict[str, Any]:
     }
 
 
+def _ids_by_class(columns: dict[str, Any]) -> dict[str, Any]:
+    """Give each class its own IDs, as KITTI does: its trackers often count each from the start."""
+    names = columns["class_names"]
+    numbers = {name: number for number, name in names.items()}
+    classes = columns["classes"].copy()
+    for neighbour, name in _KITTI_NEIGHBOURS.items():
+        classes[classes == numbers[neighbour]] = numbers[name]
+    pairs, rows = np.unique(
+        np.stack([classes, columns["ids"]], axis=1), axis=0, return_inverse=True
+    )
+    id_names = {
+        index: f"{names.get(number, number)} {columns['id_names'].get(track, track)}"
+        for index, (number, track) in enumerate(pairs.tolist())
+    }
+    return {"ids": np.where(columns["ids"] == CLUTTER, CLUTTER, rows.ravel()), "id_names": id_names}
+
+
 def _classes(table: Table, column: int, known: dict[int, str]) -> tuple[Ints, dict[int, str]]:
     """Class numbers and names. Case does not count, and ``known`` names keep their numbers."""
     labels, texts = table.labels(column, "class")
@@ -132,7 +157,7 @@ def _classes(table: Table, column: int, known: dict[int, str]) -> tuple[Ints, di
 
 
 def _shapes(table: Table, layout: Layout, names: tuple[str, ...]) -> Floats:
-    shapes = np.stack([table.numbers(layout.columns[name], name) for name in names], axis=1)
+    shapes = np.array([table.numbers(layout.columns[name], name) for name in names]).T
     if max(shapes.max(), -shapes.min()) > LARGEST_COORDINATE:
         largest = np.abs(shapes).max(axis=1)
         table.refuse(largest > LARGEST_COORDINATE, "{} is too large for a coordinate", largest)

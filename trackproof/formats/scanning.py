@@ -156,7 +156,7 @@ def scan_rows(
 
             ends_here = text[at] == separator or text[at] == NEWLINE
             if ends_here and not quoted and 0 < count <= _SHORT_DIGITS and column < len(values):
-                value = sign * np.int64(digits)
+                value = sign * float(np.int64(digits))
                 values[np.uint64(column), row] = (
                     value / _EXACT_POWERS[decimals] if decimals else value
                 )

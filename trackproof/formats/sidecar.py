@@ -105,7 +105,9 @@ def _fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, Any]:
         fields[key] = {int(number): name for number, name in header[key].items()}
     fields |= {name: None for name in (*_ESSENTIAL, *_LABELS, "scores") if name in header["absent"]}
     fields |= {name: arrays[name] for name in (*_ESSENTIAL, *_LABELS) if name in arrays}
-    if extras := [name for name in arrays if name.startswith(_EXTRA)]:
+    if "class_names" in header:
+        # These replace the placeholders that a cuboid's KITTI row needs.
+        extras = (name for name in arrays if name.startswith(_EXTRA))
         fields["extras"] = {name.removeprefix(_EXTRA): arrays[name] for name in extras}
     return fields
 
