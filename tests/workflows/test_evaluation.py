@@ -174,7 +174,9 @@ def test_every_kind_of_input_gives_the_same_result(tmp_path):
 def test_the_distance_sets_the_scale_for_points():
     truth = squares(*ROW).replace(boxes=[[left, 0] for *_, left in ROW])
     results = truth.replace(boxes=truth.boxes + np.array([3, 4]))
-    assert evaluate(truth, results).combined["CLR_TP"] == 0
+    unscaled = evaluate(truth, results)
+    assert unscaled.combined["CLR_TP"] == 0
+    assert unscaled.notes == ("Points match up to 1 apart; --distance sets the scale.",)
     assert pick(evaluate(truth, results, distance=20).combined, "CLR_TP", "MOTP") == [5, 0.75]
 
 

@@ -36,7 +36,8 @@ def count_identity(
     pairs: Pairs, objects: Numbering, tracks: Numbering, links: Links, threshold: float
 ) -> IdentityCounts:
     # Unlike CLEAR and HOTA, TrackEval's Identity allows no rounding at the threshold.
-    shared = np.bincount(links.of_pair, pairs.similarities >= threshold).astype(np.float64)
+    close = links.of_pair.compress(pairs.similarities >= threshold)
+    shared = np.bincount(close, minlength=len(links.objects)).astype(np.float64)
     track_of = assign_sparse(
         links.objects, links.tracks, shared, len(objects.sizes), len(tracks.sizes)
     )

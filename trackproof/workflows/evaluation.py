@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trackproof.core.errors import InputError
+from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
 from trackproof.formats.locating import Selection, Source
 from trackproof.formats.pairing import Pair, read_detection_pairs, read_pairs
@@ -156,7 +157,11 @@ def evaluate(
     if is_3d and measures.tracking:
         sheet.add_sweeps(pairs, threshold)
         return sheet.evaluation((_SWEEP_NOTE,))
-    return sheet.evaluation(scope.notes(pairs))
+    notes = scope.notes(pairs)
+    if measures.tracking and any(ours.geometry is Geometry.POINT for ours, _ in pairs):
+        reach = distance * (1 - threshold)
+        notes += (f"Points match up to {reach:g} apart; --distance sets the scale.",)
+    return sheet.evaluation(notes)
 
 
 class _Sheet:

@@ -5,7 +5,13 @@ from typing import Any
 
 import click
 
-from trackproof.cli.options import EXISTING_PATH, class_option, json_option, print_json
+from trackproof.cli.options import (
+    EXISTING_PATH,
+    class_option,
+    json_option,
+    print_json,
+    sequences_option,
+)
 
 
 @click.command("eval")
@@ -19,9 +25,7 @@ from trackproof.cli.options import EXISTING_PATH, class_option, json_option, pri
 )
 @class_option
 @click.option("--by-class", is_flag=True, help="Score each class apart, and add up the counts.")
-@click.option(
-    "--sequences", metavar="NAMES", help="Score only these: names with commas, or a seqmap file."
-)
+@sequences_option
 @click.option("--offset", type=int, metavar="N", help="Add N to the results' frame numbers.")
 @click.option(
     "--threshold",
