@@ -128,7 +128,7 @@ def test_noise_grows_with_range_and_occlusion():
     truth = standing("point", visibility=visibility)
     noise = {"std": 0.1, "by_remoteness": 1, "by_occlusion": 2}
     found = errors(truth, detect(truth, position=noise), positions).reshape(2, -1, OBJECTS, 2)
-    expected = 0.1 * np.outer([1, np.e], truth.boxes[:OBJECTS, 1] / 20)
+    expected = 0.1 * np.outer([1, np.e], np.exp(truth.boxes[:OBJECTS, 1] / 20 - 1))
     assert found.std(axis=(1, 3)) == pytest.approx(expected, rel=0.05)
 
 
@@ -154,7 +154,7 @@ def test_misses_follow_visibility_and_size():
     truth = standing(visibility=np.tile(visibility, FRAMES))
     curve = {"rate": 0.9, "midpoint": 0.3, "softness": 0.1, "memory": 2}
     hidden, small = missed(detect(truth, occlusion=curve)), missed(detect(truth, distance=curve))
-    remoteness = np.log(100 / sizes(truth.boxes)[:OBJECTS, 1])
+    remoteness = 100 / sizes(truth.boxes)[:OBJECTS, 1] - 1
     for flags, excess in [(hidden, 0.3 - visibility), (small, remoteness - 0.3)]:
         assert flags.mean(axis=0) == pytest.approx(0.9 / (1 + np.exp(-excess / 0.1)), abs=0.04)
     assert mean_run(missed(detect(truth, occlusion=curve | {"memory": 20}))) > 2 * mean_run(hidden)

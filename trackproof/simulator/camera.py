@@ -1,4 +1,4 @@
-"""The camera: how it moves, and what it makes of objects on the ground."""
+"""The camera: where it is, and how it moves."""
 
 import math
 from dataclasses import dataclass
@@ -40,36 +40,6 @@ class Camera(Settings):
     pan: NonNegativeFloat = 12.0
     pan_period: PositiveFloat = 8.0
     shake: NonNegativeFloat = 0.15
-
-    def project(self, ground: Complexes, heights: Floats) -> Complexes:
-        """Pixels ``u + iv`` of objects' centres, from their places ``x + iz`` on the ground.
-
-        Both arrays of points are ``(orders, N)``: positions, and maybe two derivatives.
-        """
-        nearness = 1 / ground[0].imag
-        image = np.empty_like(ground)
-        image.real = self.focal_length * ground.real
-        image[0].imag, image[1:].imag = self.focal_length * (self.height - heights / 2), 0.0
-        # Leibniz's rule on (image * depth), solved for each derivative of the image in turn.
-        for order in range(len(ground)):
-            for lower in range(order):
-                image[order] -= image[lower] * (
-                    math.comb(order, lower) * ground[order - lower].imag
-                )
-            image[order] *= nearness
-        image[0] += complex(self.image_size[0] / 2, self.image_size[1] * self.horizon)
-        return image
-
-    def extents(self, ground: Complexes, headings: Complexes, sizes: Floats) -> Floats:
-        """The ``(N, 2)`` widths and heights in pixels of objects of these ``(N, 3)`` sizes."""
-        length, width, height = sizes.T
-        cos, sin, nearness = headings.real, headings.imag, 1 / ground.imag
-        bearing = ground.real * nearness
-        across = length * np.abs(cos - sin * bearing) + width * np.abs(sin + cos * bearing)
-        deep = length * np.abs(sin) + width * np.abs(cos)
-        upright = height + deep * self.height * nearness
-        scale = self.focal_length * nearness
-        return np.stack([across * scale, upright * scale], axis=1)
 
 
 @dataclass(frozen=True)

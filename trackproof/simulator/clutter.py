@@ -29,6 +29,8 @@ class Rows(NamedTuple):
 def scores_at(standings: Floats, levels: tuple[float, ...]) -> Floats:
     """Interpolate between ``levels``, which are spaced evenly over standings from -3 to 3."""
     last = len(levels) - 1
+    if not last:
+        return np.full(len(standings), levels[0])
     places = np.minimum(np.maximum(standings * (last / 2 / STANDINGS) + last / 2, 0), last)
     lower = places.astype(np.int64)
     table = np.array([*levels, levels[-1]])

@@ -22,6 +22,8 @@ from trackproof.simulator.subjects import Subjects, considered
 
 # Clutter looks only a little like the object that it is modelled on.
 _CLUTTER_BLUR = 1.5
+# The exponential of a long-tailed error would give boxes the size of a city.
+_WORST_LOG_SIZE = 1.5
 
 
 def apply_faults(truth: Sequence, faults: Faults, seed: int = 0) -> Sequence:
@@ -125,7 +127,10 @@ def _measure(
             errors = draw_errors(subjects, noise, len(values), standings, stream(seed, name))
             if name == "position" and exact.geometry is Geometry.BOX:
                 errors *= exact.size
-            changed[name] = values * np.exp(errors) if name == "size" else values + errors
+            if name == "size":
+                changed[name] = values * np.exp(errors.clip(-_WORST_LOG_SIZE, _WORST_LOG_SIZE))
+            else:
+                changed[name] = values + errors
     if faults.flips.rate and len(exact.heading):
         flipped = subjects.during(faults.flips, stream(seed, "flips"))
         changed["heading"] = changed.get("heading", exact.heading) + math.pi * flipped

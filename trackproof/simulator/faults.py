@@ -1,7 +1,7 @@
 """A detector's faults, as settings. Lengths of time are in frames.
 
-Several depend on an object's *remoteness*: the logarithm of 100 pixels over a box's height, or of
-a cuboid's or point's range over 20 metres.
+Several depend on an object's *remoteness*, from -1 to 4: it is 100 pixels over a box's height, or
+a cuboid's or point's range over 20 metres, less one.
 """
 
 from collections.abc import Callable
@@ -97,8 +97,8 @@ class Occlusion(Wavering):
 class Distance(Occlusion):
     """The same as remoteness grows: misses of small boxes, and of far cuboids and points."""
 
-    midpoint: float = 0.7
-    softness: PositiveFloat = 0.2
+    midpoint: float = 1.0
+    softness: PositiveFloat = 0.3
 
 
 class Scores(Wavering):

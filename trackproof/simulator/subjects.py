@@ -7,16 +7,20 @@ from typing import Self
 import numpy as np
 
 from trackproof.core.arrays import Bools, Floats, Ints
-from trackproof.core.geometry import HEIGHT, LENGTH, Y1, Y2, YAW, Geometry, X, Y, Z, boxes_around
+from trackproof.core.geometry import Y1, Y2, YAW, Geometry, X, Y, Z, sizes
 from trackproof.core.sequence import Sequence
-from trackproof.simulator.camera import NEAREST, Camera
+from trackproof.simulator.camera import NEAREST
 from trackproof.simulator.faults import Spells, Wavering
+from trackproof.simulator.pieces import Complexes
 from trackproof.simulator.processes import FIRST_ROW, autoregress, hold
+from trackproof.simulator.projection import project
 from trackproof.simulator.shapes import Shapes
 from trackproof.simulator.visibility import visible_shares
 
 USUAL_HEIGHT = 100.0
 USUAL_RANGE = 20.0
+# Fitted slopes must not be extrapolated without end.
+MOST_REMOTE = 4.0
 # Where the truth is empty, and so shows neither a typical shape nor a field of view.
 _STAND_INS = {
     4: [[0, 0, 40, 100], [1880, 980, 1920, 1080]],
@@ -74,7 +78,7 @@ class Subjects:
         if truth.geometry is Geometry.BOX:
             boxes, depths = truth.boxes.copy(), -truth.boxes[:, Y2]
         else:
-            boxes, depths = _silhouettes(truth.boxes), np.hypot(*truth.boxes[:, [X, Z]].T)
+            boxes, depths = _silhouettes(truth.boxes), np.abs(on_ground(truth.boxes))
         return 1 - visible_shares(boxes, depths, truth.frames.copy())
 
     @cached_property
@@ -124,12 +128,18 @@ def considered(truth: Sequence) -> Bools:
 
 
 def remoteness(sequence: Sequence) -> Floats:
-    """How small or far each row is, on a logarithmic scale: see ``trackproof.simulator.faults``."""
+    """How small or far each row is: see ``trackproof.simulator.faults``."""
     boxes = sequence.boxes
     if sequence.geometry is Geometry.BOX:
-        return -np.log(np.maximum((boxes[:, Y2] - boxes[:, Y1]) / USUAL_HEIGHT, 0.01))
-    ranges: Floats = np.hypot(boxes[:, X], boxes[:, Z if boxes.shape[1] > Z else Y])
-    return np.log(np.maximum(ranges / USUAL_RANGE, 0.05))
+        relative = USUAL_HEIGHT / np.maximum(boxes[:, Y2] - boxes[:, Y1], 1)
+    else:
+        relative = np.abs(on_ground(boxes)) / USUAL_RANGE
+    return np.minimum(relative - 1, MOST_REMOTE)
+
+
+def on_ground(boxes: Floats) -> Complexes:
+    """The places ``x + iz`` of cuboids or points."""
+    return boxes[:, X] + 1j * boxes[:, Z if boxes.shape[1] > Z else Y]
 
 
 def models_of(truth: Sequence) -> Shapes:
@@ -149,10 +159,10 @@ def view_of(truth: Sequence) -> Floats:
 
 def _silhouettes(cuboids: Floats) -> Floats:
     """Rectangles in bearing and elevation, so that objects beside or behind the sensor work too."""
-    places = cuboids[:, X] + 1j * cuboids[:, Z]
+    places = on_ground(cuboids)
     ranges = np.maximum(np.abs(places), NEAREST)
     bearings = np.angle(places * -1j)
     headings = np.exp(-1j * (cuboids[:, YAW] + bearings))
-    extents = Camera(height=0, focal_length=1).extents(1j * ranges, headings, cuboids[:, LENGTH:])
-    elevations = (cuboids[:, Y] - cuboids[:, HEIGHT] / 2) / ranges
-    return boxes_around(np.column_stack([bearings, elevations]), extents)
+    ahead, aims = np.zeros((2, 3, len(cuboids)), np.complex128)
+    ahead[0], aims[0] = 1j * ranges, bearings + 1j * cuboids[:, Y] / ranges
+    return project(ahead, headings, sizes(cuboids), 1.0, 0.0, aims, np.arange(len(cuboids)))[1]

@@ -4,13 +4,14 @@ import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
 from trackproof.core.errors import InputError
-from trackproof.core.geometry import Geometry, boxes_around
+from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import MAX_STEPS, Sequence
 from trackproof.simulator.appearance import draw_embeddings
 from trackproof.simulator.camera import NEAREST, Gaze
 from trackproof.simulator.library import load_scene
 from trackproof.simulator.pieces import Complexes, evaluate
 from trackproof.simulator.population import ENTER, HEIGHT, LENGTH, LIFETIME, OBSTACLE, populate
+from trackproof.simulator.projection import project
 from trackproof.simulator.scene import Scene
 from trackproof.simulator.streams import stream
 from trackproof.simulator.visibility import visible_shares
@@ -46,11 +47,13 @@ def simulate(scene: Scene | str, seed: int = 0) -> Sequence:
         ground, turns = gaze.turn(ground, steps)
         headings *= turns
     sizes = traits[:, LENGTH : HEIGHT + 1].take(objects, axis=0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        image = camera.project(ground if in_image else ground[:1], sizes[:, 2])
-        extents = camera.extents(ground[0], headings, sizes)
-        if gaze and in_image:
-            image -= (camera.focal_length * gaze.angles).take(steps, axis=1)
+    shifts = np.zeros((3, len(times)), np.complex128)
+    shifts[0] = complex(camera.image_size[0] / 2, camera.image_size[1] * camera.horizon)
+    if gaze and in_image:
+        shifts -= camera.focal_length * gaze.angles
+    image, boxes = project(
+        ground, headings, sizes, camera.focal_length, camera.height, shifts, steps
+    )
 
     depths, (width, height) = ground[0].imag, camera.image_size
     ahead = depths >= NEAREST
@@ -65,7 +68,7 @@ def simulate(scene: Scene | str, seed: int = 0) -> Sequence:
 
     rows = np.flatnonzero(seen | obstacles & ahead)
     rows = rows[np.argsort(steps[rows].astype(np.min_scalar_type(len(times))), kind="stable")]
-    boxes = boxes_around(_pairs(image[0][rows]), extents.take(rows, axis=0))
+    boxes = boxes.take(rows, axis=0)
     visibility = visible_shares(boxes, depths[rows], steps[rows])
     if not (annotated := seen[rows]).all():
         rows, boxes, visibility = rows[annotated], boxes[annotated], visibility[annotated]

@@ -14,7 +14,7 @@ from trackproof.workflows.calibration.evidence import Evidence
 # Misses come in runs, so a row is worth far less than an independent trial. A cause of misses is
 # kept only if it gains this much log-likelihood for each frame of a run.
 _WORTH_KEEPING = 8.0
-_CURVE_BOUNDS = {"occlusion": (-0.3, 1.5), "distance": (-3.0, 3.0)}
+_CURVE_BOUNDS = {"occlusion": (-0.3, 1.5), "distance": (-1.0, 5.0)}
 
 
 def fit_misses(evidence: Evidence) -> dict[str, Any]:

@@ -16,9 +16,9 @@ from trackproof.simulator.truth import simulate
 from trackproof.workflows.calibration.traffic import (
     Journeys,
     camera_turns,
+    in_front,
     journeys,
     mounting,
-    on_ground,
 )
 
 _FLOWS = 6
@@ -78,7 +78,7 @@ def _camera(truths: list[Sequence], main: Sequence) -> Camera:
         focal_length = usual.focal_length * width / usual.image_size[0]
         lens = {"image_size": (width, rows), "focal_length": focal_length, "range": 1000.0}
     else:
-        places = np.concatenate([on_ground(truth) for truth in truths])
+        places = np.concatenate([in_front(truth) for truth in truths])
         widest = np.quantile(np.abs(places.real) / np.maximum(places.imag, NEAREST), 0.98)
         lens = {
             "focal_length": usual.image_size[0] / 2 / np.clip(widest, 0.3, 10),

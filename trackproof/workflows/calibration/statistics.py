@@ -10,7 +10,7 @@ from trackproof.core.arrays import Floats
 from trackproof.core.geometry import Geometry, positions, sizes
 from trackproof.core.sequence import Sequence
 from trackproof.simulator.shapes import Shapes
-from trackproof.simulator.subjects import USUAL_HEIGHT, USUAL_RANGE, Subjects
+from trackproof.simulator.subjects import Subjects, on_ground
 from trackproof.workflows.calibration.clutter import link, neighbours, sample_size
 from trackproof.workflows.calibration.evidence import LAGS, Evidence
 from trackproof.workflows.calibration.noise import sign_correlations
@@ -142,8 +142,8 @@ def _distance_label(geometry: Geometry) -> str:
 
 def _distances(subjects: Subjects) -> Floats:
     if subjects.truth.geometry is Geometry.BOX:
-        return USUAL_HEIGHT * np.exp(-subjects.remoteness)
-    return USUAL_RANGE * np.exp(subjects.remoteness)
+        return sizes(subjects.truth.boxes)[:, 1]
+    return np.abs(on_ground(subjects.truth.boxes))
 
 
 def _speeds(subjects: Subjects) -> Floats:

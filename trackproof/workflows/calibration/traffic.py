@@ -6,13 +6,13 @@ import numpy as np
 from scipy import ndimage
 
 from trackproof.core.arrays import Floats, Ints
-from trackproof.core.geometry import Y2, Geometry, X, Y, Z, positions, sizes
+from trackproof.core.geometry import Y2, Geometry, Y, positions, sizes
 from trackproof.core.sequence import Sequence
 from trackproof.simulator.camera import Camera
 from trackproof.simulator.pieces import Complexes
 from trackproof.simulator.scene import PEDESTRIAN
 from trackproof.simulator.shapes import Shapes, wrapped
-from trackproof.simulator.subjects import Subjects, view_of
+from trackproof.simulator.subjects import Subjects, on_ground, view_of
 
 # A box does not tell its distance, so its object is taken to be this tall. Any height would give
 # the same boxes.
@@ -41,10 +41,10 @@ class Journeys(NamedTuple):
     ends: Ints
 
 
-def on_ground(truth: Sequence) -> Complexes:
+def in_front(truth: Sequence) -> Complexes:
     """Cuboids' and points' places. Those behind the sensor are mirrored, to be in view."""
-    boxes = truth.boxes
-    return boxes[:, X] + 1j * np.abs(boxes[:, Z if boxes.shape[1] > Z else Y])
+    places = on_ground(truth.boxes)
+    return places.real + 1j * np.abs(places.imag)
 
 
 def camera_turns(subjects: Subjects, focal_length: float) -> Complexes:
@@ -95,7 +95,7 @@ def journeys(subjects: Subjects, turns: Complexes, camera: Camera, second: int) 
         moves = places[now] - places[before] + turns.real[steps[now]] * places[now].imag
         extents = extents[:, [0, 0, 1]] * metres[:, None]
     else:
-        places = on_ground(truth)
+        places = in_front(truth)
         moves = places[now] - places[before] * np.exp(1j * turns.real[steps[now]])
         if truth.geometry is Geometry.POINT:
             extents = np.tile(PEDESTRIAN, (len(truth), 1))
