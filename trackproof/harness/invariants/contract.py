@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from trackproof.core.arrays import Floats
+from trackproof.core.errors import TrackerError
 from trackproof.core.geometry import positions, sizes
 from trackproof.core.protocol import NO_ROW, Tracks
 from trackproof.core.run import View
@@ -37,7 +38,8 @@ def output_is_well_formed(trial: Trial) -> None:
     cause = "An early return, or a filter that is applied to one column and not to the others."
     if trace.malformed:
         frame, error = trace.malformed
-        message = f"In frame {frame}, {str(error).rstrip('.')}."
+        blamed = isinstance(error, TrackerError)
+        message = f"In frame {frame}, {'' if blamed else 'Tracks refused the output: '}{error}."
         raise Violation(message, expected, cause, frame, kind=kind_of(error))
     widths: dict[str, tuple[int, ...]] = {"boxes": (columns,)}
     for frame, output in _suspect_outputs(trial):

@@ -64,9 +64,10 @@ def with_bystanders(
     scene: Sequence, world: World, steps: ArrayLike, places: list[Place]
 ) -> Sequence:
     """The scene with a further detection in each of ``steps``, at each of ``places`` in turn."""
-    if not places or not len(scene):
-        raise NotApplicable("the declared image has no room for a distant object")
-    steps = np.asarray(steps, np.int64)
+    if not places:
+        raise NotApplicable("the declarations leave no room for a distant object")
+    if not len(scene) or not len(steps := np.asarray(steps, np.int64)):
+        raise NotApplicable("no scene had detections in two frames")
     turns = np.arange(len(steps)) % len(places)
     models = Script(world, tuple(Actor(place, 1) for place in places), fields=fields_of(scene))
     added = models.render().select(turns)

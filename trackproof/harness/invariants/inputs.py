@@ -66,7 +66,7 @@ def inputs_stay_untouched(trial: Trial) -> None:
             late = again.frame != handed.frame
             whose = f"frame {handed.frame}'s input" if late else "its input"
             raise Violation(
-                f"In frame {again.frame} the tracker changed {whose}: {part}.",
+                f"In frame {again.frame} the tracker changed {whose} ({part}).",
                 "The caller's objects are as they were, in this frame and in all later ones.",
                 "A track keeps the caller's array, and later updates it in place. Copy it at birth."
                 if late

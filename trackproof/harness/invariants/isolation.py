@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from trackproof.core.errors import InputError
 from trackproof.core.protocol import Detections
 from trackproof.harness.invariants.base import LISTED, NotApplicable, Violation, invariant
 from trackproof.harness.invariants.edits import mirrored
@@ -47,7 +48,9 @@ def reset_starts_afresh(trial: Trial) -> None:
             raise Stop
         if frame == scene.first_frame:
             for earlier in scene.steps():
-                tracker.step(earlier)
+                # Output that cannot be read is another invariant's business.
+                with suppress(InputError):
+                    tracker.step(earlier)
             tracker.reset()
 
     trace = trial.rig.trace(scene, use_and_reset)

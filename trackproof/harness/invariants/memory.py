@@ -1,10 +1,6 @@
 """Whether a tracker lets go of the tracks that have ended."""
 
-import gc
-import logging
-import sys
-from collections import deque
-from types import BuiltinFunctionType, FunctionType, ModuleType
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -13,6 +9,7 @@ from trackproof.core.arrays import Ints
 from trackproof.core.sequence import Sequence
 from trackproof.harness.invariants.base import NotApplicable, Violation, invariant
 from trackproof.harness.invariants.clean_objects import NEVER_REPORTED
+from trackproof.harness.invariants.footprints import Footprint, footprint
 from trackproof.harness.invariants.reading import lone_pattern
 from trackproof.harness.invariants.rig import BrokenRun, Stop, unwrapped
 from trackproof.harness.invariants.trial import Trial
@@ -21,12 +18,10 @@ from trackproof.harness.strategies import boundaries
 from trackproof.harness.strategies.scripts import Actor, Script, embeddings_of
 from trackproof.harness.strategies.world import HORIZON, World
 
-# A tracker may keep its ended tracks, up to three quarters of this many, or for 1,024 frames.
-OBJECTS = 4096
-_STRIDE = 256
-_LEAST_BYTES_EACH = 4
-_CONTAINERS = (list, dict, set, deque, np.ndarray)
-_NOT_STATE = (ModuleType, BuiltinFunctionType, logging.Logger, np.ufunc)
+# A tracker may keep its ended tracks: up to three quarters of this many, or for a lull's frames.
+OBJECTS, _LULL = 4096, 1024
+_STRIDE, _WAVE = 256, 32
+_BYTES_OF_A_NUMBER = 4
 
 
 @invariant(scenes=boundaries.passers_by, shrinks=False)
@@ -39,10 +34,18 @@ def state_stays_bounded(trial: Trial) -> None:
     if world.longest_gap in (None, HORIZON):
         raise NotApplicable("tracks were not seen to end")
     at_once, places = _traffic(trial, lasts)
-    sizes = _sizes_under_turnover(trial, lasts, at_once, places)
-    if len(sizes) < OBJECTS // _STRIDE or not _keeps_growing(sizes):
-        return
-    if not _outlasts_a_lull(trial, lasts, at_once, places):
+    starts = np.arange(OBJECTS) // at_once * lasts
+    scene = _procession(world, places, starts, lasts, starts[-1] + lasts)
+    stride = _STRIDE // at_once * lasts
+    found = _footprints(trial, scene, range(stride, scene.length + 1, stride), _has_levelled_off)
+    sizes = [each.size for each in found]
+    if (
+        _has_levelled_off(sizes)
+        or not _keeps_growing(sizes)
+        or _lets_go_in_a_lull(trial, lasts, at_once, places)
+    ):
+        if found[-1].hidden:
+            raise NotApplicable("the tracker's state is in native code or in another process")
         return
     half = len(sizes) // 2 - 1
     raise Violation(
@@ -52,31 +55,6 @@ def state_stays_bounded(trial: Trial) -> None:
         "What the tracker holds depends on the objects in view, not on all that have ever been.",
         "Ended tracks, or their IDs or histories, are added to a list that nothing trims.",
     )
-
-
-def footprint(tracker: Any) -> int:
-    """The bytes that Python can see an object hold, with those of its classes and its module."""
-    homes = [type(tracker), sys.modules.get(type(tracker).__module__)]
-    pending = [tracker, *(each for home in homes for each in _containers_of(home))]
-    seen, total = set(), 0
-    while pending:
-        value = pending.pop()
-        if id(value) in seen or isinstance(value, _NOT_STATE):
-            continue
-        seen.add(id(value))
-        if isinstance(value, type):
-            pending += _containers_of(value)
-        elif isinstance(value, FunctionType):
-            pending += value.__closure__ or ()
-        else:
-            total += sys.getsizeof(value, 0)
-            pending += [value.base] if isinstance(value, np.ndarray) else gc.get_referents(value)
-    return total
-
-
-def _containers_of(home: object) -> list[object]:
-    members = getattr(home, "__dict__", {}).items()
-    return [v for name, v in members if isinstance(v, _CONTAINERS) and not name.startswith("__")]
 
 
 def _traffic(trial: Trial, lasts: int) -> tuple[int, Sequence]:
@@ -117,32 +95,27 @@ def _procession(world: World, places: Sequence, starts: Ints, lasts: int, end: i
     )
 
 
-def _sizes_under_turnover(trial: Trial, lasts: int, at_once: int, places: Sequence) -> list[int]:
-    """The footprint after each stride of objects, until a doubling of them adds nothing."""
-    sizes: list[int] = []
-    stride = _STRIDE // at_once * lasts
-    opaque = False
+def _footprints(
+    trial: Trial, scene: Sequence, frames: Collection[int], enough: Callable[[list[int]], bool]
+) -> list[Footprint]:
+    """The tracker's footprint after each of ``frames``, until the sizes are ``enough``."""
+    found: list[Footprint] = []
 
     def measure(tracker: Any, frame: int, detections: object) -> None:
-        nonlocal opaque
-        if not (referents := gc.get_referents(state := unwrapped(tracker))) or referents == [
-            type(state)
-        ]:
-            opaque = True
-            raise Stop
-        if frame % stride == 0:
-            sizes.append(footprint(state))
-            count = len(sizes)
-            if count % 2 == 0 and not _grew(sizes[count // 2 - 1], sizes[-1], count // 2 * _STRIDE):
+        if frame in frames:
+            found.append(footprint(unwrapped(tracker)))
+            if enough([each.size for each in found]):
                 raise Stop
 
-    starts = np.arange(OBJECTS) // at_once * lasts
-    scene = _procession(trial.world, places, starts, lasts, starts[-1] + lasts)
     if (trace := trial.rig.trace(scene, after=measure)).error:
         raise BrokenRun(trace)
-    if opaque:
-        raise NotApplicable("the tracker's state is in native code or in another process")
-    return sizes
+    return found
+
+
+def _has_levelled_off(sizes: list[int]) -> bool:
+    """Whether twice the objects have added nothing: less than a byte each."""
+    half = len(sizes) // 2
+    return len(sizes) % 4 == 0 and sizes[-1] - sizes[half - 1] < half * _STRIDE
 
 
 def _keeps_growing(sizes: list[int]) -> bool:
@@ -151,24 +124,19 @@ def _keeps_growing(sizes: list[int]) -> bool:
     if np.diff(sizes).min() < -(whole - sizes[0]) / 4:
         # It clears out its dead now and then.
         return False
-    return _grew(three_quarters, whole, OBJECTS // 4) or whole - half > 1.8 * (half - quarter)
+    return whole - three_quarters >= OBJECTS // 4 or whole - half > 1.8 * (half - quarter)
 
 
-def _outlasts_a_lull(trial: Trial, lasts: int, at_once: int, places: Sequence) -> bool:
-    """Whether ended tracks are still held after a long lull, and not only kept for a while."""
-    sizes: list[int] = []
-    count, period = 32, HORIZON // 2 + 32 * lasts
-
-    def measure(tracker: Any, frame: int, detections: object) -> None:
-        if frame % period == 0:
-            sizes.append(footprint(unwrapped(tracker)))
-
-    wave = np.arange(count) // at_once * lasts
+def _lets_go_in_a_lull(trial: Trial, lasts: int, at_once: int, places: Sequence) -> bool:
+    """Whether ended tracks are only kept for a while: two waves, each followed by a long lull."""
+    wave = np.arange(_WAVE) // at_once * lasts
+    ended = int(wave[-1]) + lasts + (trial.world.longest_gap or 0) + 2
+    period = ended + _LULL
     scene = _procession(trial.world, places, np.append(wave, wave + period), lasts, 2 * period)
-    if (trace := trial.rig.trace(scene, after=measure)).error:
-        raise BrokenRun(trace)
-    return _grew(sizes[0], sizes[1], count)
+    frames = (period, period + ended, 2 * period)
+    before, holding, after = (each.size for each in _footprints(trial, scene, frames, _never))
+    return after < holding and after - before < _WAVE * _BYTES_OF_A_NUMBER
 
 
-def _grew(before: int, after: int, objects: int) -> bool:
-    return after - before >= _LEAST_BYTES_EACH * objects
+def _never(sizes: list[int]) -> bool:
+    return False

@@ -104,6 +104,8 @@ def require_same(
     own, changed = Shown.of(trial.run, objects=objects), Shown.of(other, undo, objects)
     if found := difference(own, changed, trial.world, CLOSE):
         require_repeatable(trial)
+        if undo and found.second != changed.text(found.frame):
+            found = found._replace(second=f"{found.second}, once that is undone")
         raise parting(found, {"as it is": trial.run, change: other}, expected, cause)
 
 

@@ -20,7 +20,9 @@ def object_name(identity: int) -> str:
 
 
 def number(value: float) -> str:
-    return f"{round(float(value), 3) + 0.0:,.10g}"
+    """To three decimals or, below 1, to four digits."""
+    value = round(float(value), 3) if abs(value) >= 1 else round(float(f"{value:.4g}"), 9)
+    return f"{value + 0.0:,.13g}"
 
 
 def vector(values: Iterable[float]) -> str:
@@ -31,7 +33,7 @@ def shape(box: Floats) -> str:
     """Such as ``50 x 100 at (400, 300)``."""
     sides = " x ".join(map(number, sizes(box[None])[0]))
     yaw = f", yaw {number(box[YAW])}" if geometry_of(box) is Geometry.CUBOID else ""
-    return f"{sides} at {vector(positions(box[None])[0])}{yaw}".strip()
+    return f"{sides or 'a point'} at {vector(positions(box[None])[0])}{yaw}"
 
 
 def frames_text(count: int) -> str:

@@ -12,7 +12,7 @@ from trackproof.harness.strategies.world import CLASSES, HORIZON, World
 _MOST_GAPS = 40
 _LONG_RUN = 1100
 # Overlaps of cuboids in plain Python take a hundred times as long as those of boxes.
-_CROWDS = {Geometry.BOX: 130, Geometry.POINT: 130, Geometry.CUBOID: 36}
+_CROWDS = {Geometry.BOX: 260, Geometry.POINT: 260, Geometry.CUBOID: 66}
 
 
 def single_gaps(world: World) -> Iterator[Script]:

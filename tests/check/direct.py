@@ -1,0 +1,32 @@
+"""The search without its child process, whose start would take most of the zoo's time."""
+
+from trackproof.harness.check.declarations import Declarations
+from trackproof.harness.check.judging import Judge
+from trackproof.harness.check.search import EFFORTS, Search
+from trackproof.harness.check.selection import selected
+from trackproof.harness.invariants.rig import Rig
+from trackproof.trackers.loading import TrackerSpec
+
+
+class Direct:
+    def __init__(self, tracker, declared):
+        self.judge = Judge(Rig(TrackerSpec(tracker)), declared)
+        self.steps = self.work = self.deaths = 0
+        self.broken = {}
+
+    def call(self, method, *arguments):
+        answer = getattr(self.judge, method)(*arguments)
+        tab = self.judge.settle()
+        self.steps += tab.steps
+        self.work += tab.work
+        self.broken |= tab.broken
+        return answer
+
+
+def search(tracker, only=None, *, seed=0, effort="default", **declared):
+    direct = Direct(tracker, Declarations(**declared))
+    found = Search(direct, selected([], only), EFFORTS[effort])
+    for source in found.sources():
+        found.explore(source, seed)
+    found.follow_up()
+    return found
