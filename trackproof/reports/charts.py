@@ -52,7 +52,7 @@ class Chart:
     Attributes:
         caption: A sentence under the chart.
         command: The command line that reproduces it.
-        wide: Take a whole row of the page, with the legend beside it.
+        wide: Twice as wide, in a row of its own.
     """
 
     title: str

@@ -27,13 +27,13 @@ from trackproof.core.errors import InputError
 from trackproof.core.storage import write_text
 from trackproof.reports.charts import Chart
 from trackproof.reports.palette import COLOURS
-from trackproof.reports.scenes import CANVAS, Layout, Scene
+from trackproof.reports.scenes import CANVAS, HEIGHT, Layout, Scene
 from trackproof.reports.text import printable_lines
 
 Tone: TypeAlias = Literal["good", "bad", "warning", "plain"]
 
 PAGE_START = '<!doctype html>\n<meta charset="utf-8">\n<meta name="generator" content="trackproof'
-_NUMERIC = re.compile(r"[-+<>≤≥± ]*[\d.].{0,28}|n/a|")
+_NUMERIC = re.compile(r"[-+<>≤≥± ]*[\d.]\S*( ± \S+| \S+)?( \(.*\))?|n/a|-|")
 
 
 @dataclass(frozen=True)
@@ -145,6 +145,12 @@ class Page:
             yield
 
     @contextmanager
+    def stack(self) -> Iterator[None]:
+        """Make one column of the blocks that are added inside the ``with``."""
+        with self._wrapped("stack"):
+            yield
+
+    @contextmanager
     def tab(self, label: str) -> Iterator[None]:
         """Tabs that follow one another form a set, of which the reader sees one at a time."""
         with self._wrapped("tab", label):
@@ -201,5 +207,5 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(version=__version__, colours=COLOURS, canvas=CANVAS)
+    environment.globals.update(version=__version__, colours=COLOURS, canvas=CANVAS, height=HEIGHT)
     return environment

@@ -58,13 +58,13 @@ _STYLE: dict[Any, Any] = {
 def to_svg(chart: Chart) -> bytes:
     """The chart without its title and legend. The same chart always gives the same bytes."""
     with _style():
-        left, height = _room_for(chart)
+        width, (left, height) = _width(chart), _room_for(chart)
         axes = _cleared(_curve_axes()) if isinstance(chart, Curves) else Figure().add_subplot()
         figure = cast(Figure, axes.figure)
-        figure.set_size_inches(WIDTH, height)
+        figure.set_size_inches(width, height)
         bottom = 0.46 if chart.x_label else 0.26
-        across, up = WIDTH - left - 0.16, height - bottom - 0.1
-        axes.set_position((left / WIDTH, bottom / height, across / WIDTH, up / height))
+        across, up = width - left - 0.16, height - bottom - 0.1
+        axes.set_position((left / width, bottom / height, across / width, up / height))
         _fill(axes, chart)
         axes.xaxis.set_label_coords(0.5, -0.27 / up)
         axes.yaxis.set_label_coords((0.15 - left) / across, 0.5)
@@ -112,6 +112,10 @@ def _style() -> Iterator[None]:
 
 def _no_metadata(kind: str) -> dict[str, None]:
     return dict.fromkeys(["Creator", "Date", "Format", "Type"] if kind == "svg" else [])
+
+
+def _width(chart: Chart) -> float:
+    return 2 * WIDTH if chart.wide else WIDTH
 
 
 def _room_for(chart: Chart) -> tuple[float, float]:

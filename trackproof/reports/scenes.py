@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import combinations, groupby, pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,7 +15,8 @@ from trackproof.core.run import Run
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.reports.palette import COLOURS
 
-CANVAS = 1000
+CANVAS, HEIGHT = 1000, 660
+_CORNER = np.array([CANVAS, HEIGHT])
 MOST_FRAMES = 60
 PANELS = 4
 _MOST_LANES = 6
@@ -32,6 +33,8 @@ class Shape(NamedTuple):
     label: str
     x: float
     y: float
+    shift: float = 0
+    """How far the label is moved aside, in ems, to clear another."""
 
 
 class Stretch(NamedTuple):
@@ -77,7 +80,7 @@ class Scene:
 
 
 class Layout:
-    """A scene on a canvas that is ``CANVAS`` wide and ``height`` high.
+    """A scene on a canvas that is ``CANVAS`` wide and ``HEIGHT`` high.
 
     The view takes in the marked objects of the scenes ``beside`` it too.
     """
@@ -116,11 +119,11 @@ class Layout:
         for name, layer in self.layers.items():
             rows = np.arange(*np.searchsorted(layer.frames, [frame, frame + 1]))
             outlines = self._on_canvas(self._outlines(layer, rows))
-            seen = (outlines.max(1) >= 0).all(1) & (outlines.min(1) <= self._corner).all(1)
+            seen = (outlines.max(1) >= 0).all(1) & (outlines.min(1) <= _CORNER).all(1)
             crowded = seen.sum() > _MOST_LABELS
             for row, outline in zip(rows[seen].tolist(), outlines[seen].tolist(), strict=True):
                 shapes.append(self._shape(name, row, outline, crowded))
-        return shapes
+        return _spread_labels(shapes)
 
     def trails(self) -> list[Shape]:
         """The path of each marked object through all the frames shown."""
@@ -220,7 +223,7 @@ class Layout:
             radius = {"truth": 16, "detections": 9, "tracks": 24}[name]
             path = f"M{x - radius:.0f} {y:.0f}a{radius} {radius} 0 1 0 0-.1z"
             y += -radius if name == "tracks" else radius
-        place = min(max(100 * x / CANVAS, 3), 97), min(max(100 * y / self.height, 6), 93)
+        place = min(max(100 * x / CANVAS, 3), 97), min(max(100 * y / HEIGHT, 6), 93)
         return Shape(path, " ".join(classes), label, round(place[0], 1), round(place[1], 1))
 
     def _shown(self, layer: Sequence, identities: Collection[int] = ()) -> Ints:
@@ -255,15 +258,26 @@ class Layout:
         width, height = np.clip(high - low, 1e-6, 1e300) * 2 * _ROOM
         if max(width, height) < 1e-3:
             width = height = 10.0
-        self.height = round(CANVAS * float(np.clip(height / width, 0.56, 0.8)))
-        self._corner = np.array([CANVAS, self.height])
-        self._scale = float(min(CANVAS / width, self.height / height))
+        self._scale = float(min(CANVAS / width, HEIGHT / height))
         self._centre = low + high
 
     def _on_canvas(self, points: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            placed = (points - self._centre) * self._scale + self._corner / 2
+            placed = (points - self._centre) * self._scale + _CORNER / 2
         return np.asarray(np.clip(placed, -9 * CANVAS, 9 * CANVAS))
+
+
+def _spread_labels(shapes: list[Shape]) -> list[Shape]:
+    """Move apart each two labels that would be written over one another, marked ones first."""
+    free = [k for k, shape in enumerate(shapes) if shape.label]
+    free.sort(key=lambda k: "unmarked" in shapes[k].classes)
+    for pair in combinations(free, 2):
+        left, right = sorted(pair, key=lambda k: shapes[k].x)
+        close = shapes[right].x - shapes[left].x < 6 and abs(shapes[right].y - shapes[left].y) < 6
+        if close and not (shapes[left].shift or shapes[right].shift):
+            for k, side in ((left, -1), (right, 1)):
+                shapes[k] = shapes[k]._replace(shift=side * round(len(shapes[k].label) / 2.6, 1))
+    return shapes
 
 
 def _stretches(states: dict[int, tuple[str, str]], frames: range) -> list[Stretch]:

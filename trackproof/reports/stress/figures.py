@@ -10,30 +10,30 @@ from trackproof.harness.stress.results import (
 )
 from trackproof.harness.stress.scores import METRICS, Estimate
 from trackproof.reports.charts import Bars, Curves, HeatMap, Mark, Series
+from trackproof.reports.stress.causes import CAUSES, error_rates
 from trackproof.reports.stress.findings import breaking_metric
 from trackproof.reports.stress.grids import weakest_first
-from trackproof.reports.stress.wording import ERRORS, capitalised, error_rates, heading, mean
+from trackproof.reports.stress.wording import capitalised, heading, level, mean
 from trackproof.reports.text import counted, listed
 
 _UNKNOWN = Estimate(*[float("nan")] * 3)
-# Levels that span more than this factor would crowd at one end of a linear axis.
+# A scene's levels are multiples. Over more than this factor, they crowd a linear axis.
 _LOG_SPAN = 7
-_MOST_BARS = 8
+_MOST_BARS = 12
 # A difference in a score that is worth a sentence.
 _NOTABLE = 0.02
 
 
 def overview(results: StressResults) -> Bars:
-    metric, names = breaking_metric(results), weakest_first(results)[:_MOST_BARS]
-    series = []
-    for tracker in results.trackers:
-        ends = [results.curve(tracker, name)[-1] for name in names]
-        series.append(
-            _series(tracker.name if len(results.trackers) > 1 else "", ends, metric, True)
-        )
+    metric = breaking_metric(results)
+    names = weakest_first(results)[: max(_MOST_BARS // len(results.trackers), 2)]
+    series = [
+        _series(each.name, [results.curve(each, name)[-1] for name in names], metric, whole=True)
+        for each in results.trackers
+    ]
     return Bars(
-        title=f"{metric} at the harsh end of the weakest axes",
-        categories=[results.axes[name].label for name in names],
+        title=f"{metric} where it is hardest",
+        categories=[_harshest(results.axes[name]) for name in names],
         series=series,
         value_format="{:.2f}",
         x_range=(0, 1),
@@ -68,10 +68,10 @@ def curves(results: StressResults, name: str, metrics: tuple[str, ...]) -> Curve
         series=series,
         marks=marks,
         x_label=_with_unit(axis),
-        y_label=_short_label(results, metrics[0]) if len(metrics) == 1 else "",
+        y_label=heading(results, metrics[0]) if len(metrics) == 1 else "",
         x_format="{:.0%}" if axis.unit == "%" else "{:.3g}",
         x_reversed=axis.values[0] > axis.values[-1],
-        log_x=min(axis.values) > 0 and max(axis.values) > _LOG_SPAN * min(axis.values),
+        log_x=axis.kind == "scene" and 0 < _LOG_SPAN * min(axis.values) < max(axis.values),
         log_y=metrics == ("NEES",),
         y_range=(0, 1.02) if first.fraction else (None if first.signed else 0, None),
     )
@@ -94,8 +94,8 @@ def heat_map(results: StressResults, tracker: TrackerResults, pair: Pair, metric
         caption=_interaction(scores, metric),
         command=results.command(pair.name, tracker),
         values=scores[::-1],
-        rows=[_level(first, value) for value in pair.first_values[::-1]],
-        columns=[_level(second, value) for value in pair.second_values],
+        rows=[level(first, value, unit=False) for value in pair.first_values[::-1]],
+        columns=[level(second, value, unit=False) for value in pair.second_values],
         y_label=_with_unit(first),
         x_label=_with_unit(second),
         # One scale for all maps and trackers, so that they can be compared by eye.
@@ -107,23 +107,18 @@ def errors(results: StressResults, tracker: TrackerResults) -> Bars:
     keys = {"operating point": OPERATING_POINT}
     for point in tracker.breaking_points:
         axis = results.axes[point.axis]
-        keys[f"{axis.label} {_level(axis, axis.values[-1])}"] = results.key(
-            {axis.name: axis.values[-1]}
-        )
-    rates = [error_rates(results, tracker, key) for key in keys.values()]
+        keys[_harshest(axis)] = results.key({axis.name: axis.values[-1]})
+    rates = [error_rates(tracker.outcomes[key]) for key in keys.values()]
     failed = sum(len(tracker.outcomes[key].failures) for key in keys.values())
     return Bars(
         title="Errors at the harsh end of each axis",
         caption=f"This leaves out {counted(failed, 'run')} that failed." if failed else "",
         command=results.command(tracker=tracker),
         categories=list(keys),
-        series=[
-            Series(capitalised(words), [each[name] for each in rates])
-            for name, words in ERRORS.items()
-        ],
+        series=[Series(cause.name, [each[key] for each in rates]) for key, cause in CAUSES.items()],
         stacked=True,
         wide=True,
-        x_label="errors for each 100 true boxes",
+        x_label="errors in 100 decisions",
     )
 
 
@@ -171,13 +166,9 @@ def _interaction(scores: list[list[float | None]], metric: str) -> str:
     )
 
 
-def _level(axis: Axis, value: float) -> str:
-    return axis.show(value).removesuffix(f" {axis.unit}")
+def _harshest(axis: Axis) -> str:
+    return f"{axis.label} {level(axis, axis.values[-1], unit=False)}"
 
 
 def _with_unit(axis: Axis) -> str:
     return axis.label if axis.unit in ("", "%") else f"{axis.label} ({axis.unit})"
-
-
-def _short_label(results: StressResults, metric: str) -> str:
-    return "switches per 1,000 boxes" if metric == "switches" else heading(results, metric)

@@ -12,14 +12,15 @@ from trackproof.harness.stress.results import (
 )
 from trackproof.harness.stress.suite import Breaking
 from trackproof.reports.page import Finding
+from trackproof.reports.stress.causes import main_cause
 from trackproof.reports.stress.wording import (
     anchor,
     break_interval,
     capitalised,
     failure_sentence,
     invariants_of,
+    level,
     level_of_break,
-    main_error,
     mean,
     number,
 )
@@ -78,7 +79,7 @@ def breaking_rule(results: StressResults) -> str:
     rule = _breaking(results)
     return (
         f"A tracker breaks where {rule.metric} has fallen {rule.drop:g} below its value at the "
-        "operating point. The weakest axes come first; 95% intervals are in brackets."
+        "operating point; 95% intervals are in brackets. The axes that cost it most come first."
     )
 
 
@@ -168,7 +169,7 @@ def _weaknesses(results: StressResults, tracker: TrackerResults) -> Iterator[Fin
     if others := broken[1:]:
         places = [_place(results, point) for point in others[:_RUNNERS_UP]]
         more = others[_RUNNERS_UP:]
-        detail = f"So it does under {counted(len(more), 'more axis', 'more axes')}." if more else ""
+        detail = f"The table has {len(more)} more." if more else ""
         yield Finding(f"It also breaks with {listed(places)}.", "warning", detail, "breaking")
     held = [results.axes[point.axis].label for point in points if point.value is None]
     if held and _poor_score(results, tracker) is None:
@@ -182,19 +183,20 @@ def _weakest(results: StressResults, tracker: TrackerResults, point: BreakingPoi
     start = mean(tracker.outcomes[OPERATING_POINT], point.metric) or 0.0
     detail = (
         f"{point.metric} falls from {start:.2f} to {point.threshold:.2f} at "
-        f"{axis.show(point.value)} {break_interval(axis, point)}".strip()
+        f"{level(axis, point.value)} {break_interval(axis, point)}".strip()
     )
     end = results.curve(tracker, axis.name)[-1]
     if not end.failures and (last := mean(end, point.metric)) is not None:
         detail += f", and to {last:.2f} at {axis.show(axis.values[-1])}"
-    error = main_error(results, tracker, results.key({axis.name: level_of_break(axis, point)}))
-    detail += f". The error that grows most: {error}." if error else "."
-    return Finding(f"It is weakest under {axis.label}.", "warning", detail, "curves")
+    sentences = [f"{detail}."]
+    if cause := main_cause(tracker, results.key({axis.name: level_of_break(axis, point)})):
+        sentences.append(f"More and more often, {cause.meaning}. Suspect {cause.suspect}.")
+    return Finding(f"It is weakest under {axis.label}.", "warning", " ".join(sentences), "curves")
 
 
 def _place(results: StressResults, point: BreakingPoint) -> str:
     axis = results.axes[point.axis]
-    return f"{axis.label} at {axis.show(point.value or 0.0)}"
+    return f"{axis.label} at {level(axis, point.value or 0.0)}"
 
 
 def _swap(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:

@@ -4,14 +4,15 @@ from trackproof.harness.stress.results import OPERATING_POINT, StressResults, Tr
 from trackproof.harness.stress.scores import METRICS
 from trackproof.reports.digest import Table
 from trackproof.reports.page import Cell
+from trackproof.reports.stress.causes import CAUSES, main_cause
 from trackproof.reports.stress.findings import breaking_metric
 from trackproof.reports.stress.wording import (
     HEADLINE_SCORES,
     break_cell,
     capitalised,
     heading,
+    level,
     level_of_break,
-    main_error,
     score_cell,
 )
 
@@ -59,7 +60,7 @@ def breaking_table(results: StressResults, causes: bool = False) -> Table:
     rows = []
     for name in weakest_first(results):
         axis = results.axes[name]
-        start = axis.show(axis.operating).removesuffix(f" {axis.unit}")
+        start = level(axis, axis.operating, unit=False)
         row: list[object] = [capitalised(axis.label), f"{start} to {axis.show(axis.values[-1])}"]
         for tracker in results.trackers:
             point = next(each for each in tracker.breaking_points if each.axis == name)
@@ -69,9 +70,15 @@ def breaking_table(results: StressResults, causes: bool = False) -> Table:
             row.append(end if end.tone == "bad" else Cell(end.text))
             if causes:
                 key = results.key({name: level_of_break(axis, point)})
-                row.append(Cell("", note=capitalised(main_error(results, only, key))))
+                cause = main_cause(only, key)
+                row.append("" if cause is None else Cell(cause.name, link="errors"))
         rows.append(row)
     return Table(headers, rows)
+
+
+def causes_table() -> Table:
+    rows: list[list[object]] = [list(map(capitalised, cause)) for cause in CAUSES.values()]
+    return Table(["Error", "Meaning", "Suspect"], rows)
 
 
 def limits_table(results: StressResults) -> Table:

@@ -42,10 +42,16 @@ _VIEWS = {
 def stress_page(results: StressResults) -> Page:
     page = Page(title(results), extent(results))
     _first_screen(page, results)
-    for section in (_limits, _failures, _invariants, _breaking, _curves, _pairs, _errors):
-        section(page, results)
-    for section in (_motion, _moments, _method):
-        section(page, results)
+    _limits(page, results)
+    _failures(page, results)
+    _breaking(page, results)
+    _curves(page, results)
+    _pairs(page, results)
+    _errors(page, results)
+    _motion(page, results)
+    _moments(page, results)
+    _invariants(page, results)
+    _method(page, results)
     return page
 
 
@@ -75,19 +81,25 @@ def _each(
 
 
 def _first_screen(page: Page, results: StressResults) -> None:
-    if len(results.trackers) == 1:
-        with page.columns(aside=True):
-            page.findings(tracker_findings(results, results.trackers[0]))
-            if results.axes:
-                page.charts(figures.overview(results))
-    else:
-        page.findings(ranking(results))
+    only = results.trackers[0] if len(results.trackers) == 1 else None
+    with page.columns(aside=True):
+        with page.stack():
+            page.findings(ranking(results) if only is None else tracker_findings(results, only))
+            page.heading("At the operating point, with 95% intervals", level=4)
+            page.table(*grids.operating_table(results))
+        if results.axes and only is None:
+            page.charts(figures.overview(results))
+        elif results.axes:
+            page.charts(figures.curves(results, grids.weakest_first(results)[0], _scores(results)))
+    if only is None:
         with page.columns():
             for tracker in results.trackers:
                 with page.card(tracker.name):
                     page.findings(tracker_findings(results, tracker))
-    page.heading("At the operating point, with 95% intervals", level=3)
-    page.table(*grids.operating_table(results))
+
+
+def _scores(results: StressResults) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([breaking_metric(results), *HEADLINE_SCORES]))
 
 
 def _limits(page: Page, results: StressResults) -> None:
@@ -145,7 +157,7 @@ def _curves(page: Page, results: StressResults) -> None:
         "One thing is made harder at a time, from left to right; the weakest axes come first. "
         "Bands are 95% intervals over seeds, and a dashed line is a breaking point."
     )
-    scores = tuple(dict.fromkeys([breaking_metric(results), *HEADLINE_SCORES]))
+    scores = _scores(results)
     tabs: dict[str, tuple[str, ...]] = {"Scores": scores}
     if len(results.trackers) > 1:
         tabs = {name: (name,) for name in scores}
@@ -174,6 +186,7 @@ def _errors(page: Page, results: StressResults) -> None:
     )
     for tracker in _each(page, results):
         page.charts(figures.errors(results, tracker))
+    page.table(*grids.causes_table())
 
 
 def _motion(page: Page, results: StressResults) -> None:
@@ -209,7 +222,7 @@ def _moments(page: Page, results: StressResults) -> None:
             for clip in tracker.moments:
                 assert clip.condition is not None
                 with page.card(capitalised(results.describe(clip.condition))):
-                    place = f"{capitalised(clip.sequence)}, seed {clip.seed}."
+                    place = f"From {clip.sequence}, seed {clip.seed}."
                     page.player(clip_scene(clip), f"{clip.caption} {place}")
                     page.command(results.command(clip.condition, tracker))
 

@@ -1,7 +1,7 @@
 """The words and numbers that all reports of a stress run share."""
 
-from trackproof.clavia.cases import CASES
-from trackproof.clavia.cases import Outcome as Verdict
+import math
+
 from trackproof.harness.check.results import CheckResult
 from trackproof.harness.stress.results import (
     OPERATING_POINT,
@@ -17,17 +17,6 @@ from trackproof.reports.page import Cell
 from trackproof.reports.text import listed
 
 HEADLINE_SCORES = ("F1_strict", "HOTA", "IDF1")
-# What ClavIA counts against a tracker, by its key in ``Outcome.cases``.
-ERRORS = {
-    **{
-        str(number): f"a track {case.description} (case {number})"
-        for number, case in CASES.items()
-        if case.outcome in (Verdict.FP, Verdict.FN)
-    },
-    "reborn": "a new track began on an object that had had one",
-    "split": "an object was followed by a track other than its longest",
-    "untracked": "a detected object had no track",
-}
 FAILURE_VERBS = {"error": "raised", "crash": "crashed", "hang": "hung", "skipped": "was not run"}
 
 
@@ -63,6 +52,8 @@ def heading(results: StressResults, metric: str) -> str:
     """A metric's name for a column or an axis."""
     if METRICS[metric].fraction or metric == "NEES":
         return metric
+    if metric == "switches":
+        return "Switches in 1,000 boxes"
     return f"{METRICS[metric].label} ({results.unit(metric)})"
 
 
@@ -85,37 +76,31 @@ def break_cell(axis: Axis, point: BreakingPoint) -> Cell:
     if point.value is None:
         return Cell("holds", "good")
     if point.failed:
-        return Cell(axis.show(point.value), "bad", "(runs fail)")
-    return Cell(axis.show(point.value), note=break_interval(axis, point))
+        return Cell(level(axis, point.value), "bad", "(runs fail)")
+    return Cell(level(axis, point.value), note=break_interval(axis, point))
 
 
 def break_interval(axis: Axis, point: BreakingPoint) -> str:
     if point.earliest is None:
         return ""
-    latest = "beyond the sweep" if point.latest is None else axis.show(point.latest)
-    earliest = axis.show(point.earliest).removesuffix(f" {axis.unit}")
-    return f"({earliest} to {latest.removesuffix(f' {axis.unit}')})"
+    earliest = level(axis, point.earliest, unit=False)
+    if point.latest is None:
+        return f"(from {earliest})"
+    return f"({earliest} to {level(axis, point.latest, unit=False)})"
+
+
+def level(axis: Axis, value: float, unit: bool = True) -> str:
+    """A value of an axis, to no finer a place than the third digit of the axis's greatest."""
+    greatest = max(map(abs, axis.values)) or 1
+    rounded = round(value, 2 - math.floor(math.log10(greatest)))
+    text = axis.show(rounded or value)
+    return text if unit else text.removesuffix(f" {axis.unit}")
 
 
 def level_of_break(axis: Axis, point: BreakingPoint) -> float:
     """The first level that was run at or past a breaking point, or else the harshest."""
     reach = abs((axis.values[-1] if point.value is None else point.value) - axis.operating)
     return next((v for v in axis.harsher if abs(v - axis.operating) >= reach), axis.values[-1])
-
-
-def error_rates(results: StressResults, tracker: TrackerResults, key: str) -> dict[str, float]:
-    """How often each error occurs in a condition, for each 100 true boxes."""
-    outcome = tracker.outcomes[key]
-    finished = 1 - len(outcome.failures) / len(results.seeds)
-    boxes = max(results.conditions[key].boxes * finished, 1)
-    return {name: 100 * outcome.cases.get(name, 0) / boxes for name in ERRORS}
-
-
-def main_error(results: StressResults, tracker: TrackerResults, key: str) -> str:
-    """The error that has grown most since the operating point; empty if none has."""
-    start, there = (error_rates(results, tracker, each) for each in (OPERATING_POINT, key))
-    name = max(ERRORS, key=lambda name: there[name] - start[name])
-    return ERRORS[name] if there[name] > start[name] else ""
 
 
 def failure_sentence(results: StressResults, key: str, cell: FailedCell) -> str:
