@@ -16,6 +16,7 @@ MAX_BYTES = 2**32
 MAX_FILES = 1_000_000
 # Annotations shrink to about a fifth in a zip.
 MAX_COMPRESSION = 200
+ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError)
 
 _BULK_FOLDERS = re.compile(
     r"img1|image_0\d|velodyne|calib|oxts|seqmaps|devkit.*|__MACOSX|__pycache__|\..*"
@@ -62,7 +63,7 @@ class File:
         try:
             with self.archive.open(member) as stream:
                 return stream.read(member.file_size)
-        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+        except ZIP_DAMAGE as error:
             raise InputError(f"{self.path} cannot be unpacked: {error}") from error
 
     def _member(self, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
@@ -89,7 +90,7 @@ def opened(path: Path) -> Iterator[File | list[File]]:
     if archive_path := next((each for each in zips if each.is_file()), None):
         try:
             archive = zipfile.ZipFile(archive_path)
-        except (zipfile.BadZipFile, NotImplementedError) as error:
+        except ZIP_DAMAGE as error:
             raise InputError(f"{archive_path} is damaged or incomplete: {error}") from error
         with archive:
             yield File(path, archive).beside(path) or list(_members(archive, archive_path, path))

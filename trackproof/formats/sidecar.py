@@ -15,6 +15,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.core.storage import atomic_path, stamped, unstamped
 from trackproof.formats.classes import IMAGE_BOXES
+from trackproof.formats.files import ZIP_DAMAGE
 from trackproof.formats.roles import Role
 
 SUFFIX = ".npz"
@@ -31,6 +32,7 @@ _ESSENTIAL = (
 )
 _LABELS = ("classes", "ignored", "visibility")
 _EXTRA = "extra."
+_DAMAGE = (*ZIP_DAMAGE, KeyError, TypeError, MemoryError)
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ def read_sidecar(origin: str, content: bytes) -> Sidecar:
         return Sidecar(Role(header["role"]), header["sha256"], _fields(header, arrays))
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError, EOFError, MemoryError, zipfile.BadZipFile) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{origin} is damaged ({error}); write it again, or delete it to use the text alone"
         ) from error
