@@ -30,7 +30,7 @@ class MaxOfNothing(Nearest):
         return np.flatnonzero(detections.scores >= self.min_score * detections.scores.max())
 
 
-@breaks("no_crash")
+@breaks("no_crash_on_degenerate_input")
 class NanReachesSolver(Nearest):
     def costs(self, detections, rows):
         sides = detections.boxes[rows, 2:] - detections.boxes[rows, :2]
@@ -40,13 +40,13 @@ class NanReachesSolver(Nearest):
         return costs
 
 
-@breaks("no_crash")
+@breaks("no_crash_on_degenerate_input")
 class DividesByTimeStep(Kalman):
     def velocities(self, per_second, dt):
         return per_second * dt * (1 / dt) if len(per_second) else per_second
 
 
-@breaks("no_crash")
+@breaks("no_crash_on_degenerate_input")
 class ExitsOnFlatBox(Nearest):
     def born(self, detections, row):
         if detections.boxes[row, 3] <= detections.boxes[row, 1]:

@@ -19,6 +19,7 @@ from trackproof.harness.invariants.base import Invariant
 WATCHERS = (
     crashes.no_crash,
     crashes.no_hang,
+    crashes.no_crash_on_degenerate_input,
     crashes.accepts_degenerate_input,
     contract.output_is_well_formed,
     contract.output_is_finite,

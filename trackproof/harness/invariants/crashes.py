@@ -9,8 +9,10 @@ from types import TracebackType
 import numpy as np
 
 import trackproof
+from trackproof.core.arrays import Bools
 from trackproof.core.errors import TrackerError
 from trackproof.core.geometry import sizes
+from trackproof.core.sequence import Sequence
 from trackproof.harness.invariants.base import LISTED, Source, Violation, invariant
 from trackproof.harness.invariants.rig import Trace
 from trackproof.harness.invariants.trial import Trial
@@ -30,22 +32,29 @@ EVERY_SCENE: dict[Source, int] = {
 _SOLVERS = frozenset({"numpy", "scipy", "torch", "lap", "filterpy", "shapely", "numba", "cv2"})
 _ABOUT_THE_INPUT = re.compile(r"box|cuboid|width|height|area|degenerate|time ?stamp", re.IGNORECASE)
 _MOST_CALLS = 6
+_USUAL_WAIT = 1 / 32
 
 
 @invariant(scenes=EVERY_SCENE, general=True)
 def no_crash(trial: Trial) -> None:
     """One exception, exit or segfault in one frame ends every track of a live system."""
-    trace = trial.trace
-    if (error := trace.error) is None or isinstance(error, ProgramTimeout) or _refused(trace):
-        return
-    raise Violation(
-        f"In frame {trace.last_frame} the tracker raised {_summary(error)}",
-        "A step returns tracks, whatever the detections are.",
-        _likely_cause(trace),
-        trace.last_frame,
-        kind=kind_of(error),
-        detail=_calls(error),
-    )
+    if _crashed(trace := trial.trace) and not _degeneracy_to_blame(trial):
+        raise _crash(trace, "A step returns tracks, whatever the detections are.", _cause(trace))
+
+
+@invariant(scenes={scenes.edge_scenes: 120}, general=True)
+def no_crash_on_degenerate_input(trial: Trial) -> None:
+    """Detectors do give boxes of no height, clipped at the image's edge, and clocks do stall."""
+    if (
+        _crashed(trace := trial.trace)
+        and (what := _degeneracy_to_blame(trial))
+        and not _refused(trace)
+    ):
+        raise _crash(
+            trace,
+            f"{what.capitalize()} is tracked, ignored, or refused at once with a ValueError.",
+            "A division by zero, whose NaN or infinity then reaches a solver.",
+        )
 
 
 @invariant(scenes=EVERY_SCENE, general=True)
@@ -60,9 +69,9 @@ def no_hang(trial: Trial) -> None:
 
 @invariant(severity="warning", scenes={scenes.edge_scenes: 120}, general=True)
 def accepts_degenerate_input(trial: Trial) -> None:
-    """Detectors do give flat boxes and repeat time stamps, so a refusal needs a filter upstream."""
+    """A tracker that refuses flat boxes or repeated time stamps needs a filter in front of it."""
     trace = trial.trace
-    if trace.error and (what := _refused(trace)):
+    if trace.error and (what := _refused(trace)) and _degeneracy_to_blame(trial):
         raise Violation(
             f"In frame {trace.last_frame} the tracker refused {what} with {_summary(trace.error)}",
             "It is tracked or ignored.",
@@ -112,26 +121,58 @@ def _refused(trace: Trace) -> str | None:
     # Compiled code and other programs raise from a call, and are known by their message.
     operation = dis.opname[place.tb_frame.f_code.co_code[place.tb_lasti]]
     by_statement = operation == "RAISE_VARARGS" and not isinstance(error, TrackerError)
-    return _oddity(trace) if by_statement or _ABOUT_THE_INPUT.search(str(error)) else None
+    if by_statement or _ABOUT_THE_INPUT.search(str(error)):
+        return _oddity(trace.scene, trace.last_frame, trace.last_frame)
+    return None
 
 
-def _oddity(trace: Trace) -> str | None:
-    scene, step = trace.scene, len(trace.outputs)
-    if (sizes(scene.boxes[scene.frames == trace.last_frame]) <= 0).any():
+def _oddity(scene: Sequence, since: int, until: int) -> str | None:
+    """What is degenerate in these frames, both included."""
+    if _flat(scene)[(scene.frames >= since) & (scene.frames <= until)].any():
         return "a shape of no size"
     stamps = scene.time_stamps
-    if stamps is not None and 0 < step < len(stamps) and stamps[step] <= stamps[step - 1]:
+    steps = slice(max(since - scene.first_frame - 1, 0), until - scene.first_frame + 1)
+    if stamps is not None and (np.diff(stamps[steps]) <= 0).any():
         return "a repeated time stamp"
     return None
 
 
-def _likely_cause(trace: Trace) -> str:
-    scene = trace.scene
-    boxes = scene.boxes[scene.frames == trace.last_frame]
-    if (sizes(scene.boxes[scene.frames <= trace.last_frame]) <= 0).any():
-        return "A division by a side or an area of zero, whose NaN then reaches a solver."
-    if _oddity(trace):
-        return "A division by a time step of zero."
+def _flat(scene: Sequence) -> Bools:
+    flat: Bools = (sizes(scene.boxes) <= 0).any(axis=1)
+    return flat
+
+
+def _crashed(trace: Trace) -> bool:
+    return trace.error is not None and not isinstance(trace.error, ProgramTimeout)
+
+
+def _degeneracy_to_blame(trial: Trial) -> str | None:
+    """What is degenerate in the scene, unless the tracker crashes as it did without that too."""
+    scene, trace = trial.scene, trial.trace
+    if not (what := _oddity(scene, scene.first_frame, trace.last_frame)):
+        return None
+    times = scene.time_stamps
+    if times is not None and (waits := np.diff(times)).min(initial=1) <= 0:
+        times = times[0] + np.arange(scene.length) * (waits.max() or _USUAL_WAIT)
+    again = trial.rig.trace(scene.select(~_flat(scene), times=times)).error
+    assert trace.error
+    return None if again and kind_of(again) == kind_of(trace.error) else what
+
+
+def _crash(trace: Trace, expected: str, cause: str) -> Violation:
+    assert trace.error
+    return Violation(
+        f"In frame {trace.last_frame} the tracker raised {_summary(trace.error)}",
+        expected,
+        cause,
+        trace.last_frame,
+        kind=kind_of(trace.error),
+        detail=_calls(trace.error),
+    )
+
+
+def _cause(trace: Trace) -> str:
+    boxes = trace.scene.boxes[trace.scene.frames == trace.last_frame]
     if not len(boxes):
         return "Code that takes for granted at least one detection, as max() and indexing do."
     if len(np.unique(boxes, axis=0)) < len(boxes):

@@ -4,13 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from trackproof.core.arrays import Floats
 from trackproof.core.geometry import YAW, Geometry, positions
 from trackproof.harness.invariants.base import NotApplicable, Source, invariant
 from trackproof.harness.invariants.edits import drifts, jitters, mirrored, with_bystanders
-from trackproof.harness.invariants.reading import require_probed_clock
+from trackproof.harness.invariants.reading import distances, require_probed_clock
 from trackproof.harness.invariants.sameness import EXACT, Shown, difference, parting, require_same
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.invariants.wording import vector
@@ -132,7 +131,7 @@ def distant_detection_is_irrelevant(trial: Trial) -> None:
     require_probed_clock(scene, world)
     disturbed = with_bystanders(scene, world, range(1, scene.length, 2), world.remote_places(9))
     added = ~np.isin(disturbed.ids, scene.ids)
-    apart = cdist(positions(disturbed.boxes[added]), positions(scene.boxes))
+    apart = distances(disturbed.boxes[added], scene.boxes)
     if world.reach is None or apart.min(initial=np.inf) <= world.far:
         raise NotApplicable("no place was known to be out of every track's reach")
     require_same(

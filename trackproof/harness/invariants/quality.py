@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from trackproof.clavia.classification import classify
 from trackproof.core.geometry import Geometry, X, Z, positions
 from trackproof.harness.invariants.base import NotApplicable, Violation, invariant
 from trackproof.harness.invariants.clean_objects import NEVER_REPORTED
@@ -21,6 +20,9 @@ def clean_scene_scores_perfectly(trial: Trial) -> None:
         raise NotApplicable("no scene had only clean objects")
     if not len(trial.run.tracks):
         raise NotApplicable(NEVER_REPORTED)
+    # It brings in numba, which the supervisor's process has no use for.
+    from trackproof.clavia.classification import classify
+
     classified = classify(trial.run)
     errors = classified.by_frame[:, 2:].sum(axis=1)
     if errors.any():

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from trackproof.core.arrays import Floats
 from trackproof.core.geometry import Geometry, positions, sizes
@@ -79,10 +78,16 @@ def is_steady(scene: Sequence, identity: int, world: World) -> bool:
     return scene.classes is None or {*scene.classes[own].tolist()} in [{c} for c in world.classes]
 
 
+def distances(first: Floats, second: Floats) -> Floats:
+    """Between the centres of each of the first shapes and each of the second."""
+    apart: Floats = np.linalg.norm(positions(first)[:, None] - positions(second), axis=2)
+    return apart
+
+
 def distance_to_others(scene: Sequence, identity: int) -> float:
     """How near any other object ever comes to anywhere that this one ever is."""
-    places, own = positions(scene.boxes), scene.ids == identity
-    return float(cdist(places[own], places[~own]).min(initial=np.inf))
+    own = scene.ids == identity
+    return float(distances(scene.boxes[own], scene.boxes[~own]).min(initial=np.inf))
 
 
 def clean_spells(scene: Sequence, world: World) -> list[Spell]:

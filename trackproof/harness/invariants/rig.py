@@ -16,7 +16,6 @@ from trackproof.core.sequence import Sequence
 from trackproof.trackers.adapters.base import Adapter
 from trackproof.trackers.adapters.process import ProgramCrash, ProgramTimeout
 from trackproof.trackers.loading import TrackerSpec
-from trackproof.trackers.running import collect
 
 # Called with the tracker, the frame's number and its detections.
 Hook: TypeAlias = Callable[[Any, int, Detections], None]
@@ -52,6 +51,9 @@ class Trace:
 
     @cached_property
     def _collected(self) -> Run | BaseException:
+        # It brings in numba, which the supervisor's process has no use for.
+        from trackproof.trackers.running import collect
+
         try:
             return self.error or collect(self.scene, self.outputs)
         except TrackerError as error:

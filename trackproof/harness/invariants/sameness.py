@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from trackproof.core.arrays import Floats, Ints
-from trackproof.core.geometry import CUBOID_COLUMNS, YAW, positions
+from trackproof.core.geometry import CUBOID_COLUMNS, YAW
 from trackproof.core.run import Run
 from trackproof.harness.invariants.base import NotApplicable, Violation
+from trackproof.harness.invariants.reading import distances
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.invariants.wording import reported_in, shape
 from trackproof.harness.strategies.world import World
@@ -43,10 +43,9 @@ class Shown:
     ) -> "Shown":
         """The reported tracks, with ``undo`` applied; of ``objects`` alone, if they are given."""
         rows = np.flatnonzero(run.reported)
-        if objects is not None and len(rows):
+        if objects is not None and len(rows) and len(run.detections):
             ids, firsts = np.unique(run.tracks.ids[rows], return_index=True)
-            births = positions(run.tracks.boxes[rows[firsts]])
-            nearest = cdist(births, positions(run.detections.boxes)).argmin(axis=1)
+            nearest = distances(run.tracks.boxes[rows[firsts]], run.detections.boxes).argmin(axis=1)
             theirs = ids[np.isin(run.detections.ids[nearest], objects)]
             rows = rows[np.isin(run.tracks.ids[rows], theirs)]
         boxes = run.tracks.boxes[rows]

@@ -1,7 +1,10 @@
 """Hypothesis strategies for the parts of a scene. Each shrinks towards a still, clean object."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
+from typing import TypeVar
 
 from hypothesis import strategies as st
 
@@ -9,17 +12,27 @@ from trackproof.core.geometry import Geometry
 from trackproof.harness.strategies.scripts import Actor, Clock, Dip, Event, Gap, Relabel, Script
 from trackproof.harness.strategies.world import Place, World
 
+_AXES = (0.0, math.pi / 2, -math.pi / 2, math.pi / 4)
+_ANYWHERE = [hundredths / 100 for hundredths in range(-314, 315)]
 _SEAM = (math.pi, -math.pi, math.pi - 0.05, 0.05 - math.pi)
-_YAWS = st.one_of(
-    st.sampled_from((0.0, math.pi / 2, -math.pi / 2, math.pi / 4)),
-    st.sampled_from(_SEAM),
-    st.integers(-314, 314).map(lambda hundredths: hundredths / 100),
-)
+
+Option = TypeVar("Option")
 
 
-def yaws() -> st.SearchStrategy[float]:
+def pick(draw: st.DrawFn, options: Sequence[Option]) -> Option:
+    """Like ``sampled_from``, without the cost of making a strategy for each draw."""
+    return options[draw(_indices(len(options)))]
+
+
+@cache
+def _indices(count: int) -> st.SearchStrategy[int]:
+    return st.integers(0, count - 1)
+
+
+@st.composite
+def yaws(draw: st.DrawFn) -> float:
     """Headings: along an axis, at the seam between pi and -pi, or anywhere."""
-    return _YAWS
+    return pick(draw, pick(draw, (_AXES, _SEAM, _ANYWHERE)))
 
 
 @st.composite
@@ -28,20 +41,20 @@ def scores(draw: st.DrawFn, world: World) -> float:
     low, high = world.score_range
     step = (high - low) / 100
     if draw(st.booleans()):
-        return round(high - step * draw(st.integers(0, 100)), 9)
-    edge = draw(st.sampled_from((high, *world.thresholds, low)))
-    return min(max(round(edge + step * draw(st.integers(-2, 1)), 9), low), high)
+        return round(high - step * pick(draw, range(101)), 9)
+    edge = pick(draw, (high, *world.thresholds, low))
+    return min(max(round(edge + step * pick(draw, range(-2, 2)), 9), low), high)
 
 
 @st.composite
 def events(draw: st.DrawFn, world: World, frames: int) -> tuple[Event, ...]:
     """What befalls an actor that lasts ``frames``: gaps, score dips and changes of class."""
     drawn: list[Event] = []
-    for _ in range(draw(st.integers(0, 2))):
+    for _ in range(pick(draw, range(3))):
         # Frame 2 and the frame of confirmation are where life cycles have their special cases.
-        after = draw(st.sampled_from((1, world.confirm or 1)) | st.integers(1, max(1, frames - 1)))
-        length = draw(st.integers(1, 3))
-        match draw(st.sampled_from(("gap", "dip", "two gaps", "dip", "gap", "relabel"))):
+        after = pick(draw, pick(draw, ((1, world.confirm or 1), range(1, max(2, frames)))))
+        length = pick(draw, range(1, 4))
+        match pick(draw, ("gap", "dip", "two gaps", "dip", "gap", "relabel")):
             case "gap":
                 drawn.append(Gap(after, length))
             case "two gaps":
@@ -49,22 +62,22 @@ def events(draw: st.DrawFn, world: World, frames: int) -> tuple[Event, ...]:
             case "dip":
                 drawn.append(Dip(after, length, draw(scores(world))))
             case "relabel":
-                drawn.append(Relabel(after, length, draw(st.sampled_from(world.classes))))
+                drawn.append(Relabel(after, length, pick(draw, world.classes)))
     return tuple(drawn)
 
 
 @st.composite
 def movers(draw: st.DrawFn, world: World, place: Place, frames: int, pace: float = 0.1) -> Actor:
     """An actor that moves straight, by up to ``pace`` times its shortest side in a frame."""
-    size = draw(st.sampled_from(world.sizes))
+    size = pick(draw, world.sizes)
     yaw = draw(yaws())
-    speed = pace * min(size, default=world.unit) * draw(st.integers(0, 4)) / 4
+    speed = pace * min(size, default=world.unit) * pick(draw, range(5)) / 4
     return Actor(
         place,
         frames,
         velocity=along(yaw, min(speed, world.top_speed / 2)),
         size=size,
-        class_id=draw(st.sampled_from(world.classes)),
+        class_id=pick(draw, world.classes),
         yaw=yaw if world.geometry is Geometry.CUBOID else 0.0,
     )
 
@@ -72,13 +85,13 @@ def movers(draw: st.DrawFn, world: World, place: Place, frames: int, pace: float
 @st.composite
 def actors(draw: st.DrawFn, world: World, place: Place, frames: int, pace: float = 0.3) -> Actor:
     """An actor within the first ``frames`` frames, seen through a faulty detector."""
-    after = draw(st.just(0) | st.integers(0, frames // 2))
-    lasts = draw(st.just(frames - after) | st.integers(1, frames - after))
-    jitter = world.unit * draw(st.sampled_from((0.0, 0.01, 0.03)))
+    after = pick(draw, pick(draw, ((0,), range(frames // 2 + 1))))
+    lasts = frames - after - pick(draw, pick(draw, ((0,), range(frames - after))))
+    jitter = world.unit * pick(draw, (0.0, 0.01, 0.03))
     return replace(
         draw(movers(world, place, lasts, pace)),
         after=after,
-        score=draw(scores(world)) if draw(st.integers(0, 2)) == 2 else None,
+        score=draw(scores(world)) if pick(draw, range(3)) == 2 else None,
         jitter=min(jitter, world.top_speed / 6),
         events=draw(events(world, lasts)),
     )
@@ -100,9 +113,9 @@ def stagings(
         world,
         tuple(cast[: world.max_objects]),
         length,
-        rows=draw(st.sampled_from(("fixed", "reversed", "rotating"))),
-        clock=draw(st.sampled_from(clocks)),
-        fields=draw(st.sampled_from((world.fields, *world.other_fields))),
+        rows=pick(draw, ("fixed", "reversed", "rotating")),
+        clock=pick(draw, clocks),
+        fields=pick(draw, (world.fields, *world.other_fields)),
     )
 
 

@@ -12,6 +12,7 @@ from trackproof.harness.strategies.actors import (
     events,
     moved,
     movers,
+    pick,
     scores,
     stagings,
     yaws,
@@ -25,16 +26,16 @@ _DIRECTIONS = ((1.0, 0.0), (0.0, 1.0), (1.0, 1.0))
 @st.composite
 def clean_scenes(draw: st.DrawFn, world: World) -> Script:
     """One or two objects that any tracker should follow: apart, slow, and never missed."""
-    frames = world.settled + draw(st.integers(4, 20))
+    frames = world.settled + pick(draw, range(4, 21))
     places = [world.home]
     second = world.away(world.far + 6 * world.unit)
     if draw(st.booleans()) and math.dist(world.home, second) > world.far:
         places.append(second)
-    starts = [draw(st.sampled_from((0, 1, 2, 0, world.settled))) for _ in places]
+    starts = [pick(draw, (0, 1, 2, 0, world.settled)) for _ in places]
     cast = []
     for place, after in zip(places, starts, strict=True):
         actor = draw(movers(world, place, frames + max(starts) - after))
-        turn = draw(st.sampled_from((0.0, 0.01, -0.01)))
+        turn = pick(draw, (0.0, 0.01, -0.01))
         cast.append(replace(actor, after=after, turn=turn))
     return draw(stagings(world, cast, clocks=("even", "epoch")))
 
@@ -42,16 +43,16 @@ def clean_scenes(draw: st.DrawFn, world: World) -> Script:
 @st.composite
 def tangled_scenes(draw: st.DrawFn, world: World) -> Script:
     """Objects that compete for detections: crossings, neighbours, duplicates and clutter."""
-    frames = world.settled + draw(st.integers(0, 10))
-    origin = world.home if world.bounds or draw(st.integers(0, 3)) else (0.0, 0.0)
+    frames = world.settled + pick(draw, range(11))
+    origin = world.home if world.bounds or pick(draw, range(4)) else (0.0, 0.0)
     cast = [draw(actors(world, origin, frames))]
-    for _ in range(draw(st.integers(1, 3))):
-        other = draw(st.sampled_from(cast))
+    for _ in range(pick(draw, range(1, 4))):
+        other = pick(draw, cast)
         age = draw(st.integers(0, other.frames - 1))
         beside = draw(_offsets(world, other))
         meeting = moved(moved(other.place, other.velocity, age), beside)
         when = other.after + age
-        match draw(st.sampled_from(("crossing", "duplicate", "clutter", "neighbour"))):
+        match pick(draw, ("crossing", "duplicate", "clutter", "neighbour")):
             case "crossing":
                 actor = draw(actors(world, meeting, frames))
                 actor = replace(actor, place=moved(meeting, actor.velocity, actor.after - when))
@@ -60,7 +61,7 @@ def tangled_scenes(draw: st.DrawFn, world: World) -> Script:
                 actor = replace(other, place=moved(other.place, beside), events=drawn)
             case kind:
                 lasts = 1 if kind == "clutter" else draw(st.integers(1, world.settled))
-                score = draw(st.none() | scores(world))
+                score = draw(scores(world)) if draw(st.booleans()) else None
                 actor = replace(other, place=meeting, after=when, frames=lasts, score=score)
         cast.append(actor)
     return draw(stagings(world, cast))
@@ -69,29 +70,29 @@ def tangled_scenes(draw: st.DrawFn, world: World) -> Script:
 @st.composite
 def scattered_scenes(draw: st.DrawFn, world: World) -> Script:
     """Objects far apart that come and go, with empty frames between them."""
-    frames = world.settled + draw(st.integers(0, 12))
+    frames = world.settled + pick(draw, range(13))
     spacing = 1.5 * _finite_far(world)
     places = [world.home, *(world.away(spacing * math.hypot(*way), way) for way in _DIRECTIONS)]
-    cast = [draw(actors(world, place, frames, 0.1)) for place in places[: draw(st.integers(2, 4))]]
-    if draw(st.integers(0, 3)) == 3:
-        late = draw(st.sampled_from(world.gaps))
-        cast.append(draw(movers(world, draw(st.sampled_from(places)), world.settled)))
+    cast = [draw(actors(world, place, frames, 0.1)) for place in places[: pick(draw, range(2, 5))]]
+    if pick(draw, range(4)) == 3:
+        late = pick(draw, world.gaps)
+        cast.append(draw(movers(world, pick(draw, places), world.settled)))
         cast[-1] = replace(cast[-1], after=frames + late)
-    return draw(stagings(world, cast, length=frames + draw(st.integers(0, 2))))
+    return draw(stagings(world, cast, length=frames + pick(draw, range(3))))
 
 
 @st.composite
 def relays(draw: st.DrawFn, world: World) -> Script:
     """One object goes, and at once or after a gap another appears far away."""
-    lasts = draw(st.sampled_from((world.settled, world.confirm or 1, 1)))
-    gap = draw(st.just(0) | st.sampled_from(world.gaps))
-    distance = _finite_far(world) * draw(st.sampled_from((1.5, 5.0, 20.0)))
-    place = world.away(distance, draw(st.sampled_from(_DIRECTIONS)))
+    lasts = pick(draw, (world.settled, world.confirm or 1, 1))
+    gap = pick(draw, pick(draw, ((0,), world.gaps)))
+    distance = _finite_far(world) * pick(draw, (1.5, 5.0, 20.0))
+    place = world.away(distance, pick(draw, _DIRECTIONS))
     second = Actor(place, (world.confirm or 1) + 2, after=lasts + gap)
-    if draw(st.integers(0, 3)) == 3:
+    if pick(draw, range(4)) == 3:
         second = replace(second, events=(Dip(0, 1, draw(scores(world))),))
     cast = [Actor(world.home, lasts), second]
-    for place in world.remote_places(draw(st.integers(0, 1))):
+    for place in world.remote_places(pick(draw, range(2))):
         cast.append(Actor(place, second.after + second.frames))
     return Script(world, tuple(cast[: world.max_objects]))
 
@@ -102,30 +103,30 @@ def edge_scenes(draw: st.DrawFn, world: World) -> Script:
     unit, frames = world.unit, world.settled
     corners = [world.home, world.away(math.inf, (1, 1))] if world.bounds else [world.home]
     remote = [(0.0, 0.0), (-30 * unit, -20 * unit), (1e4 * unit, 1e4 * unit)]
-    place = draw(st.sampled_from(corners if world.bounds else [world.home, *corners, *remote]))
+    place = pick(draw, corners if world.bounds else [world.home, *corners, *remote])
     first = draw(movers(world, place, frames))
     size = first.size or ()
     cast = [first]
     kinds = ("plain", "identical", "touching", "flat", "flat", "scaled", "dwindling", "nested")
-    match draw(st.sampled_from(kinds if size else kinds[:3])):
+    match pick(draw, kinds if size else kinds[:3]):
         case "identical":
             after = draw(st.integers(0, frames - 1))
             twin = replace(first, place=moved(place, first.velocity, after), after=after)
             cast.append(replace(twin, frames=draw(st.integers(1, frames - after))))
         case "touching":
-            side = draw(st.integers(0, 1))
+            side = pick(draw, range(2))
             step = along(first.yaw + side * math.pi / 2, size[side] if size else unit)
             cast.append(replace(first, place=moved(place, step)))
         case "flat":
-            sides = draw(st.sampled_from([(len(size) - 1,), (0,), tuple(range(len(size)))]))
-            after = draw(st.sampled_from((0, 0, 1, frames - 3)))
+            sides = pick(draw, [(len(size) - 1,), (0,), tuple(range(len(size)))])
+            after = pick(draw, (0, 0, 1, frames - 3))
             cast = [replace(first, events=(Collapse(after, draw(st.integers(1, frames)), sides),))]
         case "scaled":
-            scales = [draw(st.sampled_from((0.02, 1.0, 5.0))) for _ in size]
+            scales = [pick(draw, (0.02, 1.0, 5.0)) for _ in size]
             cast = [replace(first, size=tuple(a * b for a, b in zip(size, scales, strict=True)))]
         case "dwindling":
-            gap = Gap(frames - 1, draw(st.sampled_from(world.gaps)))
-            growth = -draw(st.sampled_from((0.9, 0.5))) / frames
+            gap = Gap(frames - 1, pick(draw, world.gaps))
+            growth = -pick(draw, (0.9, 0.5)) / frames
             cast = [replace(first, frames=frames + gap.frames + 1, growth=growth, events=(gap,))]
         case "nested":
             cast.append(replace(first, size=tuple(side / 2 for side in size)))
@@ -137,26 +138,26 @@ def edge_scenes(draw: st.DrawFn, world: World) -> Script:
 @st.composite
 def drives(draw: st.DrawFn, world: World) -> Script:
     """One object that goes straight ahead without noise, so that its edges stay in line."""
-    yaw = draw(st.integers(-314, 314)) / 100
-    speed = min(world.unit * draw(st.integers(1, 30)) / 100, world.top_speed / 2)
-    place = moved(world.home, along(draw(yaws()), world.unit), draw(st.integers(0, 20)) / 10)
+    yaw = pick(draw, range(-314, 315)) / 100
+    speed = min(world.unit * pick(draw, range(1, 31)) / 100, world.top_speed / 2)
+    place = moved(world.home, along(draw(yaws()), world.unit), pick(draw, range(21)) / 10)
     return Script(world, (Actor(place, 16, velocity=along(yaw, speed), yaw=yaw),))
 
 
 @st.composite
 def lives_in_company(draw: st.DrawFn, world: World) -> Script:
     """A still object with gaps and dips, while others come and go far away from it."""
-    lead = draw(st.sampled_from((world.settled, world.confirm or 1, 1, 2)))
-    gap = Gap(lead, draw(st.just(0) | st.sampled_from(world.gaps)))
+    lead = pick(draw, (world.settled, world.confirm or 1, 1, 2))
+    gap = Gap(lead, pick(draw, pick(draw, ((0,), world.gaps))))
     subject = Actor(
         world.home,
         lead + gap.frames + (world.confirm or 1) + 3,
-        after=draw(st.sampled_from((0, 0, 1, world.settled))),
-        class_id=draw(st.sampled_from(world.classes)),
+        after=pick(draw, (0, 0, 1, world.settled)),
+        class_id=pick(draw, world.classes),
         events=(gap, *draw(events(world, lead + 3))),
     )
     cast = [subject]
-    for place in world.remote_places(draw(st.integers(1, 4))):
+    for place in world.remote_places(pick(draw, range(1, 5))):
         other = draw(actors(world, place, subject.after + subject.frames, 0.0))
         if draw(st.booleans()):
             # Tracks that end in the same frame trip up a list that is changed while it is walked.
@@ -171,7 +172,7 @@ def _offsets(draw: st.DrawFn, world: World, actor: Actor) -> Place:
     extent = min(actor.size or (world.unit,))
     if world.geometry is Geometry.POINT:
         extent *= 2
-    right, ahead = draw(st.integers(-12, 12)), draw(st.integers(-7, 7))
+    right, ahead = pick(draw, range(-12, 13)), pick(draw, range(-7, 8))
     return extent * right / 20, extent * ahead / 20
 
 
