@@ -153,6 +153,12 @@ def test_a_mistake_is_named_with_its_file_and_line(run, results, words):
     assert [word for word in ["out.txt", *words] if word not in message] == []
 
 
+def test_swapped_arguments_are_pointed_out_in_every_format(run, cli):
+    assert "truth must come first" not in run()
+    assert "truth must come first" in cli("eval", "out.txt", "gt.txt").stdout
+    assert "truth must come first" in cli("eval", "out.txt", "gt.txt", "--json").stderr
+
+
 def test_the_offset_mends_the_numbering(run):
     assert combined(run("--json", "--offset", "1", results=FROM_ZERO)) == combined(run("--json"))
 

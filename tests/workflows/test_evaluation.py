@@ -11,6 +11,7 @@ from trackproof.formats.classes import KITTI_CLASSES
 from trackproof.metrics.gospa import gospa
 from trackproof.metrics.kitti_clear import kitti_clear
 from trackproof.metrics.scoring import score_sequence
+from trackproof.simulator.library import load_scene
 from trackproof.simulator.truth import simulate
 from trackproof.workflows.evaluation import evaluate
 
@@ -263,6 +264,13 @@ def test_kitti_cuboids_get_the_recall_sweep():
     assert found.protocol == "kitti-3d"
     assert sweeps[0].items() <= found.combined["classes"]["car"].items()
     assert found.combined["AMOTP"] == (sweeps[0]["AMOTP"] + sweeps[1]["AMOTP"]) / 2
+
+
+def test_simulated_cuboids_can_be_swept():
+    truth = simulate(load_scene("highway", geometry="cuboid", duration=1), 0)
+    assert evaluate(truth, truth).protocol == "plain"
+    result = evaluate(truth, truth, protocol="kitti-3d").combined
+    assert pick(result, "sAMOTA", "MOTA", "HOTA") == pytest.approx([1, 1, 1])
 
 
 def test_an_empty_file_among_2d_results_keeps_the_2d_protocol():

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -154,14 +155,20 @@ def evaluate(
     sheet = _Sheet(scope, measures, [] if events else None)
     for pair in pairs:
         sheet.add_sequence(*scope.prepare(*pair), threshold, distance)
+    notes = scope.notes(pairs)
     if is_3d and measures.tracking:
         sheet.add_sweeps(pairs, threshold)
-        return sheet.evaluation((_SWEEP_NOTE,))
-    notes = scope.notes(pairs)
+        notes += (_SWEEP_NOTE,)
+    if _is_named_as_truth(results) and not _is_named_as_truth(truth):
+        notes += ("The results are named like annotations; the truth must come first.",)
     if measures.tracking and any(ours.geometry is Geometry.POINT for ours, _ in pairs):
         reach = distance * (1 - threshold)
         notes += (f"Points match up to {reach:g} apart; --distance sets the scale.",)
     return sheet.evaluation(notes)
+
+
+def _is_named_as_truth(source: Source) -> bool:
+    return isinstance(source, str | Path) and Path(source).stem.lower() in ("gt", "label_02")
 
 
 class _Sheet:

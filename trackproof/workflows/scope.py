@@ -133,6 +133,8 @@ def _kitti_classes(sequences: list[Pair], protocol: str, class_name: str | None)
         )
     truths, results = zip(*sequences, strict=True)
     if not any(each.class_names for each in truths):
+        if protocol == "kitti-3d" and not (class_name or any(r.class_names for r in results)):
+            return (EVERY_CLASS,)
         raise InputError(
             f"{protocol} needs truth with KITTI's types, such as Car; use --protocol plain"
         )

@@ -69,6 +69,9 @@ def command(truth: Path, results: Path, style: str, as_json: bool, **options: An
     from trackproof.workflows.evaluation import evaluate
 
     evaluation = evaluate(truth, results, **options)
+    if as_json or style in ("json", "csv"):
+        for note in evaluation.notes:
+            click.echo(note, err=True)
     if as_json or style == "json":
         print_json(evaluation.as_dict())
     else:
