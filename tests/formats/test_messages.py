@@ -118,6 +118,15 @@ def test_results_from_1_against_truth_from_0():
         read_pairs(walkers(range(12)), ROWS)
 
 
+def test_kitti_results_from_1_are_told_from_a_frame_too_many(tmp_path):
+    truth = save(tmp_path / "0000.txt", KITTI_LABELS)
+    car = "{} 2 Car 0 0 0.5 600 170 700 230 1.5 1.6 3.9 2.5 1.7 20 0.25 1\n".format
+    with pytest.raises(InputError, match="pass --offset -1 "):
+        read_pairs(truth, save(tmp_path / "out.txt", "".join(map(car, range(1, 6)))))
+    results = save(tmp_path / "out.txt", "".join(map(car, range(6))))
+    assert read_pairs(truth, results)[0][0].length == 6
+
+
 def test_results_of_a_late_clip_that_count_from_1():
     with pytest.raises(InputError, match="pass --offset 300 "):
         read_pairs(walkers(range(301, 313)), ROWS[6:])

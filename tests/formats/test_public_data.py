@@ -43,6 +43,16 @@ def test_real_results_raise_no_false_alarm(fixtures, results, count):
     assert len(read_pairs(data / results.split("/")[0], data / results)) == count
 
 
+def test_a_real_tracker_counted_from_0_is_caught_without_a_frame_0(fixtures):
+    truth = fixtures / "data/MOT17/train/MOT17-09-FRCNN"
+    rows = np.loadtxt(fixtures / "data/MOT17/results/botsort/MOT17-09-FRCNN.txt", delimiter=",")
+    rows = rows[(rows[:, 0] > 2) & (rows[:, 0] < 500)]
+    assert len(read_pairs(truth, rows)[0][1]) == len(rows)
+    rows[:, 0] -= 1
+    with pytest.raises(InputError, match="as if numbered from 0; pass --offset 1 "):
+        read_pairs(truth, rows)
+
+
 def test_yolox_files_are_detections(fixtures):
     mot17 = fixtures / "data/MOT17"
     pairs = read_detection_pairs(mot17, mot17 / "detections/yolox", camera_motion=mot17)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from trackproof.core.arrays import Floats, Ints
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, positions, sizes
 from trackproof.core.sequence import Sequence
@@ -10,16 +11,15 @@ from trackproof.formats.loading import Provenance
 from trackproof.formats.mistakes import CORNERS_REMEDY, may_be_corners
 from trackproof.formats.roles import Role
 
-_SAMPLED_BOXES = 1000
-_SAMPLED_ROWS = 100
-_ENOUGH_ROWS = 10
+_SAMPLED_ROWS = 1000
+_COMPARISONS = 50_000
 
 
 def refuse_oversized(suspect: Sequence, source: Provenance, witness: Sequence) -> None:
     """Refuse boxes that are far larger than the other file's, but fit them if read as corners."""
     if not source.has_sizes or witness.geometry is not Geometry.BOX:
         return
-    boxes, others = (each.boxes[:: len(each) // _SAMPLED_BOXES + 1] for each in (suspect, witness))
+    boxes, others = (each.boxes[:: len(each) // _SAMPLED_ROWS + 1] for each in (suspect, witness))
     extents = sizes(boxes)
     if not may_be_corners(np.hstack([boxes[:, :2], extents])):
         return
@@ -41,8 +41,8 @@ def refuse_other_numbering(
     """Refuse frames that seem to be counted from another start than the truth's."""
     lowest, highest = int(other.frames[0]), int(other.frames[-1])
     first, last = truth.first_frame, truth.first_frame + truth.length - 1
-    # KITTI trackers often run one frame past the labels, so there that frame proves nothing.
-    overruns = highest == last + 1 and IMAGE_BOXES not in other.extras
+    # KITTI trackers often run one frame past the labels, so there that alone proves nothing.
+    overruns = highest == last + 1 and (lowest == 1 or IMAGE_BOXES not in other.extras)
     if highest < first or lowest > last:
         from_start = first - min(lowest, 1)
         shift = from_start if highest + from_start <= last else first - lowest
@@ -79,17 +79,28 @@ def refuse_stray_frames(truth: Sequence, other: Sequence, source: Provenance, ro
 
 
 def _fits_better(truth: Sequence, other: Sequence, shift: int) -> bool:
-    """Whether most of a sample of rows lie much nearer to the truth ``shift`` frames later."""
-    rows = np.arange(0, len(other), len(other) // _SAMPLED_ROWS + 1)
-    distances = np.full((2, len(rows)), np.inf)
-    for nearest, step in zip(distances, (0, shift), strict=True):
-        frames = other.frames[rows] + step
-        starts = np.searchsorted(truth.frames, frames)
-        counts = np.searchsorted(truth.frames, frames, side="right") - starts
-        owners = np.repeat(np.arange(len(rows)), counts)
-        candidates = np.arange(counts.sum()) + (starts - counts.cumsum() + counts)[owners]
-        with np.errstate(all="ignore"):
-            gaps = positions(truth.boxes[candidates]) - positions(other.boxes[rows])[owners]
-            np.minimum.at(nearest, owners, np.linalg.norm(gaps, axis=1))
-    unshifted, shifted = distances[:, np.isfinite(distances).all(axis=0)]
-    return bool(len(shifted) >= _ENOUGH_ROWS and np.mean(shifted < unshifted / 3) > 0.6)
+    """A sign test: do most rows that are on an object lie nearer to it ``shift`` frames later?
+
+    With the right numbering, under half do, for every tracker tried on MOT17 and KITTI.
+    """
+    crowd = np.diff(np.flatnonzero(np.diff(truth.frames, prepend=-1, append=-1))).max(initial=1)
+    count = max(1, min(_SAMPLED_ROWS, _COMPARISONS // crowd))
+    rows = np.arange(0, len(other), len(other) // count + 1)
+    frames, boxes = other.frames[rows], other.boxes[rows]
+    now, later = (_distances(truth, frames + step, positions(boxes)) for step in (0, shift))
+    on_object = np.minimum(now, later) < sizes(boxes).min(axis=1, initial=np.inf) / 2
+    votes = (later < now)[on_object & np.isfinite(now + later) & (now != later)]
+    # Three standard errors above a coin's share, and for large samples a margin besides.
+    return len(votes) > 0 and bool(votes.mean() > 0.5 + max(0.05, 1.5 / np.sqrt(len(votes))))
+
+
+def _distances(truth: Sequence, frames: Ints, points: Floats) -> Floats:
+    """From each point to the nearest object in its frame; infinite where there is none."""
+    starts = np.searchsorted(truth.frames, frames)
+    counts = np.searchsorted(truth.frames, frames, side="right") - starts
+    owners = np.repeat(np.arange(len(frames)), counts)
+    candidates = np.arange(counts.sum()) + (starts - counts.cumsum() + counts)[owners]
+    gaps = positions(truth.boxes.take(candidates, axis=0)) - points.take(owners, axis=0)
+    nearest = np.full(len(frames), np.inf)
+    np.minimum.at(nearest, owners, np.linalg.norm(gaps, axis=1))
+    return nearest
