@@ -155,9 +155,10 @@ def test_the_command_writes_a_study_that_loads(cli, data):
     assert json.loads(json.dumps(study.as_dict())) == printed
     assert study.value(CLEAR_DETECTIONS, Trial.default("car")) == 1
     clean = Trial.default("pedestrian")
-    for fault, level in (("noise", 0.2), ("misses", 0.4), ("clutter", 2)):
-        faulty = clean.but(fault=fault, level=level)
-        assert study.value(HOTA_ANNOTATIONS, faulty) < study.value(HOTA_ANNOTATIONS, clean)
+    assert study.value(HOTA_ANNOTATIONS, clean.but(fault="noise", level=0.2)) < 0.9
+    assert study.figures[clean.but(fault="misses", level=0.4)]["clavia_TP"] < 20
+    assert study.figures[clean.but(fault="clutter", level=2)]["clear_CLR_FP"] > 20
+    assert (study.value(HOTA_ANNOTATIONS, clean), study.figures[clean]["clavia_TP"]) == (1, 20)
     assert "leave out 20 of the study's 21" in (folder / "tables.md").read_text()
     assert "picks under faults" in (folder / "report.html").read_text()
     assert len(list((folder / "figures").iterdir())) == 10

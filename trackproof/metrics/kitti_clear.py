@@ -7,7 +7,7 @@ count as true positives, and a new ID after a missed frame is no switch.
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from trackproof.core.compiled import kernel
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
-from trackproof.metrics.clear import ratio
+from trackproof.metrics.clear import ClearCounts, ratio
 from trackproof.metrics.kitti_rules import excusable_results, ignorable_truth, of_class
 from trackproof.metrics.links import number_ids, renumber
 from trackproof.metrics.pairs import find_pairs
@@ -39,7 +39,7 @@ class KittiCounts(Addable):
     Attributes:
         matches: Those to ignorable truth included.
         truth_rows: Without the ignorable ones.
-        overlap: The IoU, summed over the matches.
+        similarity: The IoU, summed over the matches.
         frame_overlap: Each frame's mean IoU with truth that is not ignorable (1 if none), summed.
     """
 
@@ -56,7 +56,7 @@ class KittiCounts(Addable):
     ignored_misses: int = 0
     ignored_results: int = 0
     frames: int = 0
-    overlap: float = 0.0
+    similarity: float = 0.0
     frame_overlap: float = 0.0
 
     def scaled_mota(self, recall: float) -> float:
@@ -69,30 +69,17 @@ class KittiCounts(Addable):
 
         A ratio with nothing to divide by is 0.
         """
-        objects = self.mostly_tracked + self.partly_tracked + self.mostly_lost
-        net = self.truth_rows - self.misses - self.false_positives
-        return {
+        alike = {each.name: getattr(self, each.name) for each in fields(ClearCounts)}
+        figures = ClearCounts(**alike).as_dict()
+        # Here sMOTA means something else: see scaled_mota.
+        del figures["sMOTA"]
+        f1, net = figures.pop("CLR_F1"), self.truth_rows - self.misses - self.false_positives
+        return figures | {
             "MOTA": ratio(net - self.switches, self.truth_rows),
-            "MOTP": ratio(self.overlap, self.matches),
             "MODA": ratio(net, self.truth_rows),
-            "MODP": ratio(self.frame_overlap, self.frames),
             "MOTAL": ratio(net - math.log10(max(self.switches, 1)), self.truth_rows),
-            "F1": ratio(2 * self.matches, 2 * self.matches + self.false_positives + self.misses),
-            "CLR_Re": ratio(self.matches, self.matches + self.misses),
-            "CLR_Pr": ratio(self.matches, self.matches + self.false_positives),
-            "MTR": ratio(self.mostly_tracked, objects),
-            "PTR": ratio(self.partly_tracked, objects),
-            "MLR": ratio(self.mostly_lost, objects),
-            "FP_per_frame": ratio(self.false_positives, self.frames),
-            "CLR_TP": self.matches,
-            "CLR_FP": self.false_positives,
-            "CLR_FN": self.misses,
-            "IDSW": self.switches,
-            "Frag": self.fragments,
-            "MT": self.mostly_tracked,
-            "PT": self.partly_tracked,
-            "ML": self.mostly_lost,
-            "CLR_Frames": self.frames,
+            "MODP": ratio(self.frame_overlap, self.frames),
+            "F1": f1,
             "GT_Dets": self.truth_rows,
             "ignored_TP": self.ignored_matches,
             "ignored_FN": self.ignored_misses,
@@ -207,7 +194,7 @@ class KittiComparison:
             ignored_misses=ignorable_rows - (len(matches) - counted_matches),
             ignored_results=excused,
             frames=self._frame_count,
-            overlap=float(ious.sum()),
+            similarity=float(ious.sum()),
             frame_overlap=self._frame_count - float(shortfall),
         )
 

@@ -17,9 +17,11 @@ from trackproof.metrics.links import find_links, number_ids
 from trackproof.metrics.trajectory_sweeps import Ledger, Problem, sweep
 
 # Limits are counts of work, not seconds, so that a result is the same on every machine.
-_WORK_PER_ROW = 600
+_USUAL_WORK, _MIN_WORK_PER_ROW, _MAX_WORK_PER_ROW = 60_000_000, 600, 4000
+# Sweeps are far cheaper than branching, so an exact search first tries this many times as long.
+_EXACT_EFFORT = 10
 _FIRST_TRY, _PLAIN_SWEEPS = 4, 10
-_SOFTNESS, _COOLED_AT = 0.1, 0.8
+_SOFTNESS, _COOLED_AT = 0.15, 0.8
 _MAX_EXACT_PAIRS, _MAX_BRANCHES, _ALL_BRANCHES = 1000, 200, 2**31 - 1
 _ROUNDING = 1e-11
 # HiGHS stops within an absolute gap of 1e-6, which this makes negligible.
@@ -54,7 +56,11 @@ def trajectory_gospa(
     # A toll above all that can be gained is never paid, and would only cost precision.
     toll = min(half_switch / candidates.unit, len(candidates.truth) + 1.0)
     search = Search(candidates, toll)
-    search.sweep_until_proved()
+    rows = len(search.row_members)
+    budget = min(max(_USUAL_WORK, _MIN_WORK_PER_ROW * rows), _MAX_WORK_PER_ROW * rows)
+    search.sweep_until_proved(budget)
+    if exact:
+        search.sweep_until_proved(_EXACT_EFFORT * budget)
     if not search.proved and (exact or len(search.chosen) <= _MAX_EXACT_PAIRS):
         search.branch_and_bound(_ALL_BRANCHES if exact else _MAX_BRANCHES)
     found = candidates.gospa_of(search.chosen)
@@ -104,7 +110,7 @@ class Search:
         of_objects, of_tracks = _neighbours(ends[:, 0]), _neighbours(ends[:, 1])
         return int(np.count_nonzero(of_objects != of_tracks))
 
-    def sweep_until_proved(self) -> None:
+    def sweep_until_proved(self, budget: int) -> None:
         problem = self.problem
         ledger = Ledger(
             prices=np.zeros(len(problem.slot_members)),
@@ -112,7 +118,7 @@ class Search:
             credits=np.zeros((len(problem.members) // 2, 2)),
             paid=np.zeros(self.member_count),
         )
-        budget, spent, done = _WORK_PER_ROW * len(self.row_members), 0, 0
+        spent = done = 0
         while not self.proved and (spent < budget or done < _FIRST_TRY):
             backwards, done = done % 2 == 1, done + 1
             # Plain sweeps settle most scenes. The rest get softer ones, which cool to plain.

@@ -135,7 +135,7 @@ def sweep(
                     following[previous], unlisted[end] = following[end], True
                 end, work = following[end], work + 1
 
-        work += count
+        work += count * (2 if softness > 0.0 else 1)
         if len(chosen):
             _accept(members, bidders[:count], offers[:count], places, accepted)
             for member in present:
