@@ -65,10 +65,7 @@ class KittiCounts(Addable):
         return min(max(ratio(correct, recall * self.truth_rows), 0.0), 1.0)
 
     def as_dict(self) -> dict[str, float]:
-        """The figures, under TrackEval's names where it has them.
-
-        A ratio with nothing to divide by is 0.
-        """
+        """The figures, under TrackEval's names where it has them."""
         alike = {each.name: getattr(self, each.name) for each in fields(ClearCounts)}
         figures = ClearCounts(**alike).as_dict()
         # Here sMOTA means something else: see scaled_mota.
