@@ -1,15 +1,18 @@
 """Run tasks on this machine's cores or on a Dask cluster, surviving crashes and hangs."""
 
+import logging
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
+from importlib import metadata
 from itertools import islice
 from typing import Any, Self, TypeVar
 
 import cloudpickle
 from loky import cpu_count
 
+from trackproof import __version__
 from trackproof.core.errors import InputError
 from trackproof.harness.isolation import Lost, end_children, run_in_child
 
@@ -18,6 +21,7 @@ Result = TypeVar("Result")
 
 MAX_WORKERS = 1024
 _QUEUED_PER_WORKER = 4
+_EXPECTED_THREADS = 16
 
 
 class Workers:
@@ -91,8 +95,16 @@ class Workers:
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from error
         self._cleanup.enter_context(client)
+        for worker, found in client.run(metadata.version, "trackproof", on_error="return").items():
+            if found != __version__:
+                self._cleanup.close()
+                raise InputError(
+                    f"the Dask worker {worker} needs trackproof {__version__} installed"
+                )
         self._cleanup.callback(client.run, end_children, self._session, on_error="ignore")
         # An adaptive cluster has no workers until there are tasks.
-        self.count = max(sum(client.nthreads().values()), 1)
+        if not (threads := sum(client.nthreads().values())):
+            logging.getLogger("trackproof").info("Waiting for %s to have a worker.", address)
+        self.count = threads or _EXPECTED_THREADS
         executor: Executor = client.get_executor(pure=False)
         return executor

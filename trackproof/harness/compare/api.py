@@ -20,7 +20,12 @@ from trackproof.harness.stress.api import choose_suite, is_results, prepare
 from trackproof.harness.stress.cells import DEFAULT_TIMEOUT, Entrant
 from trackproof.harness.stress.execution import execute
 from trackproof.harness.stress.folder import claim
-from trackproof.harness.stress.results import OPERATING_POINT, RESULTS_FILE, StressResults
+from trackproof.harness.stress.results import (
+    OPERATING_POINT,
+    RESULTS_FILE,
+    StressResults,
+    only_options,
+)
 from trackproof.harness.stress.runner import running
 from trackproof.harness.stress.suite import Suite, portable
 from trackproof.harness.stress.sweeping import describe_condition
@@ -94,7 +99,10 @@ def compare(
                 start = {OPERATING_POINT: describe_condition(trials[OPERATING_POINT], {})}
                 require_same_input(start, start, fixed.conditions, renew)
             ran = execute(runner, plan, trials, entrants, fixed.options if fixed else options)
-            fresh = [ran.but(trackers=[tracker]) for tracker in ran.trackers]
+            fresh = [
+                ran.but(trackers=[tracker], only=only or (fixed.only if fixed else []))
+                for tracker in ran.trackers
+            ]
         old, new = (results or fresh.pop(0) for results in stored)
         command = _command(
             sides, live, [*typed, *gate.options(), *(["--pick", pick] if pick else [])], only
@@ -133,11 +141,13 @@ def _renewal(baseline: Side, fixed: StressResults | None, candidate: Entrant | N
     if fixed is None:
         return ""
     tracker = candidate.arguments if candidate else fixed.trackers[0].arguments
-    words = ["trackproof", "stress", *tracker, *fixed.options]
+    words = ["trackproof", "stress", *tracker, *fixed.options, *only_options(fixed.only)]
     if not (isinstance(baseline, Path | str) and is_results(baseline)):
         return shlex.join(words)
     path = Path(portable(baseline))
     path = path / RESULTS_FILE if path.is_dir() else path
+    # A suite that was given in Python has no other record than the results themselves.
+    words = [str(path) if word == RESULTS_FILE else word for word in words]
     if path.name == RESULTS_FILE and path.parent != Path():
         return shlex.join([*words, "-o", str(path.parent)])
     copy = ["cp", f"trackproof-stress/{RESULTS_FILE}", str(path)]
@@ -154,5 +164,4 @@ def _command(
         else:
             words.append(entrant.arguments[0])
             settings += [word for pair in entrant.arguments[2::2] for word in (option, pair)]
-    parts = [word for part in only for word in ("--only", part)]
-    return shlex.join(["trackproof", "compare", *words, *settings, *options, *parts])
+    return shlex.join(["trackproof", "compare", *words, *settings, *options, *only_options(only)])

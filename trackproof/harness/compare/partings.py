@@ -31,8 +31,8 @@ class Divergence(Work):
     def run(self) -> dict[str, Any]:
         truth, detections = self.trial.generate()
         try:
-            run = self.entrant.track(detections)
-            old = self.baseline and self.baseline.track(detections)
+            run = self.entrant.track(detections, self.trial.seed)
+            old = self.baseline and self.baseline.track(detections, self.trial.seed)
         except InputError as error:
             return {"error": str(error)}
         shared = events_of(truth, old) if old else []
@@ -49,7 +49,9 @@ class Divergence(Work):
             holding &= (old.tracks.frames >= clip.span[0]) & (old.tracks.frames < clip.span[1])
             tracks = np.unique(old.tracks.ids[holding]).tolist()
             caption = "The baseline in the same frames."
-            before = cut(truth, old, caption, clip.frame, clip.objects, tracks).but(**place)
+            before = cut(truth, old, caption, clip.frame, clip.objects, tracks, clip.span).but(
+                **place
+            )
         return {"parting": Parting(caption=self.caption, candidate=clip, baseline=before)}
 
 

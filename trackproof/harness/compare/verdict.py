@@ -62,12 +62,11 @@ def judge_change(
     keys = plan.conditions()
     require_same_input(keys, baseline.conditions, candidate.conditions, renew)
     old, new = baseline.trackers[0], candidate.trackers[0]
-    shared = candidate.but(
-        axes=plan.axes,
-        pairs=plan.pairs,
-        conditions={key: candidate.conditions[key] for key in keys},
+    conditions = {key: candidate.conditions[key] for key in keys}
+    shared = candidate.model_copy(
+        update={"axes": plan.axes, "pairs": plan.pairs, "conditions": conditions}
     )
-    was, now = _failing(old), _failing(new)
+    was, now = _failing(old), _failing(new) if old.invariants else {}
     passing = {each.name for each in _invariants(new) if each.status == "passed"}
     failed_before = {(key, cell.seed) for key, cell in old.failed_cells}
     broken_before = {verdict.limit for verdict in old.limits if not verdict.holds}

@@ -51,8 +51,8 @@ def stress(
     pool = Workers(workers, scheduler)
     with running(pool, claim(folder, "stress"), progress) as runner:
         plan, entrants = prepare(runner, chosen, specs, timeout)
-        plan = plan.only([only] if isinstance(only, str) else only)
-        results = execute(runner, plan, plan_trials(plan), entrants, options)
+        plan = plan.only(only := [only] if isinstance(only, str) else list(only))
+        results = execute(runner, plan, plan_trials(plan), entrants, options).but(only=only)
     if folder is not None:
         results.save(folder / RESULTS_FILE)
     return results

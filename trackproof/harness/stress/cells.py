@@ -1,8 +1,10 @@
 """One tracker on one trial: the unit of work."""
 
 import logging
+import random
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pickle import PicklingError
@@ -75,17 +77,18 @@ class Entrant:
         spec: TrackerSpec = _unpickled(self.packed)
         return spec
 
-    def track(self, detections: Sequence, clock: list[float] | None = None) -> Run:
+    def track(self, detections: Sequence, seed: int, clock: list[float] | None = None) -> Run:
         """Run a fresh tracker under the watchdog. ``clock`` gets the time of each step."""
-        with watchdog(_PATIENCE_TO_BUILD * self.timeout):
-            tracker = self.spec()
-        try:
-            return track(tracker, detections, self._watched(detections, clock))
-        except SystemExit as error:
-            raise TrackerError(f"the tracker called exit({error.code!r})") from error
-        finally:
-            with watchdog(self.timeout):
-                getattr(tracker, "close", lambda: None)()
+        with _global_seed(seed):
+            with watchdog(_PATIENCE_TO_BUILD * self.timeout):
+                tracker = self.spec()
+            try:
+                return track(tracker, detections, self._watched(detections, clock))
+            except SystemExit as error:
+                raise TrackerError(f"the tracker called exit({error.code!r})") from error
+            finally:
+                with watchdog(self.timeout):
+                    getattr(tracker, "close", lambda: None)()
 
     def _watched(self, detections: Sequence, clock: list[float] | None) -> Iterator[Detections]:
         with watchdog(self.timeout) as alive:
@@ -94,6 +97,19 @@ class Entrant:
                     clock.append(time.perf_counter())
                 yield frame
                 alive()
+
+
+@contextmanager
+def _global_seed(seed: int) -> Iterator[None]:
+    """Make a tracker that draws from the global generators repeat, whichever worker runs it."""
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
 
 
 @dataclass(frozen=True)
@@ -131,16 +147,22 @@ class Cell(Work):
         return f"{self.trial.key} {self.timed}"
 
     def run(self) -> dict[str, Any]:
-        truth, detections = self.trial.generate()
+        truth, detections, description = _input(self.trial)
         clock: list[float] = []
         try:
-            run = self.entrant.track(detections, clock if self.timed else None)
+            run = self.entrant.track(detections, self.trial.seed, clock if self.timed else None)
             result = score(truth, run)
         except InputError as error:
             result = {"error": str(error)}
         if len(clock) > 1:
             result["pace"] = float(np.median(np.diff(clock)))
-        return result | {"input": describe_input(truth, detections)}
+        return result | {"input": description}
+
+
+@lru_cache(maxsize=1)
+def _input(trial: Trial) -> tuple[Sequence, Sequence, tuple[int, int, str]]:
+    truth, detections = trial.generate()
+    return truth, detections, describe_input(truth, detections)
 
 
 def describe_input(truth: Sequence, detections: Sequence) -> tuple[int, int, str]:
@@ -156,12 +178,8 @@ def score(truth: Sequence, run: Run) -> dict[str, Any]:
     figures = matches.counts().as_dict() | clavia.as_dict()
     errors = kinematic_errors(truth, results, *matches.matched_rows()).as_dict()
     scores = {name: figures[name] for name in ("F1_strict", "HOTA", "IDF1", "F1", "DetA", "AssA")}
-    cases = {
-        **clavia.strict.cases,
-        "reborn": clavia.rebirths,
-        "split": clavia.split,
-        "untracked": clavia.untracked,
-    }
+    cases = {str(number): count for number, count in clavia.strict.cases.items()}
+    cases |= {"reborn": clavia.rebirths, "split": clavia.split, "untracked": clavia.untracked}
     scores |= {
         "switches": 1000 * figures["IDSW"] / max(len(truth), 1),
         "position_error": errors["position_rmse"],
@@ -176,9 +194,19 @@ def score(truth: Sequence, run: Run) -> dict[str, Any]:
             for name, value in scores.items()
             if len(truth) and value is not None and np.isfinite(value)
         },
-        "cases": {str(case): count for case, count in cases.items() if count},
+        "cases": {case: count for case, count in cases.items() if count},
         "view": run.view.value,
     }
+
+
+class Waking:
+    """Nothing but the imports, which a second worker can do while the first builds a tracker."""
+
+    fingerprint = ""
+    key = None
+
+    def run(self) -> dict[str, Any]:
+        return {}
 
 
 @dataclass(frozen=True)

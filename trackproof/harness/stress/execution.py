@@ -10,7 +10,7 @@ from trackproof import __version__
 from trackproof.core.errors import InputError, TrackerError
 from trackproof.harness.isolation import Lost
 from trackproof.harness.stress.analysis import breaking_points, judge, summarise
-from trackproof.harness.stress.cells import Entrant, Introduction, Rehearsal
+from trackproof.harness.stress.cells import Entrant, Introduction, Rehearsal, Waking
 from trackproof.harness.stress.invariants import Invariants
 from trackproof.harness.stress.moments import Moment
 from trackproof.harness.stress.plan import Plan
@@ -38,7 +38,8 @@ _log = logging.getLogger("trackproof")
 def introduce(runner: Runner, specs: list[TrackerSpec], timeout: float) -> list[Entrant]:
     """Pack the trackers, and learn what they follow. One that cannot be built stops the run."""
     entrants = [Entrant.of(spec, timeout) for spec in specs]
-    for k, result in enumerate(runner.run([Introduction(entrant) for entrant in entrants])):
+    jobs: list[Job] = [*map(Introduction, entrants), *[Waking()] * (runner.workers.count > 1)]
+    for k, result in enumerate(runner.run(jobs)[: len(entrants)]):
         if isinstance(result, Lost):
             raise TrackerError(f"{entrants[k].name} cannot be built: {result}")
         entrants[k] = replace(entrants[k], **result)

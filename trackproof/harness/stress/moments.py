@@ -17,7 +17,7 @@ from trackproof.harness.stress.trials import Trial
 from trackproof.metrics.events import Event, list_events
 from trackproof.metrics.scoring import match_sequence
 
-_BEFORE, _AFTER = 12, 8
+_BEFORE, _MOST_BEFORE, _AFTER = 12, 45, 8
 # The most rows of a frame that a clip keeps: those nearest the event.
 _NEAREST = 6
 
@@ -36,7 +36,7 @@ class Moment(Work):
     def run(self) -> dict[str, Any]:
         truth, detections = self.trial.generate()
         try:
-            run = self.entrant.track(detections)
+            run = self.entrant.track(detections, self.trial.seed)
         except InputError as error:
             return {"error": str(error)}
         if (event := worst(events_of(truth, run))) is None:
@@ -70,7 +70,13 @@ def cut_event(truth: Sequence, run: Run, event: Event) -> Clip:
     }[event.kind]
     objects = [int(each) for each in [event.truth_id] if each is not None]
     tracks = [int(each) for each in (event.previous_track_id, event.track_id) if each is not None]
-    return cut(truth, run, caption, event.frame, objects, tracks)
+    start = event.frame - _BEFORE
+    if event.kind == "switch":
+        # After a gap, reach back to where the old track still had the object.
+        held = (run.tracks.ids == event.previous_track_id) & (run.tracks.frames < event.frame)
+        last = run.tracks.frames[held & run.reported].max()
+        start = max(min(start, int(last) - _BEFORE // 3), event.frame - _MOST_BEFORE)
+    return cut(truth, run, caption, event.frame, objects, tracks, (start, event.frame + _AFTER + 1))
 
 
 def cut(
@@ -80,11 +86,10 @@ def cut(
     frame: int,
     objects: list[int],
     track_ids: list[int],
-    span: tuple[int, int] | None = None,
+    span: tuple[int, int],
 ) -> Clip:
-    """A clip of the frames ``span``, by default those around ``frame``."""
-    start, stop = span or (frame - _BEFORE, frame + _AFTER + 1)
-    start, stop = max(start, truth.first_frame), min(stop, truth.first_frame + truth.length)
+    """A clip of the frames from ``span[0]`` up to but excluding ``span[1]``."""
+    start, stop = max(span[0], truth.first_frame), min(span[1], truth.first_frame + truth.length)
     subject, ids = (truth, objects) if objects else (run.tracks, track_ids)
     path = subject.select(np.isin(subject.ids, ids))
 

@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from pydantic import Field, model_validator
+
 from trackproof.core.geometry import Geometry
 from trackproof.core.settings import Settings
 from trackproof.core.storage import read_json, write_json
+from trackproof.harness.check.results import CheckResult
 from trackproof.harness.stress.clips import Clip
 from trackproof.harness.stress.scores import METRICS, Estimate
 
@@ -189,6 +192,7 @@ class StressResults(Settings):
         detector: What the operating point stands for, as a phrase.
         calibrated: The operating point is the user's own detector.
         options: The options that select this suite on the command line.
+        only: The parts of it that were run; none for all.
         conditions: By key; see ``key``.
     """
 
@@ -199,11 +203,38 @@ class StressResults(Settings):
     calibrated: bool
     geometry: Geometry
     options: list[str]
+    only: list[str] = Field(default_factory=list)
     seeds: list[int]
     axes: dict[str, Axis]
     pairs: list[Pair]
     conditions: dict[str, Condition]
     trackers: list[TrackerResults]
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        """Catch a file that was edited or badly merged."""
+        try:
+            intact = bool(self.trackers) and all(map(self._covers, self.trackers))
+        except (KeyError, TypeError, ValueError):
+            intact = False
+        if not intact:
+            raise ValueError("these results are damaged or incomplete; run stress again")
+        return self
+
+    def _covers(self, tracker: TrackerResults) -> bool:
+        if tracker.invariants is not None:
+            CheckResult.from_dict(tracker.invariants)
+        return (
+            tracker.outcomes.keys() == self.conditions.keys() >= {OPERATING_POINT}
+            and all(self.curve(tracker, name) and axis.harsher for name, axis in self.axes.items())
+            and all(self.grid(tracker, pair) for pair in self.pairs)
+            and sorted(point.axis for point in tracker.breaking_points) == sorted(self.axes)
+            and all(
+                len(scores) == len(self.seeds) and name in METRICS and name in outcome.estimates
+                for outcome in tracker.outcomes.values()
+                for name, scores in outcome.scores.items()
+            )
+        )
 
     @property
     def frames(self) -> int:
@@ -252,7 +283,7 @@ class StressResults(Settings):
         by_settings: dict[tuple[str, ...], list[str]] = {}
         for each in chosen:
             by_settings.setdefault(tuple(each.arguments[1:]), []).append(each.arguments[0])
-        part = [] if only is None else ["--only", only]
+        part = only_options(self.only if only is None else [only])
         return "\n".join(
             shlex.join(["trackproof", "stress", *sources, *settings, *self.options, *part])
             for settings, sources in by_settings.items()
@@ -267,6 +298,10 @@ class StressResults(Settings):
         path = Path(path)
         path = path / RESULTS_FILE if path.is_dir() else path
         return cls.parse(read_json(path, *FORMAT), path)
+
+
+def only_options(parts: list[str]) -> list[str]:
+    return [word for part in parts for word in ("--only", part)]
 
 
 def condition_key(axes: Mapping[str, Axis], levels: Mapping[str, float]) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from itertools import product
 from typing import Any, TypeAlias
 
 from trackproof.harness.isolation import Lost
@@ -62,15 +63,17 @@ class Sweeps:
 
     def _wave(self, stop: int, beside: list[Job]) -> list[dict[str, Any] | Lost]:
         due = []
-        for seed in range(stop):
-            for tracker, cells in enumerate(self.cells):
-                for key in (key for key in cells if len(cells[key]) <= seed):
-                    if reason := self._hopeless.get((tracker, key)):
-                        skipped = self._trials[key][seed].seed
-                        cells[key].append(FailedCell(seed=skipped, kind="skipped", message=reason))
-                        self._runner.advance(1)
-                    else:
-                        due.append((tracker, key, seed))
+        # Cells with the same input come together, and a worker then generates it once.
+        for seed, key, tracker in product(range(stop), self._trials, range(len(self.cells))):
+            cells = self.cells[tracker][key]
+            if len(cells) > seed:
+                continue
+            if reason := self._hopeless.get((tracker, key)):
+                skipped = self._trials[key][seed].seed
+                cells.append(FailedCell(seed=skipped, kind="skipped", message=reason))
+                self._runner.advance(1)
+            else:
+                due.append((tracker, key, seed))
         jobs = [
             Cell(self._entrants[tracker], self._trials[key][seed]) for tracker, key, seed in due
         ]

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
@@ -27,8 +27,8 @@ _simulate = lru_cache(maxsize=2)(simulate)
 class Trial:
     """``key`` differs wherever the input does."""
 
-    source: Scene | Recording
-    faults: Faults
+    source: Scene | Recording = field(compare=False)
+    faults: Faults = field(compare=False)
     seed: int
     key: str
 
@@ -98,6 +98,9 @@ def _excerpts(plan: Plan) -> list[Recording]:
         return []
     recordings, _ = read_recordings(plan.data, plan.detections, plan.class_name, plan.geometry)
     by_name = {recording.truth.name: recording for recording in recordings}
+    if len(recordings) == 1 == len({excerpt.sequence for excerpt in plan.excerpts}):
+        # A lone file may be named after its folder, which differs from checkout to checkout.
+        by_name = {plan.excerpts[0].sequence: recordings[0]}
     excerpts = []
     for excerpt in plan.excerpts:
         if excerpt.sequence not in by_name:

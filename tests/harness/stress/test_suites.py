@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+
+from trackproof.core.errors import InputError
+from trackproof.core.geometry import Geometry
+from trackproof.harness.stress.planning import plan_suite
+from trackproof.harness.stress.results import OPERATING_POINT
+from trackproof.harness.stress.suite import Suite
+from trackproof.harness.stress.trials import digest, plan_trials
+from trackproof.simulator.detector import load_detector
+
+
+def planned(geometry=Geometry.BOX, **settings):
+    return plan_suite(Suite.parse(settings, "test"), geometry)
+
+
+def frames_of(plan):
+    return sum(trial.source.frames for each in plan_trials(plan).values() for trial in each)
+
+
+def test_the_default_suite_has_half_a_million_frames_of_ten_objects():
+    plan = planned()
+    assert frames_of(plan) >= 500_000
+    truths = [trial.generate()[0] for trial in plan_trials(plan)[OPERATING_POINT]]
+    assert 9.5 <= np.mean([len(truth) / truth.length for truth in truths]) <= 13
+
+
+def test_the_quick_suite_takes_under_a_minute_at_a_thousand_frames_a_second():
+    assert frames_of(planned(effort="quick")) <= 45_000
+
+
+@pytest.mark.parametrize("geometry", Geometry)
+def test_every_condition_changes_the_input(geometry):
+    trials = plan_trials(planned(geometry, effort="quick", seeds=2))
+    inputs = {key: each[0].generate() for key, each in trials.items()}
+    assert {truth.geometry for truth, _ in inputs.values()} == {geometry}
+    assert len({(digest(*pair), pair[1].embeddings.tobytes()) for pair in inputs.values()}) == len(
+        trials
+    )
+    assert all(inputs[key][1].warps is not None for key in inputs if "camera_motion" in key)
+
+
+def test_an_axis_does_what_its_value_says():
+    axes = [{"name": "misses", "values": [0.3]}, {"name": "clutter", "values": [4]}]
+    trials = plan_trials(planned(detector="perfect", axes=axes, seeds=2, frames=500))
+    truth, found = trials["misses=0.3"][0].generate()
+    assert len(found) / len(truth) == pytest.approx(0.7, abs=0.03)
+    truth, found = trials["clutter=4"][0].generate()
+    assert (len(found) - len(truth)) / 500 == pytest.approx(4, abs=0.4)
+
+
+def test_sweeps_centre_on_the_users_detector():
+    plan = planned(detector="mot17-yolox")
+    axis = plan.axes["detector_misses"]
+    assert plan.calibrated
+    assert min(axis.values) < axis.operating == 1 < max(axis.values)
+    assert plan.axes["noise"].operating == load_detector("mot17-yolox").faults.position.std
+    assert plan.scenes[0].flows == load_detector("mot17-yolox").scene.flows
+
+
+def test_a_suite_file_names_its_files_from_its_own_folder(tmp_path):
+    (tmp_path / "lane.toml").write_text("[[flows]]\ncount = 3\nspeed = 1\n")
+    (tmp_path / "faults.py").write_text(
+        "def dim(detections, rng, by):\n"
+        "    return detections.replace(scores=detections.scores - by)\n"
+    )
+    (tmp_path / "suite.toml").write_text(
+        """
+        scenes = ["lane.toml", "crossing"]
+        detector = "perfect"
+        seeds = 3
+        frames = 20
+        faults.custom = [{ function = "faults.py:dim", settings = { by = 0.0 } }]
+        axes = [{ name = "dimming", setting = "custom.by", values = [0.25] }]
+        limits = [{ metric = "hota", above = 0.5, axis = "misses", up_to = 0.22 }]
+        """
+    )
+    plan = plan_suite(Suite.load(tmp_path / "suite.toml"), Geometry.BOX)
+    assert 0.22 in plan.axes["misses"].values
+    found = [trial.generate()[1] for trial in plan_trials(plan)["dimming=0.25"]]
+    assert [each.name for each in found] == ["lane", "crossing", "lane"]
+    assert set(found[0].scores) == {0.75}
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"axes": ["mises"]}, "no axis mises.*misses"),
+        ({"axes": [{"name": "misses", "values": [20]}]}, "misses=20"),
+        ({"axes": [{"name": "x", "setting": "scene.name", "values": [1]}]}, "not a number"),
+        ({"limits": [{"above": 90}]}, "write 0.9"),
+        ({"limits": [{"metric": "MOTP", "above": 0.5}]}, "no metric MOTP"),
+        ({"limits": [{"axis": "misses"}]}, "above or below"),
+        ({"pairs": [["misses", "misses"]]}, "two different"),
+        ({"detections": "det.txt"}, "--data"),
+        ({"seeds": 1}, "seeds"),
+        ({"seeds": 1000, "axes": [{"name": "speed", "values": list(range(2000))}]}, "cells"),
+        ({"detector": "kitti-pointrcnn"}, "cuboid shapes"),
+    ],
+)
+def test_a_wrong_suite_is_refused_with_its_cause(settings, message):
+    with pytest.raises(InputError, match=message):
+        plan_trials(planned(**settings))
+
+
+def test_the_digest_ignores_last_bits_and_nothing_more():
+    truth, found = plan_trials(planned(axes=[], seeds=2))[OPERATING_POINT][0].generate()
+    found = found.replace(boxes=found.boxes.round(1))
+    for direction in (-np.inf, np.inf):
+        nudged = found.replace(boxes=np.nextafter(found.boxes, direction))
+        assert digest(truth, nudged) == digest(truth, found)
+    moved = found.boxes.copy()
+    moved[7, 0] += 0.01
+    assert digest(truth, found.replace(boxes=moved)) != digest(truth, found)
+    assert digest(truth, found.select(slice(1, None))) != digest(truth, found)
