@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from trackproof.core.sequence import Sequence
-from trackproof.reports.page import Cell, Finding, Page
+from trackproof.reports.page import Cell, Finding, Page, Tone
 from trackproof.reports.scenes import Scene
 from trackproof.reports.tables import text_table
 from trackproof.reports.text import counted, listed
@@ -74,7 +74,7 @@ def audit_page(audit: Audit, command: str = "") -> Page:
     if len(audit.flags) > MOST_PICTURES:
         page.text(f"These are the {MOST_PICTURES:,} strongest. Audit fewer sequences for the rest.")
     for rank, flag in enumerate(audit.flags[:MOST_PICTURES], 1):
-        tone = "bad" if flag.evidence >= _STRONG else "warning"
+        tone: Tone = "bad" if flag.evidence >= _STRONG else "warning"
         with page.card(f"{_title(rank, flag)} in {flag.sequence}", tone, f"flag-{rank}"):
             page.text(flag.message)
             page.picture(_scene(flag, sequences[flag.sequence]))

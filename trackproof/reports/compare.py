@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
-from trackproof.harness.compare.results import Change, Comparison
+from trackproof.harness.compare.results import Change, Comparison, Parting
 from trackproof.harness.stress.results import StressResults
 from trackproof.reports.charts import Curves
 from trackproof.reports.check import add_case as add_shrunk_case
@@ -14,12 +14,18 @@ from trackproof.reports.junit import add_case, to_xml
 from trackproof.reports.page import Cell, Finding, Page, Tone
 from trackproof.reports.stress.figures import curves
 from trackproof.reports.stress.page import clip_scene
-from trackproof.reports.stress.wording import capitalised, extent, failure_sentence, invariants_of
+from trackproof.reports.stress.wording import (
+    capitalised,
+    extent,
+    failure_sentence,
+    first_failure,
+    invariants_of,
+)
 from trackproof.reports.text import counted, listed, shortened
 
 _TONES: dict[str, Tone] = {"regressed": "bad", "improved": "good", "unchanged": "plain"}
 _MOST_NAMED = 4
-_MOST_ROWS = 12
+_MOST_ROWS = 15
 _MOST_CURVES = 9
 
 
@@ -42,15 +48,13 @@ def write_comparison_report(comparison: Comparison, folder: Path | str) -> Path:
 def comparison_page(comparison: Comparison) -> Page:
     page = Page(_title(comparison), _subtitle(comparison))
     page.findings(_findings(comparison))
-    page.table(*_table([each for each in comparison.changes if each.scope == "overall"]))
     page.command(comparison.command)
-    _add_scenes(page, comparison)
     page.heading("Changes", anchor="changes")
     page.text(_rule(comparison))
-    if moved := _moved(comparison):
-        page.table(*_table(moved))
+    page.table(*_table(_notable(comparison)[:_MOST_ROWS]))
     with page.details(f"All {counted(len(comparison.changes), 'comparison')}"):
         page.table(*_table(comparison.changes))
+    _add_scenes(page, comparison)
     if charts := _curves(comparison):
         page.heading("Curves")
         page.text(
@@ -64,10 +68,10 @@ def comparison_page(comparison: Comparison) -> Page:
 def _digest(comparison: Comparison) -> Digest:
     digest = Digest(_title(comparison), _subtitle(comparison))
     digest.findings(_findings(comparison))
-    moved = _moved(comparison)
-    overall = [each for each in comparison.changes if each.scope == "overall"]
-    digest.table(*_table(overall + moved[:_MOST_ROWS]))
-    more = f" The report has {len(moved) - _MOST_ROWS} more." if len(moved) > _MOST_ROWS else ""
+    notable = _notable(comparison)
+    digest.table(*_table(notable[:_MOST_ROWS]))
+    hidden = len(notable) - _MOST_ROWS
+    more = f" The report has {counted(hidden, 'more change')}." if hidden > 0 else ""
     digest.text(_rule(comparison) + more)
     digest.command(comparison.command)
     return digest
@@ -75,7 +79,7 @@ def _digest(comparison: Comparison) -> Digest:
 
 def _title(comparison: Comparison) -> str:
     if comparison.regressed:
-        return "The candidate is worse"
+        return f"The candidate is worse{' in part' if comparison.improvements else ''}"
     return "The candidate is better" if comparison.improvements else "The candidate is no worse"
 
 
@@ -85,10 +89,11 @@ def _subtitle(comparison: Comparison) -> str:
 
 
 def _rule(comparison: Comparison) -> str:
+    percent = 100 * comparison.alpha
     return (
         f"A change counts where it surely exceeds the tolerance of {comparison.tolerance:g}. Over "
-        f"all comparisons together, the chance of a false alarm is at most {comparison.alpha:.3%}."
-    ).replace(".000%", "%")
+        f"all comparisons together, the chance of a false alarm is at most {percent:g}%."
+    )
 
 
 def _findings(comparison: Comparison) -> list[Finding]:
@@ -96,7 +101,7 @@ def _findings(comparison: Comparison) -> list[Finding]:
     if comparison.regressions:
         found.append(_changed(comparison.regressions, "regressed"))
     found += [
-        Finding("Where the two part ways:", "plain", parting.caption, "scenes")
+        Finding("Where the two part ways:", "plain", _told(parting), "scenes")
         for parting in comparison.partings[:1]
     ]
     if names := comparison.newly_warning:
@@ -122,8 +127,7 @@ def _breakages(comparison: Comparison) -> list[Finding]:
             text = f"It newly fails the invariant {outcome.name}."
             found.append(Finding(text, "bad", shortened(detail, 300), "scenes"))
     if cells := comparison.newly_failed_cells:
-        first = min(cells, key=lambda each: each[1].kind == "skipped")
-        detail = shortened(failure_sentence(comparison.candidate, *first), 300)
+        detail = shortened(failure_sentence(comparison.candidate, *first_failure(cells)), 300)
         text = f"It newly gives no result in {counted(len(cells), 'run')}."
         found.append(Finding(text, "bad", detail))
     for verdict in comparison.newly_broken_limits:
@@ -134,10 +138,12 @@ def _breakages(comparison: Comparison) -> list[Finding]:
 
 
 def _changed(changes: list[Change], verb: str) -> Finding:
-    changes = sorted(changes, key=lambda change: -abs(change.difference.mean))
-    places = list(dict.fromkeys(each.label for each in changes if each.scope != "overall"))
-    if len(places) > _MOST_NAMED:
-        places[_MOST_NAMED - 1 :] = [f"{len(places) - _MOST_NAMED + 1} more"]
+    changes = sorted(changes, key=_gravity)
+    parts = {each.label: each.scope for each in changes if each.scope != "overall"}
+    # An axis says most in fewest words, and the pairs that it is in tend to follow it.
+    axes = [label for label, scope in parts.items() if scope == "axis"]
+    places = axes[:_MOST_NAMED] or list(parts)[:1]
+    others = len(parts) - len(places)
     where = [f"under {listed(places)}"] if places else []
     if any(change.scope == "overall" for change in changes):
         where.insert(0, "over the whole suite")
@@ -146,19 +152,24 @@ def _changed(changes: list[Change], verb: str) -> Finding:
         f"The largest change is in {most.metric}, from {most.baseline:.3f} to "
         f"{most.candidate:.3f}, {'over' if most.scope == 'overall' else 'under'} {most.label}."
     )
+    if others:
+        detail += f" It also {verb} in {counted(others, 'more part')} of the suite."
     return Finding(f"It {verb} {', and '.join(where)}.", _TONES[verb], detail, "changes")
 
 
-def _moved(comparison: Comparison) -> list[Change]:
-    """The regressions and then the improvements of parts of the suite, the largest first."""
-    return sorted(
-        (
-            each
-            for each in comparison.changes
-            if each.verdict != "unchanged" and each.scope != "overall"
-        ),
-        key=lambda change: (change.verdict != "regressed", -abs(change.difference.mean)),
-    )
+def _told(parting: Parting) -> str:
+    return f"{parting.caption} In frame {parting.candidate.frame}: {parting.candidate.caption}"
+
+
+def _notable(comparison: Comparison) -> list[Change]:
+    """The whole suite, then the parts of it that changed."""
+    overall = [each for each in comparison.changes if each.scope == "overall"]
+    moved = comparison.regressions + comparison.improvements
+    return overall + sorted((each for each in moved if each.scope != "overall"), key=_gravity)
+
+
+def _gravity(change: Change) -> tuple[bool, float]:
+    return change.verdict != "regressed", -abs(change.difference.mean)
 
 
 def _table(changes: list[Change]) -> Table:
@@ -171,7 +182,9 @@ def _table(changes: list[Change]) -> Table:
                 change.baseline,
                 change.candidate,
                 _difference(change),
-                Cell(change.verdict, _TONES[change.verdict]),
+                Cell(
+                    change.verdict.replace("unchanged", "no clear change"), _TONES[change.verdict]
+                ),
             ]
             for change in changes
         ],
@@ -202,7 +215,7 @@ def _add_scenes(page: Page, comparison: Comparison) -> None:
             else comparison.candidate.describe(clip.condition)
         )
         with page.card(capitalised(place)):
-            page.text(parting.caption)
+            page.text(_told(parting))
             sides = {"Baseline": parting.baseline, "Candidate": clip}
             page.players({name: clip_scene(each) for name, each in sides.items() if each})
             if clip.condition is not None:
@@ -215,8 +228,7 @@ def _curves(comparison: Comparison) -> list[Curves]:
         trackers=[side.trackers[0].but(name=name) for name, side in sides.items()]
     )
     changes = sorted(
-        (change for change in comparison.changes if change.scope == "axis"),
-        key=lambda change: (change.verdict != "regressed", -abs(change.difference.mean)),
+        (change for change in comparison.changes if change.scope == "axis"), key=_gravity
     )
     shown: dict[str, str] = {}
     for change in changes:
@@ -233,8 +245,8 @@ def _junit(comparison: Comparison) -> str:
     suite = SubElement(root, "testsuite", name="compare")
     for change in comparison.changes:
         message = f"{change.baseline:.3f} to {change.candidate:.3f}: {_difference(change)}"
-        problem = "failure" if change.verdict == "regressed" else None
-        add_case(suite, change.metric, change.label, problem, message)
+        worse = change.verdict == "regressed"
+        add_case(suite, change.metric, change.label, "failure" if worse else None, message)
     broken = [f"{each.text} {each.detail}" for each in _breakages(comparison)]
     name = "no invariant, run or limit newly fails"
     add_case(suite, "checks", name, "failure" if broken else None, "\n".join(broken))

@@ -148,8 +148,10 @@ def _fill(axes: Axes, chart: Chart) -> None:
     _draw(chart, axes)
     axes.set_xlabel(shortened(chart.x_label, 54))
     axes.set_ylabel(shortened(chart.y_label, 34))
-    for index, mark in enumerate(chart.marks):
-        _mark(axes, mark, index)
+    labelled = 0
+    for mark in chart.marks:
+        _mark(axes, mark, labelled)
+        labelled += bool(mark.label)
 
 
 def _mark(axes: Axes, mark: Mark, index: int) -> None:

@@ -194,7 +194,8 @@ class Layout:
     @cached_property
     def _track_order(self) -> list[int]:
         tracks = self.layers["tracks"]
-        return list(dict.fromkeys(self._marks("tracks") + tracks.ids[self._shown(tracks)].tolist()))
+        seen = dict.fromkeys(tracks.ids[self._shown(tracks)].tolist())
+        return sorted(seen, key=lambda track: track not in self.scene.track_ids)
 
     def _shape(self, name: str, row: int, outline: list[list[float]], crowded: bool) -> Shape:
         layer, scene = self.layers[name], self.scene

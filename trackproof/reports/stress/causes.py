@@ -45,6 +45,8 @@ CAUSES = {
         "a score threshold for births that is too high",
     ),
 }
+# Splits are the after-effect of other errors, and would hide them.
+_ROOTS = [key for key in CAUSES if key != "split"]
 
 
 def error_rates(outcome: Outcome) -> dict[str, float]:
@@ -54,9 +56,13 @@ def error_rates(outcome: Outcome) -> dict[str, float]:
     return {key: 100 * count / decisions for key, count in errors.items()}
 
 
+def commonest_cause(outcome: Outcome) -> Cause:
+    rates = error_rates(outcome)
+    return CAUSES[max(_ROOTS, key=lambda key: rates[key])]
+
+
 def main_cause(tracker: TrackerResults, condition: str) -> Cause | None:
     """The error that has grown most since the operating point, if any has."""
     start, there = (error_rates(tracker.outcomes[key]) for key in (OPERATING_POINT, condition))
-    # Splits are the after-effect of other errors, and would hide them.
-    key = max((key for key in CAUSES if key != "split"), key=lambda key: there[key] - start[key])
+    key = max(_ROOTS, key=lambda key: there[key] - start[key])
     return CAUSES[key] if there[key] - start[key] >= _NOTABLE else None

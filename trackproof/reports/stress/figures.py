@@ -36,7 +36,7 @@ def overview(results: StressResults) -> Bars:
         categories=[_harshest(results.axes[name]) for name in names],
         series=series,
         value_format="{:.2f}",
-        x_range=(0, 1),
+        x_range=(0, 1.15),
         command=results.command(),
     )
 
@@ -44,7 +44,8 @@ def overview(results: StressResults) -> Bars:
 def curves(results: StressResults, name: str, metrics: tuple[str, ...]) -> Curves:
     """One axis: several metrics of one tracker, or one metric of several."""
     axis, several = results.axes[name], len(results.trackers) > 1
-    series, marks = [], []
+    series: list[Series] = []
+    marks = []
     for tracker in results.trackers:
         point = next(each for each in tracker.breaking_points if each.axis == name)
         for metric in metrics:
@@ -59,7 +60,7 @@ def curves(results: StressResults, name: str, metrics: tuple[str, ...]) -> Curve
         marks.append(Mark("operating point", x=axis.operating))
     if len(metrics) == 1:
         marks += _bounds(results, name, metrics[0])
-    first = METRICS[metrics[0]]
+    first, log_y = METRICS[metrics[0]], metrics == ("NEES",)
     return Curves(
         title=capitalised(axis.label),
         caption=" ".join(filter(None, [axis.meaning, _failures(results, axis)])),
@@ -72,8 +73,8 @@ def curves(results: StressResults, name: str, metrics: tuple[str, ...]) -> Curve
         x_format="{:.0%}" if axis.unit == "%" else "{:.3g}",
         x_reversed=axis.values[0] > axis.values[-1],
         log_x=axis.kind == "scene" and 0 < _LOG_SPAN * min(axis.values) < max(axis.values),
-        log_y=metrics == ("NEES",),
-        y_range=(0, 1.02) if first.fraction else (None if first.signed else 0, None),
+        log_y=log_y,
+        y_range=(None if first.signed or log_y else 0, 1.02 if first.fraction else None),
     )
 
 
@@ -145,7 +146,7 @@ def _failures(results: StressResults, axis: Axis) -> str:
         if failed := {value: len(each.failures) for value, each in outcomes if each.failures}:
             sentences.append(
                 f"{tracker.name} failed {counted(sum(failed.values()), 'run')}, at "
-                f"{listed([axis.show(value) for value in failed])}; the curves leave those out."
+                f"{listed([level(axis, value) for value in failed])}; the curves leave those out."
             )
     return " ".join(sentences)
 

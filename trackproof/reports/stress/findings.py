@@ -12,12 +12,13 @@ from trackproof.harness.stress.results import (
 )
 from trackproof.harness.stress.suite import Breaking
 from trackproof.reports.page import Finding
-from trackproof.reports.stress.causes import main_cause
+from trackproof.reports.stress.causes import commonest_cause, main_cause
 from trackproof.reports.stress.wording import (
     anchor,
     break_interval,
     capitalised,
     failure_sentence,
+    first_failure,
     invariants_of,
     level,
     level_of_break,
@@ -84,8 +85,10 @@ def breaking_rule(results: StressResults) -> str:
 
 
 def _leader(results: StressResults, key: str, metric: str) -> TrackerResults | None:
-    """The tracker that finished every run and whose paired lead over each other one is clear."""
+    """Of those that finished every run, the one whose paired lead over each other is clear."""
     finished = [each for each in results.trackers if not each.outcomes[key].failures]
+    if len(finished) < 2:
+        return None
     for tracker in finished:
         leads = (
             paired(tracker.outcomes[key], other.outcomes[key], metric)
@@ -99,7 +102,7 @@ def _leader(results: StressResults, key: str, metric: str) -> TrackerResults | N
 
 def _failed_runs(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:
     if failed := tracker.failed_cells:
-        key, cell = min(failed, key=lambda each: each[1].kind == "skipped")
+        key, cell = first_failure(failed)
         runs = len(results.conditions) * len(results.seeds)
         yield Finding(
             f"{len(failed):,} of its {runs:,} runs gave no result.",
@@ -115,8 +118,7 @@ def _limits(results: StressResults, tracker: TrackerResults) -> Iterator[Finding
         detail = shortened(verdict.detail, 300)
         yield Finding(f"It breaks the limit “{verdict.limit}”.", "bad", detail, "limits")
     if tracker.limits and not broken:
-        text = f"It keeps the suite's {counted(len(tracker.limits), 'limit')}."
-        yield Finding(text, "good", link="limits")
+        yield Finding("It keeps every limit of the suite.", "good", link="limits")
 
 
 def _invariants(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:
@@ -146,11 +148,11 @@ def _invariants(results: StressResults, tracker: TrackerResults) -> Iterator[Fin
 
 def _poor_start(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:
     if (score := _poor_score(results, tracker)) is not None:
-        metric = breaking_metric(results)
+        metric, cause = breaking_metric(results), commonest_cause(tracker.outcomes[OPERATING_POINT])
         yield Finding(
             f"It is poor before any fault is turned up: {metric} is {number(metric, score)}.",
             "bad",
-            "Check that its settings suit these scenes before reading the curves.",
+            f"Most often, {cause.meaning}. Suspect {cause.suspect}.",
             "errors",
         )
 
@@ -171,10 +173,23 @@ def _weaknesses(results: StressResults, tracker: TrackerResults) -> Iterator[Fin
         more = others[_RUNNERS_UP:]
         detail = f"The table has {len(more)} more." if more else ""
         yield Finding(f"It also breaks with {listed(places)}.", "warning", detail, "breaking")
-    held = [results.axes[point.axis].label for point in points if point.value is None]
+    held = [point.axis for point in reversed(points) if point.value is None]
     if held and _poor_score(results, tracker) is None:
-        text = f"It holds to the end of {len(held)} of {counted(len(results.axes), 'sweep')}:"
-        yield Finding(text, "good", f"{listed(held[::-1])}.", "breaking")
+        yield _strengths(results, tracker, held)
+
+
+def _strengths(results: StressResults, tracker: TrackerResults, held: list[str]) -> Finding:
+    """Association can hold while the tracks become useless, so HOTA has its say too."""
+    rule = _breaking(results)
+    floor = (mean(tracker.outcomes[OPERATING_POINT], "HOTA") or 0) - rule.drop
+    ends = {results.axes[name].label: results.curve(tracker, name)[-1] for name in held}
+    fallen = [label for label, end in ends.items() if (mean(end, "HOTA") or 0) < floor]
+    sound = [label for label in ends if label not in fallen]
+    caveat = f"{rule.metric} holds under {listed(fallen)}, but HOTA falls by over {rule.drop:g}."
+    if not sound:
+        return Finding(caveat, link="breaking")
+    text = f"It holds up under {listed(sound)}."
+    return Finding(text, "good", caveat if fallen else "", "breaking")
 
 
 def _weakest(results: StressResults, tracker: TrackerResults, point: BreakingPoint) -> Finding:

@@ -15,6 +15,7 @@ from trackproof.reports.stress.wording import (
     level_of_break,
     score_cell,
 )
+from trackproof.reports.text import shortened
 
 MOTION = ("position_error", "velocity_error", "acceleration_error", "lag", "NEES")
 
@@ -49,14 +50,15 @@ def weakest_first(results: StressResults) -> list[str]:
 
 
 def breaking_table(results: StressResults, causes: bool = False) -> Table:
-    """A row for each axis. One tracker leaves room for its last score, and for ``causes``."""
+    """A row for each axis. One tracker leaves room for its last scores, and for ``causes``."""
     only = results.trackers[0] if len(results.trackers) == 1 else None
-    metric = breaking_metric(results)
+    metrics = list(dict.fromkeys([breaking_metric(results), "HOTA"]))
     headers = ["Axis", "Swept"]
     if only is None:
         headers += [f"{tracker.name} breaks at" for tracker in results.trackers]
     else:
-        headers += ["Breaks at", f"{metric} at the end", *(["Error that grows most"] * causes)]
+        headers += ["Breaks at", *(f"Last {metric}" for metric in metrics)]
+        headers += ["Error that grows most"] if causes else []
     rows = []
     for name in weakest_first(results):
         axis = results.axes[name]
@@ -66,8 +68,8 @@ def breaking_table(results: StressResults, causes: bool = False) -> Table:
             point = next(each for each in tracker.breaking_points if each.axis == name)
             row.append(break_cell(axis, point))
         if only is not None:
-            end = score_cell(results.curve(only, name)[-1], metric)
-            row.append(end if end.tone == "bad" else Cell(end.text))
+            ends = (score_cell(results.curve(only, name)[-1], metric) for metric in metrics)
+            row += [end if end.tone == "bad" else Cell(end.text) for end in ends]
             if causes:
                 key = results.key({name: level_of_break(axis, point)})
                 cause = main_cause(only, key)
@@ -93,6 +95,21 @@ def limits_table(results: StressResults) -> Table:
             ]
             for tracker in results.trackers
             for verdict in tracker.limits
+        ],
+    )
+
+
+def failures_table(results: StressResults, tracker: TrackerResults) -> Table:
+    return Table(
+        ["Condition", "Failed runs", "The first"],
+        [
+            [
+                capitalised(results.describe(key)),
+                f"{len(outcome.failures)} of {len(results.seeds)}",
+                shortened(f"Seed {outcome.failures[0].seed}: {outcome.failures[0].message}", 200),
+            ]
+            for key, outcome in tracker.outcomes.items()
+            if outcome.failures
         ],
     )
 

@@ -1,7 +1,6 @@
 """The HTML report of a stress run."""
 
 from collections.abc import Iterator
-from itertools import groupby
 
 import numpy as np
 
@@ -24,6 +23,7 @@ from trackproof.reports.stress.wording import (
     capitalised,
     extent,
     failure_sentence,
+    first_failure,
     invariants_of,
     title,
 )
@@ -31,7 +31,7 @@ from trackproof.reports.text import counted
 
 # The axes that bear most on an estimate of motion.
 _MOTION_AXES = ("manoeuvre", "noise", "detector_noise", "frame_rate")
-_MOST_FAILURES = 12
+_FEW = 6
 _VIEWS = {
     "all": "every live track and the detection that it took",
     "reported": "reported tracks only, with the detections that they took",
@@ -115,17 +115,13 @@ def _failures(page: Page, results: StressResults) -> None:
     page.text("These runs have no score. Each mean that lacks one of them says so.")
     for tracker in _each(page, results, failing):
         page.anchor(anchor(results, tracker, "failures"))
-        groups = [list(cells) for _, cells in groupby(tracker.failed_cells, lambda each: each[0])]
-        groups.sort(key=lambda cells: cells[0][1].kind == "skipped")
-        for cells in groups[:_MOST_FAILURES]:
-            key, cell = min(cells, key=lambda each: each[1].kind == "skipped")
-            share = f"{len(cells)} of {counted(len(results.seeds), 'run')}"
-            with page.details(f"{capitalised(results.describe(key))}: {share}", cells is groups[0]):
-                page.text(failure_sentence(results, key, cell))
-                page.command(results.command(key, tracker))
-        if len(groups) > _MOST_FAILURES:
-            more = counted(len(groups) - _MOST_FAILURES, "more condition")
-            page.text(f"Runs failed in {more}; rows.csv and junit.xml list them all.")
+        key, cell = first_failure(tracker.failed_cells)
+        page.text(failure_sentence(results, key, cell))
+        page.command(results.command(key, tracker))
+        table = grids.failures_table(results, tracker)
+        summary = f"The {counted(len(table.rows), 'condition')} in which runs failed"
+        with page.details(summary, expanded=len(table.rows) <= _FEW):
+            page.table(*table)
 
 
 def _invariants(page: Page, results: StressResults) -> None:

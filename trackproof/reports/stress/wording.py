@@ -1,6 +1,7 @@
 """The words and numbers that all reports of a stress run share."""
 
 import math
+import re
 
 from trackproof.harness.check.results import CheckResult
 from trackproof.harness.stress.results import (
@@ -17,7 +18,7 @@ from trackproof.reports.page import Cell
 from trackproof.reports.text import listed
 
 HEADLINE_SCORES = ("F1_strict", "HOTA", "IDF1")
-FAILURE_VERBS = {"error": "raised", "crash": "crashed", "hang": "hung", "skipped": "was not run"}
+_FAILURE_VERBS = {"error": "raised", "crash": "crashed", "hang": "hung", "skipped": "was not run"}
 
 
 def anchor(results: StressResults, tracker: TrackerResults, part: str) -> str:
@@ -76,7 +77,8 @@ def break_cell(axis: Axis, point: BreakingPoint) -> Cell:
     if point.value is None:
         return Cell("holds", "good")
     if point.failed:
-        return Cell(level(axis, point.value), "bad", "(runs fail)")
+        start = "the start" if point.value == axis.operating else level(axis, point.value)
+        return Cell("runs fail", "bad", f"(from {start})")
     return Cell(level(axis, point.value), note=break_interval(axis, point))
 
 
@@ -93,7 +95,7 @@ def level(axis: Axis, value: float, unit: bool = True) -> str:
     """A value of an axis, to no finer a place than the third digit of the axis's greatest."""
     greatest = max(map(abs, axis.values)) or 1
     rounded = round(value, 2 - math.floor(math.log10(greatest)))
-    text = axis.show(rounded or value)
+    text = re.sub(" times$", "\N{MULTIPLICATION SIGN}", axis.show(rounded or value))
     return text if unit else text.removesuffix(f" {axis.unit}")
 
 
@@ -103,9 +105,14 @@ def level_of_break(axis: Axis, point: BreakingPoint) -> float:
     return next((v for v in axis.harsher if abs(v - axis.operating) >= reach), axis.values[-1])
 
 
+def first_failure(cells: list[tuple[str, FailedCell]]) -> tuple[str, FailedCell]:
+    """The first that was run at all, with its condition's key."""
+    return min(cells, key=lambda each: each[1].kind == "skipped")
+
+
 def failure_sentence(results: StressResults, key: str, cell: FailedCell) -> str:
     place = "at the operating point" if key == OPERATING_POINT else f"with {results.describe(key)}"
-    return f"It {FAILURE_VERBS[cell.kind]} {place}, on seed {cell.seed}: {cell.message}"
+    return f"It {_FAILURE_VERBS[cell.kind]} {place}, on seed {cell.seed}: {cell.message}"
 
 
 def invariants_of(tracker: TrackerResults) -> CheckResult | None:
