@@ -1,12 +1,10 @@
 """``audit``: rank the places where annotations disagree with their own motion."""
 
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
-
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.formats.locating import Selection, Source
+from trackproof.formats.reading import read_annotations
 from trackproof.workflows.audit.breaks import find_absences, find_class_changes, find_jumps
 from trackproof.workflows.audit.bridging import Bridges
 from trackproof.workflows.audit.duplicates import find_duplicates, find_repeated_ids
@@ -17,22 +15,17 @@ from trackproof.workflows.audit.swaps import find_swaps
 
 
 def audit(
-    annotations: Any,
-    class_name: str | None = None,
-    *,
-    sequences: Iterable[str] | Path | None = None,
+    annotations: Source, class_name: str | None = None, *, sequences: Selection = None
 ) -> Audit:
     """Find likely swapped IDs, splits, reused IDs, jumps, duplicates and gaps.
 
     Args:
-        annotations: KITTI or MOTChallenge truth, as ``read_truth`` takes it: a file, a folder, a
-            zip, an array, a DataFrame or ``Sequence``. Rows that it marks as ignored are left out.
+        annotations: KITTI or MOTChallenge truth: a file, a folder, a zip, an array, a DataFrame
+            or a ``Sequence``. Rows that it marks as ignored are left out.
         class_name: Examine one class only.
         sequences: Examine these only: their names, or a sequence map.
     """
-    from trackproof.formats.reading import read_truth
-
-    examined = [labelled(each) for each in read_truth(annotations, class_name, sequences=sequences)]
+    examined = list(map(labelled, read_annotations(annotations, class_name, sequences=sequences)))
     if not any(map(len, examined)):
         raise InputError(
             "the annotations have no box with an ID to examine; give a truth file, not detections"
