@@ -1,9 +1,13 @@
-"""Run a tracker over files and data sets."""
+"""Run a tracker over files, data sets and footage."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
+from trackproof.core.errors import InputError
 from trackproof.core.protocol import Detections
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
@@ -12,6 +16,8 @@ from trackproof.formats.locating import Selection, Source
 from trackproof.formats.reading import read_detections
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 from trackproof.trackers.running import track, wanted_geometry
+from trackproof.workflows.vision.api import detect
+from trackproof.workflows.vision.footage import Footage, require_footage
 
 _QUIET_SECONDS = 2
 
@@ -39,14 +45,46 @@ def track_dataset(
     return list(track_each(spec, found, progress))
 
 
-def track_each(spec: TrackerSpec, sequences: list[Sequence], progress: bool) -> Iterator[Run]:
-    """Give each sequence, in the geometry that it wants, to a fresh tracker."""
+def track_footage(
+    tracker: TrackerLike,
+    source: str | os.PathLike[str],
+    model: str | Path | None = None,
+    *,
+    progress: bool = False,
+    **options: Any,
+) -> list[Run]:
+    """Detect and track in a video, a folder of images or a data set. ``options`` are ``detect``'s.
+
+    A built-in tracker gets warps if it uses them. Any other gets warps, and each frame's image.
+    """
+    spec = TrackerSpec(tracker)
+    instance = spec()
+    if (geometry := wanted_geometry(instance)) == "cuboid":
+        raise InputError(f"{spec.name} follows {geometry}s, and footage gives 2D boxes")
+    inputs = getattr(instance, "inputs", {"warp", "image"})
+    insists = getattr(getattr(instance, "design", None), "appearance", False) is True
+    if insists and not (options.get("embedder") or options.get("detections")):
+        raise InputError(f"{spec.name} matches by appearance; give --embedder, such as resnet18")
+    found = detect(source, model, progress=progress, **{"warps": "warp" in inputs} | options)
+    footage = require_footage(Path(source), options.get("sequences")) if "image" in inputs else []
+    return list(track_each(spec, found, progress, {each.name: each for each in footage}))
+
+
+def track_each(
+    spec: TrackerSpec,
+    sequences: list[Sequence],
+    progress: bool,
+    footage: Mapping[str, Footage] | None = None,
+) -> Iterator[Run]:
+    """Give each sequence, in the geometry that it wants and with any images, to a fresh tracker."""
     total = sum(sequence.length for sequence in sequences)
     hidden = None if progress else True
     with tqdm(total=total, unit="frame", delay=_QUIET_SECONDS, leave=False, disable=hidden) as bar:
 
         def counted(sequence: Sequence) -> Iterator[Detections]:
+            images = footage[sequence.name].images() if footage else iter(())
             for frame in sequence.steps():
+                frame.image = next(images, None)
                 yield frame
                 bar.update()
 
