@@ -40,6 +40,13 @@ def test_every_condition_changes_the_input(geometry):
     assert all(inputs[key][1].warps is not None for key in inputs if "camera_motion" in key)
 
 
+def test_leaving_out_embeddings_changes_nothing_else():
+    trial = plan_trials(planned(axes=["duplicates"], seeds=2))["duplicates=0.3"][0]
+    full, bare = trial.generate(), trial.generate(embeddings=False)
+    assert (full[1].embeddings is None, bare[1].embeddings is None) == (False, True)
+    assert trial.describe(*full) == trial.describe(*bare)
+
+
 def test_an_axis_does_what_its_value_says():
     axes = [{"name": "misses", "values": [0.3]}, {"name": "clutter", "values": [4]}]
     trials = plan_trials(planned(detector="perfect", axes=axes, seeds=2, frames=500))

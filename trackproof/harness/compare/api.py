@@ -1,10 +1,12 @@
 """``compare``: did a change make the tracker worse?"""
 
+import logging
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from trackproof import __version__
 from trackproof.core.errors import InputError
 from trackproof.harness.compare.partings import find_partings
 from trackproof.harness.compare.results import COMPARISON_FILE, Comparison
@@ -129,6 +131,13 @@ def _stored(side: Side, pick: str | None, output: Path | None) -> StressResults 
         side = StressResults.load(side)
     if not isinstance(side, StressResults):
         return None
+    if side.trackproof != __version__:
+        logging.getLogger("trackproof").info(
+            "The stored results are from trackproof %s, and this is %s. If scoring has changed "
+            "since, that shows as a change in the tracker: renew them.",
+            side.trackproof,
+            __version__,
+        )
     trackers = [each for each in side.trackers if len(side.trackers) == 1 or each.name == pick]
     if not trackers:
         names = ", ".join(each.name for each in side.trackers)

@@ -22,7 +22,7 @@ from trackproof.core.sequence import Sequence
 from trackproof.harness.isolation import watchdog
 from trackproof.harness.stress.scores import DECIMALS
 from trackproof.harness.stress.suite import portable
-from trackproof.harness.stress.trials import Trial, digest
+from trackproof.harness.stress.trials import Description, Trial
 from trackproof.metrics.kinematics import kinematic_errors
 from trackproof.metrics.scoring import match_sequence
 from trackproof.trackers.builtin import BUILT_IN
@@ -45,6 +45,7 @@ class Entrant:
         timeout: It has hung if a step takes this many seconds.
         geometry: What it declares, once an ``Introduction`` has told.
         flexible: It follows any other geometry too.
+        embeddings: It may read them. They are dear, so a built-in tracker that does not gets none.
     """
 
     name: str
@@ -54,6 +55,7 @@ class Entrant:
     timeout: float
     geometry: Geometry = Geometry.BOX
     flexible: bool = False
+    embeddings: bool = True
 
     @classmethod
     def of(cls, spec: TrackerSpec, timeout: float) -> Self:
@@ -77,7 +79,7 @@ class Entrant:
         spec: TrackerSpec = _unpickled(self.packed)
         return spec
 
-    def track(self, detections: Sequence, seed: int, clock: list[float] | None = None) -> Run:
+    def track(self, detections: Sequence, seed: int = 0, clock: list[float] | None = None) -> Run:
         """Run a fresh tracker under the watchdog. ``clock`` gets the time of each step."""
         with _global_seed(seed):
             with watchdog(_PATIENCE_TO_BUILD * self.timeout):
@@ -132,7 +134,12 @@ class Introduction(Work):
     def run(self) -> dict[str, Any]:
         with watchdog(_PATIENCE_TO_BUILD * self.entrant.timeout):
             spec = self.entrant.spec
-            return {"geometry": spec.geometry, "flexible": wanted_geometry(spec()) is None}
+            tracker: Any = spec()
+        return {
+            "geometry": Geometry(getattr(tracker, "geometry", Geometry.BOX)),
+            "flexible": wanted_geometry(tracker) is None,
+            "embeddings": spec.name not in BUILT_IN or "embeddings" in tracker.inputs,
+        }
 
 
 @dataclass(frozen=True)
@@ -147,7 +154,7 @@ class Cell(Work):
         return f"{self.trial.key} {self.timed}"
 
     def run(self) -> dict[str, Any]:
-        truth, detections, description = _input(self.trial)
+        truth, detections, description = _input(self.trial, self.entrant.embeddings)
         clock: list[float] = []
         try:
             run = self.entrant.track(detections, self.trial.seed, clock if self.timed else None)
@@ -160,13 +167,9 @@ class Cell(Work):
 
 
 @lru_cache(maxsize=1)
-def _input(trial: Trial) -> tuple[Sequence, Sequence, tuple[int, int, str]]:
-    truth, detections = trial.generate()
-    return truth, detections, describe_input(truth, detections)
-
-
-def describe_input(truth: Sequence, detections: Sequence) -> tuple[int, int, str]:
-    return truth.length, len(truth), digest(truth, detections)
+def _input(trial: Trial, embeddings: bool) -> tuple[Sequence, Sequence, Description]:
+    truth, detections = trial.generate(embeddings)
+    return truth, detections, trial.describe(truth, detections)
 
 
 def score(truth: Sequence, run: Run) -> dict[str, Any]:

@@ -34,7 +34,7 @@ class Moment(Work):
         return f"{self.trial.key} {self.condition}"
 
     def run(self) -> dict[str, Any]:
-        truth, detections = self.trial.generate()
+        truth, detections = self.trial.generate(self.entrant.embeddings)
         try:
             run = self.entrant.track(detections, self.trial.seed)
         except InputError as error:

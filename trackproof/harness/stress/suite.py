@@ -32,7 +32,7 @@ class Effort(NamedTuple):
 
 EFFORTS = {
     "quick": Effort(seeds=8, frames=100, levels=2, pairs=3, pair_levels=2, encounters=100),
-    "default": Effort(seeds=16, frames=275, levels=None, pairs=4, pair_levels=3, encounters=432),
+    "default": Effort(seeds=16, frames=256, levels=None, pairs=4, pair_levels=3, encounters=432),
     "thorough": Effort(seeds=48, frames=500, levels=None, pairs=6, pair_levels=5, encounters=432),
 }
 

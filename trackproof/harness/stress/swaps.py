@@ -120,7 +120,7 @@ class SwapSearch(Work):
         for encounter in islice(encounters(), self.scenes):
             truth, detections = encounter.render(self.geometry)
             try:
-                run = self.entrant.track(detections, seed=0)
+                run = self.entrant.track(detections)
             except InputError:
                 continue  # The sweeps and the invariants report a tracker that raises.
             tried += 1

@@ -6,10 +6,10 @@ from itertools import product
 from typing import Any, TypeAlias
 
 from trackproof.harness.isolation import Lost
-from trackproof.harness.stress.cells import Cell, Entrant, describe_input
+from trackproof.harness.stress.cells import Cell, Entrant
 from trackproof.harness.stress.results import OPERATING_POINT, Condition, FailedCell
 from trackproof.harness.stress.runner import Job, Runner
-from trackproof.harness.stress.trials import Trial
+from trackproof.harness.stress.trials import Description, Trial
 
 CellResult: TypeAlias = dict[str, Any] | FailedCell
 _MAX_MESSAGE = 400
@@ -31,7 +31,7 @@ class Sweeps:
     ) -> None:
         self._runner, self._entrants, self._trials = runner, entrants, trials
         self._seeds = len(trials[OPERATING_POINT])
-        self._inputs: dict[tuple[str, int], tuple[int, int, str]] = {}
+        self._inputs: dict[tuple[str, int], Description] = {}
         self._hopeless: dict[tuple[int, str], str] = {}
         self.cells: list[dict[str, list[CellResult]]] = [
             {key: [] for key in trials} for _ in entrants
@@ -106,9 +106,12 @@ class Sweeps:
 def describe_condition(
     trials: list[Trial],
     levels: dict[str, float],
-    known: Callable[[int], tuple[int, int, str] | None] = lambda _: None,
+    known: Callable[[int], Description | None] = lambda _: None,
 ) -> Condition:
-    inputs = (known(k) or describe_input(*trial.generate()) for k, trial in enumerate(trials))
+    inputs = (
+        known(k) or trial.describe(*trial.generate(embeddings=False))
+        for k, trial in enumerate(trials)
+    )
     frames, boxes, digests = zip(*inputs, strict=True)
     combined = hashlib.sha256("".join(digests).encode()).hexdigest()[:16]
     return Condition(levels=levels, frames=sum(frames), boxes=sum(boxes), digest=combined)

@@ -2,8 +2,10 @@
 
 import hashlib
 import math
+import pickle
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
 
@@ -19,8 +21,7 @@ from trackproof.simulator.library import resolve
 from trackproof.simulator.scene import Scene
 from trackproof.simulator.truth import simulate
 
-# Most conditions of a seed change only the faults.
-_simulate = lru_cache(maxsize=2)(simulate)
+Description: TypeAlias = tuple[int, int, str]
 
 
 @dataclass(frozen=True)
@@ -32,15 +33,27 @@ class Trial:
     seed: int
     key: str
 
-    def generate(self) -> tuple[Sequence, Sequence]:
-        """The truth and the identified detections."""
+    def generate(self, embeddings: bool = True) -> tuple[Sequence, Sequence]:
+        """Truth and identified detections. Leaving out ``embeddings`` changes nothing else."""
         if isinstance(self.source, Scene):
-            truth = _simulate(self.source, self.seed)
-            return truth, apply_faults(truth, self.faults, self.seed)
+            truth, seen = _simulate(self.source, self.seed, embeddings)
+            return truth, apply_faults(seen, self.faults, self.seed)
         truth, real = self.source
-        if real is None:
-            return truth, apply_faults(_with_looks(truth, self.seed), self.faults, self.seed)
-        return truth, add_faults(_with_looks(real, self.seed), self.faults, self.seed)
+        seen, degrade = (truth, apply_faults) if real is None else (real, add_faults)
+        seen = _with_looks(seen, self.seed) if embeddings else seen
+        return truth, degrade(seen, self.faults, self.seed)
+
+    def describe(self, truth: Sequence, detections: Sequence) -> Description:
+        """The frames, the true boxes and a hash of what was generated, with embeddings or not."""
+        return truth.length, len(truth), f"{digest(truth, detections)} {self.faults.appearance.std}"
+
+
+# Most conditions of a seed change only the faults.
+@lru_cache(maxsize=2)
+def _simulate(scene: Scene, seed: int, embeddings: bool) -> tuple[Sequence, Sequence]:
+    """The truth, and what the detector sees of it."""
+    truth = simulate(scene, seed)
+    return truth, truth if embeddings else truth.replace(embeddings=None)
 
 
 def _with_looks(rows: Sequence, seed: int) -> Sequence:
@@ -55,7 +68,7 @@ def _with_looks(rows: Sequence, seed: int) -> Sequence:
 def plan_trials(plan: Plan) -> dict[str, list[Trial]]:
     """For each condition's key, one trial for each seed."""
     excerpts = _excerpts(plan)
-    excerpt_keys = [digest(*excerpt) for excerpt in excerpts]
+    excerpt_keys = [_exactly(excerpt) for excerpt in excerpts]
     # Loaded once, a user's function travels to the workers with the trials.
     custom = [
         each.but(function=resolve(each.function)) if isinstance(each.function, str) else each
@@ -89,7 +102,7 @@ def plan_trials(plan: Plan) -> dict[str, list[Trial]]:
 def _trial(source: Scene | Recording, faults: Faults, seed: int, description: str) -> Trial:
     if faults.custom:
         # Only its output tells whether a user's function has changed.
-        description += digest(*Trial(source, faults, seed, "").generate())
+        description += _exactly(Trial(source, faults, seed, "").generate())
     return Trial(source, faults, seed, f"{hashlib.sha256(description.encode()).hexdigest()} {seed}")
 
 
@@ -113,21 +126,24 @@ def _excerpts(plan: Plan) -> list[Recording]:
     return excerpts
 
 
-def digest(*sequences: Sequence | None) -> str:
+def _exactly(sequences: tuple[Sequence, Sequence | None]) -> str:
+    return hashlib.sha256(pickle.dumps(sequences)).hexdigest()
+
+
+def digest(truth: Sequence, detections: Sequence) -> str:
     """A hash of what trackers see and are scored on, which ignores the last bits of each number.
 
     Numbers are put in steps of 1/256. The steps' edges are irrational, so round numbers never lie
     on one; an error of 1e-13 carries about one number in 4e10 across. Embeddings have single
-    precision, so only the first row of them counts.
+    precision, so only a few of the truth's count, in coarser steps.
     """
     hashed = hashlib.sha256()
-    for rows in sequences:
-        if rows is None:
-            continue
+    columns = [None if truth.embeddings is None else truth.embeddings[:1, :4].astype(float) / 64]
+    for rows in (truth, detections):
         for exact in (np.array([rows.length]), rows.frames, rows.ids):
-            hashed.update(exact.astype("<i8").tobytes())
-        looks = None if rows.embeddings is None else rows.embeddings[:1, :4].astype(float) / 64
-        for values in (rows.boxes, rows.scores, rows.time_stamps, rows.warps, looks):
-            if values is not None:
-                hashed.update(np.floor(values * 256 + 1 / math.pi).astype("<f8").tobytes())
+            hashed.update(exact.astype("<i8", copy=False).tobytes())
+        columns += [rows.boxes, rows.scores, rows.time_stamps, rows.warps]
+    for values in columns:
+        if values is not None:
+            hashed.update(np.floor(values * 256 + 1 / math.pi).astype("<f8", copy=False).tobytes())
     return hashed.hexdigest()[:16]
