@@ -16,12 +16,23 @@ CONDITIONS = {
     "fitted": "Fitted faults on real annotations",
     "scenes": "Fitted faults in fitted scenes",
 }
+RESULTS_START = '{"format": "trackproof-realism"'
 _RESAMPLES = 2000
 
 
 class Setting(NamedTuple):
     tracker: str
     values: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """One tracker's HOTA on the held-out real detections: untuned, and tuned with each seed."""
+
+    tracker: str
+    untuned: float
+    in_simulation: list[float]
+    on_real: list[float]
 
 
 class Correlation(NamedTuple):
@@ -66,6 +77,7 @@ class Ranking:
     settings: list[Setting]
     real: dict[str, list[float]]
     simulated: dict[str, list[list[float]]]
+    tuning: Tuning | None
 
     def correlation(self, condition: str) -> Correlation:
         return correlate(self.real["HOTA"], self.simulated[condition])
@@ -92,6 +104,7 @@ class Ranking:
         return {
             "spearman": {name: self.correlation(name)._asdict() for name in CONDITIONS},
             "by_family": {name: self.by_family(name) for name in CONDITIONS},
+            "tuning": self.tuning and asdict(self.tuning),
             "regret": {name: self.regret(name) for name in CONDITIONS},
             "with_AssA": {
                 name: self.with_association(name)._asdict() for name in ("F1", "F1_strict")

@@ -7,11 +7,10 @@ from typing import Any
 from trackproof.formats.pairing import Pair
 from trackproof.harness.identification import read_marked
 from trackproof.metrics.pairs import DEFAULT_DISTANCE
-from trackproof.simulator.detections import apply_faults
 from trackproof.simulator.detector import Detector, OperatingPoint
 from trackproof.simulator.truth import simulate
 from trackproof.workflows.calibration.evidence import Evidence
-from trackproof.workflows.calibration.fitting import fit_detector, gather, operating_point
+from trackproof.workflows.calibration.fitting import fit_detector, gather, operating_point, replay
 from trackproof.workflows.calibration.statistics import (
     Statistic,
     detector_statistics,
@@ -29,9 +28,9 @@ class Calibration:
 
     @cached_property
     def _simulated(self) -> Evidence:
-        faults = self.detector.faults
-        pairs = [(truth, apply_faults(truth, faults, k)) for k, (truth, _) in enumerate(self.pairs)]
-        return gather(pairs, self.distance)
+        truths = [truth for truth, _ in self.pairs]
+        # Other seeds than the fit has seen.
+        return replay(truths, self.detector.faults, self.distance, seed=1_000_000)
 
     @property
     def simulated(self) -> OperatingPoint:

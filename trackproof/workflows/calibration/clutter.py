@@ -19,6 +19,7 @@ from trackproof.workflows.calibration.noise import KNOTS, normal_scores
 _LINKS = {Geometry.BOX: 0.5, Geometry.CUBOID: 0.15, Geometry.POINT: 0.5}
 _PLACED_PAIRS = 100_000
 _ROUNDS = 60
+_FEWEST_LINKS = 10
 
 
 def link(clutter: Sequence, distance: float) -> tuple[Ints, Ints]:
@@ -43,11 +44,13 @@ def fit_clutter(evidence: Evidence, distance: float) -> dict[str, Any]:
     lengths = np.bincount(chains)
     linked = np.flatnonzero(previous >= 0)
     shapes = Shapes.of(clutter.boxes)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        growths = np.abs(np.log(shapes.size[:, linked] / shapes.size[:, previous[linked]]))
-        moves = np.abs(shapes.position[:, linked] - shapes.position[:, previous[linked]])
-    # Sizes show the jitter without the motion; points have none.
-    steps = np.nan_to_num(growths if len(growths) else moves, posinf=0).mean(axis=0)
+    # Second differences show the jitter without the motion; sizes do so better than positions.
+    values = np.log(np.maximum(shapes.size, 1e-6)) if len(shapes.size) else shapes.position
+    thirds = linked[previous[previous[linked]] >= 0]
+    bends = (
+        values[:, thirds] - 2 * values[:, previous[thirds]] + values[:, previous[previous[thirds]]]
+    )
+    jitters = np.abs(bends).mean(axis=0) * math.sqrt(math.pi / 12)
 
     settings: dict[str, Any] = {}
     for name, shares in zip(("clutter", "ghosts"), _mixture(lengths), strict=False):
@@ -58,22 +61,22 @@ def fit_clutter(evidence: Evidence, distance: float) -> dict[str, Any]:
             "levels": _quantiles(clutter.scores, weights, ndtr(KNOTS)),
             **_place(evidence, shapes, weights),
         }
-        if (links := weights[linked]).sum() > 10:
-            fitted["jitter"] = np.average(steps, weights=links) * math.sqrt(math.pi) / 2
-            if np.ptp(clutter.scores[linked]):
-                standings = normal_scores(clutter.scores)
-                pair = np.cov(standings[linked], standings[previous[linked]], aweights=links)
-                fitted["steadiness"] = np.clip(2 * pair[0, 1] / np.trace(pair), 0, 1)
+        if weights[thirds].sum() > _FEWEST_LINKS:
+            fitted["jitter"] = np.average(jitters, weights=weights[thirds])
+        if (links := weights[linked]).sum() > _FEWEST_LINKS and np.ptp(clutter.scores[linked]):
+            standings = normal_scores(clutter.scores)
+            pair = np.cov(standings[linked], standings[previous[linked]], aweights=links, ddof=0)
+            fitted["steadiness"] = np.clip(2 * pair[0, 1] / max(np.trace(pair), 1e-9), 0, 1)
         settings |= {f"{name}.{key}": value for key, value in fitted.items()}
     return settings
 
 
 def _rate(evidence: Evidence, weights: Floats) -> dict[str, Any]:
-    """By the frame or by the object, whichever predicts each frame's count better."""
+    """By the frame or by the object, if that predicts each frame's count clearly better."""
     objects = np.diff(evidence.truth.offsets)
     counts = np.bincount(evidence.clutter.frames, weights, len(objects))
     by_frame, by_object = weights.sum() / evidence.frames, weights.sum() / objects.sum()
-    per_object = np.var(counts - by_object * objects) < np.var(counts)
+    per_object = np.var(counts - by_object * objects) < 0.98 * np.var(counts)
     return {"rate": by_object if per_object else by_frame, "per_object": bool(per_object)}
 
 

@@ -34,6 +34,10 @@ class Evidence:
     def truth(self) -> Sequence:
         return self.subjects.truth
 
+    @property
+    def matches(self) -> int:
+        return int(np.count_nonzero(self.detections.ids != CLUTTER))
+
     @cached_property
     def takers(self) -> Ints:
         """For each row of the truth, the row of its detection, or -1."""

@@ -1,14 +1,16 @@
 """Fit a detector from truth and detections that are already in memory."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
-from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.core.sequence import Sequence
 from trackproof.harness.identification import identify
 from trackproof.metrics.pairs import DEFAULT_DISTANCE
+from trackproof.simulator.detections import apply_faults
 from trackproof.simulator.detector import Detector, OperatingPoint
 from trackproof.simulator.faults import Faults
 from trackproof.workflows.calibration.clutter import fit_clutter
@@ -19,8 +21,14 @@ from trackproof.workflows.calibration.scenery import fit_scene
 
 # Looser than a benchmark's, so that a badly placed box counts as noise, and not as both a miss
 # and clutter.
-THRESHOLDS = {Geometry.BOX: 0.4, Geometry.CUBOID: 0.1, Geometry.POINT: 0.25}
+THRESHOLDS = {Geometry.BOX: 0.4, Geometry.CUBOID: 0.2, Geometry.POINT: 0.25}
 FEWEST_MATCHES = 100
+
+_NOISES = ("position", "size", "heading")
+_OF_NOISE = ("std", "tails", "correlated", "memory", "by_occlusion", "by_remoteness", "by_score")
+_OF_CLUTTER = ("lifetime", "near", "offset", "jitter")
+_MOST_CORRECTION = 1.5
+_REPEATS, _AMPLE_ROWS = 3, 100_000
 
 
 def gather(pairs: list[tuple[Sequence, Sequence]], distance: float = DEFAULT_DISTANCE) -> Evidence:
@@ -32,12 +40,61 @@ def gather(pairs: list[tuple[Sequence, Sequence]], distance: float = DEFAULT_DIS
     return pool(identified)
 
 
-def fit_faults(evidence: Evidence, distance: float = DEFAULT_DISTANCE) -> Faults:
+def fit_faults(evidence: Evidence, truths: list[Sequence], distance: float) -> Faults:
+    """Estimate every fault, then take out the bias that identification brings.
+
+    Clutter that happens to lie on a missed object passes for a noisy detection, and the noisiest
+    detections pass for clutter. Estimating again on the first estimate's own output shows by how
+    much (one step of indirect inference: Gouriéroux, Monfort and Renault 1993).
+    """
+    first = Faults().changed(
+        fit_misses(evidence) | fit_flips(evidence) | _estimate(evidence, distance)
+    )
+    # Repeats keep the correction's own sampling error below the estimate's.
+    repeats = _REPEATS if len(evidence.truth) < _AMPLE_ROWS else 1
+    replayed = replay(truths * repeats, first, distance)
+    if replayed.matches < FEWEST_MATCHES:
+        return first
+    second = Faults().changed(_estimate(replayed, distance))
+    names = [f"{name}.{key}" for name in _NOISES if first.value(f"{name}.std") for key in _OF_NOISE]
+    if _clutter_kinds(first) == _clutter_kinds(second):
+        names += [f"{name}.{key}" for name, _ in _clutter_kinds(first) for key in _OF_CLUTTER]
+    return first.changed(
+        {
+            name: _unbiased(name.partition(".")[2], first.value(name), second.value(name))
+            for name in names
+        }
+    )
+
+
+def replay(truths: list[Sequence], faults: Faults, distance: float, seed: int = 0) -> Evidence:
+    """The evidence that these faults leave on the same truth."""
+    pairs = [(truth, apply_faults(truth, faults, seed + k)) for k, truth in enumerate(truths)]
+    return gather(pairs, distance)
+
+
+def _estimate(evidence: Evidence, distance: float) -> dict[str, Any]:
     settings, standings = fit_scores(evidence)
-    for name in ("position", "size", "heading"):
+    for name in _NOISES:
         settings |= fit_noise(evidence, name, standings)
-    settings |= fit_flips(evidence) | fit_misses(evidence) | fit_clutter(evidence, distance)
-    return Faults().changed(settings)
+    return settings | fit_clutter(evidence, distance)
+
+
+def _clutter_kinds(faults: Faults) -> list[tuple[str, bool]]:
+    kinds = {"clutter": faults.clutter, "ghosts": faults.ghosts}
+    return [(name, kind.per_object) for name, kind in kinds.items() if kind.rate]
+
+
+def _unbiased(key: str, first: float, second: float) -> float:
+    """Move as far from ``first`` as ``second`` is, the other way, on a scale that suits ``key``."""
+    if key.startswith("by_"):
+        return 2 * first - second
+    if key == "tails":
+        return math.sqrt(max(2 * first**2 - second**2, 0))
+    factor = min(max(first / second, 1 / _MOST_CORRECTION), _MOST_CORRECTION) if second else 1.0
+    if key in ("correlated", "near"):
+        return min(first * factor, 1.0)
+    return max(first * factor, 1.0) if key == "lifetime" else first * factor
 
 
 def operating_point(evidence: Evidence) -> OperatingPoint:
@@ -56,19 +113,19 @@ def fit_detector(
 ) -> Detector:
     """Fit faults and a scene to ``(truth, detections)`` pairs whose unwanted truth is ignored."""
     evidence = gather(pairs, distance)
-    matches = np.count_nonzero(evidence.detections.ids != CLUTTER)
-    if matches < FEWEST_MATCHES:
+    if (matches := evidence.matches) < FEWEST_MATCHES:
         raise InputError(
             f"only {matches} of {sum(len(found) for _, found in pairs):,} detections match the "
             f"truth, and a fit needs {FEWEST_MATCHES}; give more frames, and check that both "
             "have the same class, coordinates and frame numbers"
         )
+    truths = [truth for truth, _ in pairs]
     fitted = Detector(
         name=name,
         geometry=evidence.truth.geometry,
         observed=operating_point(evidence),
-        faults=fit_faults(evidence, distance),
-        scene=fit_scene([truth for truth, _ in pairs], name),
+        faults=fit_faults(evidence, truths, distance),
+        scene=fit_scene(truths, name),
     )
     return Detector.parse(_rounded(fitted.model_dump(mode="json")), "the fitted detector")
 

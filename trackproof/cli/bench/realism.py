@@ -1,0 +1,81 @@
+import shlex
+from pathlib import Path
+
+import click
+
+from trackproof.cli.options import EXISTING_PATH, PATH, json_option, print_json, workers_option
+
+
+@click.command("realism")
+@click.argument("data", type=EXISTING_PATH)
+@click.option(
+    "-o", "--output", type=PATH, default="trackproof-realism", show_default=True, help="A folder."
+)
+@click.option(
+    "--only",
+    metavar="NAME",
+    multiple=True,
+    help="Study only mot17-frcnn, mot17-yolox or kitti-pointrcnn. May be repeated.",
+)
+@click.option(
+    "--settings",
+    type=click.IntRange(8, 10_000),
+    default=100,
+    show_default=True,
+    help="How many tracker settings to rank.",
+)
+@click.option(
+    "--seeds",
+    type=click.IntRange(1, 100),
+    default=5,
+    show_default=True,
+    help="How many times to repeat each simulation.",
+)
+@click.option(
+    "--trials",
+    type=click.IntRange(min=0),
+    default=60,
+    show_default=True,
+    help="The trials of each tuning; 0 for no tuning.",
+)
+@workers_option
+@json_option
+def command(
+    data: Path,
+    output: Path,
+    only: tuple[str, ...],
+    workers: int | None,
+    as_json: bool,
+    **sizes: int,
+) -> None:
+    """Measure how well simulation predicts the ranking of tracker settings on real detections.
+
+    DATA holds MOT17/train, MOT17/camera-motion, MOT17/detections/yolox, kitti/training and
+    kitti/detections/pointrcnn. The fitted profiles are written beside the report.
+    """
+    from trackproof.benchmarks.realism import measure_realism
+    from trackproof.benchmarks.realism_data import CREDITS, profile, public_studies
+    from trackproof.benchmarks.realism_results import RESULTS_START
+    from trackproof.reports.page import PAGE_START, require_own
+    from trackproof.reports.realism import realism_text, write_realism_report
+    from trackproof.simulator.detector import require_replaceable
+
+    studies = public_studies(data, tuple(dict.fromkeys(only or CREDITS)))
+    page, results = output / "report.html", output / "results.json"
+    output.mkdir(parents=True, exist_ok=True)
+    require_own(page, PAGE_START)
+    require_own(results, RESULTS_START)
+    for study in studies:
+        require_replaceable(output / f"{study.name}.toml")
+
+    realism = measure_realism(studies, workers=workers, progress=True, **sizes)
+    realism.save(results)
+    for study in studies:
+        profile(study).save(output / f"{study.name}.toml")
+    options = [f"--{name}={value}" for name, value in sizes.items()] + [f"--only={n}" for n in only]
+    line = shlex.join(["trackproof", "bench", "realism", str(data), *options])
+    write_realism_report(realism, page, line)
+    if as_json:
+        print_json(realism.summary())
+    else:
+        click.echo(f"{realism_text(realism)}\n\nWrote {page}")
