@@ -21,6 +21,7 @@ MOST_FRAMES = 60
 PANELS = 4
 _MOST_LANES = 6
 _MOST_LABELS = 12
+_MOST_BYSTANDERS = 24
 # How much larger the view is than what it must show.
 _ROOM = 1.3
 
@@ -121,6 +122,10 @@ class Layout:
             outlines = self._on_canvas(self._outlines(layer, rows))
             seen = (outlines.max(1) >= 0).all(1) & (outlines.min(1) <= _CORNER).all(1)
             crowded = seen.sum() > _MOST_LABELS
+            if marks := self._marks(name):
+                marked = np.isin(layer.ids[rows], marks)
+                off_centre = np.abs(outlines.mean(1) - _CORNER / 2).sum(1) * ~marked
+                seen &= off_centre.argsort().argsort() < len(marks) + _MOST_BYSTANDERS
             for row, outline in zip(rows[seen].tolist(), outlines[seen].tolist(), strict=True):
                 shapes.append(self._shape(name, row, outline, crowded))
         return _spread_labels(shapes)

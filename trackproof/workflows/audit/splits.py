@@ -3,6 +3,7 @@
 import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
+from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.workflows.audit.bridging import Bridges
 from trackproof.workflows.audit.paths import Paths
@@ -16,6 +17,7 @@ _BY_LOG_GAP, _NO_GAP = 2.0, 3.0
 _BY_VISIBILITY = 4.0
 _PER_DOUBLING = 4.0
 _BATCH = 200_000
+MAX_CANDIDATES = 50_000_000
 
 
 def find_splits(bridges: Bridges) -> list[Flag]:
@@ -24,6 +26,11 @@ def find_splits(bridges: Bridges) -> list[Flag]:
     starts = paths.starts[np.argsort(paths.times[paths.starts], kind="stable")]
     limits = paths.times[paths.ends] + [[0], [MAX_GAP + 1]]
     first, stop = np.searchsorted(paths.times[starts], limits, side="right")
+    if (stop - first).sum() > MAX_CANDIDATES:
+        raise InputError(
+            f"{paths.sequence.name}: more than {MAX_CANDIDATES:,} pairs of IDs end and begin "
+            f"within {MAX_GAP} frames of each other; is the ID column a row number?"
+        )
     matches: list[tuple[float, int, int]] = []
     # In batches, so that a file of very short paths needs time and not memory.
     batches = np.flatnonzero(np.diff(np.cumsum(stop - first) // _BATCH)) + 1
