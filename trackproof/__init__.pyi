@@ -42,7 +42,9 @@ from .workflows.calibration.api import calibrate as calibrate
 from .workflows.tracking import track_dataset as track_dataset
 
 __version__: str
+from .benchmarks.edge.api import bench_edge as bench_edge
 from .benchmarks.kitti import bench_kitti as bench_kitti
+from .benchmarks.mot17.api import bench_mot17 as bench_mot17
 from .harness.check.api import check_tracker as check_tracker
 from .harness.check.declarations import Declarations as Declarations
 from .harness.check.replaying import replay as replay
@@ -60,5 +62,11 @@ from .metrics.gospa import gospa as gospa
 from .metrics.kinematics import kinematic_errors as kinematic_errors
 from .metrics.kitti_clear import kitti_clear as kitti_clear
 from .metrics.trajectory_gospa import trajectory_gospa as trajectory_gospa
+from .reports.edge import write_edge_report as write_edge_report
+from .reports.footage import draw_tracks as draw_tracks
+from .reports.mot17 import write_ladder_report as write_ladder_report
 from .workflows.evaluation import evaluate as evaluate
+from .workflows.tracking import track_footage as track_footage
 from .workflows.tuning.api import tune as tune
+from .workflows.vision.api import detect as detect
+from .workflows.vision.footage import find_footage as find_footage

@@ -1,0 +1,1 @@
+"""One detector under each runtime, on the CPU: latency, memory, file size and AP."""

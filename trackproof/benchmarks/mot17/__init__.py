@@ -1,0 +1,1 @@
+"""The ladder of seven trackers, after fragompul/edge-multi-object-tracking."""
