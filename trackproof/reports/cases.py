@@ -12,7 +12,7 @@ from trackproof.harness.check.cases import Case
 from trackproof.harness.invariants.wording import number, object_name, shape, vector
 from trackproof.reports.text import counted
 
-KEY = "Scores under each object; under tracks, 1:A is track 1 on A, and (1) is not reported."
+KEY = "Under each object is its score. 1:A is track 1 on A, and a track in ( ) is not reported."
 _MOST_OBJECTS, _MOST_TRACKS, _MOST_ROWS = 5, 4, 12
 
 
@@ -89,8 +89,12 @@ def _rows(sequence: Sequence, frame: int) -> range:
 def _detection(scene: Sequence, identity: int, frame: int) -> str:
     for row in _rows(scene, frame):
         if scene.ids[row] == identity:
-            return "seen" if scene.scores is None else f"{scene.scores[row]:.4g}"
+            return "seen" if scene.scores is None else _score(scene.scores[row])
     return "-"
+
+
+def _score(score: float) -> str:
+    return f"{score:.2f}" if round(score, 2) == score else f"{score:.4f}"
 
 
 def _tracks(run: Run, frame: int) -> str:

@@ -5,6 +5,8 @@ from collections import Counter
 from pathlib import Path
 from textwrap import fill, indent
 
+import numpy as np
+
 from trackproof.harness.check.cases import Case, named
 from trackproof.harness.check.results import CheckResult, Outcome
 from trackproof.harness.invariants.wording import number
@@ -25,6 +27,7 @@ def check_text(result: CheckResult) -> str:
         for each in result.outcomes
     ]
     parts = [_wrapped(f"{printable(result.tracker)} {probed_text(result)}"), text_table(rows)]
+    parts += [KEY] * bool(result.failures)
     parts += [failure_text(each, result.arguments) for each in result.failures]
     return "\n\n".join([*parts, verdict_text(result)])
 
@@ -65,8 +68,15 @@ def probed_text(result: CheckResult) -> str:
         spans = {0: "no gap", HORIZON: "any gap"}
         facts.append(f"keeps its ID through {spans.get(gap, 'a gap of ' + counted(gap, 'frame'))}")
     if probed["thresholds"]:
-        facts.append(f"has thresholds near {', '.join(map(number, probed['thresholds']))}")
+        facts.append(f"has score thresholds near {', '.join(_roundest(probed['thresholds']))}")
     return f"{listed(facts)}."
+
+
+def _roundest(scores: list[float]) -> list[str]:
+    """One for each run of neighbouring scores: probing gives those on both sides of a change."""
+    steps = np.diff(scores)
+    runs = np.split(scores, np.flatnonzero(steps > 1.5 * steps.min(initial=np.inf)) + 1)
+    return [min(map(number, run), key=lambda text: (len(text), text[-1] != "5")) for run in runs]
 
 
 def replay_command(path: str, arguments: list[str]) -> str:

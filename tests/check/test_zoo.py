@@ -1,0 +1,41 @@
+import json
+from functools import cache
+from statistics import median
+
+import pytest
+
+from tests.check.direct import search
+from tests.check.zoo import FATAL, ZOO
+from trackproof.harness.check.cases import Case
+from trackproof.harness.invariants.catalogue import INVARIANTS
+
+
+@cache
+def searched(tracker):
+    return search(tracker, [ZOO[tracker]])
+
+
+def case_for(tracker):
+    return searched(tracker).tallies[ZOO[tracker]].case
+
+
+@pytest.mark.parametrize("tracker", ZOO, ids=lambda tracker: tracker.__name__)
+def test_slip_is_caught_and_its_stored_case_fails_again(tracker):
+    case = case_for(tracker)
+    assert case is not None
+    assert case.expected
+    assert case.cause
+    stored = Case.from_dict(json.loads(json.dumps(case.as_dict(), allow_nan=False)))
+    verdicts = searched(tracker).supervisor.call("judge", [case.invariant], stored.scene)
+    assert isinstance(verdicts[case.invariant], Case)
+
+
+def test_every_invariant_has_a_tracker_that_breaks_it():
+    assert len(ZOO) >= 30
+    assert {*ZOO.values(), *FATAL.values()} == {each.name for each in INVARIANTS}
+
+
+def test_cases_are_small():
+    cases = [case_for(tracker) for tracker in ZOO]
+    assert median(case.objects for case in cases) <= 2
+    assert median(case.scene.length for case in cases) <= 4
