@@ -44,6 +44,37 @@ KNOWN = {
 }
 del KNOWN["point"]["ghosts.offset"]
 LEVELS = {"scores.levels": (0.3, 0.9), "clutter.levels": (0.0, 0.4), "ghosts.levels": (0.2, 0.8)}
+# Each estimate's standard deviation over other seeds: the largest of the three geometries'.
+SAMPLING_ERRORS = {
+    "position.std": 0.002,
+    "position.correlated": 0.013,
+    "position.memory": 0.33,
+    "position.tails": 0.04,
+    "position.by_occlusion": 0.07,
+    "position.by_remoteness": 0.05,
+    "position.by_score": 0.01,
+    "size.std": 0.0009,
+    "size.correlated": 0.013,
+    "heading.std": 0.0004,
+    "flips.rate": 0.003,
+    "flips.length": 0.09,
+    "misses.rate": 0.0026,
+    "bursts.rate": 0.007,
+    "bursts.length": 1.1,
+    "occlusion.rate": 0.037,
+    "occlusion.midpoint": 0.016,
+    "occlusion.softness": 0.015,
+    "distance.rate": 0.04,
+    "distance.midpoint": 0.055,
+    "scores.correlated": 0.017,
+    "scores.memory": 0.29,
+    "clutter.rate": 0.016,
+    "ghosts.rate": 0.045,
+    "ghosts.lifetime": 0.6,
+    "ghosts.near": 0.07,
+    "ghosts.offset": 0.07,
+    "ghosts.jitter": 0.0004,
+}
 
 
 def known_pairs(geometry, seed, duration=200):

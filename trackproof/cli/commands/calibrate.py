@@ -49,6 +49,7 @@ def command(truth: Path, detections: Path, output: Path, as_json: bool, **option
     Give the result to simulate, stress, compare or tune as --detector FILE.
     """
     from trackproof.reports.calibration import calibration_text, write_calibration_report
+    from trackproof.reports.page import PAGE_START, require_own
     from trackproof.simulator.detector import require_replaceable
     from trackproof.workflows.calibration.api import calibrate
 
@@ -56,9 +57,11 @@ def command(truth: Path, detections: Path, output: Path, as_json: bool, **option
         raise click.BadParameter(
             f"{output} must be a file name that ends in .toml", param_hint="-o"
         )
+    page = output.with_suffix(".html")
     require_replaceable(output)
+    require_own(page, PAGE_START)
     calibration = calibrate(truth, detections, name=output.stem, **options)
-    detector, page = calibration.detector, output.with_suffix(".html")
+    detector = calibration.detector
     tracker = {"box": "bytetrack", "cuboid": "ab3dmot", "point": "kinematic"}[detector.geometry]
     usage = ["trackproof", "stress", tracker, "--detector", str(output)]
     if detector.geometry == "point":

@@ -1,0 +1,61 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from trackproof.benchmarks.realism import Study, measure_realism
+from trackproof.benchmarks.realism_data import profile, public_studies
+from trackproof.benchmarks.realism_results import correlate, spearman
+from trackproof.reports.realism import realism_text, write_realism_report
+from trackproof.simulator.datasets import simulate_dataset
+from trackproof.simulator.detector import PROFILES, load_detector
+
+
+def test_spearman_equals_scipys_with_ties():
+    first, second = np.random.default_rng(0).integers(0, 9, (2, 40)).astype(float)
+    assert spearman(first, second) == pytest.approx(stats.spearmanr(first, second).statistic)
+    assert spearman(first, np.ones(40)) == 0
+
+
+def test_the_interval_is_as_wide_as_the_correlation_varies():
+    rng = np.random.default_rng(0)
+    real = rng.normal(size=(300, 100))
+    simulated = real + rng.normal(size=real.shape)
+    found = correlate(real[0].tolist(), [simulated[0].tolist()])
+    assert found.low < found.value < found.high
+    assert found.high - found.low == pytest.approx(4 * spearman(real, simulated).std(), rel=0.3)
+
+
+def test_a_simulated_detectors_ranking_is_predicted_and_reported(tmp_path):
+    fitting, held_out = simulate_dataset("crossing", "mot17-yolox", {"duration": 15}, range(2))
+    study = Study("known", [fitting], [held_out])
+    realism = measure_realism([study], settings=16, seeds=1, trials=2, workers=0)
+    [ranking] = realism.rankings
+    assert (ranking.fitting, ranking.held_out) == (["crossing-0"], ["crossing-1"])
+    assert len({setting.tracker for setting in ranking.settings}) == 4
+    assert ranking.correlation("fitted").value > max(0.7, ranking.correlation("clean").value)
+    assert 0.3 < ranking.tuning.in_simulation[0] < 1
+
+    realism.save(tmp_path / "results.json")
+    stored = json.loads((tmp_path / "results.json").read_text())
+    assert stored["rankings"][0]["real"] == ranking.real
+    write_realism_report(realism, tmp_path / "report.html")
+    figure = f"{ranking.correlation('fitted').value:.2f} ("
+    assert figure in realism_text(realism)
+    assert figure in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("name", PROFILES)
+def test_the_shipped_profiles_are_what_calibration_gives(fixtures, name):
+    [study] = public_studies(fixtures / "data", (name,))
+    names = [{truth.name for truth, _ in pairs} for pairs in (study.fitting, study.held_out)]
+    assert not names[0] & names[1]
+    fitted, shipped = profile(study), load_detector(name)
+    assert fitted.observed == shipped.observed
+    for setting in ("position.std", "size.std", "occlusion.rate", "clutter.rate", "scores.mean"):
+        assert fitted.faults.value(setting) == pytest.approx(shipped.faults.value(setting), 0.05)
+
+
+def test_missing_data_is_named(cli):
+    assert "MOT17/train is missing" in cli("bench", "realism", ".", status=2).stderr
