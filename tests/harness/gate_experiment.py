@@ -1,6 +1,6 @@
 """Measure how often compare raises a false alarm, and how often it catches a loss of one point.
 
-    python -m tests.harness.gate_experiment [--effort default] [--suites 0 1] [--runs 11]
+    python -m tests.harness.gate_experiment [--scenes default] [--suites 0 1] [--runs 11]
 
 docs/compare.md states the method and the results.
 """
@@ -13,6 +13,7 @@ import numpy as np
 
 from trackproof.harness.compare.api import compare
 from trackproof.harness.stress.api import stress
+from trackproof.harness.stress.suite import EFFORTS
 from trackproof.trackers.loading import TrackerSpec, make_tracker
 
 POINT = 0.01
@@ -50,7 +51,7 @@ class Randomised:
 
 def run_all(settings, **suite):
     specs = [TrackerSpec(Randomised, each) for each in settings]
-    results = stress(*specs, invariants=False, swap=False, **suite)
+    results = stress(*specs, effort="quick", invariants=False, swap=False, **suite)
     return [results.but(trackers=[tracker]) for tracker in results.trackers]
 
 
@@ -82,14 +83,21 @@ def trials_on(runs, **suite):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--effort", default="default")
+    parser.add_argument(
+        "--scenes", choices=EFFORTS, default="default", help="whose seeds and length"
+    )
     parser.add_argument("--suites", type=int, nargs="+", default=[0, 1])
     parser.add_argument("--runs", type=int, default=11)
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
-    outcomes = defaultdict(list)
+    size, outcomes = EFFORTS[options.scenes], defaultdict(list)
     for seed in options.suites:
-        suite = {"seed": seed, "effort": options.effort, "workers": options.workers}
+        suite = {
+            "seed": seed,
+            "seeds": size.seeds,
+            "frames": size.frames,
+            "workers": options.workers,
+        }
         for kind, outcome in trials_on(options.runs, **suite):
             outcomes[kind].append(outcome)
     for kind, each in outcomes.items():

@@ -1,5 +1,6 @@
 import json
 import shlex
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -140,6 +141,8 @@ def test_what_cannot_be_compared_is_refused(baseline):
         compare(baseline, "bytetrack", effort="quick", workers=0)
     with pytest.raises(InputError, match="not a score"):
         compare(baseline, "bytetrack", metrics=["switches"], workers=0)
+    with pytest.raises(InputError, match="baseline has no score"):
+        compare(small(lambda: SimpleNamespace(step=lambda _: 1 / 0)), "sort", workers=0)
     both = small("sort", "bytetrack")
     with pytest.raises(InputError, match="--pick: sort, bytetrack"):
         compare(both, "sort", workers=0)

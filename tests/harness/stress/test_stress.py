@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import shlex
 from dataclasses import replace
 
@@ -150,6 +151,23 @@ def test_a_tracker_that_uses_global_randomness_repeats():
     assert random.getstate() == before
     random.random()
     assert small(Careless) == first
+
+
+def test_a_slow_tracker_is_told_of_the_lighter_effort(cli, tmp_path):
+    # It interrupts the run at its second cell, by when the estimate has been given.
+    (tmp_path / "slow.py").write_text(
+        "import time, trackproof\n"
+        "class Slow:\n"
+        "    steps = 0\n"
+        "    def step(self, detections):\n"
+        "        Slow.steps += 1\n"
+        "        if Slow.steps > 300:\n"
+        "            raise KeyboardInterrupt\n"
+        "        time.sleep(0.001)\n"
+        "        return trackproof.Tracks([], [])\n"
+    )
+    notices = cli("stress", "slow.py:Slow", "--workers", 0, status=130).stderr
+    assert re.search(r"about \d+ \w+\. With --effort quick, .* about \d+ ", notices)
 
 
 def test_stored_results_are_a_suite(tmp_path):

@@ -62,6 +62,9 @@ def judge_change(
     keys = plan.conditions()
     require_same_input(keys, baseline.conditions, candidate.conditions, renew)
     old, new = baseline.trackers[0], candidate.trackers[0]
+    if not old.metrics:
+        cause = f" ({old.failed_cells[0][1].message})" if old.failed_cells else ""
+        raise InputError(f"the baseline has no score to compare with{cause}; make a working one")
     conditions = {key: candidate.conditions[key] for key in keys}
     shared = candidate.model_copy(
         update={"axes": plan.axes, "pairs": plan.pairs, "conditions": conditions}

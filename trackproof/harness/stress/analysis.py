@@ -113,7 +113,9 @@ def judge(limit: Limit, axes: Mapping[str, Axis], outcomes: Mapping[str, Outcome
     else:
         axis = axes[limit.axis]
         end = axis.values[-1] if limit.up_to is None else limit.up_to
-        sentence += f" up to {axis.label} at {axis.show(end)}"
+        sentence += (
+            f" with {axis.label} {'down' if end < axis.operating else 'up'} to {axis.show(end)}"
+        )
         ends = sorted(map(axis.values.index, (axis.operating, end)))
         places = {
             condition_key(axes, {axis.name: value}): f"with {axis.label} at {axis.show(value)}"

@@ -10,6 +10,7 @@ from trackproof.core.settings import Settings, read_toml
 from trackproof.core.storage import unstamped
 from trackproof.harness.stress.results import RESULTS_FILE
 from trackproof.harness.stress.scores import METRICS
+from trackproof.simulator.detector import Detector
 from trackproof.simulator.scene import Scene
 
 SUITE_VERSION = 1
@@ -115,7 +116,7 @@ class Suite(Settings):
     data: Path | None = None
     class_name: str | None = None
     detections: Path | None = None
-    detector: str | Path | None = None
+    detector: str | Path | Detector | None = None
     faults: dict[str, Any] = Field(default_factory=dict)
     axes: list[Sweep] | None = None
     pairs: list[tuple[str, str]] | None = None
@@ -176,7 +177,8 @@ def make_suite(
         suite = None
     suite = Suite.parse(dict(suite or Suite()) | changes, "the suite")
     unspoken = changes.keys() - _OPTIONS.keys()
-    if unspoken or not all(isinstance(scene, str) for scene in changes.get("scenes", [])):
+    given = [*changes.get("scenes", []), changes.get("detector")]
+    if unspoken or any(isinstance(each, Settings | dict) for each in given):
         # What no option can say is run again from the stored plan.
         return suite, ["--suite", RESULTS_FILE]
     for name, option in _OPTIONS.items():
