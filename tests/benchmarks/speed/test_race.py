@@ -1,0 +1,67 @@
+import gc
+import os
+from types import SimpleNamespace
+
+import pytest
+
+from trackproof.benchmarks.speed import race as racing
+from trackproof.benchmarks.speed.machine import one_core
+from trackproof.benchmarks.speed.race import OURS, Entry, race
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """A clock that only the contenders move."""
+    state = SimpleNamespace(now=0.0, order=[])
+    monkeypatch.setattr(racing, "_cpu_seconds", lambda: state.now)
+
+    def contender(name, *costs):
+        def run():
+            state.now += costs[min(state.order.count(name), len(costs) - 1)]
+            state.order.append(name)
+            yield from "ab"
+
+        def quality(outputs):
+            state.now += 100
+            return outputs.count("a")
+
+        def build():
+            state.now += 100
+            return Entry(run, quality)
+
+        return build
+
+    state.contender = contender
+    return state
+
+
+def test_contenders_take_turns_and_only_their_best_run_counts(clock):
+    builders = {OURS: clock.contender("us", 30, 0.5, 0.25, 1), "peer": clock.contender("it", 0.5)}
+    timings, rounds = race(builders, 4)
+    assert (rounds, clock.order) == (4, ["us", "it"] * 4)
+    assert [(each.seconds, each.quality) for each in timings] == [(0.125, 1), (0.25, 1)]
+    assert gc.isenabled()
+
+
+def test_a_slow_peer_gets_as_many_runs_as_we_do(clock):
+    _, rounds = race({OURS: clock.contender("us", 0.001), "peer": clock.contender("it", 60)}, 9)
+    assert (rounds, clock.order) == (3, ["us", "it"] * 3)
+
+
+def test_a_peer_that_raises_is_listed_and_our_own_error_is_not_hidden(clock):
+    def broken():
+        return Entry(lambda: [1 / 0])
+
+    (_, peer), _ = race({OURS: clock.contender("us", 1), "peer": broken}, 2)
+    assert peer.seconds is None
+    assert "ZeroDivisionError" in peer.absence
+    with pytest.raises(ZeroDivisionError):
+        race({OURS: broken}, 2)
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux pins a process")
+def test_the_cores_are_given_back():
+    before = os.sched_getaffinity(0)
+    with one_core():
+        assert len(os.sched_getaffinity(0)) == 1
+    assert os.sched_getaffinity(0) == before

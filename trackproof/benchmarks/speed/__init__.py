@@ -1,0 +1,1 @@
+"""Each feature timed beside the installed peers that do the same job."""

@@ -1,0 +1,146 @@
+"""The table of jobs: contenders, inputs and targets."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from trackproof.benchmarks.speed import overhead, scoring, simulation, tracking
+from trackproof.benchmarks.speed.commands import our_command
+from trackproof.benchmarks.speed.evaluators import EVALUATORS
+from trackproof.benchmarks.speed.inputs import Input
+from trackproof.benchmarks.speed.race import Entry
+from trackproof.benchmarks.speed.results import Goal
+from trackproof.metrics.gospa import gospa
+from trackproof.metrics.trajectory_gospa import trajectory_gospa
+
+Contender = Callable[[Input], Entry]
+
+# A contender that needs no package.
+ALONE = "tracker alone"
+# The input of a job that brings its own.
+BUILT_IN = "built-in"
+
+
+class Job(NamedTuple):
+    """``peers`` are named as the package index names them."""
+
+    name: str
+    inputs: tuple[str, ...]
+    goal: Goal
+    ours: Contender
+    peers: Mapping[str, Contender] = {}
+
+
+_CROWDS = ("crowd-3", "crowd-10", "crowd-100", "crowd-1000")
+_FOOTAGE = ("MOT17", "MOT20-01", "DanceTrack")
+_SCORED = ("crowd-10", "crowd-1000", "MOT17", "MOT20-01")
+_TRACKERS = {
+    "trackforge": tracking.trackforge,
+    "pyxtrackers": tracking.pyxtrackers,
+    "pure-ab-3d-mot": tracking.pure_ab_3d_mot,
+}
+_SIMULATED = Goal(unit="detection", quality="detections a box", ratio=100, worse=0.1, better=0.1)
+
+
+def _tracker(name: str, inputs: tuple[str, ...], ratio: float | None, *peers: str) -> Job:
+    goal = Goal(unit="frame", quality="HOTA", ratio=ratio, worse=0.02, better=None)
+    contenders = {peer: partial(_TRACKERS[peer], name) for peer in peers}
+    return Job(name, inputs, goal, partial(tracking.ours, name), contenders)
+
+
+def _agreeing(quality: str, ratio: float) -> Goal:
+    return Goal(quality=quality, ratio=ratio, worse=1e-4, better=1e-4)
+
+
+def _evaluators(contender: Callable[[str, Input], Entry]) -> dict[str, Contender]:
+    return {peer: partial(contender, peer) for peer in EVALUATORS}
+
+
+def _command(line: str, *inputs: str) -> Job:
+    return Job(
+        f"{line.split()[0]}-command", inputs or (BUILT_IN,), Goal(), partial(our_command, line)
+    )
+
+
+JOBS = (
+    _tracker("bytetrack", _CROWDS, 2, "trackforge", "pyxtrackers"),
+    _tracker("bytetrack", _FOOTAGE, 3, "trackforge", "pyxtrackers"),
+    _tracker("sort", _CROWDS + _FOOTAGE, 2, "trackforge", "pyxtrackers"),
+    _tracker("botsort", (*_CROWDS, "MOT17", "MOT20-01"), 2, "trackforge"),
+    _tracker("deepsort", (*_CROWDS, "MOT17", "MOT20-01"), 2, "trackforge"),
+    _tracker("ab3dmot", ("highway", "KITTI"), 200, "pure-ab-3d-mot"),
+    _tracker("kinematic", ("crowd-10", "crowd-1000"), None),
+    Job(
+        "eval-compute",
+        _SCORED,
+        _agreeing("HOTA", 2),
+        scoring.our_compute,
+        _evaluators(scoring.peer_compute),
+    ),
+    Job(
+        "eval-files",
+        _SCORED,
+        _agreeing("HOTA", 5),
+        scoring.our_files,
+        _evaluators(scoring.peer_files),
+    ),
+    Job(
+        "eval-command",
+        ("crowd-10", "MOT17"),
+        _agreeing("HOTA", 2),
+        scoring.our_process,
+        _evaluators(scoring.peer_process),
+    ),
+    Job(
+        "kitti-sweep",
+        ("highway", "KITTI"),
+        _agreeing("sAMOTA", 2),
+        scoring.our_sweep,
+        {"eval-ab-3d-mot": scoring.eval_ab_3d_mot},
+    ),
+    Job(
+        "gospa",
+        ("crowd-50",),
+        _agreeing("GOSPA", 2),
+        partial(scoring.our_gospa, gospa),
+        {"stonesoup": scoring.stonesoup_gospa, "scipy": scoring.scipy_gospa},
+    ),
+    Job(
+        "tgospa",
+        ("crowd-10", "crowd-100"),
+        Goal(quality="T-GOSPA"),
+        partial(scoring.our_gospa, trajectory_gospa),
+    ),
+    Job("ap", ("crowd-10", "crowd-1000"), Goal(quality="AP"), scoring.our_precision),
+    Job(
+        "simulate",
+        ("crowd-10", "crowd-100"),
+        _SIMULATED,
+        simulation.our_scene,
+        {"visiontrack-mot": simulation.visiontrack_scene, "stonesoup": simulation.stonesoup_scene},
+    ),
+    Job(
+        "faults",
+        ("crowd-10", "crowd-1000"),
+        _SIMULATED,
+        simulation.our_faults,
+        {"visiontrack-mot": simulation.visiontrack_faults},
+    ),
+    Job(
+        "harness",
+        (BUILT_IN,),
+        Goal(unit="frame", ratio=1 / 1.1),
+        overhead.in_harness,
+        {ALONE: overhead.alone},
+    ),
+    Job("help", (BUILT_IN,), Goal(seconds=0.3), partial(our_command, "--help")),
+    _command("simulate crowd"),
+    _command("track bytetrack DATA -o out", "crowd-10", "MOT17"),
+    _command("clavia bytetrack DATA", "crowd-10", "MOT17"),
+    _command("audit DATA", "crowd-10", "MOT17"),
+    _command("calibrate DATA DATA -o detector.toml", "crowd-10"),
+    _command("check bytetrack --effort quick"),
+    _command("stress bytetrack --effort quick"),
+    _command("compare bytetrack bytetrack --set max_age=10 --effort quick --only misses"),
+    _command("tune bytetrack --trials 10"),
+)
