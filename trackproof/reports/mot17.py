@@ -76,7 +76,7 @@ def _findings(study: LadderStudy) -> list[Finding]:
         )
     ]
     kinds: tuple[Group, ...] = ("moving", "static")
-    if moves := [f"{g.mean:+.3f} on {k} cameras" for k in kinds if (g := study.gain(_CMC, k))]:
+    if moves := [f"{g.mean:+z.3f} on {k} cameras" for k in kinds if (g := study.gain(_CMC, k))]:
         findings.append(Finding(f"Camera-motion compensation moves HOTA by {listed(moves)}."))
     if (frames := tuning.last_frame - tuning.first_frame + 1) < _FEW_FRAMES:
         text = f"Tuning saw only {counted(frames, 'frame')}, too few to choose settings by."
@@ -139,7 +139,7 @@ def _add_backbones(document: Page | Digest, study: LadderStudy) -> None:
 
 def _add_sequences(document: Page | Digest, study: LadderStudy) -> None:
     document.heading("Sequences")
-    document.text(f"A camera is moving if its warps shift the image {MOVING_FROM:g} px a frame.")
+    document.text(f"A camera is moving from {MOVING_FROM:g} px a frame.")
     document.table(*tables.sequences(study))
 
 
@@ -148,8 +148,9 @@ def _add_tuning(document: Page | Digest, study: LadderStudy) -> None:
     document.heading("Tuning")
     document.text(
         f"Each search is {counted(tuning.trials, 'TPE trial')} with seed {tuning.seed}, on frames "
-        f"{tuning.first_frame} to {tuning.last_frame} of {tuning.sequence}, with the detections of "
-        f"{tuning.backbone.label}. BoT-SORT takes ByteTrack's settings, and tunes only its fusion."
+        f"{tuning.first_frame} to {tuning.last_frame} of {tuning.sequence}, with the "
+        f"{tuning.backbone.label} detections. BoT-SORT takes ByteTrack's settings, and tunes only "
+        "its fusion."
     )
     document.table(*tables.searches(study))
 
@@ -170,16 +171,17 @@ def _ladder_chart(study: LadderStudy) -> Chart:
 def _sequence_chart(study: LadderStudy) -> Chart:
     names = [video.name for video in study.videos if not video.is_excerpt]
     by_rung = [study.values(rung) for rung in study.settings]
+    values = [
+        [fmean(value for (on, _), value in cells.items() if on == name) for cells in by_rung]
+        for name in names
+    ]
     return HeatMap(
         title="HOTA of each rung on each sequence",
         rows=names,
         columns=list(map(_number, study.settings)),
         x_label="Rung",
-        values=[
-            [fmean(v for (on, _), v in cells.items() if on == name) for cells in by_rung]
-            for name in names
-        ],
-        value_range=(1, 0),
+        values=values,
+        value_range=(max(map(max, values)) + 0.05, min(map(min, values)) - 0.05),
         value_format="{:.3f}",
         wide=True,
     )

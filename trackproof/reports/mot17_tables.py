@@ -102,7 +102,7 @@ def _signed(gain: Gain | None) -> Cell | None:
     if gain is None:
         return None
     clear = gain.margin is not None and abs(gain.mean) > gain.margin
-    return Cell(f"{gain.mean:+.3f}", "plain" if not clear else "good" if gain.mean > 0 else "bad")
+    return Cell(f"{gain.mean:+z.3f}", "plain" if not clear else "good" if gain.mean > 0 else "bad")
 
 
 def _precise(value: float | None) -> str | None:

@@ -65,7 +65,8 @@ def track_footage(
     insists = getattr(getattr(instance, "design", None), "appearance", False) is True
     if insists and not (options.get("embedder") or options.get("detections")):
         raise InputError(f"{spec.name} matches by appearance; give --embedder, such as resnet18")
-    found = detect(source, model, progress=progress, **{"warps": "warp" in inputs} | options)
+    options.setdefault("warps", "warp" in inputs)
+    found = detect(source, model, progress=progress, **options)
     footage = require_footage(Path(source), options.get("sequences")) if "image" in inputs else []
     return list(track_each(spec, found, progress, {each.name: each for each in footage}))
 

@@ -33,7 +33,8 @@ from trackproof.workflows.vision.footage import require_footage
 from trackproof.workflows.vision.libraries import library
 from trackproof.workflows.vision.weights import find_weights
 
-Task, Result = TypeVar("Task"), TypeVar("Result")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 
 def bench_edge(

@@ -50,10 +50,13 @@ def command(
     from trackproof.reports.tables import printable, text_table
     from trackproof.trackers.loading import TrackerSpec
     from trackproof.workflows.tracking import track_dataset, track_footage
-    from trackproof.workflows.vision.footage import is_footage, require_footage
+    from trackproof.workflows.vision.footage import DRAWN, is_footage, require_footage
 
     detection = given(detection)
-    job: Any = track_footage if detection or draw or is_footage(source) else track_dataset
+    on_footage = detection or is_footage(source)
+    if draw and not on_footage:
+        raise click.UsageError("--draw needs footage as SOURCE, with --model or --detections")
+    job: Any = track_footage if on_footage else track_dataset
     runs = job(
         TrackerSpec(tracker, settings),
         source,
@@ -77,7 +80,7 @@ def command(
     if draw:
         every = zip(require_footage(source, sequences), runs, paths, rows, strict=True)
         for footage, run, path, row in every:
-            row["video"] = str(path.with_name(f"{path.stem}-tracks.mp4"))
+            row["video"] = str(path.with_name(path.stem + DRAWN))
             draw_tracks(footage, run.results, row["video"], progress=True)
     named = {run.detections.name: row for run, row in zip(runs, rows, strict=True)}
     if as_json:

@@ -54,6 +54,8 @@ def detect(
         raise InputError(
             f"to find objects in {source}, give either --model (such as yolo11n) or --detections"
         )
+    if model is None and (size, min_score) != (DEFAULT_SIZE, MIN_SCORE):
+        raise InputError("--size and --min-score are settings of --model, not of --detections")
     cache = Path(cache)
     footage = require_footage(Path(source), sequences)
     extractors = [Extractor(each, cache, progress) for each in footage]

@@ -26,6 +26,7 @@ Image: TypeAlias = NDArray[np.uint8]
 
 IMAGES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
 VIDEOS = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv", ".ts", ".mts")
+DRAWN = "-tracks.mp4"
 _IMAGE_FOLDERS = ("img1", "img", "imgs", "images", "frames")
 _NUMBER = re.compile(r"(\d+)")
 
@@ -145,7 +146,7 @@ def find_footage(source: Path | str, sequences: Selection = None) -> list[Footag
     if not by_name:
         return []
     with located(dict(sorted(by_name.items())), Role.DETECTIONS, sequences=sequences) as entries:
-        return [entry.content for entry in one_copy(entries)]
+        return [by_name[entry.name] for entry in one_copy(entries)]
 
 
 def require_footage(source: Path, sequences: Selection = None) -> list[Footage]:
@@ -175,15 +176,23 @@ def _walk(root: Path) -> Iterator[Footage]:
         if (Path(top) / SEQINFO).is_file() and "img1" in folders:
             # Whatever else lies in a sequence's folder was made from these.
             folders[:], names = ["img1"], []
-        files = [Path(top, name) for name in names if not name.startswith(".")]
-        yield from _in_folder(Path(top), files)
+        yield from _in_folder(Path(top), [Path(top, name) for name in filter(_is_original, names)])
+
+
+def _is_original(name: str) -> bool:
+    """Neither hidden nor a video that ``track`` drew."""
+    return not (name.startswith(".") or name.endswith(DRAWN))
 
 
 def _in_folder(folder: Path, files: list[Path]) -> list[Footage]:
     home = Path(os.path.abspath(folder))  # noqa: PTH100 (a link keeps its own name)
     if videos := sorted(file for file in files if file.suffix.lower() in VIDEOS):
-        neighbours = sum(file.suffix.lower() in VIDEOS for file in home.iterdir())
-        if neighbours == 1 and (home / SEQINFO).is_file():
+        originals = [
+            file.name
+            for file in home.iterdir()
+            if file.suffix.lower() in VIDEOS and _is_original(file.name)
+        ]
+        if originals == [videos[0].name] and (home / SEQINFO).is_file():
             return [Footage(home.name, (videos[0],), _stated_rate(home))]
         return [Footage(video.stem, (video,)) for video in videos]
     images = sorted((file for file in files if file.suffix.lower() in IMAGES), key=_natural_order)

@@ -1,0 +1,212 @@
+import json
+import pickle
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from tests.peers.torch.footage import write_mean_colour_model, write_walkers
+from trackproof import InputError, Tracks, detect, find_footage, read_detections, track_footage
+from trackproof.workflows.vision import camera
+from trackproof.workflows.vision.cache import CHUNK_FRAMES
+from trackproof.workflows.vision.libraries import library
+from trackproof.workflows.vision.weights import find_weights
+
+
+@pytest.fixture(autouse=True)
+def _own_cache(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def yolo(fixtures):
+    return fixtures / "models/yolov8n_dequantized.pt"
+
+
+@pytest.fixture
+def street(fixtures):
+    return fixtures / "data/MOT17-mini/train/MOT17-09-FRCNN"
+
+
+@pytest.mark.parametrize("video", [False, True])
+@pytest.mark.parametrize("length", [2 * CHUNK_FRAMES, 2 * CHUNK_FRAMES + 5])
+def test_an_interrupted_run_resumes_to_the_same_result(tmp_path, monkeypatch, length, video):
+    source, boxes = write_walkers(tmp_path, length, video)
+    (whole,) = detect(source, detections=boxes, cache="other")
+    assert (whole.length, whole.image_size) == (length, (240, 160))
+    assert np.abs(whole.warps[1:, :, 2] - [-2, 0]).max() < 0.5
+
+    estimate, calls = camera.estimate_warp, []
+
+    def interrupted(*images):
+        calls.append(None)
+        if len(calls) == CHUNK_FRAMES + 10:
+            raise KeyboardInterrupt
+        return estimate(*images)
+
+    monkeypatch.setattr(camera, "estimate_warp", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        detect(source, detections=boxes)
+    for _ in range(2):
+        assert np.array_equal(detect(source, detections=boxes)[0].warps, whole.warps)
+        assert len(calls) == length + 10
+
+
+@pytest.mark.parametrize("batch", [1, 16, "N"])
+def test_each_box_gets_its_own_crop_in_rgb(tmp_path, batch):
+    source, boxes = write_walkers(tmp_path, CHUNK_FRAMES + 3)
+    rows = boxes.read_text().splitlines(keepends=True)
+    # The first chunk has no box, and the last box is outside the image.
+    boxes.write_text("".join(rows[2 * CHUNK_FRAMES :]) + f"{CHUNK_FRAMES + 3},-1,300,-90,9,9,1\n")
+    model = write_mean_colour_model(tmp_path / "means.onnx", batch)
+    (found,) = detect(source, detections=boxes, embedder=model, warps=False)
+    red = (np.array([1, 0, 0]) - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    assert np.allclose(found.embeddings[:6:2], red / np.linalg.norm(red), atol=1e-3)
+    assert found.embeddings[1:6:2].argmax(axis=1).tolist() == [2, 2, 2]
+    assert (found.first_frame, len(found.embeddings)) == (1, 7)
+
+
+@pytest.mark.parametrize("embedder", ["resnet18", "models/osnet_x0_25_msmt17.onnx"])
+def test_real_embedders_know_people_again(fixtures, street, embedder):
+    model = embedder if embedder == "resnet18" else fixtures / embedder
+    (found,) = detect(street, detections=street, embedder=model, warps=False)
+    first, second = found.clip(1, 2), found.clip(2, 3)
+    nearest = np.linalg.norm(first.boxes[:, None] - second.boxes, axis=2).argmin(axis=1)
+    assert ((first.embeddings @ second.embeddings.T).argmax(axis=1) == nearest).mean() >= 0.8
+
+
+def test_detections_are_ultralytics_own(yolo, street):
+    (found,) = detect(street, yolo, size=320, warps=False)
+    model = library("ultralytics").YOLO(yolo)
+    (expected,) = model.predict(street / "img1/000002.jpg", imgsz=320, conf=0.1, classes=[0])
+    assert len(expected.boxes) > 3
+    assert np.allclose(found.clip(2, 3).boxes, expected.boxes.xyxy.cpu().numpy(), atol=0.01)
+    assert (found.name, found.frame_rate, found.classes) == ("MOT17-09-FRCNN", 30, None)
+
+
+def test_the_key_covers_frames_weights_and_settings(yolo, street, tmp_path):
+    (source := tmp_path / "one").mkdir()
+    shutil.copyfile(street / "img1/000001.jpg", source / "a.jpg")
+    shutil.copyfile(yolo, "copy.pt")
+
+    def entries(model="copy.pt", **options):
+        detect(source, model, **{"size": 128, "warps": False} | options)
+        return len(list(tmp_path.glob("trackproof-cache/detections/*")))
+
+    assert entries(yolo) == entries() == entries(class_name="all") == 1
+    assert entries(size=160) == 2
+    assert entries(min_score=0.3) == 3
+    shutil.copyfile(street / "img1/000002.jpg", source / "a.jpg")
+    assert entries() == 4
+    library("ultralytics").YOLO("yolov8n.yaml").save("copy.pt")
+    assert entries() == 5
+
+
+def test_what_is_cached_needs_no_vision_library(cli, fixtures, yolo, street, tmp_path):
+    osnet = fixtures / "models/osnet_x0_25_market1501.onnx"
+    options = street, "--model", yolo, "--size", 320, "--embedder", osnet
+    cli("detect", *options, "-o", "found")
+    (found,) = read_detections("found")
+    assert (found.embeddings.shape[1], len(found.warps)) == (512, 4)
+
+    def without_libraries(*arguments):
+        blocked = ["torch", "ultralytics", "cv2", "onnxruntime", "timm"]
+        code = f"import sys; sys.modules.update(dict.fromkeys({blocked}))\n"
+        code += "from trackproof.cli.main import main; main()"
+        command = [sys.executable, "-c", code, *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    track = "track", "botsort", "--set", "high_score=0.1", "--set", "birth_score=0.1"
+    assert without_libraries(*track, *options, "-o", "a.txt").returncode == 0
+    cli(*track, "found", "-o", "b.txt")
+    cached, imported = (np.loadtxt(name, delimiter=",") for name in ("a.txt", "b.txt"))
+    assert len(cached) > 10
+    assert np.allclose(cached, imported, atol=1e-4)
+    assert "trackproof[vision]" in without_libraries("detect", *options, "--size", 64).stderr
+
+
+def test_track_draws_a_video_and_replaces_only_its_own(cli, tmp_path):
+    source, boxes = write_walkers(tmp_path, 12, video=True)
+    arguments = "track", "botsort", source, "--detections", boxes, "--draw", "-o", "out"
+    cli(*arguments)
+    summary = json.loads(cli(*arguments, "--json").stdout)["sequences"]["walk"]
+    assert summary["tracks"] == 2
+    (drawn,), (plain,) = find_footage(summary["video"]), find_footage(source)
+    assert (drawn.count(), drawn.header()[1]) == (12, 12)
+    change = cv2.absdiff(*(next(each.images_at([8])) for each in (drawn, plain))).max(axis=2)
+    assert change[100:140, 192].mean() > 3 * change[100:140, 120].mean()
+
+    Path(summary["video"]).write_bytes(b"a holiday")
+    assert "not drawn by trackproof" in cli(*arguments, status=2).output
+    assert Path(summary["video"]).read_bytes() == b"a holiday"
+
+
+def test_other_trackers_see_the_image_and_the_warp(tmp_path):
+    source, boxes = write_walkers(tmp_path, 3)
+    seen = []
+
+    class Watcher:
+        def step(self, frame):
+            left, top = frame.boxes[0, :2].astype(int)
+            seen.append((frame.image[top, left].tolist(), round(frame.warp[0, 2])))
+            return Tracks([], [])
+
+    track_footage(Watcher, source, detections=boxes)
+    assert seen == [([0, 0, 255], shift) for shift in (0, -2, -2)]
+
+
+def test_a_name_is_fetched_once_from_the_makers(tmp_path, monkeypatch):
+    urls = []
+
+    def download(url, file, **_):
+        urls.append(url)
+        Path(file).write_bytes(b"weights")
+
+    monkeypatch.setattr(library("ultralytics.utils.downloads"), "safe_download", download)
+    for name in ("yolo11n", "YOLO11n.pt"):
+        assert find_weights(name, tmp_path).path.read_bytes() == b"weights"
+    (url,) = urls
+    assert url.startswith("https://github.com/ultralytics/assets/")
+    with pytest.raises(InputError, match="neither a file nor a model"):
+        find_weights("yolo99z", tmp_path)
+
+
+class Touches:
+    def __reduce__(self):
+        return Path.touch, (Path("ran"),)
+
+
+def test_weights_cannot_run_code(tmp_path):
+    source, _ = write_walkers(tmp_path, 1)
+    Path("odd.pt").write_bytes(pickle.dumps(Touches(), protocol=2))
+    with pytest.raises(InputError, match="cannot run"):
+        detect(source, "odd.pt")
+    assert not Path("ran").exists()
+
+
+def test_an_export_is_not_run_at_another_size(fixtures, tmp_path):
+    source, _ = write_walkers(tmp_path, 1)
+    with pytest.raises(InputError, match="runs at 640 px, not 320"):
+        detect(source, fixtures / "models/yolov8n_int8.onnx", size=320)
+    with pytest.raises(InputError, match="an embedder maps"):
+        detect(source, detections="boxes.txt", embedder=fixtures / "models/yolov8n_int8.onnx")
+
+
+def test_damaged_footage_is_named(tmp_path):
+    source, boxes = write_walkers(tmp_path, 4)
+    cv2.imwrite(str(source / "frame3.png"), np.zeros((9, 9, 3), np.uint8))
+    with pytest.raises(InputError, match=r"frame3\.png is not the size"):
+        detect(source, detections=boxes)
+    (source / "frame3.png").write_bytes(b"")
+    with pytest.raises(InputError, match=r"frame3\.png cannot be decoded"):
+        detect(source, detections=boxes)
+    (source / "frame3.png").unlink()
+    with pytest.raises(InputError, match="has frames 1 to 3, but its detections"):
+        detect(source, detections=boxes)
+    Path("empty.mp4").write_bytes(b"no video")
+    with pytest.raises(InputError, match="cannot be opened"):
+        detect("empty.mp4", detections=boxes)
