@@ -45,6 +45,7 @@ __version__: str
 from .benchmarks.edge.api import bench_edge as bench_edge
 from .benchmarks.kitti import bench_kitti as bench_kitti
 from .benchmarks.mot17.api import bench_mot17 as bench_mot17
+from .benchmarks.speed.api import bench_speed as bench_speed
 from .harness.check.api import check_tracker as check_tracker
 from .harness.check.declarations import Declarations as Declarations
 from .harness.check.replaying import replay as replay
