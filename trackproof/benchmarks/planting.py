@@ -26,7 +26,7 @@ class Planted(NamedTuple):
 
     def named_by(self, flag: Flag) -> bool:
         """Whether a flag has the right kind, both IDs and the exact frame."""
-        return (flag.kind, flag.frame, set(flag.ids)) == (self.kind, self.frame, self.ids)
+        return (flag.kind, flag.frame, frozenset(flag.ids)) == (self.kind, self.frame, self.ids)
 
 
 # Each gives None where the object that it is handed cannot take the mistake.
@@ -73,5 +73,6 @@ def plant(
 ) -> Planted | None:
     """Plant a mistake in an object drawn from all those that can take it."""
     objects = [(each, int(identity)) for each in sequences for identity in np.unique(each.ids)]
-    attempts = (planter(*objects[k], random) for k in random.permutation(len(objects)))
+    drawn = (objects[k] for k in random.permutation(len(objects)))
+    attempts = (planter(sequence, identity, random) for sequence, identity in drawn)
     return next(filter(None, attempts), None)

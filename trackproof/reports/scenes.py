@@ -17,13 +17,13 @@ from trackproof.reports.palette import COLOURS
 
 CANVAS, HEIGHT = 1000, 660
 _CORNER = np.array([CANVAS, HEIGHT])
-MOST_FRAMES = 60
+MOST_FRAMES = 150
 PANELS = 4
 _MOST_LANES = 6
 _MOST_LABELS = 12
 _MOST_BYSTANDERS = 24
 # How much larger the view is than what it must show.
-_ROOM = 1.3
+_ROOM = 1.4
 
 
 class Shape(NamedTuple):
@@ -76,8 +76,13 @@ class Scene:
     @classmethod
     def of_run(cls, run: Run, **fields: Any) -> Self:
         """A run's detections and tracks; ``fields`` may add ``truth``, ``frame`` and marks."""
-        shown = {"detections": run.detections, "tracks": run.tracks}
-        return cls(**shown, rows=run.rows, reported=run.reported, **fields)
+        return cls(
+            detections=run.detections,
+            tracks=run.tracks,
+            rows=run.rows,
+            reported=run.reported,
+            **fields,
+        )
 
 
 class Layout:

@@ -202,7 +202,7 @@ def _weakest(results: StressResults, tracker: TrackerResults, point: BreakingPoi
     )
     end = results.curve(tracker, axis.name)[-1]
     if not end.failures and (last := mean(end, point.metric)) is not None:
-        detail += f", and to {last:.2f} at {axis.show(axis.values[-1])}"
+        detail += f", and to {last:.2f} at {level(axis, axis.values[-1])}"
     sentences = [f"{detail}."]
     if cause := main_cause(tracker, results.key({axis.name: level_of_break(axis, point)})):
         sentences.append(f"More and more often, {cause.meaning}. Suspect {cause.suspect}.")

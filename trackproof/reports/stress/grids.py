@@ -63,7 +63,7 @@ def breaking_table(results: StressResults, causes: bool = False) -> Table:
     for name in weakest_first(results):
         axis = results.axes[name]
         start = level(axis, axis.operating, unit=False)
-        row: list[object] = [capitalised(axis.label), f"{start} to {axis.show(axis.values[-1])}"]
+        row: list[object] = [capitalised(axis.label), f"{start} to {level(axis, axis.values[-1])}"]
         for tracker in results.trackers:
             point = next(each for each in tracker.breaking_points if each.axis == name)
             row.append(break_cell(axis, point))

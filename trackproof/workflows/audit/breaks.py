@@ -87,7 +87,8 @@ def find_absences(bridges: Bridges) -> list[Flag]:
 
 
 def _missing(paths: Paths, tails: Ints) -> Ints:
-    return np.maximum((paths.frames[tails + 1] - paths.frames[tails]) // paths.stride - 1, 0)
+    steps: Ints = (paths.frames[tails + 1] - paths.frames[tails]) // paths.stride
+    return np.maximum(steps - 1, 0)
 
 
 def _hidden(paths: Paths, tails: Ints) -> Bools:

@@ -72,11 +72,12 @@ class Bridges:
 
     def _slope(self, earlier: Ints, later: Ints) -> Floats:
         elapsed = (self.paths.times[later] - self.paths.times[earlier])[:, None]
-        return (self.states[later] - self.states[earlier]) / np.where(elapsed, elapsed, np.nan)
+        moved = self.states[later] - self.states[earlier]
+        return np.asarray(moved / np.where(elapsed, elapsed, np.nan))
 
 
 def _student(scaled: Floats) -> Floats:
-    return (_FREEDOM + scaled.shape[1]) / 2 * np.log1p(lengths(scaled) ** 2 / _FREEDOM)
+    return np.asarray((_FREEDOM + scaled.shape[1]) / 2 * np.log1p(lengths(scaled) ** 2 / _FREEDOM))
 
 
 def _camera_shake(paths: Paths) -> Floats:

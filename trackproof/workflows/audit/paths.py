@@ -73,7 +73,7 @@ class Paths:
         return moved - elapsed * (before + after) / 2, after - before
 
     def scale(self, tails: Ints, heads: Ints) -> Floats:
-        return (self.scales[tails] + self.scales[heads]) / 2
+        return np.asarray((self.scales[tails] + self.scales[heads]) / 2)
 
     def name(self, row: int) -> str:
         identity = int(self.ids[row])

@@ -24,7 +24,8 @@ def find_swaps(paths: Paths) -> list[Flag]:
     kept = _joint_misfit(paths, first, second, first + 1, second + 1)
     traded = _joint_misfit(paths, first, second, second + 1, first + 1)
     evidence = kept / (traded + _NOISE * scale) / _MIN_RATIO
-    flags, explained = [], set()
+    flags = []
+    explained: set[int] = set()
     for pair in np.argsort(-evidence, kind="stable")[: np.count_nonzero(evidence >= 1)]:
         one, other = int(first[pair]), int(second[pair])
         if explained.isdisjoint((one, other)):
@@ -48,7 +49,7 @@ def _rivals(paths: Paths) -> tuple[Ints, Ints]:
     levels = 2 * reach * np.unique(paths.frames[links + 1], return_inverse=True)[1]
     tree = KDTree(np.column_stack([paths.states[links + 1, PLACE], levels]), balanced_tree=False)
     starts = np.column_stack([paths.states[links, PLACE], levels])[rough]
-    found = tree.query(starts, _NEIGHBOURS, distance_upper_bound=reach)[1]
+    found = np.asarray(tree.query(starts, _NEIGHBOURS, distance_upper_bound=reach)[1])
     asked, rank = np.nonzero(found < len(links))
     pairs = np.sort([links[rough][asked], links[found[asked, rank]]], axis=0)
     first, second = np.divmod(np.unique(pairs[0] * len(paths) + pairs[1]), len(paths))
