@@ -120,6 +120,11 @@ def test_the_command_gates_on_a_committed_baseline(cli, tmp_path, baseline):
     assert "would replace" in refusal.output
 
 
+def test_a_folder_named_after_a_tracker_does_not_stand_in_for_it(cli, tmp_path):
+    small("bytetrack", detector="perfect", output=tmp_path / "sort")
+    cli("compare", "./sort", "sort", "--workers", 0, status=1)
+
+
 def test_different_input_is_refused_with_a_remedy_that_works(cli, tmp_path):
     rows = [f"{f},{k},{100 * k + 2 * f},50,40,90,1,1,1" for f in range(1, 61) for k in (1, 2)]
     (tmp_path / "gt.txt").write_text("\n".join(rows))

@@ -48,10 +48,14 @@ def test_leaving_out_embeddings_changes_nothing_else():
 
 
 def test_an_axis_does_what_its_value_says():
-    axes = [{"name": "misses", "values": [0.3]}, {"name": "clutter", "values": [4]}]
+    axes = [{"name": "misses", "values": [0.3]}, {"name": "clutter", "values": [4]}, "gaps"]
     trials = plan_trials(planned(detector="perfect", axes=axes, seeds=2, frames=500))
     truth, found = trials["misses=0.3"][0].generate()
     assert len(found) / len(truth) == pytest.approx(0.7, abs=0.03)
+    truth, found = trials["gaps=5"][0].generate()
+    gaps = np.concatenate([np.diff(found.frames[found.ids == k]) - 1 for k in set(found.ids)])
+    assert gaps[gaps > 0].mean() == pytest.approx(5, abs=1.5)
+    assert len(found) / len(truth) == pytest.approx(60 / 65, abs=0.03)
     truth, found = trials["clutter=4"][0].generate()
     assert (len(found) - len(truth)) / 500 == pytest.approx(4, abs=0.4)
 

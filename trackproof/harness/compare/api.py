@@ -18,7 +18,7 @@ from trackproof.harness.compare.verdict import (
     judge_change,
     require_same_input,
 )
-from trackproof.harness.stress.api import choose_suite, is_results, prepare
+from trackproof.harness.stress.api import choose_suite, is_results, listed, prepare
 from trackproof.harness.stress.cells import DEFAULT_TIMEOUT, Entrant
 from trackproof.harness.stress.execution import execute
 from trackproof.harness.stress.folder import claim
@@ -73,8 +73,10 @@ def compare(
     Raises:
         InputError: The two sides' inputs differ, or as for ``stress``.
     """
-    gate = Gate.parse({"tolerance": tolerance, "alpha": alpha, "metrics": list(metrics)}, "compare")
-    sides, only = [baseline, candidate], [only] if isinstance(only, str) else list(only)
+    gate = Gate.parse(
+        {"tolerance": tolerance, "alpha": alpha, "metrics": listed(metrics)}, "compare"
+    )
+    sides, only = [baseline, candidate], listed(only)
     folder = None if output is None else Path(output)
     stored = [_stored(side, pick, folder) for side in sides]
     fixed = stored[0] or stored[1]
@@ -86,8 +88,9 @@ def compare(
         for side in sides
         if not isinstance(side, StressResults) and not is_results(side)
     ]
-    # With stored results, the options that remain say where their data has moved.
-    typed = options[2:] if fixed else options
+    # With stored results, the options after the --suite say where their data has moved.
+    typed = [*options[2 if fixed else 0 :], *gate.options(), *only_options(only)]
+    typed += ["--pick", pick] if pick else []
     with running(Workers(workers, scheduler), claim(folder, "compare"), progress) as runner:
         plan, entrants = prepare(runner, chosen, specs, timeout)
         plan, waiting = plan.only(only), iter(entrants)
@@ -106,10 +109,7 @@ def compare(
                 for tracker in ran.trackers
             ]
         old, new = (results or fresh.pop(0) for results in stored)
-        command = _command(
-            sides, live, [*typed, *gate.options(), *(["--pick", pick] if pick else [])], only
-        )
-        comparison = judge_change(old, new, plan, gate, command, renew)
+        comparison = judge_change(old, new, plan, gate, _command(sides, live, typed), renew)
         if live[1] is not None:
             both = (old.trackers[0], live[0]), (new.trackers[0], live[1])
             partings = find_partings(runner, new, trials, comparison.regressions, *both)
@@ -123,10 +123,8 @@ def compare(
 def _stored(side: Side, pick: str | None, output: Path | None) -> StressResults | None:
     """The results that a side names, with one tracker; None if the side is a tracker."""
     if isinstance(side, Path | str) and is_results(side):
-        if output is not None and output.resolve() in (
-            Path(side).resolve(),
-            Path(side).resolve().parent,
-        ):
+        path = Path(side).resolve()
+        if output is not None and output.resolve() in (path, path.parent):
             raise InputError(f"the output would replace {side}; choose another folder with -o")
         side = StressResults.load(side)
     if not isinstance(side, StressResults):
@@ -163,9 +161,7 @@ def _renewal(baseline: Side, fixed: StressResults | None, candidate: Entrant | N
     return f"{shlex.join(words)} && {shlex.join(copy)}"
 
 
-def _command(
-    sides: list[Side], live: list[Entrant | None], options: list[str], only: list[str]
-) -> str:
+def _command(sides: list[Side], live: list[Entrant | None], options: list[str]) -> str:
     words, settings = [], []
     for side, entrant, option in zip(sides, live, ("--baseline-set", "--set"), strict=True):
         if entrant is None:
@@ -173,4 +169,4 @@ def _command(
         else:
             words.append(entrant.arguments[0])
             settings += [word for pair in entrant.arguments[2::2] for word in (option, pair)]
-    return shlex.join(["trackproof", "compare", *words, *settings, *options, *only_options(only)])
+    return shlex.join(["trackproof", "compare", *words, *settings, *options])

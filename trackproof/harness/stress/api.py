@@ -15,6 +15,7 @@ from trackproof.harness.stress.runner import Runner, running
 from trackproof.harness.stress.suite import Suite, make_suite, portable
 from trackproof.harness.stress.trials import plan_trials
 from trackproof.harness.workers import Workers
+from trackproof.trackers.builtin import BUILT_IN
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 
 
@@ -51,11 +52,16 @@ def stress(
     pool = Workers(workers, scheduler)
     with running(pool, claim(folder, "stress"), progress) as runner:
         plan, entrants = prepare(runner, chosen, specs, timeout)
-        plan = plan.only(only := [only] if isinstance(only, str) else list(only))
+        plan = plan.only(only := listed(only))
         results = execute(runner, plan, plan_trials(plan), entrants, options).but(only=only)
     if folder is not None:
         results.save(folder / RESULTS_FILE)
     return results
+
+
+def listed(names: Iterable[str]) -> list[str]:
+    """One name, or several."""
+    return [names] if isinstance(names, str) else list(names)
 
 
 def choose_suite(
@@ -82,6 +88,8 @@ def is_results(source: object) -> bool:
     """Whether this names a results file or its folder, rather than a tracker or a suite."""
     if not isinstance(source, Path | str) or str(source).lower().startswith("exec:"):
         return False
+    if source in BUILT_IN:
+        return False  # An output folder may well be named after its tracker.
     return str(source).lower().endswith(".json") or Path(source, RESULTS_FILE).is_file()
 
 

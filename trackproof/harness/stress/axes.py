@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from trackproof.core.geometry import Geometry
-from trackproof.harness.stress.knobs import Knob
+from trackproof.harness.stress.knobs import FRAMES_BETWEEN_GAPS, Knob
 from trackproof.simulator.detector import Detector
 from trackproof.simulator.faults import Faults
 
@@ -143,11 +143,11 @@ def _finding_axes(faults: Faults) -> dict[str, Entry]:
             (0.1, 0.2, 0.35, 0.5, 0.7),
         ),
         "gaps": Entry(
-            _fault("bursts.length", rate=0.25),
+            Knob(setting="gaps"),
             "gaps",
-            "The mean length of spells of misses, which fill a quarter of each object's life.",
+            f"The mean length of spells of misses, about {FRAMES_BETWEEN_GAPS} frames apart.",
             "frames",
-            (3, 6, 12, 25, 50),
+            (2, 5, 10, 20, 40),
         ),
         "occlusion": Entry(
             _fault("occlusion.midpoint", rate=1),

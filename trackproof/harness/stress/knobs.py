@@ -10,13 +10,15 @@ from trackproof.simulator.detector import Detector
 from trackproof.simulator.faults import CustomFault, Faults
 from trackproof.simulator.scene import Scene
 
+FRAMES_BETWEEN_GAPS = 60
+
 
 class Knob(Settings):
     """What an axis turns.
 
     Attributes:
-        setting: ``scene.NAME``, ``faults.NAME``, ``custom.NAME`` (a setting of the custom faults)
-            or ``detector.NAME`` (a multiple of the detector's misses, noise or clutter).
+        setting: ``scene.NAME``, ``faults.NAME``, ``custom.NAME`` (a setting of the custom faults),
+            ``detector.NAME`` (a multiple of its misses, noise or clutter) or ``gaps``.
         given: Further fault settings that hold off the operating point. A rate among them is
             never lowered.
     """
@@ -37,6 +39,8 @@ class Knob(Settings):
         value: Any = None
         if self.target == "detector" and self.name in ("misses", "noise", "clutter"):
             value = 1.0
+        elif self.target == "gaps":
+            value = 0.0
         elif self.target == "scene" and scene is not None:
             value = scene.value(self.name)
         elif self.target == "faults":
@@ -66,6 +70,11 @@ class Knob(Settings):
         }
         if self.target == "faults":
             changes[self.name] = value
+        elif self.target == "gaps":
+            # Gaps come equally often at every length; at a fixed rate, longer would mean fewer.
+            seen = FRAMES_BETWEEN_GAPS / (FRAMES_BETWEEN_GAPS + max(value, 0))
+            changes["bursts.rate"] = 1 - (1 - faults.bursts.rate) * seen
+            changes["bursts.length"] = max(value * seen, 1)
         elif self.target == "custom":
             changes["custom"] = [
                 each.but(settings=each.settings | {self.name: value}) if self._sets(each) else each

@@ -1,5 +1,6 @@
 """Resolve a suite into a plan."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
         count = max(count, len(excerpts))
         used = sum(excerpt.stop - excerpt.start for excerpt in excerpts)
         total = sum(truth.length for truth in truths)
-        source = f"{used:,} of the {total:,} annotated frames in {suite.data.resolve().name}"
+        source = f"{used:,} of the {total:,} annotated frames in {_short(suite.data)}"
         source += f" ({class_name})" if class_name else ""
 
     knobs, axes = _axes(suite, effort, geometry, scenes[0] if scenes else None, detector)
@@ -76,6 +77,11 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
     )
 
 
+def _short(path: Path) -> str:
+    """Enough of a path to know it by: ``MOT17/train``."""
+    return "/".join(Path(portable(path)).parts[-2:]) or "this folder"
+
+
 def _listed(noun: str, names: list[str]) -> str:
     return f"{noun}{'s' * (len(names) > 1)} {', '.join(names)}"
 
@@ -85,7 +91,7 @@ def _detector(suite: Suite, geometry: Geometry) -> tuple[Detector, str]:
     if suite.detector == PERFECT or suite.detections is not None:
         detector, phrase = Detector(name=PERFECT, geometry=geometry), "a perfect detector"
         if suite.detections is not None:
-            phrase = f"the real detections in {suite.detections.resolve().name}"
+            phrase = f"the real detections in {_short(suite.detections)}"
     else:
         detector = load_detector(suite.detector or default_detector(geometry))
         detector, phrase = detector.for_geometry(geometry), f"the detector {detector.name}"
