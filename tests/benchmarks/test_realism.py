@@ -1,12 +1,10 @@
-import json
-
 import numpy as np
 import pytest
 from scipy import stats
 
 from trackproof.benchmarks.realism import Study, measure_realism
 from trackproof.benchmarks.realism_data import profile, public_studies
-from trackproof.benchmarks.realism_results import correlate, spearman
+from trackproof.benchmarks.realism_results import Realism, correlate, spearman
 from trackproof.reports.realism import realism_text, write_realism_report
 from trackproof.simulator.datasets import simulate_dataset
 from trackproof.simulator.detector import PROFILES, load_detector
@@ -37,10 +35,8 @@ def test_a_simulated_detectors_ranking_is_predicted_and_reported(tmp_path):
     assert ranking.correlation("fitted").value > max(0.7, ranking.correlation("clean").value)
     assert 0.3 < ranking.tuning.in_simulation[0] < 1
 
-    realism.save(tmp_path / "results.json")
-    stored = json.loads((tmp_path / "results.json").read_text())
-    assert stored["rankings"][0]["real"] == ranking.real
-    write_realism_report(realism, tmp_path / "report.html")
+    write_realism_report(realism, tmp_path)
+    assert Realism.load(tmp_path / "results.json") == realism
     figure = f"{ranking.correlation('fitted').value:.2f} ("
     assert figure in realism_text(realism)
     assert figure in (tmp_path / "report.html").read_text()

@@ -58,7 +58,7 @@ def measure_realism(
     """
     with Workers(workers) as pool:
         rankings = [_rank(each, settings, seeds, trials, pool, progress) for each in studies]
-    return Realism(tuple(rankings))
+    return Realism(rankings=tuple(rankings))
 
 
 def _rank(

@@ -30,8 +30,10 @@ def public_studies(data: Path, names: tuple[str, ...] = tuple(CREDITS)) -> list[
 
 def _read(data: Path, name: str) -> Study:
     if name == "kitti-pointrcnn":
-        sources = data / "kitti" / "training", data / "kitti" / "detections" / "pointrcnn"
-        return _split(name, read_marked(*map(_required, sources), "car"), _KITTI_HELD_OUT)
+        labels, found = (
+            _required(data / "kitti" / part) for part in ("training", "detections/pointrcnn")
+        )
+        return _split(name, read_marked(labels, found, "car"), _KITTI_HELD_OUT)
     if name not in CREDITS:
         raise InputError(f"there is no study {name}; there are {', '.join(CREDITS)}")
     truth, warps = (_required(data / "MOT17" / part) for part in ("train", "camera-motion"))

@@ -1,14 +1,13 @@
 """What the realism benchmark measured, and the correlations that follow from it."""
 
 from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
 
+from trackproof.benchmarks.stored import StoredStudy
 from trackproof.core.arrays import Floats
-from trackproof.core.storage import write_json
 
 CONDITIONS = {
     "clean": "Clean annotations",
@@ -16,7 +15,6 @@ CONDITIONS = {
     "fitted": "Fitted faults on real annotations",
     "scenes": "Fitted faults in fitted scenes",
 }
-RESULTS_START = '{"format": "trackproof-realism"'
 _RESAMPLES = 2000
 
 
@@ -112,12 +110,10 @@ class Ranking:
         }
 
 
-@dataclass(frozen=True)
-class Realism:
+class Realism(StoredStudy):
+    kind: ClassVar[str] = "realism"
+
     rankings: tuple[Ranking, ...]
 
     def summary(self) -> dict[str, Any]:
         return {ranking.name: ranking.summary() for ranking in self.rankings}
-
-    def save(self, path: Path) -> None:
-        write_json(path, "realism", 1, {"summary": self.summary(), **asdict(self)})

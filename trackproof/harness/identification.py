@@ -7,7 +7,7 @@ import numpy as np
 from trackproof.core.arrays import Bools, Ints
 from trackproof.core.assignment import UNASSIGNED
 from trackproof.core.errors import InputError
-from trackproof.core.geometry import Geometry, sizes
+from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.formats.classes import (
     IMAGE_BOXES,
@@ -17,8 +17,10 @@ from trackproof.formats.classes import (
     select_class,
 )
 from trackproof.formats.pairing import Pair, read_detection_pairs
+from trackproof.metrics.kitti_rules import MAX_DONT_CARE_SHARE
 from trackproof.metrics.matching import gains_from, match_frames, matched_columns
 from trackproof.metrics.pairs import DEFAULT_DISTANCE, Pairs, find_pairs
+from trackproof.metrics.regions import covered_shares
 from trackproof.simulator.subjects import Subjects, considered
 
 # The least similarity of a match, as MOTChallenge and KITTI's 3D benchmark have it.
@@ -114,17 +116,10 @@ def identify(
 
 def _in_ignored_regions(truth: Sequence, detections: Sequence) -> Bools:
     """KITTI's rule: over half of a detection's image box lies in one ``DontCare`` region."""
-    inside = np.zeros(len(detections), np.bool_)
-    if IMAGE_BOXES in truth.extras and IMAGE_BOXES in detections.extras:
-        regions = truth.replace(boxes=truth.extras[IMAGE_BOXES]).select(truth.ids < 0)
-        seen = detections.replace(boxes=detections.extras[IMAGE_BOXES])
-        pairs = find_pairs(regions, seen)
-        areas = sizes(seen.boxes[pairs.columns]).prod(axis=1)
-        both = areas + sizes(regions.boxes[pairs.rows]).prod(axis=1)
-        inside[pairs.columns[both * pairs.similarities / (1 + pairs.similarities) > areas / 2]] = (
-            True
-        )
-    return inside
+    if IMAGE_BOXES not in truth.extras or IMAGE_BOXES not in detections.extras:
+        return np.zeros(len(detections), np.bool_)
+    regions, seen = (each.replace(boxes=each.extras[IMAGE_BOXES]) for each in (truth, detections))
+    return covered_shares(regions.select(truth.ids < 0), seen) > MAX_DONT_CARE_SHARE
 
 
 def _most_similar(pairs: Pairs, ids: Ints, eligible: Bools) -> Ints:

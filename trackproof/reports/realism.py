@@ -1,5 +1,6 @@
 """The realism benchmark's tables and page."""
 
+import json
 from pathlib import Path
 from statistics import fmean
 
@@ -7,11 +8,13 @@ import numpy as np
 
 from trackproof.benchmarks.realism_results import CONDITIONS, Correlation, Ranking, Realism
 from trackproof.reports.charts import Curves, Series
+from trackproof.reports.digest import Digest
 from trackproof.reports.page import Finding, Page
-from trackproof.reports.tables import text_table
+from trackproof.reports.study import write_study
 from trackproof.reports.text import listed
 
 Rows = list[dict[str, object]]
+_TITLE = "Does simulation predict reality?"
 _TRUSTWORTHY = 0.8
 
 
@@ -61,8 +64,22 @@ def _tables(realism: Realism) -> dict[str, Rows]:
     return {title: rows for title, rows in tables.items() if rows}
 
 
+def _summarise(document: Page | Digest, realism: Realism) -> None:
+    document.findings([_finding(ranking) for ranking in realism.rankings])
+    if realism.command:
+        document.command(realism.command)
+    for title, rows in _tables(realism).items():
+        document.heading(title, level=3)
+        document.table(list(rows[0]), [list(row.values()) for row in rows])
+
+
+def _digest(realism: Realism) -> Digest:
+    _summarise(digest := Digest(_TITLE), realism)
+    return digest
+
+
 def realism_text(realism: Realism) -> str:
-    return "\n\n".join(f"{title}\n\n{text_table(rows)}" for title, rows in _tables(realism).items())
+    return _digest(realism).terminal()
 
 
 def _scatter(ranking: Ranking, condition: str) -> Curves:
@@ -91,14 +108,27 @@ def _finding(ranking: Ranking) -> Finding:
     )
 
 
-def write_realism_report(realism: Realism, path: Path, command: str = "") -> None:
-    page = Page("Does simulation predict reality?", "Tracker settings ranked by HOTA")
-    page.findings(map(_finding, realism.rankings))
-    if command:
-        page.command(command)
-    for title, rows in _tables(realism).items():
-        page.heading(title, level=3)
-        page.table(list(rows[0]), [list(row.values()) for row in rows])
+def _rows(realism: Realism) -> Rows:
+    return [
+        {
+            "detector": ranking.name,
+            "tracker": setting.tracker,
+            "settings": json.dumps(setting.values),
+        }
+        | {f"real {metric}": values[k] for metric, values in ranking.real.items()}
+        | {
+            f"{condition} HOTA": fmean(seed[k] for seed in seeds)
+            for condition, seeds in ranking.simulated.items()
+        }
+        for ranking in realism.rankings
+        for k, setting in enumerate(ranking.settings)
+    ]
+
+
+def write_realism_report(realism: Realism, folder: Path) -> Path:
+    """Write the results, page, tables and figures, and return the page's path."""
+    page = Page(_TITLE, "Tracker settings ranked by HOTA")
+    _summarise(page, realism)
     for ranking in realism.rankings:
         page.heading(ranking.name)
         page.text(
@@ -107,4 +137,5 @@ def write_realism_report(realism: Realism, path: Path, command: str = "") -> Non
             muted=True,
         )
         page.charts(*(_scatter(ranking, condition) for condition in reversed(CONDITIONS)))
-    page.write(path)
+    figures = {each.name: _scatter(each, "fitted") for each in realism.rankings}
+    return write_study(folder, realism, page, _digest(realism), _rows(realism), figures)

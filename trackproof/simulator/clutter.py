@@ -96,7 +96,8 @@ def _later(subjects: Subjects, rows: Ints, ages: Ints) -> Ints:
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
     last = np.searchsorted(ids[order], ids[rows], side="right") - 1
-    return order[np.minimum(places[rows] + ages, last)]
+    later: Ints = order[np.minimum(places[rows] + ages, last)]
+    return later
 
 
 def _carry(places: Floats, geometry: Geometry, warps: Floats, starts: Ints, steps: Ints) -> None:

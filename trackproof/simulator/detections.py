@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, ndtr
 
 from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.errors import InputError
@@ -13,9 +12,9 @@ from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.simulator.appearance import blurred
 from trackproof.simulator.clutter import Rows, draw_clutter, scores_at
-from trackproof.simulator.faults import CustomFault, Faults, Noise, Occlusion, Scores
+from trackproof.simulator.faults import CustomFault, Faults, Noise, Scores
 from trackproof.simulator.library import resolve
-from trackproof.simulator.processes import hold
+from trackproof.simulator.processes import hold, unlucky
 from trackproof.simulator.shapes import Shapes
 from trackproof.simulator.streams import stream
 from trackproof.simulator.subjects import Subjects, considered
@@ -145,6 +144,8 @@ def draw_errors(
     growth = _handicap(subjects, noise.by_occlusion, noise.by_remoteness)
     if noise.by_score:
         growth = growth - noise.by_score * standings
+    if noise.most_growth:
+        growth = np.minimum(growth, math.log(noise.most_growth))
     if noise.tails:
         growth = growth + noise.tails * (subjects.waver(noise, rng)[0] - noise.tails)
     errors *= noise.std * np.exp(growth)
@@ -155,24 +156,20 @@ def draw_errors(
     return errors
 
 
-def _miss_chance(curve: Occlusion, hardness: Floats) -> Floats:
-    """The chance of a miss at this ``hardness``: how far past its midpoint the object is."""
-    chance: Floats = curve.rate * expit(hardness / curve.softness)
-    return chance
-
-
 def draw_found(subjects: Subjects, faults: Faults, seed: int) -> Bools:
     """Which rows escape every kind of miss."""
     missed = np.zeros(len(subjects), np.bool_)
     for name, spells in (("misses", faults.misses), ("bursts", faults.bursts)):
         if spells.rate:
             missed |= subjects.during(spells, stream(seed, name))
-    if (curve := faults.occlusion).rate:
-        luck = ndtr(subjects.waver(curve, stream(seed, "occlusion"))[0])
-        missed |= luck < _miss_chance(curve, subjects.hidden + (curve.midpoint - 1))
-    if (curve := faults.distance).rate:
-        luck = ndtr(subjects.waver(curve, stream(seed, "distance"))[0])
-        missed |= luck < _miss_chance(curve, subjects.remoteness - curve.midpoint)
+    for name, curve in (("occlusion", faults.occlusion), ("distance", faults.distance)):
+        if curve.rate:
+            if name == "occlusion":
+                excess = subjects.hidden + (curve.midpoint - 1)
+            else:
+                excess = subjects.remoteness - curve.midpoint
+            luck = subjects.waver(curve, stream(seed, name))[0]
+            missed |= unlucky(luck, excess / curve.softness, curve.rate)
     return ~missed
 
 

@@ -41,6 +41,7 @@ class Noise(Wavering):
         tails: Each error's scale is log-normal with this sigma, at the same variance overall.
         by_occlusion, by_remoteness, by_score: What the logarithm of ``std`` gains from being
             wholly hidden, from a unit of remoteness, and from a score one deviation lower.
+        most_growth: The most that those three together multiply ``std`` by.
     """
 
     std: NonNegativeFloat = 0.0
@@ -50,6 +51,7 @@ class Noise(Wavering):
     by_occlusion: float = 0.0
     by_remoteness: float = 0.0
     by_score: float = 0.0
+    most_growth: PositiveFloat | None = None
 
 
 class Spells(Settings):

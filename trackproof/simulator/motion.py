@@ -22,6 +22,7 @@ from trackproof.simulator.pieces import (
     SHIFT,
     TURN,
     WEAVE,
+    Complexes,
     evaluate,
     join,
 )
@@ -127,7 +128,9 @@ class Motion(Settings):
         facing = np.array([cmath.rect(1.0, math.radians(self.heading))])
         plans = np.array([[*self.plan(), (ACCELERATE, 0.0, 0.0, 0.0)]])
         pieces = join(plans, self.speed * facing, facing)
-        values = evaluate(pieces, np.zeros(len(ages), np.int64), ages, derivative + 1)[0][-1]
+        values: Complexes = evaluate(pieces, np.zeros(len(ages), np.int64), ages, derivative + 1)[
+            0
+        ][-1]
         if derivative == 0:
             values += complex(*self.position)
         return values.view(np.float64).reshape(-1, 2)

@@ -2,7 +2,9 @@
 
 import math
 
-from trackproof.core.arrays import Floats, Ints
+import numpy as np
+
+from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.compiled import kernel
 
 FIRST_ROW = -1
@@ -27,3 +29,16 @@ def hold(draws: Floats, previous: Ints, length: float) -> None:
             # A draw below 1 / length renews the value, and once rescaled is itself uniform.
             scaled = draws[row] * length
             draws[row] = scaled if scaled < 1.0 else draws[previous[row]]
+
+
+@kernel
+def unlucky(luck: Floats, excess: Floats, rate: float) -> Bools:
+    """Where standard normal ``luck`` is among the worst ``rate * logistic(excess)``."""
+    struck = np.empty(len(luck), np.bool_)
+    for row in range(len(luck)):
+        # Most objects are easy: the chance is below 1.8%, and luck is not that bad.
+        easy = excess[row] < -4.0 and luck[row] > -2.0
+        struck[row] = not easy and (
+            math.erfc(-luck[row] / math.sqrt(2.0)) / 2 < rate / (1 + math.exp(-excess[row]))
+        )
+    return struck

@@ -132,6 +132,8 @@ def remoteness(sequence: Sequence) -> Floats:
     boxes = sequence.boxes
     if sequence.geometry is Geometry.BOX:
         relative = USUAL_HEIGHT / np.maximum(boxes[:, Y2] - boxes[:, Y1], 1)
+    elif sequence.geometry is Geometry.POINT:
+        relative = np.sqrt(np.einsum("ij,ij->i", boxes, boxes)) / USUAL_RANGE
     else:
         relative = np.abs(on_ground(boxes)) / USUAL_RANGE
     return np.minimum(relative - 1, MOST_REMOTE)

@@ -20,7 +20,8 @@ def visible_shares(boxes: Floats, depths: Floats, frames: Ints) -> Floats:
             while stop < len(boxes) and frames[stop] == frames[i]:
                 stop += 1
         left, top, right, bottom = boxes[i, X1], boxes[i, Y1], boxes[i, X2], boxes[i, Y2]
-        count = _add(patches, np.int64(0), left, top, right, bottom)
+        # A literal 0 would compile _add a second time.
+        count = _add(patches, np.int64(0), left, top, right, bottom)  # type: ignore[arg-type]
         covered = 0.0
         for j in range(start, stop):
             if (boxes[j, X1] < right) & (boxes[j, X2] > left) & (depths[j] < depths[i]):

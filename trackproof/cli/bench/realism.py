@@ -55,26 +55,22 @@ def command(
     """
     from trackproof.benchmarks.realism import measure_realism
     from trackproof.benchmarks.realism_data import CREDITS, profile, public_studies
-    from trackproof.benchmarks.realism_results import RESULTS_START
-    from trackproof.reports.page import PAGE_START, require_own
+    from trackproof.benchmarks.realism_results import Realism
     from trackproof.reports.realism import realism_text, write_realism_report
+    from trackproof.reports.study import require_study_folder
     from trackproof.simulator.detector import require_replaceable
 
     studies = public_studies(data, tuple(dict.fromkeys(only or CREDITS)))
-    page, results = output / "report.html", output / "results.json"
-    output.mkdir(parents=True, exist_ok=True)
-    require_own(page, PAGE_START)
-    require_own(results, RESULTS_START)
+    require_study_folder(output, Realism)
     for study in studies:
         require_replaceable(output / f"{study.name}.toml")
 
     realism = measure_realism(studies, workers=workers, progress=True, **sizes)
-    realism.save(results)
     for study in studies:
         profile(study).save(output / f"{study.name}.toml")
     options = [f"--{name}={value}" for name, value in sizes.items()] + [f"--only={n}" for n in only]
     line = shlex.join(["trackproof", "bench", "realism", str(data), *options])
-    write_realism_report(realism, page, line)
+    page = write_realism_report(realism.but(command=line), output)
     if as_json:
         print_json(realism.summary())
     else:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -115,7 +116,7 @@ def pool(pairs: list[tuple[Sequence, Sequence]]) -> Evidence:
 
     def joined(parts: list[tuple[Ints, Ints, Floats, Floats]], last: str) -> Sequence:
         columns = map(np.concatenate, zip(*parts, strict=True))
-        named = dict(zip(("frames", "ids", "boxes", last), columns, strict=True))
+        named: dict[str, Any] = dict(zip(("frames", "ids", "boxes", last), columns, strict=True))
         return Sequence(**named, first_frame=0, length=next_frame)
 
     return Evidence(

@@ -91,6 +91,8 @@ def fit_noise(evidence: Evidence, name: str, standings: Floats) -> dict[str, Any
         "axes": (scales / std).tolist() if len(scales) > 1 else (),
         "bias": bias.tolist(),
         "tails": tails,
+        # Harder objects are hardly ever detected, so nothing is known of their errors.
+        "most_growth": math.exp(np.quantile(growth - level, 0.99)),
         **dict(zip(("by_occlusion", "by_remoteness", "by_score"), slopes, strict=True)),
     }
     white = Noise.model_validate(settings)
@@ -98,7 +100,7 @@ def fit_noise(evidence: Evidence, name: str, standings: Floats) -> dict[str, Any
     def simulated(shape: dict[str, float]) -> Floats:
         noise = white.model_copy(update=shape)
         drawn = draw_errors(subjects, noise, len(scales), standings, stream(0, name))
-        return drawn[noisy] / units
+        return np.asarray(drawn[noisy] / units)
 
     settings |= _persistence(evidence, errors, simulated)
     return {f"{name}.{key}": value for key, value in settings.items()}
@@ -132,7 +134,7 @@ def _persistence(
     A tracker feels those changes, not the values. Their square roots are compared (Cressie and
     Hawkins 1980), so that the typical change decides, and not the rare large one.
     """
-    known = ~np.isnan(values).any(axis=0)
+    known = ~np.isnan(values.sum(axis=0))
     pairs = []
     for now, before in evidence.lagged:
         both = np.flatnonzero(known[now] & known[before])
@@ -149,14 +151,17 @@ def _persistence(
     def shape(guess: Floats) -> dict[str, float]:
         return {"correlated": guess[0], "memory": math.exp(guess[1]), "lifelong": guess[2]}
 
+    def mismatch(guess: Floats) -> Floats:
+        return changes(simulated(shape(guess))) - wanted
+
     wanted = changes(values)
     # Short of 0 and 1, where the simulator would skip draws and the mismatch would jump.
     bounds = ([0.001, -0.5, 0.001], [0.999, math.log(2 * LAGS[-1]), 0.999])
     best = least_squares(
-        lambda guess: changes(simulated(shape(guess))) - wanted,
+        mismatch,
         [0.7, 2.0, 0.2],
         bounds=bounds,
-        diff_step=0.01,
+        diff_step=[0.01] * 3,
         max_nfev=12,
     )
     return shape(best.x)

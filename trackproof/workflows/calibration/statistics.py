@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trackproof.core.arrays import Floats
 from trackproof.core.geometry import Geometry, positions, sizes
@@ -87,7 +88,7 @@ def detector_statistics(
 
     return {
         "Misses": [
-            *means("Misses", "Share missed", lambda each: 1.0 - each.found),
+            *means("Misses", "Share missed", lambda each: np.where(each.found, 0.0, 1.0)),
             _tail("Runs of misses", "Frames", both, _runs, log_x=True),
         ],
         "Noise": errors("position", unit) + errors("size", "share") + errors("heading", "rad"),
@@ -193,7 +194,7 @@ def _share(
     title: str,
     label: str,
     both: tuple[Source, ...],
-    measure: Callable[[Source], np.typing.ArrayLike],
+    measure: Callable[[Source], ArrayLike],
     log_x: bool = False,
     log_y: bool = False,
 ) -> Statistic:
@@ -202,9 +203,9 @@ def _share(
     everything = np.concatenate(samples)
     x = np.empty(0)
     if len(everything):
-        ends = np.quantile(everything, [0, 0.999 if log_y else 0.98])
-        x = np.geomspace(*ends, 30) if log_x else np.linspace(*ends, 40)
-        if ends[1] > 1 and (everything % 1 == 0).all():
+        low, high = np.quantile(everything, [0, 0.999 if log_y else 0.98]).tolist()
+        x = np.geomspace(low, high, 30) if log_x else np.linspace(low, high, 40)
+        if high > 1 and (everything % 1 == 0).all():
             x = np.unique(np.rint(x))
     real, simulated = (1 - np.searchsorted(each, x) / (len(each) or np.nan) for each in samples)
     if log_y:

@@ -61,13 +61,14 @@ def camera_turns(subjects: Subjects, focal_length: float) -> Complexes:
             return -shifts / focal_length
         moves = positions(truth.boxes[now]) - positions(truth.boxes[before])
         across, down = (_consensus(each, steps, truth.length) for each in moves.T)
-        return -(across + 1j * down) / focal_length
+        return np.asarray(-(across + 1j * down) / focal_length, np.complex128)
     if truth.warps is not None:
         return np.arctan2(truth.warps[:, 1, 0], truth.warps[:, 0, 0]) + 0j
     headings = Shapes.of(truth.boxes).heading
     if not len(headings):
         return np.zeros(truth.length, complex)
-    return -_consensus(wrapped(headings[0, now] - headings[0, before]), steps, truth.length) + 0j
+    yaws = wrapped(headings[0, now] - headings[0, before])
+    return -_consensus(yaws, steps, truth.length).astype(np.complex128)
 
 
 def _consensus(values: Floats, steps: Ints, length: int) -> Floats:
@@ -105,7 +106,8 @@ def journeys(subjects: Subjects, turns: Complexes, camera: Camera, second: int) 
     def means(values: Complexes | Floats, rows: Ints | slice = slice(None)) -> Complexes:
         ids = truth.ids[rows]
         sums = [np.bincount(ids, part, len(counts)) for part in (values.real, values.imag)]
-        return (sums[0] + 1j * sums[1]) / np.maximum(np.bincount(ids, minlength=len(counts)), 1)
+        members = np.maximum(np.bincount(ids, minlength=len(counts)), 1)
+        return np.asarray((sums[0] + 1j * sums[1]) / members, np.complex128)
 
     counts = np.bincount(truth.ids)
     later, earlier = subjects.pairs_apart(second)
