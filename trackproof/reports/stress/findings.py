@@ -206,7 +206,8 @@ def _weakest(results: StressResults, tracker: TrackerResults, point: BreakingPoi
     sentences = [f"{detail}."]
     if cause := main_cause(tracker, results.key({axis.name: level_of_break(axis, point)})):
         sentences.append(f"More and more often, {cause.meaning}. Suspect {cause.suspect}.")
-    return Finding(f"It is weakest under {axis.label}.", "warning", " ".join(sentences), "curves")
+    verb = "is weakest" if len(results.axes) > 1 else "breaks"
+    return Finding(f"It {verb} under {axis.label}.", "warning", " ".join(sentences), "curves")
 
 
 def _place(results: StressResults, point: BreakingPoint) -> str:

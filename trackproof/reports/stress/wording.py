@@ -15,7 +15,7 @@ from trackproof.harness.stress.results import (
 )
 from trackproof.harness.stress.scores import METRICS
 from trackproof.reports.page import Cell
-from trackproof.reports.text import listed
+from trackproof.reports.text import counted, listed
 
 HEADLINE_SCORES = ("F1_strict", "HOTA", "IDF1")
 _FAILURE_VERBS = {"error": "raised", "crash": "crashed", "hang": "hung", "skipped": "was not run"}
@@ -32,10 +32,11 @@ def title(results: StressResults) -> str:
 
 def extent(results: StressResults) -> str:
     """What was run, as one sentence."""
+    conditions = counted(len(results.conditions), "condition")
     each = " for each tracker" if len(results.trackers) > 1 else ""
     return (
-        f"{capitalised(results.scenes)}; {results.detector}. {len(results.conditions):,} "
-        f"conditions on {len(results.seeds):,} seeds: {results.frames:,} frames{each}."
+        f"{capitalised(results.scenes)}; {results.detector}. {conditions} "
+        f"on {len(results.seeds):,} seeds: {results.frames:,} frames{each}."
     )
 
 
