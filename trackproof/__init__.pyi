@@ -63,9 +63,13 @@ from .metrics.gospa import gospa as gospa
 from .metrics.kinematics import kinematic_errors as kinematic_errors
 from .metrics.kitti_clear import kitti_clear as kitti_clear
 from .metrics.trajectory_gospa import trajectory_gospa as trajectory_gospa
+from .reports.compare import write_comparison_report as write_comparison_report
 from .reports.edge import write_edge_report as write_edge_report
 from .reports.footage import draw_tracks as draw_tracks
 from .reports.mot17 import write_ladder_report as write_ladder_report
+from .reports.stress.exports import stress_rows as stress_rows
+from .reports.stress.files import write_stress_report as write_stress_report
+from .workflows.audit.api import audit as audit
 from .workflows.evaluation import evaluate as evaluate
 from .workflows.tracking import track_footage as track_footage
 from .workflows.tuning.api import tune as tune
