@@ -162,7 +162,7 @@ def test_the_command_writes_a_study_that_loads(cli, data):
     assert "leave out 20 of the study's 21" in (folder / "tables.md").read_text()
     assert "picks under faults" in (folder / "report.html").read_text()
     assert len(list((folder / "figures").iterdir())) == 10
-    assert len((folder / "trials.csv").read_text().splitlines()) == 1 + len(study.figures)
+    assert len((folder / "rows.csv").read_text().splitlines()) == 1 + len(study.figures)
 
 
 @pytest.mark.parametrize("given", ["downloads", "downloads/data_tracking_label_2.zip"])

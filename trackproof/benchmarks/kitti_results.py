@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
-from trackproof.core.errors import InputError
+from trackproof.benchmarks.stored import require_replaceable
 from trackproof.core.settings import Settings
 from trackproof.core.storage import read_json, write_json
 from trackproof.trackers.ab3dmot import AB3DMOTSettings
@@ -13,7 +13,6 @@ from trackproof.trackers.ab3dmot import AB3DMOTSettings
 Input: TypeAlias = Literal["annotations", "detections"]
 Figures: TypeAlias = dict[str, int | float | None]
 
-KIND, VERSION = "kitti-study", 1
 CATEGORIES = ("car", "pedestrian", "cyclist")
 INPUTS: tuple[Input, ...] = ("annotations", "detections")
 SWEPT = "pedestrian"
@@ -111,6 +110,9 @@ class KittiStudy:
             CLEAR, and ``published_`` the same with the quirks of the published evaluation.
     """
 
+    kind: ClassVar[str] = "kitti-study"
+    version: ClassVar[int] = 1
+
     sequences: tuple[str, ...]
     frames: int
     seed: int
@@ -136,19 +138,11 @@ class KittiStudy:
 
     def save(self, path: Path) -> None:
         """Write the study. The only file that it replaces is another study."""
-        if path.exists():
-            require_study(path)
-        write_json(path, KIND, VERSION, self.as_dict())
+        require_replaceable(path, self.kind, self.version)
+        write_json(path, self.kind, self.version, self.as_dict())
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        stored = _Document.parse(read_json(path, KIND, VERSION), path)
+        stored = _Document.parse(read_json(path, cls.kind, cls.version), path)
         figures = {row.trial: row.figures for row in stored.trials}
         return cls(stored.sequences, stored.frames, stored.seed, stored.notes, figures)
-
-
-def require_study(path: Path) -> None:
-    try:
-        read_json(path, KIND, VERSION)
-    except InputError as error:
-        raise InputError(f"{error}; move it, or write elsewhere") from error

@@ -21,17 +21,17 @@ class StoredStudy(Settings):
 
     def save(self, path: Path) -> None:
         """The only file that it replaces is another study of its kind."""
-        self.require_replaceable(path)
+        require_replaceable(path, self.kind, self.version)
         write_json(path, self.kind, self.version, self.as_dict())
 
     @classmethod
     def load(cls, path: Path) -> Self:
         return cls.parse(read_json(path, cls.kind, cls.version), path)
 
-    @classmethod
-    def require_replaceable(cls, path: Path) -> None:
-        try:
-            if path.exists():
-                read_json(path, cls.kind, cls.version)
-        except InputError as error:
-            raise InputError(f"{error}; move it, or write elsewhere") from error
+
+def require_replaceable(path: Path, kind: str, version: int) -> None:
+    try:
+        if path.exists():
+            read_json(path, kind, version)
+    except InputError as error:
+        raise InputError(f"{error}; move it, or write elsewhere") from error

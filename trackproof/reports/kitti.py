@@ -17,19 +17,22 @@ from trackproof.benchmarks.kitti_results import (
     KittiStudy,
     Measure,
     Trial,
-    require_study,
 )
-from trackproof.core.errors import InputError
 from trackproof.core.storage import write_text
 from trackproof.reports import kitti_tables as tables
 from trackproof.reports.charts import Chart, Curves, Mark, Series
 from trackproof.reports.kitti_tables import Table, setting_of
 from trackproof.reports.page import Cell, Finding, Page
+from trackproof.reports.study import (
+    CSV,
+    MARKDOWN,
+    REPORT,
+    RESULTS,
+    require_study_folder,
+    write_figures,
+)
 from trackproof.reports.tables import csv_table, markdown_table, text_table
 from trackproof.reports.text import counted, listed
-
-RESULTS, REPORT, MARKDOWN, CSV = "results.json", "report.html", "tables.md", "trials.csv"
-_FIGURES = "figures"
 
 
 def kitti_text(study: KittiStudy) -> str:
@@ -39,21 +42,9 @@ def kitti_text(study: KittiStudy) -> str:
     return "\n\n".join([_scope(study), *parts, *study.notes])
 
 
-def require_study_folder(folder: Path) -> None:
-    """Refuse a folder in which writing would replace anything but an earlier study's files."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file; give a folder to write the study to")
-    if (folder / RESULTS).exists():
-        require_study(folder / RESULTS)
-        return
-    for name in (REPORT, MARKDOWN, CSV, _FIGURES):
-        if (folder / name).exists():
-            raise InputError(f"{folder / name} is not from this study; move it, or write elsewhere")
-
-
 def write_kitti_report(study: KittiStudy, folder: Path, command: str = "") -> None:
     """Write the results, the report, the tables as Markdown and CSV, and the figures as SVG."""
-    require_study_folder(folder)
+    require_study_folder(folder, KittiStudy)
     study.save(folder / RESULTS)
     sweeps = {_sweep_name(each): _sweep_chart(study, each) for each in tables.measures_of(study)}
     tried = dict.fromkeys(name for _, name, _ in tables.fault_levels(study))
@@ -66,14 +57,7 @@ def write_kitti_report(study: KittiStudy, folder: Path, command: str = "") -> No
     text = "\n\n".join(["# The KITTI study", _scope(study), *study.notes, *sections])
     write_text(folder / MARKDOWN, text + "\n")
     write_text(folder / CSV, csv_table(study.rows()))
-    charts = sweeps | faults
-    for name in (*map(_sweep_name, MEASURES), *FAULTS):
-        path = folder / _FIGURES / f"{name}.svg"
-        if name in charts:
-            charts[name].save(path)
-        else:
-            # An earlier run's figure would pass for this one's.
-            path.unlink(missing_ok=True)
+    write_figures(folder, dict.fromkeys([*map(_sweep_name, MEASURES), *FAULTS]) | sweeps | faults)
 
 
 def _scope(study: KittiStudy) -> str:

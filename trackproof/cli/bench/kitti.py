@@ -42,14 +42,11 @@ def command(
     DATA is KITTI's tracking folder, data_tracking_label_2.zip, or a folder that holds that zip.
     """
     from trackproof.benchmarks.kitti import bench_kitti
-    from trackproof.reports.kitti import (
-        REPORT,
-        kitti_text,
-        require_study_folder,
-        write_kitti_report,
-    )
+    from trackproof.benchmarks.kitti_results import KittiStudy
+    from trackproof.reports.kitti import kitti_text, write_kitti_report
+    from trackproof.reports.study import REPORT, require_study_folder
 
-    require_study_folder(output)
+    require_study_folder(output, KittiStudy)
     study = bench_kitti(
         data,
         detections,
