@@ -18,6 +18,7 @@ from trackproof.trackers.loading import TrackerLike, TrackerSpec
 from trackproof.trackers.running import track, wanted_geometry
 from trackproof.workflows.vision.api import detect
 from trackproof.workflows.vision.footage import Footage, require_footage
+from trackproof.workflows.vision.libraries import set_safe_defaults
 
 _QUIET_SECONDS = 2
 
@@ -57,6 +58,8 @@ def track_footage(
 
     A built-in tracker gets warps if it uses them. Any other gets warps, and each frame's image.
     """
+    # The tracker may be the first to import Ultralytics.
+    set_safe_defaults()
     spec = TrackerSpec(tracker)
     instance = spec()
     if (geometry := wanted_geometry(instance)) == "cuboid":

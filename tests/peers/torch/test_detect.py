@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 import shutil
 import subprocess
@@ -180,11 +181,33 @@ class Touches:
         return Path.touch, (Path("ran"),)
 
 
-def test_weights_cannot_run_code(tmp_path):
-    source, _ = write_walkers(tmp_path, 1)
+GUARDED = """
+import sys
+import trackproof
+
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname"):
+        print("connection", arguments)
+        raise OSError("refused")
+
+sys.addaudithook(refuse)
+trackproof.track_footage("ultralytics:botsort", "walk", sys.argv[1], size=64, embedder="resnet18")
+trackproof.detect("walk", detections="boxes.txt", embedder="resnet18")
+trackproof.detect("walk", "odd.pt")
+"""
+
+
+def test_by_default_nothing_connects_and_weights_run_no_code(yolo, tmp_path):
+    write_walkers(tmp_path, 2)
+    find_weights("resnet18", Path("trackproof-cache"))
     Path("odd.pt").write_bytes(pickle.dumps(Touches(), protocol=2))
-    with pytest.raises(InputError, match="cannot run"):
-        detect(source, "odd.pt")
+    switches = ("YOLO_", "ULTRALYTICS_", "HF_HUB_DISABLE_TELEMETRY", "PYTEST_")
+    plain = {name: value for name, value in os.environ.items() if not name.startswith(switches)}
+    command = [sys.executable, "-c", GUARDED, yolo]
+    finished = subprocess.run(command, env=plain, capture_output=True, text=True)
+    assert "connection" not in finished.stdout
+    assert "InputError: Ultralytics cannot run" in finished.stderr
+    assert "odd.pt" in finished.stderr.splitlines()[-1]
     assert not Path("ran").exists()
 
 

@@ -109,11 +109,14 @@ class Embedder:
             pretrained_cfg_overlay={"file": str(self.weights.path)},
             num_classes=0,
         )
-        model, config = model.eval().to(device), model.pretrained_cfg
+        # Convolutions are faster with channels last.
+        model = model.eval().to(device, memory_format=torch.channels_last)
+        config = model.pretrained_cfg
 
         def run(pixels: NDArray[np.float32]) -> Any:
             with torch.inference_mode():
-                return model(torch.from_numpy(pixels).to(device)).cpu().numpy()
+                batch = torch.from_numpy(pixels).to(device, memory_format=torch.channels_last)
+                return model(batch).cpu().numpy()
 
         height, width = (
             config["input_size"][1:] if config["fixed_input_size"] else (_HEIGHT, _WIDTH)

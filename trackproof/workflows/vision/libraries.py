@@ -23,10 +23,15 @@ class MissingLibraryError(InputError):
     """The ``vision`` extra is not installed."""
 
 
-def library(name: str) -> Any:
-    """Import a module of the extra, with its telemetry and update checks off."""
+def set_safe_defaults() -> None:
+    """The libraries read these as they are imported. What the user has set stands."""
     for variable, value in _DEFAULTS.items():
         os.environ.setdefault(variable, value)
+
+
+def library(name: str) -> Any:
+    """Import a module of the extra, with its telemetry and update checks off."""
+    set_safe_defaults()
     try:
         return importlib.import_module(name)
     except ImportError as error:
