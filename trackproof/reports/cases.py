@@ -9,6 +9,7 @@ from trackproof.core.protocol import NO_ROW
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.harness.check.cases import Case
+from trackproof.harness.invariants.reading import is_flat
 from trackproof.harness.invariants.wording import number, object_name, shape, vector
 from trackproof.reports.text import counted
 
@@ -71,7 +72,7 @@ def _object(scene: Sequence, identity: int) -> str:
     if len(own) == 1:
         return text
     steps = np.diff(positions(own.boxes), axis=0) / np.diff(own.frames)[:, None]
-    flat = (sizes(own.boxes) <= 0).any(axis=1)
+    flat = is_flat(own.boxes)
     if (own.boxes == own.boxes[0]).all():
         return f"{text}, still"
     if flat.any() and not flat[0]:

@@ -81,7 +81,8 @@ class Case:
         stored = _Case.parse(content, source)
         try:
             runs = {label: run.restored() for label, run in stored.runs.items()}
-            return cls(**dict(stored) | {"scene": stored.scene.restored(), "runs": runs})
+            plain = stored.model_dump(exclude={"scene", "runs"})
+            return cls(**plain, scene=stored.scene.restored(), runs=runs)
         except ValueError as error:
             raise InputError(f"{source}: {error}") from error
 
@@ -124,8 +125,8 @@ class _Scene(Settings):
     def restored(self) -> Sequence:
         if not 0 <= self.length <= _LONGEST:
             raise InputError(f"a scene has from 0 to {_LONGEST:,} frames, not {self.length:,}")
-        columns = {name: values for name, values in self if name != "columns"}
-        return Sequence(**columns | {"boxes": self.boxes or np.empty((0, self.columns))})
+        columns = {name: values for name, values in self if name not in ("columns", "boxes")}
+        return Sequence(**columns, boxes=np.reshape(self.boxes, (len(self.boxes), self.columns)))
 
 
 class _Run(Settings):

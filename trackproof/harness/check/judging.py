@@ -39,23 +39,25 @@ class Judge:
 
     def __init__(self, rig: Rig, declared: Declarations, own: Iterable[Invariant] = ()) -> None:
         self.rig, self.declared = rig, declared
+        self._probes = probe(rig, declared)
         self.invariants = {each.name: each for each in (*INVARIANTS, *own)}
 
     @cached_property
     def world(self) -> World:
-        return probe(self.rig, self.declared)
+        *_, world = self._probes
+        return world
+
+    def probe_further(self) -> World | None:
+        return next(self._probes, None)
 
     def declared_world(self) -> World:
         return self.declared.world(geometry_for(self.rig, self.declared))
-
-    def probed_world(self) -> World:
-        return self.world
 
     def assume(self, world: World) -> None:
         self.world = world
 
     def trial(self, scene: Sequence) -> Trial:
-        return Trial(self.rig, scene, self.probed_world)
+        return Trial(self.rig, scene, lambda: self.world)
 
     def judge(self, names: list[str], scene: Sequence) -> dict[str, Verdict]:
         trial = self.trial(scene)

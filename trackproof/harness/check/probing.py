@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
@@ -19,7 +20,7 @@ from trackproof.harness.strategies.boundaries import score_scenes
 from trackproof.harness.strategies.scripts import Actor, Script, lone
 from trackproof.harness.strategies.world import CLASSES, EMBEDDINGS, HORIZON, TIMES, WARPS, World
 
-_NEEDS = (
+_NEEDS: tuple[set[str], ...] = (
     {TIMES},
     {TIMES, CLASSES},
     {TIMES, EMBEDDINGS},
@@ -35,18 +36,22 @@ _POINT_SIZES = [2.0**power for power in range(-8, 7)]
 _DIAGONAL = (1.0, 1.0)
 
 
-def probe(rig: Rig, declared: Declarations) -> World:
-    """The declared world, with the boundaries of the rig's tracker. Broken runs stay in the rig."""
-    world = _with_inputs(rig, declared, declared.world(geometry_for(rig, declared)))
-    world = _with_confirmation(rig, world)
+def probe(rig: Rig, declared: Declarations) -> Iterator[World]:
+    """The world, each time with more of the tracker's boundaries. Broken runs stay in the rig.
+
+    Should the tracker die in one probe, what the earlier ones found is not lost.
+    """
+    yield (world := declared.world(geometry_for(rig, declared)))
+    yield (world := _with_inputs(rig, declared, world))
+    yield (world := _with_confirmation(rig, world))
     if world.confirm is None:
-        return world
-    world = replace(world, other_fields=_other_fields(rig, declared, world))
+        return
+    yield (world := replace(world, other_fields=_other_fields(rig, declared, world)))
     if world.geometry is Geometry.POINT:
-        world = replace(world, point_size=_point_size(rig, world))
-    world = replace(world, longest_gap=_longest_gap(rig, world))
-    world = replace(world, reach=_reach(rig, world), coasts=_coasts_unseen(rig, world))
-    return replace(world, thresholds=_thresholds(rig, world))
+        yield (world := replace(world, point_size=_point_size(rig, world)))
+    yield (world := replace(world, longest_gap=_longest_gap(rig, world)))
+    yield (world := replace(world, reach=_reach(rig, world), coasts=_coasts_unseen(rig, world)))
+    yield replace(world, thresholds=_thresholds(rig, world))
 
 
 def geometry_for(rig: Rig, declared: Declarations) -> Geometry:

@@ -74,12 +74,13 @@ class Search:
         self._deaths = 0
         self._seen_faults: set[str] = set()
         self._pending: list[Case] = []
+        self.world: World = supervisor.call("probe_further")
         try:
-            self.world: World = supervisor.call("probed_world")
+            while known := supervisor.call("probe_further"):
+                self.world = known
         except Died as death:
-            self.world = supervisor.call("declared_world")
-            supervisor.call("assume", self.world)
             self._pending.append(death.case)
+        supervisor.call("assume", self.world)
         supervisor.world = self.world
 
     def try_saved(self, case: Case) -> None:
@@ -156,10 +157,10 @@ class Search:
             except Died as death:
                 verdicts = {death.case.invariant: death.case}
             cases = [verdict for verdict in verdicts.values() if isinstance(verdict, Case)]
+            if not cases and kind not in self.supervisor.broken:
+                self._record_unrepeated(scene, f"One run broke down ({kind}).")
             for case in cases:
                 self._record(case)
-            if not cases:
-                self._record_unrepeated(scene, f"One run broke down ({kind}).")
 
     def _open(self) -> list[str]:
         return [name for name, tally in self.tallies.items() if tally.case is None]

@@ -7,13 +7,13 @@ import numpy as np
 
 from trackproof.core.arrays import Floats
 from trackproof.core.errors import TrackerError
-from trackproof.core.geometry import positions, sizes
+from trackproof.core.geometry import positions
 from trackproof.core.protocol import NO_ROW, Tracks
 from trackproof.core.run import View
 from trackproof.core.sequence import Sequence
-from trackproof.harness.invariants.base import LISTED, NotApplicable, Violation, invariant
+from trackproof.harness.invariants.base import LISTED, NotApplicable, Source, Violation, invariant
 from trackproof.harness.invariants.crashes import EVERY_SCENE, kind_of
-from trackproof.harness.invariants.reading import require_probed_clock
+from trackproof.harness.invariants.reading import is_flat, require_probed_clock
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.invariants.wording import number, object_name, shape, tracks_text, vector
 from trackproof.harness.strategies import boundaries, scenes
@@ -21,7 +21,7 @@ from trackproof.harness.strategies.world import World
 
 _NUMBERS = ("boxes", "velocities", "accelerations", "covariances")
 _NO_ROWS = "the tracker does not say which rows its tracks took"
-_SPREAD_OUT = {
+_SPREAD_OUT: dict[Source, int] = {
     scenes.relays: 24,
     scenes.scattered_scenes: 40,
     scenes.tangled_scenes: 60,
@@ -186,7 +186,7 @@ def _measured(scene: Sequence, world: World) -> World:
     require_probed_clock(scene, world)
     if world.reach is None or np.isinf(world.reach):
         raise NotApplicable("probing did not find how far a track reaches")
-    if not len(scene) or (sizes(scene.boxes) <= 0).any():
+    if not len(scene) or is_flat(scene.boxes).any():
         raise NotApplicable("no scene had shapes with a size")
     return world
 

@@ -9,11 +9,10 @@ from types import TracebackType
 import numpy as np
 
 import trackproof
-from trackproof.core.arrays import Bools
 from trackproof.core.errors import TrackerError
-from trackproof.core.geometry import sizes
 from trackproof.core.sequence import Sequence
 from trackproof.harness.invariants.base import LISTED, Source, Violation, invariant
+from trackproof.harness.invariants.reading import is_flat
 from trackproof.harness.invariants.rig import Trace
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.strategies import boundaries, scenes
@@ -128,18 +127,13 @@ def _refused(trace: Trace) -> str | None:
 
 def _oddity(scene: Sequence, since: int, until: int) -> str | None:
     """What is degenerate in these frames, both included."""
-    if _flat(scene)[(scene.frames >= since) & (scene.frames <= until)].any():
+    if is_flat(scene.boxes)[(scene.frames >= since) & (scene.frames <= until)].any():
         return "a shape of no size"
     stamps = scene.time_stamps
     steps = slice(max(since - scene.first_frame - 1, 0), until - scene.first_frame + 1)
     if stamps is not None and (np.diff(stamps[steps]) <= 0).any():
         return "a repeated time stamp"
     return None
-
-
-def _flat(scene: Sequence) -> Bools:
-    flat: Bools = (sizes(scene.boxes) <= 0).any(axis=1)
-    return flat
 
 
 def _crashed(trace: Trace) -> bool:
@@ -154,7 +148,7 @@ def _degeneracy_to_blame(trial: Trial) -> str | None:
     times = scene.time_stamps
     if times is not None and (waits := np.diff(times)).min(initial=1) <= 0:
         times = times[0] + np.arange(scene.length) * (waits.max() or _USUAL_WAIT)
-    again = trial.rig.trace(scene.select(~_flat(scene), times=times)).error
+    again = trial.rig.trace(scene.select(~is_flat(scene.boxes), times=times)).error
     assert trace.error
     return None if again and kind_of(again) == kind_of(trace.error) else what
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from trackproof.core.arrays import Floats
+from trackproof.core.arrays import Floats, Ints
 from trackproof.core.geometry import CUBOID_COLUMNS, YAW, Geometry
 from trackproof.core.sequence import Sequence
 from trackproof.harness.invariants.base import NotApplicable
@@ -60,20 +59,18 @@ def restaged(scene: Sequence, world: World, *pattern: int) -> Sequence:
     )
 
 
-def with_bystanders(
-    scene: Sequence, world: World, steps: ArrayLike, places: list[Place]
-) -> Sequence:
+def with_bystanders(scene: Sequence, world: World, steps: Ints, places: list[Place]) -> Sequence:
     """The scene with a further detection in each of ``steps``, at each of ``places`` in turn."""
-    if not places:
+    if not places or np.diff(scene.offsets).max(initial=0) >= world.max_objects:
         raise NotApplicable("the declarations leave no room for a distant object")
-    if not len(scene) or not len(steps := np.asarray(steps, np.int64)):
+    if not len(scene) or not len(steps):
         raise NotApplicable("no scene had detections in two frames")
     turns = np.arange(len(steps)) % len(places)
     models = Script(world, tuple(Actor(place, 1) for place in places), fields=fields_of(scene))
     added = models.render().select(turns)
     ids = scene.ids.max() + 1 + turns
-    columns = {"frames": steps + scene.first_frame, "ids": ids, "boxes": added.boxes}
-    columns |= {"scores": added.scores, "classes": added.classes}  # type: ignore[dict-item]
+    columns = {name: getattr(added, name) for name in ("boxes", "scores", "classes")}
+    columns |= {"frames": steps + scene.first_frame, "ids": ids}
     if scene.embeddings is not None:
         width = scene.embeddings.shape[1]
         columns["embeddings"] = np.array([np.resize(row, width) for row in embeddings_of(ids)])
@@ -88,7 +85,7 @@ def with_bystanders(
 
 def with_company(scene: Sequence, world: World) -> Sequence:
     """The scene with a still object far away, so that no frame is empty."""
-    return with_bystanders(scene, world, range(scene.length), world.remote_places(1))
+    return with_bystanders(scene, world, np.arange(scene.length), world.remote_places(1))
 
 
 def mirrored(boxes: Floats, world: World) -> Floats:

@@ -117,8 +117,8 @@ def _disturbances(trial: Trial) -> Iterator[tuple[str, Hook]]:
 
     yield "when a second tracker is built meanwhile", visiting(spec)
     yield "when a second tracker runs alongside", alongside(second := spec())
-    if callable(getattr(second, "reset", None)):
-        yield "when a second tracker is reset meanwhile", visiting(second.reset)
+    if callable(reset := getattr(second, "reset", None)):
+        yield "when a second tracker is reset meanwhile", visiting(reset)
     for other in _retuned(spec, second):
         yield "when a tracker with other settings is built meanwhile", visiting(other)
 

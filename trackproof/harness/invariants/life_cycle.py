@@ -33,8 +33,8 @@ class Return:
         self.before = next(iter(ids[left.stop - 1]), None)
         since = [(step, i) for step in range(back.start, back.stop) for i in ids[step]]
         since.sort(key=lambda each: each[1] != self.before)
-        step, self.after = since[0] if since else (back.stop - 1, None)
-        self.frame = scene.first_frame + step
+        self.after = since[0][1] if since else None
+        self.frame = scene.first_frame + (since[0][0] if since else back.stop - 1)
         self.survived = self.before is not None and self.after == self.before
         self.lost = self.before is not None and self.after not in (None, self.before)
 
@@ -143,28 +143,28 @@ def gone_object_ends(trial: Trial) -> None:
         for gap in (short, HORIZON):
             scene = restaged(trial.scene, world, lead, gap, tail)
             run = trial.run_on(with_company(scene, world) if accompanied else scene)
-            if (survivor := _survivor(run, scene, world)) is None:
+            if not (survivors := _survivors(run, scene, world)):
                 break
         else:
             raise Violation(
                 f"A was last detected in frame {lead}, and {frames_text(HORIZON)} later "
-                f"its track {survivor} is still there.",
+                f"its track {survivors[0]} is still there.",
                 "A track ends some time after its object has gone.",
                 "Misses are not counted on empty frames, or not for tracks in some state, or the "
                 "removal never takes effect; or a new track is given the old one's ID.",
                 lead + HORIZON + tail,
-                [survivor],
+                survivors,
                 {"with a long gap": run},
             )
 
 
-def _survivor(run: Run, scene: Sequence, world: World) -> int | None:
-    """The ID of a track from before the object's gap that is still listed at the gap's end."""
+def _survivors(run: Run, scene: Sequence, world: World) -> list[int]:
+    """The IDs of tracks from before the object's gap that are still listed at the gap's end."""
     left, back = spells_of(scene, int(scene.ids[0]))
     steps, ids = run.tracks.frames - scene.first_frame, run.tracks.ids
     on_it = np.abs(run.tracks.boxes - scene.boxes[0]).max(axis=1) < world.far / 2
     alive = np.intersect1d(ids[on_it & (steps < left.stop)], ids[steps >= back.start - 1])
-    return int(alive[0]) if len(alive) else None
+    return list(map(int, alive))
 
 
 def _survives_second_gap(trial: Trial, what: str, cause: str) -> None:

@@ -129,7 +129,7 @@ def distant_detection_is_irrelevant(trial: Trial) -> None:
     """A false alarm at the far side of the view should not decide a match at this side."""
     scene, world = trial.scene, trial.world
     require_probed_clock(scene, world)
-    disturbed = with_bystanders(scene, world, range(1, scene.length, 2), world.remote_places(9))
+    disturbed = with_bystanders(scene, world, np.arange(1, scene.length, 2), world.remote_places(9))
     added = ~np.isin(disturbed.ids, scene.ids)
     apart = distances(disturbed.boxes[added], scene.boxes)
     if world.reach is None or apart.min(initial=np.inf) <= world.far:

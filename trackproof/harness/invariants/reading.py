@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trackproof.core.arrays import Floats
+from trackproof.core.arrays import Bools, Floats
 from trackproof.core.geometry import Geometry, positions, sizes
 from trackproof.core.protocol import NO_ROW
 from trackproof.core.run import Run, View
@@ -70,6 +70,11 @@ def is_still(boxes: Floats) -> bool:
     return bool((boxes == boxes[:1]).all())
 
 
+def is_flat(boxes: Floats) -> Bools:
+    """Which shapes have a side of no length."""
+    return np.asarray((sizes(boxes) <= 0).any(axis=1))
+
+
 def is_steady(scene: Sequence, identity: int, world: World) -> bool:
     """Whether an object has the top score and one class, of those that the tracker follows."""
     own = scene.ids == identity
@@ -125,7 +130,7 @@ def lone_pattern(scene: Sequence, world: World) -> list[int]:
     """For how many frames a lone, still, clean object is seen and missed in turn."""
     if len(np.unique(scene.ids)) != 1 or not is_still(scene.boxes):
         raise NotApplicable("no scene had one still object")
-    pattern = []
+    pattern: list[int] = []
     for spell in clean_spells(scene, world):
         if pattern or spell.start:
             pattern += [spell.gap] if pattern else [0, spell.start]

@@ -75,7 +75,7 @@ def difference(first: Shown, second: Shown, world: World, tolerance: float) -> D
         ours, theirs = (np.flatnonzero(each == frame) for each in frames)
         if len(ours) != len(theirs):
             return Difference(frame, ids[0][ours].tolist(), first.text(frame), second.text(frame))
-        for row in ours:
+        for row in ours.tolist():
             partner = partners.get(ids[0][row])
             free = ~np.isin(ids[1][theirs], list(partners.values()))
             candidates = theirs[free if partner is None else ids[1][theirs] == partner]

@@ -155,8 +155,7 @@ class World:
         if not self.bounds:
             return np.ones(len(boxes), bool)
         corners = np.tile(self.bounds, self.columns // 2)
-        inside: Bools = ((boxes >= 0) & (boxes <= corners)).all(axis=1)
-        return inside
+        return np.asarray(((boxes >= 0) & (boxes <= corners)).all(axis=1))
 
     def allows(self, scene: Sequence) -> bool:
         """Whether a scene keeps to the declarations, and has fields that the tracker takes."""
