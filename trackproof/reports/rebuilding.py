@@ -1,14 +1,29 @@
-"""Making the reports of ``stress`` or ``compare`` again from their stored result."""
+"""Making the reports of ``stress``, ``compare`` or a benchmark again from their stored result."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+from trackproof.benchmarks.edge.results import EdgeStudy
+from trackproof.benchmarks.mot17.results import LadderStudy
+from trackproof.benchmarks.realism_results import Realism
+from trackproof.benchmarks.stored import StoredStudy
 from trackproof.core.storage import stamped
 from trackproof.harness.compare.results import COMPARISON_FILE, FORMAT, Comparison
 from trackproof.harness.stress.results import RESULTS_FILE, StressResults
 from trackproof.reports.compare import comparison_text, write_comparison_report
+from trackproof.reports.edge import edge_text, write_edge_report
+from trackproof.reports.mot17 import ladder_text, write_ladder_report
+from trackproof.reports.realism import realism_text, write_realism_report
 from trackproof.reports.stress.files import write_stress_report
 from trackproof.reports.stress.summary import stress_text
+
+_STUDIES: list[tuple[type[StoredStudy], Callable[[Any], str], Callable[[Any, Path], Path]]] = [
+    (LadderStudy, ladder_text, write_ladder_report),
+    (EdgeStudy, edge_text, write_edge_report),
+    (Realism, realism_text, write_realism_report),
+]
 
 
 def rebuild(source: Path | str, folder: Path | str | None = None) -> tuple[str, Path]:
@@ -19,7 +34,15 @@ def rebuild(source: Path | str, folder: Path | str | None = None) -> tuple[str, 
     folder = path.parent if folder is None else folder
     with path.open("rb") as file:
         start = file.read(200)
-    if json.dumps(stamped(*FORMAT, {})["format"]).encode() in start:
+
+    def is_of(kind: str, version: int) -> bool:
+        return json.dumps(stamped(kind, version, {})["format"]).encode() in start
+
+    for kind, text, write in _STUDIES:
+        if is_of(kind.kind, kind.version):
+            study = kind.load(path)
+            return text(study), write(study, Path(folder))
+    if is_of(*FORMAT):
         comparison = Comparison.load(path)
         return comparison_text(comparison), write_comparison_report(comparison, folder)
     results = StressResults.load(path)
