@@ -30,6 +30,11 @@ def test_results_are_stored_and_can_be_shown_again(cli):
     assert "| bytetrack " in cli("bench", "speed", "--show", RESULTS, "--format", "markdown").stdout
 
 
+def test_numpy_is_not_loaded_before_the_process_is_pinned():
+    modules = "import sys, trackproof.benchmarks.speed.api, trackproof.reports.speed"
+    assert run_python("-c", f"{modules}; print('numpy' in sys.modules)").strip() == "False"
+
+
 def test_our_evaluator_gives_one_figure_in_every_form():
     jobs = ["bytetrack", "eval-compute", "eval-files", "eval-command"]
     rows = bench_speed(only=[*jobs, "crowd-10"], repeats=1).rows
@@ -65,7 +70,7 @@ def test_bad_choices_are_explained(cli, arguments, message):
 
 def test_someone_elses_file_is_neither_replaced_nor_shown(cli):
     Path("results.json").write_text("{}")
-    assert "not written by trackproof" in cli("bench", "speed", "-o", ".", status=2).stderr
+    assert "write elsewhere" in cli("bench", "speed", "-o", ".", status=2).stderr
     assert "not a trackproof" in cli("bench", "speed", "--show", "results.json", status=2).stderr
     assert Path("results.json").read_text() == "{}"
 

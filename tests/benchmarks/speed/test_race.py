@@ -43,9 +43,10 @@ def test_contenders_take_turns_and_only_their_best_run_counts(clock):
     assert gc.isenabled()
 
 
-def test_a_slow_peer_gets_as_many_runs_as_we_do(clock):
-    _, rounds = race({OURS: clock.contender("us", 0.001), "peer": clock.contender("it", 60)}, 9)
-    assert (rounds, clock.order) == (3, ["us", "it"] * 3)
+@pytest.mark.parametrize(("cost", "expected"), [(0.1, 9), (3, 3), (60, 2)])
+def test_a_slow_peer_gets_as_many_runs_as_we_do(clock, cost, expected):
+    _, rounds = race({OURS: clock.contender("us", 0.001), "peer": clock.contender("it", cost)}, 9)
+    assert (rounds, clock.order) == (expected, ["us", "it"] * expected)
 
 
 def test_a_peer_that_raises_is_listed_and_our_own_error_is_not_hidden(clock):

@@ -53,7 +53,7 @@ def test_qualities_are_in_the_order_of_the_peers():
 
 def test_overhead_is_a_percentage():
     text = speed_text(speed(row(Goal(ratio=1 / 1.1), timing(1.25), timing(1))))
-    assert text.splitlines()[4].split()[-5:-2] == ["+25.0%", "+10.0%", "missed"]
+    assert text.splitlines()[4].split()[-6:-3] == ["+25.0%", "+10.0%", "missed"]
 
 
 def test_a_peers_error_stays_text_in_markdown():

@@ -1,6 +1,7 @@
 """Timing contenders in turn."""
 
 import gc
+import math
 import resource
 import time
 from collections import deque
@@ -10,8 +11,9 @@ from typing import Any, NamedTuple
 from trackproof.benchmarks.speed.results import Timing
 
 OURS = "trackproof"
-_LEAST_ROUNDS = 3
-_SECONDS_FOR_ROUNDS = 4.0
+# No round starts after this long, except the second, and the third if the row is not very slow.
+_SECONDS_A_ROW = 4.0
+_PATIENCE = {1: math.inf, 2: 10.0}
 
 
 class Entry(NamedTuple):
@@ -52,9 +54,7 @@ def race(builders: Mapping[str, Callable[[], Entry]], repeats: int) -> tuple[lis
                 raise
             timings[name] = Timing(name=name, absence=f"raised {error!r}")
     rounds = 1
-    while rounds < repeats and (
-        rounds < _LEAST_ROUNDS or rounds * sum(best.values()) < _SECONDS_FOR_ROUNDS
-    ):
+    while rounds < repeats and rounds * sum(best.values()) < _PATIENCE.get(rounds, _SECONDS_A_ROW):
         rounds += 1
         for name, entry in entries.items():
             # Outputs are dropped as they come, as in a video loop.

@@ -1,16 +1,12 @@
 """What the speed benchmark measured, and the verdicts that follow from it."""
 
 import math
-from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal
 
 from pydantic import NonNegativeFloat, PositiveFloat
 
+from trackproof.benchmarks.stored import StoredStudy
 from trackproof.core.settings import Settings
-from trackproof.core.storage import read_json, write_json
-
-RESULTS_START = '{"format": "trackproof-speed"'
-_VERSION = 1
 
 Verdict = Literal["met", "missed", "unequal quality", "open"]
 
@@ -93,7 +89,7 @@ class Row(Settings):
         return lead >= -self.goal.worse and (self.goal.better is None or lead <= self.goal.better)
 
 
-class Speed(Settings):
+class Speed(StoredStudy):
     """One run of the benchmark.
 
     Attributes:
@@ -102,22 +98,17 @@ class Speed(Settings):
         versions: Of each package involved; None where it is not installed.
     """
 
+    kind: ClassVar[str] = "speed"
+
     hardware: str
     load_average: float
     versions: dict[str, str | None]
     rows: tuple[Row, ...]
 
-    def as_dict(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, Any]:
         """Plain values, with each row's ``ratio`` and ``verdict``."""
         rows = [
             row.model_dump(mode="json") | {"ratio": row.ratio, "verdict": row.verdict}
             for row in self.rows
         ]
-        return self.model_dump(mode="json") | {"rows": rows}
-
-    def save(self, path: Path) -> None:
-        write_json(path, "speed", _VERSION, self.model_dump(mode="json"))
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls.parse(read_json(path, "speed", _VERSION), path)
+        return self.as_dict() | {"rows": rows}

@@ -22,7 +22,7 @@ from trackproof.cli.options import EXISTING_PATH, PATH, json_option, print_json
     type=click.IntRange(2, 1000),
     default=9,
     show_default=True,
-    help="The most runs of each contender. The first warms up, and slow jobs stop at three.",
+    help="The most runs of each contender. The first warms up, and slow jobs stop sooner.",
 )
 @click.option(
     "--format",
@@ -46,14 +46,9 @@ def command(
     as_json: bool,
 ) -> None:
     """Time each feature beside the peers that are installed, and judge the targets."""
-    from trackproof.benchmarks.speed.machine import one_core
-
-    # Before NumPy is imported, which starts a thread for each core that it may use.
-    click.get_current_context().with_resource(one_core())
-
     from trackproof.benchmarks.speed.api import bench_speed
-    from trackproof.benchmarks.speed.results import RESULTS_START, Speed
-    from trackproof.reports.page import require_own
+    from trackproof.benchmarks.speed.results import Speed
+    from trackproof.benchmarks.stored import require_replaceable
     from trackproof.reports.speed import speed_text
 
     if show and (data or only):
@@ -63,11 +58,11 @@ def command(
     else:
         results = output / "results.json"
         output.mkdir(parents=True, exist_ok=True)
-        require_own(results, RESULTS_START)
+        require_replaceable(results, Speed.kind, Speed.version)
         speed = bench_speed(data, only=only, repeats=repeats, progress=True)
         speed.save(results)
         click.echo(f"Wrote {results}", err=True)
     if as_json:
-        print_json(speed.as_dict())
+        print_json(speed.summary())
     else:
         click.echo(speed_text(speed, markdown=style == "markdown"))
