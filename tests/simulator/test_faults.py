@@ -317,3 +317,23 @@ def test_added_faults_leave_a_detectors_own_scores_and_clutter():
     assert contents(add_faults(real, Faults(clutter={"rate": 1}))) > contents(real)
     assert len(add_faults(clutter, Faults(clutter={"rate": 1}))) > len(clutter)
     assert len(add_faults(real, Faults(dropped_frames={"rate": 1}))) == 0
+
+
+def test_clutter_that_outlives_the_sequence_keeps_its_rate():
+    detections = detect(standing().clip(1, 11), ghosts={"rate": 400, "lifetime": 1000})
+    assert np.sum(detections.ids == CLUTTER) / 10 == pytest.approx(400, rel=0.15)
+
+
+def test_noise_grows_no_further_than_its_limit():
+    truth = standing("point", visibility=np.zeros(FRAMES * OBJECTS))
+    detections = detect(truth, position={"std": 0.1, "by_occlusion": 5, "most_growth": 3})
+    assert errors(truth, detections, positions).std() == pytest.approx(0.3, rel=0.02)
+
+
+def test_lifelong_noise_stays_with_its_object():
+    truth = standing("point")
+    found = errors(
+        truth, detect(truth, position={"std": 1, "correlated": 1, "lifelong": 1}), positions
+    )
+    assert found.std(axis=0) == pytest.approx(0, abs=1e-9)
+    assert found[0].std() == pytest.approx(1, abs=0.5)

@@ -49,7 +49,8 @@ def draw_clutter(subjects: Subjects, exact: Shapes, clutter: Clutter, seed: int,
     axes, sized = len(exact.position), len(exact.position) + len(exact.size)
 
     # The arrivals of a unit Poisson process that come before the expected number.
-    mean = expected / clutter.lifetime
+    life_in_view = clutter.lifetime * (1 - (1 - 1 / clutter.lifetime) ** max(truth.length, 1))
+    mean = expected / life_in_view
     draws = stream(seed, name).random((math.ceil(mean + 8 * math.sqrt(mean) + 8), 5 + axes))
     count = np.searchsorted(np.cumsum(-np.log1p(-draws[:, 0])), mean)
     _, host, start, life, kind, *place = draws[:count].T

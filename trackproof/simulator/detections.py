@@ -50,7 +50,7 @@ def _degrade(
     source: Sequence, subjects: Subjects, scores: Floats | None, faults: Faults, seed: int
 ) -> Sequence:
     """``source`` has the rows of ``subjects``, and maybe clutter."""
-    truth = subjects.truth
+    truth, faults = subjects.truth, Faults.parse(faults, "faults")
     exact = Shapes.of(truth.boxes)
     standings = _standings(subjects, faults.scores, seed)
     shapes = _measure(subjects, exact, faults, standings, seed)

@@ -12,7 +12,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, field_serializer
 from trackproof.core.settings import Settings
 from trackproof.simulator.tunable import Share, Tunable
 
-Frames: TypeAlias = Annotated[float, Field(ge=1)]
+Frames: TypeAlias = Annotated[float, Field(ge=1, le=1e9)]
 Levels: TypeAlias = Annotated[tuple[float, ...], Field(min_length=1)]
 
 

@@ -26,6 +26,7 @@ from trackproof.simulator.streams import stream
 
 MAX_OBJECTS_AT_ONCE = 2_000
 MAX_PIECES = 5_000_000
+_NEGLIGIBLE_COUNT = 1e-9
 
 # What is drawn for each object.
 ENTER, LIFETIME, ANCHOR, X, Z, HEADING, SPEED, LENGTH, WIDTH, HEIGHT, WEAVING, OBSTACLE = range(12)
@@ -50,7 +51,7 @@ def populate(scene: Scene, seed: int) -> Population:
     groups = [_actor(actor, span) for actor in scene.actors] + [
         _flow(flow, scene, phase, stream(seed, f"flow {number}"))
         for number, flow in enumerate(scene.flows)
-        if flow.count * scene.density > 0
+        if flow.count * scene.density > _NEGLIGIBLE_COUNT
     ]
     traits = np.concatenate([np.empty((0, _TRAITS)), *(traits for traits, _ in groups)])
     # Zeros are pieces of constant velocity, and one of them ends every plan.

@@ -96,3 +96,18 @@ def test_too_few_matches_are_refused():
     [(truth, found)] = simulate_dataset("crowd")
     with pytest.raises(InputError, match=r"only 0 of .* same class, coordinates"):
         fit_detector([(truth, found.replace(boxes=found.boxes + 5000))])
+
+
+def test_truth_that_would_mislead_the_fit_is_refused():
+    [(truth, found)] = simulate_dataset("crossing")
+    with pytest.raises(InputError, match="ID 1 appears twice in frame 1"):
+        fit_detector([(truth.replace(ids=np.ones(len(truth))), found)])
+    with pytest.raises(InputError, match="in pixels"):
+        fit_detector([tuple(each.replace(boxes=each.boxes / 1920) for each in (truth, found))])
+
+
+@pytest.mark.parametrize("up", [1, 2])
+def test_points_in_space_may_have_either_axis_up(up):
+    truth = simulate(load_scene("crossing", geometry="point"))
+    fitted = fit_scene([truth.replace(boxes=np.insert(truth.boxes, up, 0, axis=1))], "fitted")
+    assert fitted.flows == fit_scene([truth], "fitted").flows

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from trackproof.core.errors import InputError
-from trackproof.core.geometry import Geometry
+from trackproof.core.geometry import Geometry, sizes
 from trackproof.core.sequence import Sequence
 from trackproof.harness.identification import identify
 from trackproof.metrics.pairs import DEFAULT_DISTANCE
 from trackproof.simulator.detections import apply_faults
 from trackproof.simulator.detector import Detector, OperatingPoint
 from trackproof.simulator.faults import Faults
+from trackproof.simulator.subjects import Subjects
 from trackproof.workflows.calibration.clutter import fit_clutter
 from trackproof.workflows.calibration.evidence import Evidence, pool
 from trackproof.workflows.calibration.misses import fit_misses
@@ -112,6 +113,8 @@ def fit_detector(
     distance: float = DEFAULT_DISTANCE,
 ) -> Detector:
     """Fit faults and a scene to ``(truth, detections)`` pairs whose unwanted truth is ignored."""
+    for truth, _ in pairs:
+        _require_tracks(Subjects(truth))
     evidence = gather(pairs, distance)
     if (matches := evidence.matches) < FEWEST_MATCHES:
         raise InputError(
@@ -128,6 +131,19 @@ def fit_detector(
         scene=fit_scene(truths, name),
     )
     return Detector.parse(_rounded(fitted.model_dump(mode="json")), "the fitted detector")
+
+
+def _require_tracks(subjects: Subjects) -> None:
+    truth, previous = subjects.truth, subjects.previous
+    name = truth.name or "the truth"
+    if (repeated := (previous >= 0) & (truth.frames[previous] == truth.frames)).any():
+        row = repeated.argmax()
+        raise InputError(
+            f"ID {truth.ids[row]} appears twice in frame {truth.frames[row]} of {name}; give each "
+            "object an ID of its own"
+        )
+    if truth.geometry is Geometry.BOX and len(truth) and sizes(truth.boxes).max() <= 1:
+        raise InputError(f"no box in {name} is over 1 wide or high; give boxes in pixels")
 
 
 def _rounded(value: Any) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from trackproof.core.arrays import Floats, Ints
-from trackproof.core.geometry import Y2, Geometry, Y, positions, sizes
+from trackproof.core.geometry import Y2, Geometry, Y, Z, positions, sizes
 from trackproof.core.sequence import Sequence
 from trackproof.simulator.camera import Camera
 from trackproof.simulator.pieces import Complexes
@@ -43,7 +43,11 @@ class Journeys(NamedTuple):
 
 def in_front(truth: Sequence) -> Complexes:
     """Cuboids' and points' places. Those behind the sensor are mirrored, to be in view."""
-    places = on_ground(truth.boxes)
+    boxes = truth.boxes
+    # Nothing says which way is up for points in space; the ground is where they spread.
+    if boxes.shape[1] == Z + 1 and boxes[:, Y].std() > boxes[:, Z].std():
+        boxes = boxes[:, :Z]
+    places = on_ground(boxes)
     return places.real + 1j * np.abs(places.imag)
 
 
