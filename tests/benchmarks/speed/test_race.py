@@ -36,14 +36,14 @@ def clock(monkeypatch):
 
 
 def test_contenders_take_turns_and_only_their_best_run_counts(clock):
-    builders = {OURS: clock.contender("us", 30, 0.5, 0.25, 1), "peer": clock.contender("it", 0.5)}
+    builders = {OURS: clock.contender("us", 30, 0.5, 0.25, 1), "peer": clock.contender("it", 0.375)}
     timings, rounds = race(builders, 4)
     assert (rounds, clock.order) == (4, ["us", "it"] * 4)
-    assert [(each.seconds, each.quality) for each in timings] == [(0.125, 1), (0.25, 1)]
+    assert [(each.seconds, each.quality) for each in timings] == [(0.125, 1), (0.1875, 1)]
     assert gc.isenabled()
 
 
-@pytest.mark.parametrize(("cost", "expected"), [(0.1, 9), (3, 3), (60, 2)])
+@pytest.mark.parametrize(("cost", "expected"), [(0.1, 9), (2, 3), (60, 2)])
 def test_a_slow_peer_gets_as_many_runs_as_we_do(clock, cost, expected):
     _, rounds = race({OURS: clock.contender("us", 0.001), "peer": clock.contender("it", cost)}, 9)
     assert (rounds, clock.order) == (expected, ["us", "it"] * expected)

@@ -12,8 +12,8 @@ from trackproof.benchmarks.speed.results import Timing
 
 OURS = "trackproof"
 # No round starts after this long, except the second, and the third if the row is not very slow.
-_SECONDS_A_ROW = 4.0
-_PATIENCE = {1: math.inf, 2: 10.0}
+_SECONDS_A_ROW = 2.0
+_PATIENCE = {1: math.inf, 2: 6.0}
 
 
 class Entry(NamedTuple):
