@@ -5,7 +5,7 @@ from statistics import median
 import pytest
 
 from tests.check.direct import search
-from tests.check.zoo import FATAL, ZOO
+from tests.check.zoo import FATAL, ZOO, MaxOfNothing
 from trackproof.harness.check.cases import Case
 from trackproof.harness.invariants.catalogue import INVARIANTS
 
@@ -39,3 +39,12 @@ def test_cases_are_small():
     cases = [case_for(tracker) for tracker in ZOO]
     assert median(case.objects for case in cases) <= 2
     assert median(case.scene.length for case in cases) <= 4
+
+
+def test_one_crash_does_not_hide_another():
+    class TwoCrashes(MaxOfNothing):
+        def hit(self, track, detections, row):
+            super().hit(track, detections, row + (len(self.tracks) == 3) * 9)
+
+    cases = search(TwoCrashes, ["no_crash"], effort="quick").tallies["no_crash"].cases
+    assert [case.kind.split()[0] for case in cases] == ["ValueError", "IndexError"]

@@ -37,8 +37,9 @@ def failure_text(outcome: Outcome, arguments: list[str]) -> str:
     body = [case_text(outcome.case), _wrapped(f"Why it matters: {outcome.why}")]
     if outcome.path:
         body.append(printable(replay_command(outcome.path, arguments)))
+    others = "".join(f"\n\n{failure_text(other, arguments)}" for other in outcome.others)
     heading = f"{outcome.severity.upper()} {printable(outcome.name)}"
-    return f"{heading}\n" + indent("\n\n".join(body), "  ")
+    return f"{heading}\n" + indent("\n\n".join(body), "  ") + others
 
 
 def case_text(case: Case) -> str:
@@ -106,13 +107,14 @@ def add_outcomes(page: Page, result: CheckResult, anchor_prefix: str = "") -> No
     """A card for each failure, and a table of all invariants."""
     shown = [*result.failures, *(each for each in result.outcomes if each.status == "expected")]
     for each in shown:
-        assert each.case
         title = f"{each.name} ({_status(each).lower()})"
         with page.card(title, _tone(each), f"{anchor_prefix}{each.name}"):
-            add_case(page, each.case)
+            for found in (each, *each.others):
+                assert found.case
+                add_case(page, found.case)
+                if found.path:
+                    page.command(replay_command(found.path, result.arguments))
             page.text(f"Why it matters: {each.why}", muted=True)
-            if each.path:
-                page.command(replay_command(each.path, result.arguments))
     rows = [
         [
             Cell(each.name, link=f"{anchor_prefix}{each.name}" if each.case else ""),

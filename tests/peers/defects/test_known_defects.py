@@ -9,7 +9,6 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -17,7 +16,7 @@ import pytest
 # What a release needs beside it, where that differs from requirements.txt.
 COMPANIONS = {
     "norfair": ["numpy==1.26.4"],
-    "pure-ab-3d-mot": ["numpy==2.3.4", "filterpy==2.0.0"],
+    "pure-ab-3d-mot": ["numpy==2.3.4", "filterpy==2.0.0", "association-quality-clavia==0.3.2"],
     "ultralytics": ["torchvision==0.28.0"],
 }
 
@@ -60,7 +59,7 @@ DEFECTS = {
     18: Defect(BOXMOT, "25.0.0", None, "state_stays_bounded", "kB"),
     19: Defect(NORFAIR, "2.3.0", None, "clean_object_keeps_its_id", "was not missed"),
     20: Defect(AB3DMOT, "2.2.0", None, "no_crash", "QhullError"),
-    21: Defect(AB3DMOT, "2.2.0", None, "no_crash_on_drives", "QhullError"),
+    21: Defect(AB3DMOT, "2.2.0", None, "no_crash", "Points cannot contain NaN"),
     22: Defect(AB3DMOT, "2.2.0", None, "inputs_stay_untouched", "['info']"),
 }
 
@@ -79,8 +78,6 @@ def install(release, folder):
 
 
 def check(tracker, invariants, library, folder):
-    drives = f"{Path(__file__).with_name('drives.py')}:no_crash_on_drives"
-    (folder / "pyproject.toml").write_text(f"[tool.trackproof]\ninvariants = [{drives!r}]\n")
     only = [word for name in sorted(invariants) for word in ("--only", name)]
     done = subprocess.run(
         [sys.executable, "-m", "trackproof", "check", *tracker.split(), *only, "--json"],
@@ -89,8 +86,8 @@ def check(tracker, invariants, library, folder):
         capture_output=True,
         text=True,
     )
-    assert done.returncode in (0, 1), done.stderr
-    return {each["name"]: each for each in json.loads(done.stdout or done.stderr)["invariants"]}
+    assert done.stdout, done.stderr
+    return {each["name"]: each for each in json.loads(done.stdout)["invariants"]}
 
 
 @pytest.fixture(scope="module")
@@ -118,8 +115,8 @@ def test_defect_is_found(outcomes, number):
     defect = DEFECTS[number]
     outcome = outcomes[defect.job(defect.release)].result()[defect.invariant]
     assert (outcome["status"], outcome["severity"]) == ("failed", "error")
-    assert defect.words in outcome["message"]
-    assert outcome["objects"] <= 2
+    (case,) = (each for each in (outcome, *outcome["others"]) if defect.words in each["message"])
+    assert case["objects"] <= 2
 
 
 @pytest.mark.parametrize("number", [number for number, each in DEFECTS.items() if each.fixed_in])

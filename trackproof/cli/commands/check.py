@@ -35,6 +35,7 @@ def outcome_summary(outcome: "Outcome") -> dict[str, Any]:
         "frame": case and case.frame,
         "ids": case and case.ids,
         "objects": case and case.objects,
+        "others": list(map(outcome_summary, outcome.others)),
     }
 
 

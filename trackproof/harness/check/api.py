@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.harness.check.cases import Case
 from trackproof.harness.check.declarations import Declarations
-from trackproof.harness.check.results import CheckResult, Outcome, Status
+from trackproof.harness.check.results import CheckResult, Outcome
 from trackproof.harness.check.search import EFFORTS, Search, Tally
 from trackproof.harness.check.selection import own_invariants, selected
 from trackproof.harness.check.supervisor import Supervisor
@@ -85,6 +85,12 @@ def check_tracker(
                 search.examine(scene)
         search.follow_up()
 
+    def keep(outcome: Outcome, case: Case) -> Outcome:
+        case = replace(case, tracker=spec.name, declared=declared.of_scenes())
+        if path := folder and folder / case.file_name:
+            case.save(path)
+        return replace(outcome, case=case, path=str(path) if path else None)
+
     return CheckResult(
         tracker=spec.name,
         arguments=spec.arguments(),
@@ -93,31 +99,32 @@ def check_tracker(
         probed=_summary(search.world),
         steps=supervisor.steps,
         outcomes=tuple(
-            _saved(outcome_of(each, search.tallies[each.name], spec, declared), folder)
-            for each in chosen
+            _outcome(each, search.tallies[each.name], declared, keep) for each in chosen
         ),
     )
 
 
-def outcome_of(
-    invariant: Invariant, tally: Tally, spec: TrackerSpec, declared: Declarations
+def _outcome(
+    invariant: Invariant,
+    tally: Tally,
+    declared: Declarations,
+    keep: Callable[[Outcome, Case], Outcome],
 ) -> Outcome:
-    case, reason = tally.case, declared.expected_failures.get(invariant.name, "")
-    status: Status = "passed"
-    if case:
-        status = "expected" if reason else "failed"
-        case = replace(case, tracker=spec.name, declared=declared.of_scenes())
-    elif not tally.scenes:
-        status, reason = "skipped", tally.reason
-    return Outcome(
+    outcome = Outcome(
         name=invariant.name,
-        status=status,
+        status="passed",
         severity=invariant.severity,
         why=invariant.why,
-        reason=reason,
+        reason=declared.expected_failures.get(invariant.name, ""),
         scenes=tally.scenes,
-        case=case,
     )
+    if tally.cases:
+        failed = replace(outcome, status="expected" if outcome.reason else "failed")
+        first, *others = (keep(failed, case) for case in tally.cases)
+        return replace(first, others=tuple(others))
+    if not tally.scenes:
+        return replace(outcome, status="skipped", reason=tally.reason)
+    return replace(outcome, reason=outcome.reason and "it is declared to fail, but did not")
 
 
 def _quiet(progress: bool) -> bool | None:
@@ -130,13 +137,6 @@ def _saved_cases(folder: Path, tracker: str) -> list[Case]:
         raise InputError(f"{folder} is a file; name a folder for the cases")
     paths = sorted(path for path in folder.glob("*.json") if _CASE_FILE.fullmatch(path.name))
     return [case for case in map(Case.load, paths) if case.tracker == tracker]
-
-
-def _saved(outcome: Outcome, folder: Path | None) -> Outcome:
-    if folder is None or outcome.case is None:
-        return outcome
-    outcome.case.save(path := folder / outcome.case.file_name)
-    return replace(outcome, path=str(path))
 
 
 def _summary(world: World) -> dict[str, Any]:

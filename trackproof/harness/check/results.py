@@ -18,6 +18,7 @@ class Outcome:
         reason: Why it was skipped, or why its failure is expected.
         scenes: How many scenes it applied to.
         path: Where its case was saved, if it was.
+        others: The same outcome with the case of each further, different crash.
     """
 
     name: str
@@ -28,17 +29,21 @@ class Outcome:
     scenes: int = 0
     case: Case | None = None
     path: str | None = None
+    others: tuple["Outcome", ...] = ()
 
     @property
     def is_error(self) -> bool:
         return self.status == "failed" and self.severity == "error"
 
     def as_dict(self) -> dict[str, Any]:
-        return vars(self) | {"case": self.case and self.case.as_dict()}
+        others = [other.as_dict() for other in self.others]
+        return vars(self) | {"case": self.case and self.case.as_dict(), "others": others}
 
     @classmethod
     def from_dict(cls, content: Mapping[str, Any]) -> Self:
-        return cls(**{**content, "case": content["case"] and Case.from_dict(content["case"])})
+        case = content["case"] and Case.from_dict(content["case"])
+        others = tuple(map(cls.from_dict, content.get("others", ())))
+        return cls(**{**content, "case": case, "others": others})
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -17,6 +17,7 @@ from trackproof.harness.check.shrinking import OutOfBudget, shrunk
 from trackproof.harness.check.supervisor import Died, Supervisor
 from trackproof.harness.invariants.base import Invariant, Source
 from trackproof.harness.invariants.catalogue import WATCHERS
+from trackproof.harness.invariants.crashes import no_crash
 from trackproof.harness.invariants.isolation import instances_are_isolated
 from trackproof.harness.invariants.metamorphic import replay_is_identical
 from trackproof.harness.invariants.trial import rendered
@@ -45,6 +46,7 @@ EFFORTS = {
     "thorough": Effort(10, 200_000, 20),
 }
 _LEAST_SHRINKING = 400
+_MOST_CRASHES = 3
 _MOST_LISTED = 10_000
 _KEPT_DYING = "the tracker hung or died too often to get this far"
 
@@ -55,7 +57,11 @@ class Tally:
 
     scenes: int = 0
     reasons: Counter[str] = field(default_factory=Counter)
-    case: Case | None = None
+    cases: list[Case] = field(default_factory=list)
+
+    @property
+    def case(self) -> Case | None:
+        return next(iter(self.cases), None)
 
     @property
     def reason(self) -> str:
@@ -86,9 +92,10 @@ class Search:
     def try_saved(self, case: Case) -> None:
         """A saved case that still fails stands for its invariant as it is."""
         if case.invariant in self._open() and self.world.allows(case.scene):
-            tally = self.tallies[case.invariant]
-            tally.case = self._failure(case.invariant, case.scene)
-            tally.scenes += tally.case is not None
+            again = self._failure(case.invariant, case.scene)
+            if again and self._is_news(again):
+                self.tallies[case.invariant].cases.append(again)
+                self.tallies[case.invariant].scenes += 1
 
     def sources(self) -> list[Source]:
         """A second instance may spoil the process, so the scenes for isolation come last."""
@@ -163,24 +170,33 @@ class Search:
                 self._record(case)
 
     def _open(self) -> list[str]:
-        return [name for name, tally in self.tallies.items() if tally.case is None]
+        """An invariant is done with when it fails; but one crash must not hide another."""
+        room = {no_crash.name: _MOST_CRASHES}
+        return [
+            name for name, tally in self.tallies.items() if len(tally.cases) < room.get(name, 1)
+        ]
+
+    def _is_news(self, case: Case) -> bool:
+        if case.invariant not in self._open():
+            return False
+        return all(known.kind != case.kind for known in self.tallies[case.invariant].cases)
 
     def _record(self, case: Case) -> None:
         name = case.invariant
-        if name not in self._open():
+        if not self._is_news(case):
             return
         if self.invariants[name].shrinks:
             if name != replay_is_identical.name and not self._failure(name, case.scene):
                 self._record_unrepeated(case.scene, f"{name} failed: {case.message}")
                 return
             case = self._shrunk(case)
-        self.tallies[name].case = case
+        self.tallies[name].cases.append(case)
 
     def _record_unrepeated(self, scene: Sequence, what: str) -> None:
         if (name := replay_is_identical.name) not in self._open():
             return
         case = self._failure(name, scene)
-        self.tallies[name].case = (case and self._shrunk(case)) or Case(
+        case = (case and self._shrunk(case)) or Case(
             invariant=name,
             message=f"{what} On the same scene, that did not happen again.",
             expected="A fresh tracker does the same on the same detections.",
@@ -188,6 +204,7 @@ class Search:
             "that outlives an instance.",
             scene=scene,
         )
+        self.tallies[name].cases.append(case)
 
     def _failure(self, name: str, scene: Sequence) -> Case | None:
         try:

@@ -53,7 +53,7 @@ def life_ignores_distant_objects(trial: Trial) -> None:
         "with A alone",
         expected="A is tracked in the same way whatever happens far away from it.",
         cause="The list of tracks is changed while it is walked, indices are mixed up after a "
-        "filter, tracks share a counter or a state, or there is a limit on their number "
+        "filter, a frame counter stops when nothing is in view, or tracks are limited in number "
         "(declare max_objects).",
         objects=np.array([0]),
     )
