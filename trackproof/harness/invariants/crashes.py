@@ -8,7 +8,6 @@ from types import TracebackType
 
 import numpy as np
 
-import trackproof
 from trackproof.core.errors import TrackerError
 from trackproof.core.sequence import Sequence
 from trackproof.harness.invariants.base import LISTED, Source, Violation, invariant
@@ -196,7 +195,7 @@ def _calls(error: BaseException | None) -> str:
 
 def calls_text(calls: list[traceback.FrameSummary]) -> str:
     """The innermost calls that are not ours, by file names that are the same on every machine."""
-    harness = Path(trackproof.__file__).parent / "harness"
+    harness = Path(__file__).parents[1]
     ours = [k for k, call in enumerate(calls) if Path(call.filename).is_relative_to(harness)]
     return "\n".join(
         f"{Path(call.filename).name}, line {call.lineno}, in {call.name}\n    {call.line}".strip()
