@@ -13,10 +13,11 @@ MOVING_FROM = 1.0
 METHOD = 1
 
 _WORKING_SIZE = 960
-_MAX_CORNERS, _MIN_CORNERS = 600, 8
+_MAX_CORNERS, _MIN_CORNERS = 300, 8
 _CORNER_QUALITY = 0.01
 # Corners are kept this share of the image apart, so that a crowd cannot outvote the background.
-_CORNER_SPACING = 1 / 60
+_CORNER_SPACING = 1 / 40
+_FLOW = {"winSize": (16, 16), "maxLevel": 4}
 _INLIER_PIXELS = 1.0
 _GRID = np.array([[x, y] for x in (1, 3, 5) for y in (1, 3, 5)]) / 6
 
@@ -30,11 +31,14 @@ def estimate_warp(previous: Image, current: Image) -> Floats:
     cv2 = library("cv2")
     factor = -(-max(current.shape[:2]) // _WORKING_SIZE)
     before, after = (_shrunk(image, factor) for image in (previous, current))
-    spacing = _CORNER_SPACING * max(before.shape)
-    corners = cv2.goodFeaturesToTrack(before, _MAX_CORNERS, _CORNER_QUALITY, spacing)
+    # Finding corners costs the most, and needs less detail than following them.
+    coarse = cv2.pyrDown(before)
+    spacing = _CORNER_SPACING * max(coarse.shape)
+    corners = cv2.goodFeaturesToTrack(coarse, _MAX_CORNERS, _CORNER_QUALITY, spacing)
     if corners is None:
         return np.eye(2, 3)
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(before, after, corners, None, maxLevel=4)
+    corners *= 2
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(before, after, corners, None, **_FLOW)
     followed = found.ravel() == 1
     if followed.sum() < _MIN_CORNERS:
         return np.eye(2, 3)
