@@ -132,7 +132,9 @@ def _room_for(chart: Chart) -> tuple[float, float]:
 
 
 def _width_of(labels: Any) -> float:
-    return _INCHES_PER_LETTER * max(map(len, _labels(labels)), default=0)
+    # Capitals are about a third wider.
+    letters = (len(each) + sum(map(str.isupper, each)) / 3 for each in _labels(labels))
+    return _INCHES_PER_LETTER * max(letters, default=0)
 
 
 def _labels(names: Any) -> list[str]:
