@@ -71,7 +71,7 @@ def _findings(study: LadderStudy) -> list[Finding]:
     where = "held-out" if group == "held_out" else "mean"
     findings = [
         Finding(
-            f"The best {where} HOTA is {after:.3f}, from rung {RUNGS[best].label}.",
+            f"The best {where} HOTA is {after:.3f}, from '{RUNGS[best].label}'.",
             detail=f"At its default settings it has {before:.3f}.",
         )
     ]
@@ -131,8 +131,8 @@ def _add_gains(document: Page | Digest, study: LadderStudy) -> None:
 def _add_backbones(document: Page | Digest, study: LadderStudy) -> None:
     document.heading("Backbones")
     document.text(
-        "AP ignores people who are under 25% visible. HOTA is the mean of rung "
-        f"{RUNGS[tables.best_rung(study)].label}."
+        "AP ignores people who are under 25% visible. HOTA is the mean of "
+        f"'{RUNGS[tables.best_rung(study)].label}'."
     )
     document.table(*tables.backbones(study))
 
