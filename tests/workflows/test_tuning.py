@@ -1,7 +1,9 @@
 import json
+import shutil
 
 import pytest
 
+from tests.formats.samples import save, walkers
 from trackproof import InputError, TrackerSpec, evaluate, make_tracker, track_dataset, tune
 from trackproof.formats.writing import write_dataset
 from trackproof.simulator.datasets import simulate_dataset
@@ -107,3 +109,54 @@ def test_a_lone_sequence_is_split_in_time(data):
 def test_what_cannot_be_searched_is_refused(data, arguments, message):
     with pytest.raises(InputError, match=message):
         tune("sort", **{"data": data, "trials": 2, "workers": 0} | arguments)
+
+
+@pytest.mark.parametrize("name", ["mine.py", "pyproject.toml", "broken.toml", "new.yaml"])
+def test_only_saved_settings_are_replaced_and_the_rest_is_refused_first(cli, tmp_path, name):
+    files = {"mine.py": "x = 1", "pyproject.toml": "[project]", "broken.toml": "["}
+    for each, text in files.items():
+        (tmp_path / each).write_text(text)
+    assert name in cli("tune", "sort", "-o", name, status=2).stderr
+    with pytest.raises(InputError, match=name):
+        TrackerSpec("sort").save(name)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
+
+
+def test_the_starting_settings_are_not_overwritten(cli):
+    TrackerSpec("bytetrack").save("tuned.toml")
+    TrackerSpec("sort").save("tuned.toml")
+    assert "holds the starting settings" in cli("tune", "tuned.toml", status=2).stderr
+
+
+def test_annotations_do_not_stand_in_for_detections(data, tmp_path):
+    shutil.copy(data / "crossing-0/gt/gt.txt", tmp_path / "walk.txt")
+    for alone in (tmp_path, tmp_path / "walk.txt", data / "crossing-0/gt"):
+        with pytest.raises(InputError, match=r"--detections, or .* --detector"):
+            tune("sort", data=alone, trials=1, workers=0)
+
+
+def test_whole_ends_search_floats_where_the_setting_is_one(data):
+    space = {"min_iou": (0, 1), "max_age": (1, 9)}
+    (attempt,) = tune("sort", data=data, space=space, trials=1, workers=0).attempts
+    assert 0 < attempt.settings["min_iou"] < 1
+    assert isinstance(attempt.settings["max_age"], int)
+    with pytest.raises(InputError, match="max_age is both fixed and searched"):
+        tune(TrackerSpec("sort", {"max_age": 3}), data=data, space=space, workers=0)
+
+
+def test_the_offset_that_a_message_offers_can_be_given(cli, tmp_path):
+    save(tmp_path / "gt.txt", walkers())
+    save(tmp_path / "det.txt", walkers(range(12)))
+    given = ["gt.txt", "--detections", "det.txt"]
+    for command in (["tune", "sort", "--workers", 0, "--trials", 1, "--data"], ["clavia", "sort"]):
+        assert "--offset 1" in cli(*command, *given, status=2).stderr
+        assert "1.0000" in cli(*command, *given, "--offset", 1).stdout
+
+
+def test_kitti_3d_is_scored_as_eval_scores_it(fixtures):
+    kitti = fixtures / "data/kitti"
+    tuned = tune("ab3dmot", data=kitti, sequences="0012,0014", trials=1, workers=0)
+    (run,) = track_dataset("ab3dmot", kitti, sequences="0014")
+    scored = evaluate(kitti, run.results).combined
+    for key in ("HOTA", "IDF1"):
+        assert tuned.scores["held_out"]["before"][key] == pytest.approx(scored[key], abs=1e-12)

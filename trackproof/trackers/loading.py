@@ -21,7 +21,7 @@ from trackproof.trackers.sources import fingerprints
 from trackproof.trackers.sources.base import Source
 from trackproof.trackers.sources.parsing import parse_source
 from trackproof.trackers.sources.python import CallableSource
-from trackproof.trackers.sources.saved import SavedTracker
+from trackproof.trackers.sources.saved import SUFFIX, SavedTracker
 from trackproof.trackers.sources.user_code import UserCode
 
 TrackerLike: TypeAlias = str | os.PathLike[str] | Callable[..., Any]
@@ -151,7 +151,10 @@ class TrackerSpec:
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     def save(self, path: str | os.PathLike[str], notes: Mapping[str, Any] | None = None) -> None:
-        """Write a TOML file that is itself a TRACKER. ``notes`` are kept, and have no effect."""
+        """Write a TOML file that is itself a TRACKER. ``notes`` are kept, and have no effect.
+
+        The only file that it replaces is one that was saved this way.
+        """
         path = Path(path)
         if (source := self._form.typed(path.resolve().parent)) is None:
             raise InputError(
@@ -171,7 +174,7 @@ def make_tracker(source: TrackerLike, /, **settings: Any) -> Tracker:
 
 
 def _is_saved(source: str) -> bool:
-    return source.lower().endswith(".toml") and not source.lower().startswith("exec:")
+    return source.lower().endswith(SUFFIX) and not source.lower().startswith("exec:")
 
 
 def _rebuild(code: UserCode, fields: bytes) -> TrackerSpec:

@@ -56,6 +56,7 @@ def score_association(
     *,
     class_name: str | None = None,
     detections: Source = None,
+    offset: int | None = None,
     camera_motion: Source = None,
     sequences: Selection = None,
     progress: bool = False,
@@ -66,13 +67,16 @@ def score_association(
         class_name: Keep one class. It is ``car`` on KITTI and ``pedestrian`` on MOTChallenge's
             own sequences unless given.
         detections: Hand it these instead, identified by matching them to the annotations once.
+        offset: Added to those detections' frame numbers.
         camera_motion: A file of camera warps, or a folder with one for each sequence.
         sequences: Only these: names, or a seqmap file.
     """
     if detections is None:
         objects = identified = read_objects(annotations, class_name, sequences=sequences)
     else:
-        pairs = read_identified(annotations, detections, class_name, sequences=sequences)
+        pairs = read_identified(
+            annotations, detections, class_name, sequences=sequences, offset=offset
+        )
         objects, identified = [each for each, _ in pairs], [each for _, each in pairs]
     if camera_motion is not None:
         identified = with_camera_motion(identified, camera_motion)

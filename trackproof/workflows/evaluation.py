@@ -14,9 +14,9 @@ from trackproof.core.sequence import Sequence
 from trackproof.formats.locating import Selection, Source
 from trackproof.formats.pairing import Pair, read_detection_pairs, read_pairs
 from trackproof.metrics.events import Event, list_events
-from trackproof.metrics.kitti_clear import DEFAULT_IOU, kitti_clear
+from trackproof.metrics.kitti_clear import kitti_clear
 from trackproof.metrics.pairs import DEFAULT_DISTANCE, find_pairs
-from trackproof.metrics.scoring import DEFAULT_THRESHOLD, Comparison
+from trackproof.metrics.scoring import Comparison
 from trackproof.metrics.tally import Measures, Tally
 from trackproof.workflows.scope import EVERY_CLASS, Scope, choose_scope
 
@@ -148,15 +148,14 @@ def evaluate(
     if detections:
         pairs = [(ours, found.replace(ids=np.arange(len(found)))) for ours, found in pairs]
     scope = choose_scope(pairs, protocol, class_name, by_class)
-    is_3d = scope.protocol == "kitti-3d"
     if threshold is None:
-        threshold = DEFAULT_IOU if is_3d else DEFAULT_THRESHOLD
+        threshold = scope.threshold
 
     sheet = _Sheet(scope, measures, [] if events else None)
     for pair in pairs:
         sheet.add_sequence(*scope.prepare(*pair), threshold, distance)
     notes = scope.notes(pairs)
-    if is_3d and measures.tracking:
+    if scope.protocol == "kitti-3d" and measures.tracking:
         sheet.add_sweeps(pairs, threshold)
         notes += (_SWEEP_NOTE,)
     if _is_named_as_truth(results) and not _is_named_as_truth(truth):

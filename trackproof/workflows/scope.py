@@ -12,6 +12,7 @@ from trackproof.core.sequence import Sequence
 from trackproof.formats.classes import IMAGE_BOXES, benchmark_of, class_rows, in_geometry
 from trackproof.formats.pairing import Pair
 from trackproof.metrics import protocols
+from trackproof.metrics.kitti_clear import DEFAULT_IOU
 from trackproof.metrics.kitti_rules import of_class
 from trackproof.metrics.pairs import Pairs
 from trackproof.metrics.protocols import (
@@ -21,6 +22,7 @@ from trackproof.metrics.protocols import (
     PROTOCOLS,
     Rows,
 )
+from trackproof.metrics.scoring import DEFAULT_THRESHOLD
 
 EVERY_CLASS = "all"
 MAX_CLASSES = 2000
@@ -38,6 +40,11 @@ class Scope:
     protocol: str
     classes: tuple[str, ...] = ()
     by_label: bool = False
+
+    @property
+    def threshold(self) -> float:
+        """The protocol's least similarity of a match in CLEAR and Identity."""
+        return DEFAULT_IOU if self.protocol == "kitti-3d" else DEFAULT_THRESHOLD
 
     def prepare(self, truth: Sequence, results: Sequence) -> Pair:
         """The sequences in the protocol's geometry, with the same names for their classes."""

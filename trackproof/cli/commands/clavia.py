@@ -16,6 +16,7 @@ from trackproof.cli import options
     type=options.EXISTING_PATH,
     help="Track these real detections instead, identified by the annotations.",
 )
+@click.option("--offset", type=int, metavar="N", help="Add N to the detections' frame numbers.")
 @options.camera_motion_option
 @options.sequences_option
 @click.option("--by-frame", is_flag=True, help="Print the counts of every frame, as CSV.")
@@ -26,6 +27,7 @@ def command(
     settings: dict[str, Any],
     class_name: str | None,
     detections: Path | None,
+    offset: int | None,
     camera_motion: Path | None,
     sequences: str | None,
     by_frame: bool,
@@ -46,6 +48,7 @@ def command(
         annotations,
         class_name=class_name,
         detections=detections,
+        offset=offset,
         camera_motion=camera_motion,
         sequences=sequences,
         progress=True,

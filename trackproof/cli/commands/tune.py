@@ -26,13 +26,21 @@ def _parse_space(
 
 @click.command()
 @click.argument("tracker")
-@click.option("-o", "--output", type=options.PATH, default="tuned.toml", show_default=True)
+@click.option(
+    "-o",
+    "--output",
+    type=options.PATH,
+    default="tuned.toml",
+    help="The TOML file to write.",
+    show_default=True,
+)
 @click.option("--data", type=options.EXISTING_PATH, help="Annotations: a file, folder or zip.")
 @click.option(
     "--detections",
     type=options.EXISTING_PATH,
     help="Real detections for --data.  [default: the data set's own]",
 )
+@click.option("--offset", type=int, metavar="N", help="Add N to the detections' frame numbers.")
 @options.camera_motion_option
 @options.class_option
 @options.sequences_option
@@ -50,7 +58,7 @@ def _parse_space(
     help="Search LOW:HIGH, LOW:HIGH:log or A,B,C in place of the tracker's own space.",
 )
 @options.set_option
-@click.option("--trials", type=int, default=60, show_default=True)
+@click.option("--trials", type=int, default=60, show_default=True, help="Settings to try.")
 @options.seed_option
 @click.option(
     "--studies",
@@ -73,8 +81,12 @@ def command(
     """
     from trackproof.reports.tuning import tuning_text
     from trackproof.trackers.loading import TrackerSpec
+    from trackproof.trackers.sources.saved import require_savable
     from trackproof.workflows.tuning.api import tune
 
+    require_savable(output)
+    if output.resolve() == Path(tracker).resolve():
+        raise click.UsageError(f"{output} holds the starting settings; name another file with -o")
     given = {name: value for name, value in arguments.items() if value is not None}
     tuned = tune(TrackerSpec(tracker, settings), progress=True, **given)
     tuned.save(output)

@@ -11,6 +11,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.settings import Settings, read_toml
 from trackproof.core.storage import stamped, unstamped, write_text
 
+SUFFIX = ".toml"
 _KIND, _VERSION = "tracker", 1
 
 
@@ -59,9 +60,23 @@ class SavedTracker(Settings):
         return cls.parse(content, path)
 
     def save(self, path: Path) -> None:
+        require_savable(path)
         content = {name: value for name, value in self if value}
         try:
             text = tomli_w.dumps(stamped(_KIND, _VERSION, content))
         except TypeError as error:
             raise InputError(f"cannot write {path}: {error}") from error
         write_text(path, text)
+
+
+def require_savable(path: Path) -> None:
+    """Refuse a path that would not be a TRACKER, or that holds anything but saved settings."""
+    if path.suffix.lower() != SUFFIX or path.is_dir():
+        raise InputError(f"cannot write settings to {path}; name a file that ends in {SUFFIX}")
+    try:
+        if path.exists():
+            unstamped(_KIND, _VERSION, read_toml(path), path)
+    except InputError as error:
+        raise InputError(
+            f"{path} is there already, and trackproof did not save it; move it, or write elsewhere"
+        ) from error

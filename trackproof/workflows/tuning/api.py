@@ -10,7 +10,11 @@ from trackproof.harness.stress.suite import Suite
 from trackproof.harness.workers import Workers
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 from trackproof.trackers.running import wanted_geometry
-from trackproof.workflows.tuning.material import recorded_material, simulated_material
+from trackproof.workflows.tuning.material import (
+    recorded_material,
+    require_own_detections,
+    simulated_material,
+)
 from trackproof.workflows.tuning.search import Tuned, objective_named, search
 
 
@@ -19,6 +23,7 @@ def tune(
     *,
     data: Path | str | None = None,
     detections: Path | str | None = None,
+    offset: int | None = None,
     camera_motion: Path | str | None = None,
     class_name: str | None = None,
     protocol: str | None = None,
@@ -44,6 +49,7 @@ def tune(
     Args:
         data: Annotations: a file, folder or zip.
         detections: A detector's output for them; by default the data set's own.
+        offset: Added to those detections' frame numbers.
         hold_out: The sequences not to tune on, with commas; by default every third.
         objective: ``HOTA``, ``IDF1``, ``MOTA`` or ``F1_strict``.
         space: For each setting, ``(low, high)``, ``(low, high, True)`` for a log scale, or a list
@@ -54,22 +60,25 @@ def tune(
     """
     spec, objective = TrackerSpec(tracker, class_name=class_name), objective_named(objective)
     if data is not None and suite is None and detector is None:
+        if detections is None:
+            require_own_detections(Path(data), class_name)
         material = recorded_material(
             Path(data),
             Path(detections or data),
             wanted_geometry(spec()),
             class_name=class_name,
             protocol=protocol,
+            offset=offset,
             camera_motion=Path(camera_motion) if camera_motion else None,
             sequences=sequences,
             hold_out=hold_out,
             identify=objective == "F1_strict",
         )
     else:
-        if camera_motion or protocol or sequences:
+        if camera_motion or protocol or sequences or offset:
             raise InputError(
-                "--camera-motion, --protocol and --sequences are for real detections: give --data, "
-                "and neither --suite nor --detector"
+                "--camera-motion, --offset, --protocol and --sequences are for real detections: "
+                "give --data, and neither --suite nor --detector"
             )
         if not isinstance(suite, Suite):
             suite = Suite(axes=[], pairs=[]) if suite is None else Suite.load(suite)

@@ -13,7 +13,7 @@ from trackproof.harness.isolation import Lost
 from trackproof.harness.stress.cells import Entrant
 from trackproof.harness.workers import Workers
 from trackproof.metrics.pairs import find_pairs
-from trackproof.metrics.scoring import DEFAULT_THRESHOLD, Comparison, TrackingCounts
+from trackproof.metrics.scoring import Comparison, TrackingCounts
 from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.scope import Scope
 from trackproof.workflows.tuning.material import Example, Recorded
@@ -83,10 +83,12 @@ class _Task:
         truth, detections = example.generate()
         run = self.entrant.track(detections)
         truth, results = self.scope.prepare(truth, run.results)
-        pairs = find_pairs(truth, results)
+        pairs, threshold = find_pairs(truth, results), self.scope.threshold
         tracking = TrackingCounts()
-        for _, ours, theirs in self.scope.rows(truth, results, pairs, DEFAULT_THRESHOLD):
-            tracking += Comparison(truth, results, pairs, ours.kept, theirs.kept).counts()
+        for _, ours, theirs in self.scope.rows(truth, results, pairs, threshold):
+            tracking += Comparison(
+                truth, results, pairs, ours.kept, theirs.kept, threshold
+            ).counts()
         if not isinstance(example, Recorded):
             return tracking, classify(run).counts
         if example.identified is None:

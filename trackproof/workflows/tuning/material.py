@@ -3,14 +3,15 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
 from trackproof.formats.classes import followed_class, in_geometry
-from trackproof.formats.locating import Selection, base_name
+from trackproof.formats.locating import Selection, base_name, located
 from trackproof.formats.pairing import Pair, read_detection_pairs
+from trackproof.formats.roles import Role
 from trackproof.harness.identification import read_identified
 from trackproof.harness.stress.planning import plan_suite
 from trackproof.harness.stress.suite import Suite
@@ -69,6 +70,26 @@ class Material:
         return _recorded(*sides, protocol=protocol, class_name=None)
 
 
+def require_own_detections(data: Path, class_name: str | None) -> None:
+    """Refuse data whose annotations would be read a second time, as perfect detections."""
+
+    def files(role: Role) -> set[Path]:
+        with located(data, role, class_name) as entries:
+            return {entry.content.path for entry in entries}
+
+    remedy = (
+        "give a detector's output with --detections, or see the annotations through a simulated "
+        "one with --detector"
+    )
+    annotations = files(Role.TRUTH)
+    try:
+        detections = files(Role.DETECTIONS)
+    except InputError as error:
+        raise InputError(f"{error}; {remedy}") from error
+    if annotations & detections:
+        raise InputError(f"{data} holds annotations alone; {remedy}")
+
+
 def recorded_material(
     data: Path,
     detections: Path,
@@ -76,6 +97,7 @@ def recorded_material(
     *,
     class_name: str | None,
     protocol: str | None,
+    offset: int | None,
     camera_motion: Path | None,
     sequences: Selection,
     hold_out: str | None,
@@ -83,7 +105,12 @@ def recorded_material(
 ) -> Material:
     """Real detections, split by sequence, or in time if there is only one."""
     arguments = data, detections, class_name
-    pairs = read_detection_pairs(*arguments, camera_motion=camera_motion, sequences=sequences)
+    options: dict[str, Any] = {
+        "camera_motion": camera_motion,
+        "sequences": sequences,
+        "offset": offset,
+    }
+    pairs = read_detection_pairs(*arguments, **options)
     class_name = class_name or followed_class(found for _, found in pairs)
     if geometry is not None:
         pairs = [
@@ -91,9 +118,7 @@ def recorded_material(
         ]
     examples = [Recorded(*pair) for pair in pairs]
     if identify:
-        known = read_identified(
-            *arguments, geometry=geometry, camera_motion=camera_motion, sequences=sequences
-        )
+        known = read_identified(*arguments, geometry=geometry, **options)
         examples = [Recorded(*pair, found) for pair, (_, found) in zip(pairs, known, strict=True)]
     if len(examples) == 1 and hold_out is None:
         (whole,) = examples

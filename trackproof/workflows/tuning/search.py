@@ -95,7 +95,7 @@ def search(
     if space is None:
         examples = [each for each in material.tuning if isinstance(each, Recorded)]
         space = own_space(spec, [each.generate()[1] for each in examples or material.tuning[:4]])
-    searched = distributions(space)
+    searched = distributions(space, spec)
     keys = [example.key for example in material.tuning]
     identity = __version__, spec.fingerprint(), material.scope, keys, objective, searched, seed
     name = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]

@@ -39,21 +39,27 @@ def own_space(spec: TrackerSpec, detections: list[Sequence]) -> SearchSpace:
     return {name: each for name, each in space.items() if name not in spec.settings}
 
 
-def distributions(space: Mapping[str, Any]) -> dict[str, BaseDistribution]:
-    """Optuna's form of a space: ``(low, high)``, ``(low, high, log)`` or a list of choices."""
+def distributions(space: Mapping[str, Any], spec: TrackerSpec) -> dict[str, BaseDistribution]:
+    """Optuna's form of a space: ``(low, high)``, ``(low, high, log)`` or a list of choices.
+
+    Whole ends give whole numbers, unless the tracker's own value of that setting is a float.
+    """
     if not space:
         raise InputError("every setting of the search space is fixed; set fewer, or use --search")
-    return {name: _distribution(name, options) for name, options in space.items()}
+    if fixed := sorted(space.keys() & spec.settings.keys()):
+        raise InputError(f"{fixed[0]} is both fixed and searched; leave out its --set or --search")
+    values = spec.defaults()
+    return {name: _distribution(name, options, values.get(name)) for name, options in space.items()}
 
 
-def _distribution(name: str, options: Any) -> BaseDistribution:
+def _distribution(name: str, options: Any, value: Any) -> BaseDistribution:
     try:
         if isinstance(options, list):
             return CategoricalDistribution(options)
         low, high, log = Range(*options)
         if not np.isfinite([low, high]).all():
             raise ValueError("its ends must be finite")
-        if isinstance(low, int) and isinstance(high, int):
+        if isinstance(low, int) and isinstance(high, int) and not isinstance(value, float):
             return IntDistribution(low, high, log=bool(log))
         return FloatDistribution(low, high, log=bool(log))
     except (TypeError, ValueError) as error:
