@@ -1,3 +1,4 @@
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -47,6 +48,9 @@ def test_a_tracker_that_changes_its_input_cannot_change_the_sequence():
     ("step", "message"),
     [
         (lambda frame: 1 / (len(frame) - 2) and Tracks([], []), "street, frame 2.*ZeroDivision"),
+        (lambda frame: {}["x"], r"KeyError: 'x' \(.*test_running.py, line \d+\)"),
+        (lambda frame: sys.exit(0), r"frame 1: the tracker called exit\(0\)"),
+        (lambda frame: Tracks([4], [[50, 0, 10, 20]]), "frame 1: track 4 .* not a width and"),
         (lambda frame: frame.boxes, "frame 1: step returned ndarray"),
         (lambda frame: Tracks([7, 3, 7], [BOX] * 3), "frame 1: two tracks have ID 7"),
         (lambda frame: Tracks([1], [BOX], rows=[0]), "frame 3: a track names row 0 of 0"),
@@ -58,3 +62,9 @@ def test_a_tracker_that_changes_its_input_cannot_change_the_sequence():
 def test_a_broken_protocol_is_named(step, message):
     with pytest.raises(TrackerError, match=message):
         track(SimpleNamespace(step=step), DETECTIONS)
+
+
+def test_a_box_may_shrink_past_nothing_as_it_coasts():
+    widths = iter([10, -1, -12])
+    tracker = SimpleNamespace(step=lambda frame: Tracks([1], [[0, 0, next(widths), 20]]))
+    assert len(track(tracker, DETECTIONS).results) == 3

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from trackproof.core.arrays import Ints
 from trackproof.core.errors import InputError, TrackerError
-from trackproof.core.geometry import Geometry
+from trackproof.core.geometry import X1, X2, Y1, Y2, Geometry
 from trackproof.core.protocol import NO_ROW, Detections, Tracker, Tracks
 from trackproof.core.run import Run, View
 from trackproof.core.sequence import Sequence
 from trackproof.trackers.inference import infer_rows
+from trackproof.trackers.sources.base import described
 
 _ESTIMATES = ("velocities", "accelerations", "covariances")
 
@@ -31,14 +32,21 @@ def track(tracker: Tracker, detections: Sequence, steps: Iterable[Detections] | 
     for frame in detections.steps() if steps is None else steps:
         try:
             output = step(frame)
+        except InputError as error:
+            raise _failure(detections, len(outputs), str(error)) from error
+        except SystemExit as error:
+            cause = f"the tracker called exit({error.code!r})"
+            raise _failure(detections, len(outputs), cause) from error
         except Exception as error:
-            cause = str(error) if isinstance(error, InputError) else f"the tracker raised {error!r}"
+            cause = f"the tracker raised {described(error)}"
             raise _failure(detections, len(outputs), cause) from error
         if not isinstance(output, Tracks):
             cause = f"step returned {type(output).__name__}, not trackproof.Tracks"
             raise _failure(detections, len(outputs), cause)
         outputs.append(output)
-    return collect(detections, outputs)
+    run = collect(detections, outputs)
+    _require_corners(run.tracks)
+    return run
 
 
 def wanted_geometry(tracker: Tracker) -> Geometry | None:
@@ -92,6 +100,24 @@ def collect(detections: Sequence, outputs: list[Tracks]) -> Run:
     return Run(
         detections, tracks, rows, np.ones(len(ids), bool) if reported is None else reported, view
     )
+
+
+def _require_corners(tracks: Sequence) -> None:
+    """A coasting box may shrink past nothing, but if most begin so, the columns are wrong."""
+    if tracks.geometry is not Geometry.BOX:
+        return
+    boxes = tracks.boxes
+    inverted = (boxes[:, X2] < boxes[:, X1]) | (boxes[:, Y2] < boxes[:, Y1])
+    if not inverted.any():
+        return
+    births = np.unique(tracks.ids, return_index=True)[1]
+    if inverted[births].mean() >= 0.5:
+        first = births[inverted[births]].min()
+        cause = (
+            f"track {tracks.ids[first]} begins as {boxes[first].round(2).tolist()}, which has a "
+            "negative size; return x1, y1, x2, y2, not a width and height"
+        )
+        raise _failure(tracks, tracks.frames[first] - tracks.first_frame, cause)
 
 
 def _require_unique(detections: Sequence, steps: Ints, ids: Ints) -> None:

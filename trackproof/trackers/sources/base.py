@@ -47,12 +47,13 @@ def blaming(doing: str) -> Iterator[None]:
     except InputError:
         raise
     except (Exception, SystemExit) as error:
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        # A syntax error names its own place.
-        place = (
-            "" if isinstance(error, SyntaxError) else f" ({frame.filename}, line {frame.lineno})"
-        )
-        remedy = "; install it" if isinstance(error, ModuleNotFoundError) else ""
-        raise InputError(
-            f"{doing} raised {type(error).__name__}: {error}{place}{remedy}"
-        ) from error
+        raise InputError(f"{doing} raised {described(error)}") from error
+
+
+def described(error: BaseException) -> str:
+    """An exception from foreign code, with the line that raised it."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    # A syntax error names its own place.
+    place = "" if isinstance(error, SyntaxError) else f" ({frame.filename}, line {frame.lineno})"
+    remedy = "; install it" if isinstance(error, ModuleNotFoundError) else ""
+    return f"{type(error).__name__}: {error}{place}{remedy}"

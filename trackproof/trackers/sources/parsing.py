@@ -5,9 +5,7 @@ from pathlib import Path
 from trackproof.core.errors import InputError
 from trackproof.trackers.adapters.libraries import LIBRARIES
 from trackproof.trackers.builtin import BUILT_IN
-from trackproof.trackers.parameters import (
-    choices,
-)
+from trackproof.trackers.parameters import choices
 from trackproof.trackers.sources.base import Source
 from trackproof.trackers.sources.foreign import LibrarySource, ProgramSource
 from trackproof.trackers.sources.python import BuiltInSource, FileSource, ModuleSource
@@ -22,7 +20,7 @@ def parse_source(text: str, start: Path = Path()) -> Source:
         return BuiltInSource(text.lower())
     if colon and head.lower() == "exec":
         return ProgramSource(text)
-    if (library := head.lower().replace("_", "-")) in LIBRARIES and colon:
+    if (library := head.lower().replace("_", "-")) in LIBRARIES:
         return LibrarySource(library, tail.lower())
     place, _, attribute = (text, "", "") if text.endswith(".py") else text.rpartition(":")
     if (place := place.removesuffix(":")).endswith(".py"):
