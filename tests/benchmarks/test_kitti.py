@@ -163,6 +163,9 @@ def test_the_command_writes_a_study_that_loads(cli, data):
     assert "picks under faults" in (folder / "report.html").read_text()
     assert len(list((folder / "figures").iterdir())) == 10
     assert len((folder / "rows.csv").read_text().splitlines()) == 1 + len(study.figures)
+    cli("report", folder, "-o", "again")
+    for name in ("results.json", "report.html", "tables.md", "rows.csv"):
+        assert Path("again", name).read_bytes() == (folder / name).read_bytes()
 
 
 @pytest.mark.parametrize("given", ["downloads", "downloads/data_tracking_label_2.zip"])

@@ -16,6 +16,7 @@ from trackproof.benchmarks.kitti_results import (
     MEASUREMENT_STDS,
     Figures,
     KittiStudy,
+    Measured,
     Trial,
 )
 from trackproof.clavia.classification import classify
@@ -98,7 +99,7 @@ def bench_kitti(
         frames=sum(each.length for each in kitti.truth),
         seed=seed,
         notes=tuple(kitti.notes),
-        figures={trial: figures[trial] for trial in trials},
+        trials=[Measured(trial=trial, figures=figures[trial]) for trial in trials],
     )
 
 

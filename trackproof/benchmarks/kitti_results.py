@@ -1,13 +1,11 @@
 """The trials of the KITTI study, and what was measured in each."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
-from trackproof.benchmarks.stored import require_replaceable
+from trackproof.benchmarks.stored import StoredStudy
 from trackproof.core.settings import Settings
-from trackproof.core.storage import read_json, write_json
 from trackproof.trackers.ab3dmot import AB3DMOTSettings
 
 Input: TypeAlias = Literal["annotations", "detections"]
@@ -87,37 +85,31 @@ class Trial(Settings):
         ]
 
 
-class _Row(Settings):
+class Measured(Settings):
+    """A trial's figures.
+
+    ``clavia_`` heads ClavIA's keys, ``clear_`` those of KITTI 3D CLEAR, and ``published_`` the same
+    with the quirks of the published evaluation.
+    """
+
     trial: Trial
     figures: Figures
 
 
-class _Document(Settings):
-    sequences: tuple[str, ...]
-    frames: int
-    seed: int
-    notes: tuple[str, ...]
-    trials: list[_Row]
-
-
-@dataclass(frozen=True)
-class KittiStudy:
-    """What ``bench_kitti`` found.
-
-    Attributes:
-        notes: What was missing from the data, and where to obtain it.
-        figures: For each trial. ``clavia_`` heads ClavIA's keys, ``clear_`` those of KITTI 3D
-            CLEAR, and ``published_`` the same with the quirks of the published evaluation.
-    """
+class KittiStudy(StoredStudy):
+    """What ``bench_kitti`` found. ``notes`` say what the data lacked, and where to obtain it."""
 
     kind: ClassVar[str] = "kitti-study"
-    version: ClassVar[int] = 1
 
     sequences: tuple[str, ...]
     frames: int
     seed: int
     notes: tuple[str, ...]
-    figures: dict[Trial, Figures]
+    trials: list[Measured]
+
+    @cached_property
+    def figures(self) -> dict[Trial, Figures]:
+        return {each.trial: each.figures for each in self.trials}
 
     def value(self, measure: Measure, trial: Trial) -> float | None:
         """The measure at this trial's settings; None where its input was missing."""
@@ -131,18 +123,3 @@ class KittiStudy:
     def rows(self) -> list[dict[str, Any]]:
         """One flat row for each trial, as for a DataFrame."""
         return [trial.model_dump() | figures for trial, figures in self.figures.items()]
-
-    def as_dict(self) -> dict[str, Any]:
-        trials = [{"trial": t.model_dump(), "figures": f} for t, f in self.figures.items()]
-        return {name: v for name, v in vars(self).items() if name != "figures"} | {"trials": trials}
-
-    def save(self, path: Path) -> None:
-        """Write the study. The only file that it replaces is another study."""
-        require_replaceable(path, self.kind, self.version)
-        write_json(path, self.kind, self.version, self.as_dict())
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        stored = _Document.parse(read_json(path, cls.kind, cls.version), path)
-        figures = {row.trial: row.figures for row in stored.trials}
-        return cls(stored.sequences, stored.frames, stored.seed, stored.notes, figures)

@@ -2,10 +2,11 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from trackproof.reports.page import Finding, as_cell
-from trackproof.reports.tables import markdown_table, markdown_text, printable, text_table
+from trackproof.reports.tables import Row, markdown_table, markdown_text, printable, text_table
 
 MARKDOWN_START = "<!-- Written by trackproof -->\n"
 _WIDTH = 100
@@ -61,9 +62,13 @@ class Digest:
         )
 
     def table(self, headers: list[str], rows: list[list[object]]) -> None:
-        if records := Table(headers, rows).records():
-            self._terminal.append(text_table(records))
-            self._markdown.append(markdown_table(records))
+        self.records(Table(headers, rows).records())
+
+    def records(self, records: Sequence[Row], float_format: str = ".4f") -> None:
+        """A table with a mapping for each row."""
+        if records:
+            self._terminal.append(text_table(records, float_format))
+            self._markdown.append(markdown_table(records, float_format))
 
     def command(self, line: str) -> None:
         """In Markdown only: whoever reads the terminal has just typed it."""

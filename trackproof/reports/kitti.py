@@ -18,20 +18,13 @@ from trackproof.benchmarks.kitti_results import (
     Measure,
     Trial,
 )
-from trackproof.core.storage import write_text
 from trackproof.reports import kitti_tables as tables
 from trackproof.reports.charts import Chart, Curves, Mark, Series
+from trackproof.reports.digest import Digest
 from trackproof.reports.kitti_tables import Table, setting_of
 from trackproof.reports.page import Cell, Finding, Page
-from trackproof.reports.study import (
-    CSV,
-    MARKDOWN,
-    REPORT,
-    RESULTS,
-    require_study_folder,
-    write_figures,
-)
-from trackproof.reports.tables import csv_table, markdown_table, text_table
+from trackproof.reports.study import write_study
+from trackproof.reports.tables import text_table
 from trackproof.reports.text import counted, listed
 
 
@@ -42,33 +35,31 @@ def kitti_text(study: KittiStudy) -> str:
     return "\n\n".join([_scope(study), *parts, *study.notes])
 
 
-def write_kitti_report(study: KittiStudy, folder: Path, command: str = "") -> None:
+def write_kitti_report(study: KittiStudy, folder: Path) -> Path:
     """Write the results, the report, the tables as Markdown and CSV, and the figures as SVG."""
-    require_study_folder(folder, KittiStudy)
-    study.save(folder / RESULTS)
     sweeps = {_sweep_name(each): _sweep_chart(study, each) for each in tables.measures_of(study)}
     tried = dict.fromkeys(name for _, name, _ in tables.fault_levels(study))
     faults = {name: _fault_chart(study, name) for name in tried}
-    _page(study, list(sweeps.values()), list(faults.values()), command).write(folder / REPORT)
-    sections = [
-        f"## {table.title}\n\n{markdown_table(table.rows, table.float_format)}"
-        for table in tables.all_tables(study)
-    ]
-    text = "\n\n".join(["# The KITTI study", _scope(study), *study.notes, *sections])
-    write_text(folder / MARKDOWN, text + "\n")
-    write_text(folder / CSV, csv_table(study.rows()))
-    write_figures(folder, dict.fromkeys([*map(_sweep_name, MEASURES), *FAULTS]) | sweeps | faults)
+    page = _page(study, list(sweeps.values()), list(faults.values()))
+    digest = Digest("The KITTI study", _scope(study))
+    for note in study.notes:
+        digest.text(note)
+    for table in tables.all_tables(study):
+        digest.heading(table.title)
+        digest.records(table.rows, table.float_format)
+    figures = dict.fromkeys([*map(_sweep_name, MEASURES), *FAULTS]) | sweeps | faults
+    return write_study(folder, study, page, digest, study.rows(), figures)
 
 
 def _scope(study: KittiStudy) -> str:
     return f"ab3dmot on {counted(len(study.sequences), 'sequence')}, {study.frames:,} frames"
 
 
-def _page(study: KittiStudy, sweeps: list[Chart], faults: list[Chart], command: str) -> Page:
+def _page(study: KittiStudy, sweeps: list[Chart], faults: list[Chart]) -> Page:
     page = Page("The KITTI study", _scope(study))
     page.findings([*(Finding(note, "warning") for note in study.notes), *_findings(study)])
-    if command:
-        page.command(command)
+    if study.command:
+        page.command(study.command)
 
     page.heading("Classes", anchor="classes")
     page.text(

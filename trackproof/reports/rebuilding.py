@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from trackproof.benchmarks.edge.results import EdgeStudy
+from trackproof.benchmarks.kitti_results import KittiStudy
 from trackproof.benchmarks.mot17.results import LadderStudy
 from trackproof.benchmarks.realism_results import Realism
 from trackproof.benchmarks.stored import StoredStudy
@@ -14,12 +15,14 @@ from trackproof.harness.compare.results import COMPARISON_FILE, FORMAT, Comparis
 from trackproof.harness.stress.results import RESULTS_FILE, StressResults
 from trackproof.reports.compare import comparison_text, write_comparison_report
 from trackproof.reports.edge import edge_text, write_edge_report
+from trackproof.reports.kitti import kitti_text, write_kitti_report
 from trackproof.reports.mot17 import ladder_text, write_ladder_report
 from trackproof.reports.realism import realism_text, write_realism_report
 from trackproof.reports.stress.files import write_stress_report
 from trackproof.reports.stress.summary import stress_text
 
 _STUDIES: list[tuple[type[StoredStudy], Callable[[Any], str], Callable[[Any, Path], Path]]] = [
+    (KittiStudy, kitti_text, write_kitti_report),
     (LadderStudy, ladder_text, write_ladder_report),
     (EdgeStudy, edge_text, write_edge_report),
     (Realism, realism_text, write_realism_report),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import ClassVar, Protocol
 
 from trackproof.benchmarks.stored import StoredStudy, require_replaceable
 from trackproof.core.errors import InputError
@@ -16,12 +15,7 @@ RESULTS, REPORT, MARKDOWN, CSV = "results.json", "report.html", "tables.md", "ro
 FIGURES = "figures"
 
 
-class _Format(Protocol):
-    kind: ClassVar[str]
-    version: ClassVar[int]
-
-
-def require_study_folder(folder: Path, study: type[_Format]) -> None:
+def require_study_folder(folder: Path, study: type[StoredStudy]) -> None:
     """Refuse a folder in which writing would replace anything but an earlier study's files."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; give a folder to write the study to")
@@ -39,18 +33,12 @@ def write_study(
     rows: Iterable[Row],
     figures: Mapping[str, Chart | None],
 ) -> Path:
-    """Write every file, and return the page's path."""
+    """Write every file, and return the page's path. A figure of None is not in this study."""
     require_study_folder(folder, type(study))
     study.save(folder / RESULTS)
     page.write(folder / REPORT)
     write_text(folder / MARKDOWN, tables.markdown())
     write_text(folder / CSV, csv_table(rows))
-    write_figures(folder, figures)
-    return folder / REPORT
-
-
-def write_figures(folder: Path, figures: Mapping[str, Chart | None]) -> None:
-    """A figure of None is not in this study."""
     for name, chart in figures.items():
         path = folder / FIGURES / f"{name}.svg"
         if chart is None:
@@ -58,3 +46,4 @@ def write_figures(folder: Path, figures: Mapping[str, Chart | None]) -> None:
             path.unlink(missing_ok=True)
         else:
             chart.save(path)
+    return folder / REPORT

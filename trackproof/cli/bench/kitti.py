@@ -44,7 +44,7 @@ def command(
     from trackproof.benchmarks.kitti import bench_kitti
     from trackproof.benchmarks.kitti_results import KittiStudy
     from trackproof.reports.kitti import kitti_text, write_kitti_report
-    from trackproof.reports.study import REPORT, require_study_folder
+    from trackproof.reports.study import require_study_folder
 
     require_study_folder(output, KittiStudy)
     study = bench_kitti(
@@ -59,9 +59,10 @@ def command(
     words = ["trackproof", "bench", "kitti", str(data), *["--no-faults"] * (not faults)]
     for name, value in (("detections", detections), ("sequences", sequences), ("seed", seed)):
         words += [f"--{name}", str(value)] if value else []
-    write_kitti_report(study, output, shlex.join(words))
+    study = study.but(command=shlex.join(words))
+    page = write_kitti_report(study, output)
     if as_json:
         print_json(study.as_dict())
     else:
         click.echo(kitti_text(study))
-    click.echo(f"\nReport: {output / REPORT}", err=as_json)
+    click.echo(f"\nReport: {page}", err=as_json)
