@@ -6,7 +6,7 @@ import pytest
 from tests.formats.samples import HEADER, KITTI_LABELS, changed, save, text_of, walkers
 from trackproof.core.errors import InputError
 from trackproof.formats.pairing import read_pairs
-from trackproof.formats.reading import read_annotations, read_results, read_truth
+from trackproof.formats.reading import read_annotations, read_detections, read_results, read_truth
 
 ROWS = walkers()
 CLEAN = text_of(ROWS)
@@ -53,6 +53,18 @@ FAULTS = {
     "fractional ID": (with_cell(1, 0.5), r"line 5: the ID .* '0.5', not a whole number"),
     "corners": (CORNERS, r"line 1: .* right and bottom edges, for they grow .*x1,y1,x2,y2"),
     "a few corners": (CORNERS[:2], r"line 1: .* right and bottom edges: as sizes they give"),
+    "centres": (
+        [[f, i, x + w / 2, y + h / 2, w, h] for f, i, x, y, w, h, *_ in ROWS],
+        r"line 1: .* seem to be centres.*'frame,id,cx,cy,w,h'",
+    ),
+    "ID first": (
+        [[i, f, *rest] for f, i, *rest in ROWS],
+        r"line 1: the ID seems to come before the frame",
+    ),
+    "shares": (
+        [[*row[:2], *np.divide(row[2:6], 1920)] for row in ROWS],
+        r"line 1: .* shares of the image",
+    ),
     "sizes under x2": ("frame,id,x1,y1,x2,y2\n1,1,90,90,5,5\n", r"line 2: the right edge \(5\)"),
     "cut short": (CLEAN[:-20], r"line 36: the row ends at column 4, but line 1 at column 10"),
     "damaged first row": ("1,1\n" + CLEAN, r"line 1: the row ends at column 2"),
@@ -169,3 +181,45 @@ def test_annotations_under_audit_may_repeat_an_id_but_not_a_run():
     assert read_annotations(with_cell(1, 1))[0].ids[3:6].tolist() == [1, 1, 3]
     with pytest.raises(InputError, match="a second run"):
         read_annotations(ROWS + ROWS)
+
+
+@pytest.mark.parametrize("left", [100, 100.5])
+@pytest.mark.parametrize("rest", [[0.9], [0.9, 2]])
+def test_detections_with_no_id_column_need_a_header(tmp_path, left, rest):
+    rows = text_of([[1, left, 50, 140, 140, *rest]])
+    with pytest.raises(InputError, match=r"line 1: the ID column seems to be left out"):
+        read_detections(save(tmp_path / "det.txt", rows))
+    [found] = read_detections(save(tmp_path / "det.txt", "frame,x1,y1,x2,y2,score\n" + rows))
+    assert found.boxes.tolist() == [[left, 50, 140, 140]]
+
+
+def test_classes_in_the_place_of_the_consider_flag(tmp_path):
+    rows = text_of([*row[:6], row[1] - 1] for row in ROWS)
+    with pytest.raises(InputError, match=r"line 3: column 7 is 2 here and 0 elsewhere"):
+        read_truth(save(tmp_path / "gt.txt", rows))
+    [truth] = read_truth(save(tmp_path / "gt.txt", "frame,id,left,top,width,height,class\n" + rows))
+    assert (truth.ignored, truth.classes[:3].tolist()) == (None, [0, 1, 2])
+
+
+@pytest.mark.parametrize(
+    ("truth", "results"),
+    [
+        pytest.param(ROWS, changed(ROWS[:-3], 2, lambda left: left + 17), id="off to one side"),
+        pytest.param(walkers(range(12)), walkers(range(13))[6:], id="coasts a frame too long"),
+        pytest.param(walkers(range(12))[15:], walkers(range(12)), id="annotated from frame 5"),
+        pytest.param(ROWS, [[*row[:2], 0, 0, 0, 0] for row in ROWS], id="boxes of nothing"),
+        pytest.param(ROWS, [[*row[:2], 0, 0, 1, 1] for row in ROWS], id="boxes of one pixel"),
+        pytest.param(ROWS, changed(ROWS, 3, lambda top: top + 300), id="all wrong"),
+    ],
+)
+def test_poor_results_are_scored_as_they_are(truth, results):
+    [(_, read)] = read_pairs(truth, results)
+    assert read.frames.tolist() == [row[0] for row in results]
+
+
+def test_headers_between_appended_tables_change_nothing_but_the_lines(tmp_path):
+    parts = [text_of(ROWS[:3]), "", text_of(ROWS[3:])]
+    text = "".join(f"{HEADER}\n{part}" for part in parts)
+    assert len(read_results(save(tmp_path / "out.txt", text))[0]) == len(ROWS)
+    with pytest.raises(InputError, match="line 7: the left"):
+        read_results(save(tmp_path / "out.txt", text.replace("509.5", "x")))

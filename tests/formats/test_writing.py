@@ -1,5 +1,7 @@
 """What is written reads back, in the same bytes each time, and replaces nothing but its own."""
 
+import errno
+
 import numpy as np
 import pytest
 
@@ -210,3 +212,16 @@ def test_camera_motion(tmp_path):
         write_camera_motion(path, warps[1:])
     with pytest.raises(InputError, match="line 2: frame index 2 repeats or follows a gap"):
         read_camera_motion(save(path, "0 1 0 0 0 1 0\n2 1 0 0 0 1 0\n"))
+
+
+@pytest.mark.parametrize("failing", ["pathlib.Path.write_bytes", "numpy.save"])
+def test_a_full_disk_leaves_the_earlier_pair_of_files(tmp_path, monkeypatch, failing):
+    def full(*arguments, **options):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    write_results(tmp_path / "out.txt", read_results(walkers()))
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    monkeypatch.setattr(failing, full)
+    with pytest.raises(OSError, match="No space"):
+        write_results(tmp_path / "out.txt", read_results(walkers()[:6]))
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

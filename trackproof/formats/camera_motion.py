@@ -7,8 +7,9 @@ from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.formats.files import File, plain_lines
 from trackproof.formats.locating import Entry, Source, base_name, located
+from trackproof.formats.memory import memory_table
 from trackproof.formats.roles import Role
-from trackproof.formats.tabulating import memory_table, text_table
+from trackproof.formats.tabulating import text_table
 
 _COLUMNS = 7
 

@@ -130,5 +130,6 @@ def plain_lines(content: bytes) -> bytes:
     """The text without a byte order mark, with every line ending in a bare newline."""
     text = content.removeprefix(codecs.BOM_UTF8)
     if b"\r" in text:
-        text = re.sub(rb"\r+\n|\r", b"\n", text)
+        # Python's csv module doubles the carriage return on Windows, unless it is told not to.
+        text = text.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return text if text.endswith(b"\n") else text + b"\n"

@@ -13,12 +13,13 @@ CORNERS = ("left", "top", "right", "bottom")
 CORNER_AND_SIZE = ("left", "top", "width", "height")
 CENTRE_AND_SIZE = ("centre x", "centre y", "width", "height")
 CUBOID = ("x", "y", "z", "yaw", "length", "width", "height")
+# The fewest and the most columns of a MOTChallenge row.
+MOT_REQUIRED, MOT_COLUMNS = 6, 10
 
 _KITTI_CUBOID = ("height", "width", "length", "x", "y", "z", "yaw")
 _KITTI = ("frame", "id", "class", "truncation", "occlusion", "alpha", *CORNERS, *_KITTI_CUBOID)
 _KITTI_DETECTIONS = ("frame", "class", *CORNERS, "score", *_KITTI_CUBOID, "alpha")
 _MOT = ("frame", "id", *CORNER_AND_SIZE, "score", "class", "visibility")
-_MOT_REQUIRED = 6
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def layout_of(table: Table, role: Role) -> Layout:
         return Layout(_in_order(_KITTI_DETECTIONS[: table.width]), CUBOID, is_kitti=True)
     if table.width in (17, 18) and (np.abs(table.values[4]) <= 3).all():
         raise table.error(0, "these look like KITTI rows, but column 3 must be a type such as Car")
-    if table.width < _MOT_REQUIRED:
+    if table.width < MOT_REQUIRED:
         raise table.error(
             0,
             f"{table.width} columns, but MOTChallenge rows have at least 6 (frame, id, left, top, "
@@ -59,6 +60,14 @@ def layout_of(table: Table, role: Role) -> Layout:
         raise table.error(
             0, f"{table.width} columns, but KITTI rows have 17, or 18 with a score; give them all"
         )
+    if role is Role.DETECTIONS and "id" not in named:
+        _require_id_column(table)
+    if (
+        role is Role.TRUTH
+        and table.width > MOT_REQUIRED
+        and not named.keys() & {"consider", "score"}
+    ):
+        _require_flags(table)
     return Layout(_in_order(_MOT[: _mot_width(table)]), CORNER_AND_SIZE)
 
 
@@ -98,13 +107,13 @@ def _by_name(table: Table, named: dict[str, int], role: Role) -> Layout | None:
 
 def _has_unknown_box(table: Table, named: dict[str, int]) -> bool:
     """Whether numbers of unknown meaning stand where MOTChallenge has a box's width and height."""
-    names = table.header[4:_MOT_REQUIRED]
-    if len(names) < 2 or table.width < _MOT_REQUIRED or any(map(meaning_of, names)):
+    names = table.header[4:MOT_REQUIRED]
+    if len(names) < 2 or table.width < MOT_REQUIRED or any(map(meaning_of, names)):
         return False
     # Names in v are a point's velocities.
     if all(name.casefold().startswith("v") for name in names) or table.word(4, 0):
         return False
-    if named["x"] < _MOT_REQUIRED:
+    if named["x"] < MOT_REQUIRED:
         raise InputError(
             f"{table.origin}: {names[0]!r} and {names[1]!r} may be the size of a box at x, y; if "
             "so name them width and height, and for points remove them"
@@ -118,7 +127,7 @@ def _require_mot_order(table: Table, named: dict[str, int]) -> None:
     misplaced = any(named.get(name, at) != at for name, at in usual.items())
     if (
         misplaced
-        or (named and table.width < _MOT_REQUIRED)
+        or (named and table.width < MOT_REQUIRED)
         or named.keys() & {"right", "centre x", "length", "yaw"}
     ):
         raise InputError(
@@ -127,6 +136,30 @@ def _require_mot_order(table: Table, named: dict[str, int]) -> None:
             "(x1, y1, x2, y2), (cx, cy, width, height), (x, y) or "
             "(x, y, z, yaw, length, width, height)"
         )
+
+
+def _require_id_column(table: Table) -> None:
+    """Detections need no IDs, so people leave that column out; the score then lands in a size."""
+    second, width, height = table.values[1], table.values[4], table.values[5]
+    is_score = (height <= 1).all() and (width > 2).all()
+    if is_score or (np.abs(second - np.rint(second)) > 0).any():
+        raise table.error(
+            0,
+            "the ID column seems to be left out: MOTChallenge rows are frame, id (-1 will do), "
+            "left, top, width, height, score; for other columns add a header row, such as "
+            "'frame,x1,y1,x2,y2,score'",
+        )
+
+
+def _require_flags(table: Table) -> None:
+    """Classes in the place of the consider flag would have class 0 dropped."""
+    flags = table.values[MOT_REQUIRED]
+    if (flags == 0).any():
+        cause = (
+            "column 7 is {} here and 0 elsewhere, but it should be the consider flag, 0 or 1; if "
+            "it is a class, add the header row 'frame,id,left,top,width,height,class'"
+        )
+        table.refuse(flags > 1, cause, flags)
 
 
 def _mot_width(table: Table) -> int:

@@ -13,13 +13,14 @@ from trackproof.formats.classes import MOT_CLASSES, mot_benchmark_named
 from trackproof.formats.files import File, plain_lines
 from trackproof.formats.layouts import CORNER_AND_SIZE, layout_of
 from trackproof.formats.locating import Entry
+from trackproof.formats.memory import memory_table
 from trackproof.formats.mistakes import refuse_repeats
 from trackproof.formats.parsing import parse_columns, without_unidentified
 from trackproof.formats.roles import Role
 from trackproof.formats.seqinfo import read_seqinfo, seqinfo_for
 from trackproof.formats.sidecar import read_sidecar, sidecar_path
 from trackproof.formats.table import Table
-from trackproof.formats.tabulating import memory_table, text_table
+from trackproof.formats.tabulating import text_table
 
 
 @dataclass(frozen=True)

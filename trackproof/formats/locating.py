@@ -11,11 +11,12 @@ from typing import Any, TypeAlias
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.formats.files import File, opened
+from trackproof.formats.headers import meanings
 from trackproof.formats.roles import Role
 from trackproof.formats.sidecar import sidecar_path
 
 Source: TypeAlias = Any
-"""A path, an array, a DataFrame, a ``Sequence``, or a mapping from names to any of these."""
+"""A path, an array, a DataFrame, a ``Sequence``, or several of these in a list or by name."""
 Selection: TypeAlias = str | os.PathLike[str] | Iterable[str] | None
 """Sequence names (a list, or one text with commas), or the path of a seqmap."""
 
@@ -77,17 +78,34 @@ def _in_memory(source: Source, role: Role) -> list[Entry]:
     if isinstance(source, Mapping):
         if not source:
             raise InputError(f"no {role} were given: the mapping is empty")
-        return [
-            Entry(str(name), File(Path(each)) if isinstance(each, str | os.PathLike) else each)
-            for name, each in source.items()
-        ]
-    if isinstance(source, list | tuple) and source and isinstance(source[0], Sequence):
-        names = [each.name or f"sequence-{index + 1}" for index, each in enumerate(source)]
-        if len(set(names)) < len(names):
-            raise InputError(f"the sequences of the {role} need different names")
-        return [Entry(*each, is_alone=len(source) == 1) for each in zip(names, source, strict=True)]
-    name = source.name if isinstance(source, Sequence) else ""
-    return [Entry(name or "sequence", source, is_alone=True)]
+        if {"frame", "id"} <= meanings(map(str, source)).keys():
+            raise InputError(
+                f"the keys of the {role} name columns, but a mapping is by sequence; make a "
+                "DataFrame of it"
+            )
+        return [Entry(str(name), _content(each)) for name, each in source.items()]
+    if not (isinstance(source, list | tuple) and source and all(map(_is_whole, source))):
+        return [Entry(_own_name(source) or "sequence", source, is_alone=True)]
+    contents = list(map(_content, source))
+    names = [_own_name(each) or f"sequence-{index + 1}" for index, each in enumerate(contents)]
+    if len(set(names)) < len(names):
+        raise InputError(f"the sequences of the {role} need different names; give a mapping")
+    return [Entry(*each, is_alone=len(source) == 1) for each in zip(names, contents, strict=True)]
+
+
+def _is_whole(item: Any) -> bool:
+    """Whether an item of a list is a sequence of its own, and not a row."""
+    return isinstance(item, Sequence | str | os.PathLike) or len(getattr(item, "shape", ())) == 2
+
+
+def _content(item: Any) -> Any:
+    return File(Path(item)) if isinstance(item, str | os.PathLike) else item
+
+
+def _own_name(content: Any) -> str:
+    if isinstance(content, File):
+        return _sequence_name(content)
+    return content.name if isinstance(content, Sequence) else ""
 
 
 def _mark(name: str) -> Role | None:

@@ -10,8 +10,10 @@ from trackproof.formats.classes import benchmark_of, in_geometry, with_class_num
 from trackproof.formats.loading import Loaded, load
 from trackproof.formats.locating import Entry, Selection, Source, base_name, located, one_copy
 from trackproof.formats.mismatches import (
+    refuse_other_columns,
     refuse_other_numbering,
     refuse_oversized,
+    refuse_shares,
     refuse_stray_frames,
 )
 from trackproof.formats.parsing import LAST_FRAME
@@ -113,8 +115,10 @@ def _align(annotated: Loaded, given: Loaded, role: Role, offset: int | None) -> 
     (truth, truth_source), (other, source) = annotated, given
     truth, other = _in_one_geometry(truth, other, source.first_place)
     if len(truth) and len(other):
-        refuse_oversized(truth, truth_source, other)
-        refuse_oversized(other, source, truth)
+        for refuse in (refuse_oversized, refuse_shares):
+            refuse(truth, truth_source, other)
+            refuse(other, source, truth)
+        refuse_other_columns(truth, other, source)
         if offset is None:
             refuse_other_numbering(truth, other, source, role)
     if offset:

@@ -18,6 +18,7 @@ from trackproof.core.errors import InputError
 
 LARGEST_INTEGER = 2**63 - 1
 _NOTHING = ("", "nan", "none", "null", "na", "n/a", "#n/a", "<na>")
+_NO_LABELS = (*_NOTHING, "inf", "-inf")
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ class Table:
             names = {str(number): code for code, number in enumerate(negatives.tolist())}
         if len(unread):
             texts, which = self.texts(column, unread)
-            given = np.array([text.casefold() not in _NOTHING for text in texts])[which]
+            given = np.array([text.casefold() not in _NO_LABELS for text in texts])[which]
             self._require(given, column, unread, meaning, "a whole number or a name")
             codes = []
             for text in texts:

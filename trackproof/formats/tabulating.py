@@ -1,4 +1,4 @@
-"""Making a ``Table`` of delimited text, an array or a DataFrame."""
+"""Making a ``Table`` of delimited text."""
 
 import csv
 import re
@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from trackproof.core.arrays import Floats, Ints
+from trackproof.core.arrays import Ints
 from trackproof.core.errors import InputError
 from trackproof.formats.headers import meanings
-from trackproof.formats.scanning import ABSENT, EXACT_INTEGERS, NEWLINE, cell_spans, scan_rows
+from trackproof.formats.layouts import MOT_COLUMNS, MOT_REQUIRED
+from trackproof.formats.scanning import ABSENT, NEWLINE, cell_spans, scan_rows
 from trackproof.formats.table import Table
 
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 32
 MAX_TITLE_LINES = 50
-MOT_COLUMNS = 10
 
 _BLOCK = 2**18
 _MAX_SAMPLE = 4096
@@ -32,6 +32,8 @@ def text_table(origin: str, text: bytes) -> Table:
     if b"\0" in text[:_MAX_SAMPLE]:
         raise InputError(f"{origin} is not UTF-8 text; save it as plain text or CSV in UTF-8")
     start, separator, header, width = _find_rows(origin, text)
+    if header:
+        text = _without_later_headers(text, start)
     mark = _decimal_mark(origin, text, start, separator)
     characters = np.frombuffer(text, np.uint8)
     capacity = sum(
@@ -62,46 +64,6 @@ def text_table(origin: str, text: bytes) -> Table:
     if count and widths.min() < width:
         _require_placeholders(table, widths - skipped)
     return table
-
-
-def memory_table(origin: str, rows: Any) -> Table:
-    """Take a DataFrame, a structured array, or anything that NumPy can make rows of."""
-    if hasattr(rows, "columns"):
-        if any(getattr(getattr(rows, "index", None), "names", ())):
-            rows = rows.reset_index(allow_duplicates=True)
-        header = [str(name) for name in rows.columns]
-        columns = [np.asarray(rows.iloc[:, index]) for index in range(len(header))]
-    elif isinstance(rows, np.ndarray) and rows.dtype.names:
-        header = list(rows.dtype.names)
-        columns = [rows[name] for name in header]
-    else:
-        # Objects keep IDs beyond 2^53 exact beside the floats of their rows.
-        array = rows if isinstance(rows, np.ndarray) else np.array(rows, dtype=object)
-        if array.ndim != 2 and array.size:
-            raise InputError(
-                f"{origin} must have one row for each box, all of one length, as in a "
-                "MOTChallenge file: frame, id, left, top, width, height, ..."
-            )
-        header, columns = [], list(array.T) if array.size else []
-    return Table(
-        origin,
-        [_exact_floats(column) for column in columns],
-        lambda column, rows: (_as_text(cell) for cell in columns[column][rows].tolist()),
-        header,
-    )
-
-
-def _as_text(cell: object) -> bytes:
-    return cell if isinstance(cell, bytes) else str(cell).encode(errors="backslashreplace")
-
-
-def _exact_floats(column: Any) -> Floats:
-    if column.dtype.kind == "O" and all(isinstance(cell, int | float) for cell in column):
-        column = np.array([cell if abs(cell) < EXACT_INTEGERS else np.nan for cell in column])
-    if column.dtype.kind not in "biuf":
-        return np.full(len(column), np.nan)
-    values = column.astype(np.float64)
-    return np.where(np.abs(values) < EXACT_INTEGERS, values, np.nan)
 
 
 def _find_rows(origin: str, text: bytes) -> tuple[int, str, list[str], int]:
@@ -182,6 +144,14 @@ def _header_in(lines: list[tuple[int, str]], separator: str) -> list[str]:
     return next(named, [])
 
 
+def _without_later_headers(text: bytes, start: int) -> bytes:
+    """Blank the copies of the line above the rows, which appending tables to a file leaves."""
+    header = text[:start].rstrip(b"\n").rpartition(b"\n")[2]
+    if text.find(header, start) < 0:
+        return text
+    return text[:start] + re.sub(rb"(?m)^" + re.escape(header) + rb"$", b"", text[start:])
+
+
 def _decimal_mark(origin: str, text: bytes, start: int, separator: str) -> str:
     if separator == "," or text.find(b",", start) < 0:
         return "."
@@ -202,7 +172,7 @@ def _require_placeholders(table: Table, widths: Any) -> None:
     surplus = np.zeros(len(table), bool)
     for column in table.values[max(widths[shortest], 0) :]:
         surplus |= column != ABSENT
-    if widths[shortest] < 6 or widths.max() > table.width or surplus.any():
+    if widths[shortest] < MOT_REQUIRED or widths.max() > table.width or surplus.any():
         usual = int(np.median(widths))
         odd = shortest if widths[shortest] < usual else int(widths.argmax())
         other = int((widths != widths[odd]).argmax())

@@ -109,9 +109,11 @@ def _write(outputs: list[_Output]) -> list[Path]:
     for (path, _, role), text in zip(outputs, texts, strict=True):
         _require_ours(path, role, text)
     for (path, sequence, role), text in zip(outputs, texts, strict=True):
-        if path.is_file() or not path.exists():
-            write_sidecar(path, plain_lines(text), sequence, role)
-        _write_bytes(path, text)
+        # Neither file is replaced until both are written, so a full disk leaves the old pair.
+        with atomic_path(path) as scratch:
+            scratch.write_bytes(text)
+            if path.is_file() or not path.exists():
+                write_sidecar(path, plain_lines(text), sequence, role)
     return [path for path, _, _ in outputs]
 
 
