@@ -88,7 +88,7 @@ class Workers:
             from distributed import Client
         except ImportError as error:
             raise InputError(
-                "--scheduler needs Dask; run: pip install 'trackproof[cluster]'"
+                "--scheduler needs Dask; in a clone of trackproof, run: pip install '.[cluster]'"
             ) from error
         try:
             client = Client(address, set_as_default=False)

@@ -127,7 +127,7 @@ def test_what_is_cached_needs_no_vision_library(cli, fixtures, yolo, street, tmp
     cached, imported = (np.loadtxt(name, delimiter=",") for name in ("a.txt", "b.txt"))
     assert len(cached) > 10
     assert np.allclose(cached, imported, atol=1e-4)
-    assert "trackproof[vision]" in without_libraries("detect", *options, "--size", 64).stderr
+    assert "'.[vision]'" in without_libraries("detect", *options, "--size", 64).stderr
 
 
 def test_track_draws_a_video_and_replaces_only_its_own(cli, tmp_path):

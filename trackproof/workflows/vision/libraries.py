@@ -36,5 +36,6 @@ def library(name: str) -> Any:
         return importlib.import_module(name)
     except ImportError as error:
         raise MissingLibraryError(
-            f"this needs the vision extra ({error}); run: pip install 'trackproof[vision]'"
+            f"this needs the vision extra ({error}); "
+            "in a clone of trackproof, run: pip install '.[vision]'"
         ) from error
