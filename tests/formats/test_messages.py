@@ -223,3 +223,39 @@ def test_headers_between_appended_tables_change_nothing_but_the_lines(tmp_path):
     assert len(read_results(save(tmp_path / "out.txt", text))[0]) == len(ROWS)
     with pytest.raises(InputError, match="line 7: the left"):
         read_results(save(tmp_path / "out.txt", text.replace("509.5", "x")))
+
+
+def test_a_folder_is_not_scored_against_itself(tmp_path):
+    truth = save(tmp_path / "a_gt.txt", ROWS)
+    save(tmp_path / "a_pred.txt", ROWS[:6])
+    with pytest.raises(InputError, match=r"a_gt\.txt would be scored against itself"):
+        read_pairs(tmp_path, tmp_path)
+    assert len(read_pairs(truth, truth)) == 1
+
+
+def test_lone_files_of_two_benchmark_sequences_do_not_pair(tmp_path):
+    def pair(*names):
+        return read_pairs(*(save(tmp_path / f"{name}.txt", ROWS) for name in names))
+
+    for names in (("MOT17-02-FRCNN", "MOT17-09"), ("MOT17-02", "MOT20-02"), ("0001", "0002")):
+        with pytest.raises(InputError, match=f"truth is of {names[0]}, but .* named {names[1]}"):
+            pair(*names)
+    assert len(pair("MOT17-02-FRCNN", "MOT16-02") + pair("0001", "5000")) == 2
+
+
+def test_class_0_is_not_taken_for_no_class():
+    with pytest.raises(InputError, match="class_name as text: '0'"):
+        read_results(ROWS, 0)
+
+
+def test_kitti_results_with_filler_cuboids_or_a_few_boxes_out_of_view(tmp_path):
+    def read(lefts, cuboid):
+        rows = [f"{k} 1 Car 0 0 0 {x} 170 1241 230 {cuboid} 1\n" for k, x in enumerate(lefts)]
+        return read_results(save(tmp_path / "out.txt", "".join(rows)))[0]
+
+    real, filler, leaving = "1.5 1.6 3.9 2.5 1.7 20 0", "1 1 1 0 0 0 0", [1100] * 19 + [1300]
+    assert read(leaving, real).geometry == "cuboid"
+    assert read(leaving[:-1], filler).geometry == "box"
+    for lefts, cuboid in ((leaving, filler), ([1300] * 20, real)):
+        with pytest.raises(InputError, match="comes before the left edge"):
+            read(lefts, cuboid)

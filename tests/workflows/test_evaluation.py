@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import trackproof
+from tests.formats.samples import save, walkers
 from tests.metrics.cases import crowd, squares
 from trackproof.core.errors import InputError
 from trackproof.formats.classes import KITTI_CLASSES
@@ -277,3 +279,13 @@ def test_an_empty_file_among_2d_results_keeps_the_2d_protocol():
     flat = KITTI_RESULTS.replace(boxes=KITTI_RESULTS.extras["image_boxes"])
     found = evaluate({"a": KITTI_TRUTH, "b": KITTI_TRUTH}, {"a": flat, "b": squares()})
     assert pick(found.combined, "protocol", "CLR_TP", "CLR_FN") == ["kitti-2d", 4, 4]
+
+
+def test_runs_are_written_and_scored_as_their_results(tmp_path):
+    save(tmp_path / "a.txt", walkers())
+    for _ in range(2):
+        # The second time, the folder also holds the first results.
+        runs = trackproof.track_dataset("sort", tmp_path)
+        (written,) = trackproof.write_results(tmp_path / "mine", runs)
+    for results in (runs, runs[0], written):
+        assert evaluate(walkers(), results).combined["CLR_TP"] == len(runs[0].results) > 0

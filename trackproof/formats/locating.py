@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,14 +10,15 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from trackproof.core.errors import InputError
+from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.formats.files import File, opened
 from trackproof.formats.headers import meanings
 from trackproof.formats.roles import Role
-from trackproof.formats.sidecar import sidecar_path
+from trackproof.formats.sidecar import read_sidecar, sidecar_path
 
 Source: TypeAlias = Any
-"""A path, an array, a DataFrame, a ``Sequence``, or several of these in a list or by name."""
+"""A path, an array, a DataFrame, a ``Sequence`` or a ``Run``; or several, in a list or by name."""
 Selection: TypeAlias = str | os.PathLike[str] | Iterable[str] | None
 """Sequence names (a list, or one text with commas), or the path of a seqmap."""
 
@@ -63,6 +65,8 @@ def located(
     source: Source, role: Role, class_name: str | None = None, sequences: Selection = None
 ) -> Iterator[list[Entry]]:
     """The source's sequences for this role, which can be read while the context lasts."""
+    if not isinstance(class_name, str | None):
+        raise InputError(f"give class_name as text: {str(class_name)!r}")
     if isinstance(source, str | os.PathLike):
         with opened(Path(source)) as found:
             if isinstance(found, File):
@@ -85,7 +89,8 @@ def _in_memory(source: Source, role: Role) -> list[Entry]:
             )
         return [Entry(str(name), _content(each)) for name, each in source.items()]
     if not (isinstance(source, list | tuple) and source and all(map(_is_whole, source))):
-        return [Entry(_own_name(source) or "sequence", source, is_alone=True)]
+        content = _content(source)
+        return [Entry(_own_name(content) or "sequence", content, is_alone=True)]
     contents = list(map(_content, source))
     names = [_own_name(each) or f"sequence-{index + 1}" for index, each in enumerate(contents)]
     if len(set(names)) < len(names):
@@ -95,10 +100,14 @@ def _in_memory(source: Source, role: Role) -> list[Entry]:
 
 def _is_whole(item: Any) -> bool:
     """Whether an item of a list is a sequence of its own, and not a row."""
-    return isinstance(item, Sequence | str | os.PathLike) or len(getattr(item, "shape", ())) == 2
+    return (
+        isinstance(item, Sequence | Run | str | os.PathLike) or len(getattr(item, "shape", ())) == 2
+    )
 
 
 def _content(item: Any) -> Any:
+    if isinstance(item, Run):
+        return item.results
     return File(Path(item)) if isinstance(item, str | os.PathLike) else item
 
 
@@ -155,15 +164,27 @@ def _choose(root: Path, files: list[File], role: Role, class_name: str | None) -
         held = f"only {' and '.join(others)}" if others else "no .txt or .csv file of rows"
         raise InputError(f"found no {role} in {root}: it holds {held}")
     chosen = [file for file, tier in zip(texts, tiers, strict=True) if tier == best]
-    by_name: dict[str, File] = {}
+    by_name: defaultdict[str, list[File]] = defaultdict(list)
     for file in _of_class(root, chosen, role, class_name):
-        name = _sequence_name(file)
-        if by_name.setdefault(name, file) is not file:
-            raise InputError(
-                f"{root} holds {role} for {name} more than once ({by_name[name].path} and "
-                f"{file.path}); give the folder or file that you mean"
-            )
-    return [Entry(name, by_name[name]) for name in sorted(by_name)]
+        by_name[_sequence_name(file)].append(file)
+    return [Entry(name, _only(root, name, by_name[name], role)) for name in sorted(by_name)]
+
+
+def _only(root: Path, name: str, files: list[File], role: Role) -> File:
+    """A sequence's one file. What trackproof wrote for another role does not compete."""
+    if len(files) > 1:
+        files = [file for file in files if _written_as(file) in (None, role)] or files
+    if len(files) > 1:
+        raise InputError(
+            f"{root} holds {role} for {name} more than once ({files[0].path} and "
+            f"{files[1].path}); give the folder or file that you mean"
+        )
+    return files[0]
+
+
+def _written_as(file: File) -> Role | None:
+    side = file.beside(sidecar_path(file.path))
+    return None if side is None else read_sidecar(str(side.path), side.read()).role
 
 
 def _of_class(root: Path, files: list[File], role: Role, class_name: str | None) -> list[File]:
@@ -201,7 +222,7 @@ def _selected(entries: list[Entry], sequences: Selection) -> list[Entry]:
 
 def _names_in(sequences: str | os.PathLike[str] | Iterable[str]) -> list[str]:
     if not isinstance(sequences, str | os.PathLike):
-        return [name for each in sequences for name in _names_in(each)]
+        return [name for each in sequences for name in _names_in(str(each))]
     # Unlike Path.is_file, this takes a list of names that is too long to be a path.
     if not os.path.isfile(sequences):  # noqa: PTH113
         return [name.strip() for name in os.fspath(sequences).split(",") if name.strip()]

@@ -1,5 +1,6 @@
 """Pairing truth with results or detections."""
 
+import re
 from collections.abc import Iterator
 
 from trackproof.core.errors import InputError
@@ -7,6 +8,7 @@ from trackproof.core.geometry import Geometry, positions
 from trackproof.core.sequence import Sequence
 from trackproof.formats.camera_motion import with_camera_motion
 from trackproof.formats.classes import benchmark_of, in_geometry, with_class_numbers_of
+from trackproof.formats.files import File
 from trackproof.formats.loading import Loaded, load
 from trackproof.formats.locating import Entry, Selection, Source, base_name, located, one_copy
 from trackproof.formats.mismatches import (
@@ -21,6 +23,9 @@ from trackproof.formats.reading import detections_to_follow
 from trackproof.formats.roles import Role
 
 Pair = tuple[Sequence, Sequence]
+
+# MOT16 and MOT17 share their videos; MOT20 and KITTI have their own.
+_BENCHMARK_NAME = re.compile(r"mot1[67]-(\d\d)|(mot20-\d\d|00[0-2]\d)")
 
 
 def read_pairs(
@@ -79,6 +84,7 @@ def _pairs(
         located(other, role, class_name) as others,
     ):
         for ours, theirs in _match_names(truths, others, role):
+            _refuse_mispaired(ours, theirs, role)
             annotated = load(ours, Role.TRUTH)
             renamed = Entry(ours.name, theirs.content, theirs.is_alone)
             yield _align(annotated, load(renamed, role, identified), role, offset)
@@ -109,6 +115,23 @@ def _match_names(truths: list[Entry], others: list[Entry], role: Role) -> list[t
             "or choose sequences with --sequences"
         )
     return pairs
+
+
+def _refuse_mispaired(ours: Entry, theirs: Entry, role: Role) -> None:
+    """Lone files pair whatever their names, and a search of one folder may find a file twice."""
+    numbers = [_BENCHMARK_NAME.fullmatch(base_name(each.name)) for each in (ours, theirs)]
+    if numbers[0] and numbers[1] and numbers[0].groups() != numbers[1].groups():
+        raise InputError(
+            f"the truth is of {ours.name}, but the {role} are named {theirs.name}; give those of "
+            "one sequence, or correct the name"
+        )
+    found = [each.content for each in (ours, theirs) if not each.is_alone]
+    paths = [file.absolute_path for file in found if isinstance(file, File)]
+    if role is Role.RESULTS and len(set(paths)) < len(paths):
+        raise InputError(
+            f"{found[0].path} would be scored against itself; keep the truth and the results in "
+            "folders of their own, or name the two files"
+        )
 
 
 def _align(annotated: Loaded, given: Loaded, role: Role, offset: int | None) -> Pair:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from trackproof.core.arrays import Bools, Floats, Ints
-from trackproof.core.geometry import BOX_COLUMNS, LENGTH, boxes_around
+from trackproof.core.geometry import BOX_COLUMNS, LENGTH, boxes_around, positions, sizes
 from trackproof.core.sequence import CLUTTER
 from trackproof.formats.classes import DONT_CARE, IMAGE_BOXES, KITTI_CLASSES
 from trackproof.formats.layouts import CENTRE_AND_SIZE, CORNER_AND_SIZE, CORNERS, CUBOID, Layout
@@ -22,6 +22,7 @@ KITTI_RATE = 10.0
 LAST_FRAME = 2**62
 # Areas and volumes must not overflow.
 LARGEST_COORDINATE = 1e50
+_MOST_OUT_OF_VIEW = 0.1
 _KITTI_NEIGHBOURS = {"Van": "Car", "Person": "Pedestrian", "Person_sitting": "Pedestrian"}
 
 
@@ -98,9 +99,15 @@ def _kitti_columns(table: Table, layout: Layout, role: Role) -> dict[str, Any]:
     classes, class_names = _classes(table, at["class"], KITTI_CLASSES)
     regions = classes == next(n for n, name in class_names.items() if name == DONT_CARE)
     image_boxes, boxes = _shapes(table, layout, CORNERS), _shapes(table, layout, CUBOID)
-    _require_sizes(table, CORNERS, image_boxes, np.ones(len(table), bool))
     boxes[regions] = 0
-    if (boxes[:, LENGTH:] > 0).any() or regions.all():
+    extents = sizes(image_boxes)
+    # 2D trackers fill the cuboid's columns with anything, such as a unit cube at the camera.
+    is_filler = not positions(boxes).any() and (extents > 0).any()
+    is_3d = regions.all() or ((boxes[:, LENGTH:] > 0).any() and not is_filler)
+    # The projection of a cuboid that has left the image is inside out, once clipped.
+    if not is_3d or (extents < 0).any(axis=1).mean() > _MOST_OUT_OF_VIEW:
+        _require_sizes(table, CORNERS, image_boxes, np.ones(len(table), bool))
+    if is_3d:
         _require_sizes(table, CUBOID, boxes, ~regions)
     else:
         boxes = image_boxes

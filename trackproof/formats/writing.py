@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from trackproof.core.arrays import require_finite, to_array
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
+from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.core.storage import atomic_path
 from trackproof.formats.files import File, plain_lines
@@ -25,7 +26,7 @@ from trackproof.formats.seqinfo import SEQINFO, seqinfo_text
 from trackproof.formats.sidecar import read_sidecar, sidecar_path, write_sidecar
 
 PathLike = str | os.PathLike[str]
-Sequences = Sequence | Iterable[Sequence]
+Sequences = Sequence | Run | Iterable[Sequence | Run]
 _Output = tuple[Path, Sequence, Role]
 
 _FILE_SUFFIXES = (".txt", ".csv")
@@ -87,7 +88,8 @@ def write_camera_motion(path: PathLike, warps: ArrayLike) -> None:
 
 def _by_file_name(sequences: Sequences) -> dict[str, Sequence]:
     named: dict[str, Sequence] = {}
-    for sequence in [sequences] if isinstance(sequences, Sequence) else sequences:
+    for given in [sequences] if isinstance(sequences, Sequence | Run) else sequences:
+        sequence = given.results if isinstance(given, Run) else given
         name = re.sub(r'^\.|[\x00-\x1f/\\:*?"<>|]', "_", sequence.name) or "sequence"
         if name in named:
             raise InputError(f"two sequences are named {name!r}; each needs a file of its own")
