@@ -32,6 +32,19 @@ def test_a_crash_or_hang_costs_only_its_own_task():
     assert results["hang"].place.endswith("in match")
 
 
+def test_a_child_that_grows_is_kept():
+    def work(megabytes):
+        import time
+
+        sys.ballast = [*getattr(sys, "ballast", []), b"x" * (megabytes << 20)]
+        # loky looks at the size of a child once a second.
+        time.sleep(1.1 if megabytes else 0)
+        return os.getpid()
+
+    with Workers(1) as workers:
+        assert len(set(dict(workers.map(work, [350, 0])).values())) == 1
+
+
 def test_slow_work_that_shows_signs_of_life_is_no_hang(capfd):
     def work(steps):
         import time

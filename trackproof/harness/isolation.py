@@ -5,6 +5,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import tempfile
 import threading
 import time
@@ -21,6 +22,9 @@ from tqdm import tqdm
 
 # Cores are shared out by process, and sums then do not depend on how many there are.
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# loky would take a child that grows by 300 MB for a leak, and replace it. Compiling, or importing
+# PyTorch, takes more than that.
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(sys.maxsize)}
 _STDOUT, _STDERR = 1, 2
 
 _notices = logging.getLogger("trackproof")
@@ -107,7 +111,7 @@ class _Child:
             max_workers=1,
             initializer=_prepare,
             initargs=(self._stack, os.getpid(), _notices.isEnabledFor(logging.INFO)),
-            env={name: os.environ.get(name, "1") for name in _ONE_THREAD},
+            env={name: os.environ.get(name, "1") for name in _ONE_THREAD} | _NO_RESTARTS,
         )
         self.started = self.executor.submit(os.getpid)
 
