@@ -1,0 +1,29 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import trackproof
+
+
+def test_the_api_page_lists_each_public_name_once():
+    page = (Path(__file__).parents[1] / "docs/api.md").read_text()
+    assert sorted(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE)) == sorted(trackproof.__all__)
+
+
+def test_each_public_name_loads_and_has_a_docstring():
+    for name in trackproof.__all__:
+        found = getattr(trackproof, name)
+        assert found.__name__ == name
+        assert found.__doc__, name
+
+
+@pytest.mark.parametrize("module", ["trackproof", "trackproof.pytest_plugin"])
+def test_importing_loads_no_heavy_library(module):
+    """pytest imports the plugin in every project that has trackproof installed."""
+    program = f"import sys, {module}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert module in loaded
+    assert not {"hypothesis", "numba", "pandas"} & set(loaded)
