@@ -33,7 +33,12 @@ def empty_frames_age_tracks(trial: Trial) -> None:
 
 
 @invariant(
-    scenes={scenes.lives_in_company: 40, boundaries.crowds: LISTED, boundaries.turnover: LISTED},
+    scenes={
+        boundaries.gaps_in_company: LISTED,
+        scenes.lives_in_company: 40,
+        boundaries.crowds: LISTED,
+        boundaries.turnover: LISTED,
+    },
     nudges=drifts,
 )
 def life_ignores_distant_objects(trial: Trial) -> None:

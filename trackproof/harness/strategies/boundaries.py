@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 from trackproof.core.geometry import Geometry
 from trackproof.harness.strategies.actors import along
-from trackproof.harness.strategies.scripts import Actor, Dip, Script, lone
+from trackproof.harness.strategies.scripts import Actor, Dip, RowOrder, Script, lone
 from trackproof.harness.strategies.world import CLASSES, HORIZON, World
 
+_ROW_ORDERS: tuple[RowOrder, ...] = ("fixed", "reversed")
 _MOST_GAPS = 40
 _LONG_RUN = 1100
 # Overlaps of cuboids in plain Python take a hundred times as long as those of boxes.
@@ -56,6 +58,19 @@ def boundary_gaps(world: World) -> Iterator[Script]:
         yield replace(script, fields=classed)
 
 
+def gaps_in_company(world: World) -> Iterator[Script]:
+    """A gap that a track only just survives, or does not, while a distant track ends beside it.
+
+    Tracks that end in one frame trip up a list that is changed while it is walked.
+    """
+    longest = min(world.longest_gap or 0, max(world.gaps))
+    spells = ((world.settled, longest + 1), (world.settled, max(longest, 1)), (1, 1))
+    for (lead, gap), rows in product(spells, _ROW_ORDERS):
+        (subject,) = lone(world, lead, gap, _tail(world)).actors
+        others = (Actor(place, lead) for place in world.remote_places(1))
+        yield Script(world, (subject, *others), rows=rows)
+
+
 def departures(world: World) -> Iterator[Script]:
     """A settled object, and one seen only once, that stay away until their tracks should end."""
     gap = 4 + (world.longest_gap or 0) % HORIZON
@@ -83,9 +98,9 @@ def twins(world: World) -> Iterator[Script]:
         return
     frames = world.settled + lingering(world) + 2
     width = min(world.sizes[0], default=world.unit)
-    for share, rows in ((0.25, "fixed"), (0.1, "reversed")):
+    for share, rows in zip((0.25, 0.1), _ROW_ORDERS, strict=True):
         double = Actor((world.home[0] + share * width, world.home[1]), world.settled)
-        yield Script(world, (Actor(world.home, frames), double), rows=rows)  # type: ignore[arg-type]
+        yield Script(world, (Actor(world.home, frames), double), rows=rows)
 
 
 def lingering(world: World) -> int:

@@ -16,6 +16,7 @@ EPOCH = 1_700_000_000.0
 EMBEDDING_LENGTH = 32
 _GROUND_BELOW_CAMERA = 1.5
 
+RowOrder: TypeAlias = Literal["fixed", "reversed", "rotating"]
 Clock: TypeAlias = Literal["even", "epoch", "uneven", "repeated", "paused"]
 
 # The steps of each clock in frame times, over and over.
@@ -110,7 +111,7 @@ class Script:
     world: World
     actors: tuple[Actor, ...]
     length: int = 1
-    rows: Literal["fixed", "reversed", "rotating"] = "fixed"
+    rows: RowOrder = "fixed"
     clock: Clock = "even"
     fields: frozenset[str] | None = None
 
