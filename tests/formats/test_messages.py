@@ -1,5 +1,7 @@
 """Bad input gets a message with the file, the line and the cause."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -259,3 +261,15 @@ def test_kitti_results_with_filler_cuboids_or_a_few_boxes_out_of_view(tmp_path):
     for lefts, cuboid in ((leaving, filler), ([1300] * 20, real)):
         with pytest.raises(InputError, match="comes before the left edge"):
             read(lefts, cuboid)
+
+
+def test_a_video_is_refused_without_being_read(tmp_path):
+    with (tmp_path / "video.mp4").open("wb") as file:
+        file.truncate(2**28)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match=r"video\.mp4 is not UTF-8 text"):
+            read_results(tmp_path / "video.mp4")
+        assert tracemalloc.get_traced_memory()[1] < 2**20
+    finally:
+        tracemalloc.stop()

@@ -5,7 +5,7 @@ import numpy as np
 from trackproof.core.arrays import Floats
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
-from trackproof.formats.files import File, plain_lines
+from trackproof.formats.files import File
 from trackproof.formats.locating import Entry, Source, base_name, located
 from trackproof.formats.memory import memory_table
 from trackproof.formats.roles import Role
@@ -46,7 +46,7 @@ def _with_warps(sequence: Sequence, warps: Floats | None) -> Sequence:
 
 def _warps(entry: Entry) -> Floats:
     if isinstance(entry.content, File):
-        table = text_table(str(entry.content.path), plain_lines(entry.content.read()))
+        table = text_table(str(entry.content.path), entry.content.read_lines())
     else:
         table = memory_table("the camera motion", entry.content)
     if len(table) == 0 or table.width != _COLUMNS:

@@ -18,6 +18,7 @@ MAX_FILES = 1_000_000
 MAX_COMPRESSION = 200
 ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError)
 
+_TEXT_SAMPLE = 4096
 _BULK_FOLDERS = re.compile(
     r"img1|image_0\d|velodyne|calib|oxts|seqmaps|devkit.*|__MACOSX|__pycache__|\..*"
 )
@@ -45,6 +46,15 @@ class File:
         except (KeyError, ValueError):
             return None
         return other
+
+    def read_lines(self) -> bytes:
+        """The file's ``plain_lines``. A video given by mistake is refused before it is read."""
+        if self.archive is None and self.path.is_file():
+            with self.path.open("rb") as file:
+                self._require_text(file.read(_TEXT_SAMPLE))
+        content = self.read()
+        self._require_text(content[:_TEXT_SAMPLE])
+        return plain_lines(content)
 
     def read(self) -> bytes:
         if self.archive is None:
@@ -75,6 +85,12 @@ class File:
             size += len(chunk)
             self._require_below(size)
             yield chunk
+
+    def _require_text(self, start: bytes) -> None:
+        if b"\0" in start:
+            raise InputError(
+                f"{self.path} is not UTF-8 text; save it as plain text or CSV in UTF-8"
+            )
 
     def _require_below(self, size: int) -> None:
         if size > MAX_BYTES:

@@ -10,7 +10,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import BOX_COLUMNS
 from trackproof.core.sequence import Sequence
 from trackproof.formats.classes import MOT_CLASSES, mot_benchmark_named
-from trackproof.formats.files import File, plain_lines
+from trackproof.formats.files import File
 from trackproof.formats.layouts import CORNER_AND_SIZE, layout_of
 from trackproof.formats.locating import Entry
 from trackproof.formats.memory import memory_table
@@ -70,7 +70,7 @@ def _read(
 ) -> tuple[dict[str, Any], Provenance]:
     file, stated, stored = entry.content, dict[str, Any](), dict[str, Any]()
     if isinstance(file, File):
-        text = plain_lines(file.read())
+        text = file.read_lines()
         table = text_table(str(file.path), text)
         stored = _stored_fields(file, text, role)
         if seqinfo := seqinfo_for(file, entry.name):

@@ -29,8 +29,6 @@ _GROUPED = re.compile(rb"[\d.]*\d,\d[\d,.]*")
 
 def text_table(origin: str, text: bytes) -> Table:
     """Read ``plain_lines``, finding the separator and passing over a title and a header."""
-    if b"\0" in text[:_MAX_SAMPLE]:
-        raise InputError(f"{origin} is not UTF-8 text; save it as plain text or CSV in UTF-8")
     start, separator, header, width = _find_rows(origin, text)
     if header:
         text = _without_later_headers(text, start)

@@ -16,6 +16,7 @@ from trackproof.trackers.inference import infer_rows
 from trackproof.trackers.sources.base import described
 
 _ESTIMATES = ("velocities", "accelerations", "covariances")
+_NO_TRACKS = Tracks([], [])
 
 
 def track(tracker: Tracker, detections: Sequence, steps: Iterable[Detections] | None = None) -> Run:
@@ -43,7 +44,8 @@ def track(tracker: Tracker, detections: Sequence, steps: Iterable[Detections] | 
         if not isinstance(output, Tracks):
             cause = f"step returned {type(output).__name__}, not trackproof.Tracks"
             raise _failure(detections, len(outputs), cause)
-        outputs.append(output)
+        # Sparse frame numbers give millions of empty frames, which need no object each.
+        outputs.append(output if len(output.ids) else _NO_TRACKS)
     run = collect(detections, outputs)
     _require_corners(run.tracks)
     return run
