@@ -53,9 +53,15 @@ def excusable_results(truth: Sequence, results: Sequence, class_name: str | None
     if len(results) == 0 or not (_heights(truth) > _PLACEHOLDER_HEIGHT).any():
         return excusable
     _require_image_boxes(results)
+    return excusable | in_dont_care(truth, results) | (_heights(results) <= MIN_HEIGHT)
+
+
+def in_dont_care(truth: Sequence, results: Sequence) -> Bools:
+    """The results with over half of their image box in one ``DontCare`` region of ``truth``."""
+    if any("image_boxes" not in each.extras for each in (truth, results)):
+        return np.zeros(len(results), bool)
     regions = _in_image(truth).select(of_type(truth, DONT_CARE))
-    covered = covered_shares(regions, _in_image(results)) > MAX_DONT_CARE_SHARE
-    return excusable | covered | (_heights(results) <= MIN_HEIGHT)
+    return covered_shares(regions, _in_image(results)) > MAX_DONT_CARE_SHARE
 
 
 def _require_image_boxes(results: Sequence) -> None:
