@@ -160,3 +160,16 @@ def test_kitti_3d_is_scored_as_eval_scores_it(fixtures):
     scored = evaluate(kitti, run.results).combined
     for key in ("HOTA", "IDF1"):
         assert tuned.scores["held_out"]["before"][key] == pytest.approx(scored[key], abs=1e-12)
+
+
+def test_a_tracker_with_no_space_is_offered_options_that_work(cli, data, tmp_path):
+    (tmp_path / "plain.py").write_text(
+        "import trackproof\n"
+        "class Plain:\n"
+        "    def __init__(self, min_iou=0.6, max_age=5, name='a'):\n"
+        "        self.step = trackproof.make_tracker('sort', min_iou=min_iou, max_age=max_age).step"
+    )
+    command = ["tune", "plain.py:Plain", "--data", data, "--trials", 2, "--workers", 0]
+    offered = cli(*command, status=2).stderr.partition("what to try: ")[2].split()
+    assert offered == ["--search", "min_iou=0.2:1", "--search", "max_age=1:15"]
+    assert "failed" not in cli(*command, *offered).stdout

@@ -35,15 +35,16 @@ class Recorded:
         hashed = hashlib.sha256(digest(self.truth, self.detections).encode())
         for rows in (self.truth, self.detections):
             for column in (rows.classes, rows.ignored, rows.embeddings, *rows.extras.values()):
-                hashed.update(b"" if column is None else column)
+                hashed.update(b"" if column is None else column.tobytes())
         return hashed.hexdigest()
 
     def generate(self) -> Pair:
         return self.truth, self.detections
 
     def clip(self, start: int, stop: int) -> Self:
+        identified = None if self.identified is None else self.identified.clip(start, stop)
         return type(self)(
-            *(each if each is None else each.clip(start, stop) for each in vars(self).values())
+            self.truth.clip(start, stop), self.detections.clip(start, stop), identified
         )
 
 
@@ -66,8 +67,8 @@ class Material:
         cls, tuning: list[Pair], held_out: list[Pair], protocol: str | None = None
     ) -> "Material":
         """From pairs of truth and detections, as ``read_detection_pairs`` gives them."""
-        sides = ([Recorded(*pair) for pair in pairs] for pairs in (tuning, held_out))
-        return _recorded(*sides, protocol=protocol, class_name=None)
+        seen, unseen = ([Recorded(*pair) for pair in pairs] for pairs in (tuning, held_out))
+        return _recorded(seen, unseen, protocol, class_name=None)
 
 
 def require_own_detections(data: Path, class_name: str | None) -> None:
@@ -138,14 +139,14 @@ def simulated_material(suite: Suite, geometry: Geometry, hold_out: str | None) -
     """Every cell of a stress suite. Other seeds are held out, and other annotated sequences."""
     plan = plan_suite(suite, geometry)
     other = plan_suite(suite.but(seed=suite.seed + 1), geometry)
-    phrases = [f"{plan.source}, with {plan.operating_point}", "the same under other seeds"]
+    phrases = f"{plan.source}, with {plan.operating_point}", "the same under other seeds"
     names = list(dict.fromkeys(excerpt.sequence for excerpt in plan.excerpts))
     if len(names) > 1 or hold_out is not None:
         held = _held_out(names, hold_out)
         plan = plan.but(excerpts=[each for each in plan.excerpts if each.sequence not in held])
         other = other.but(excerpts=[each for each in other.excerpts if each.sequence in held])
         tuned = ", ".join(name for name in names if name not in held)
-        phrases = [f"{tuned}, with {plan.operating_point}", ", ".join(held)]
+        phrases = f"{tuned}, with {plan.operating_point}", ", ".join(held)
     tuning, held_out = (
         [trial for trials in plan_trials(each).values() for trial in trials]
         for each in (plan, other)

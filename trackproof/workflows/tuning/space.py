@@ -1,5 +1,6 @@
 """The settings to search."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,6 +17,8 @@ from trackproof.core.sequence import Sequence
 from trackproof.trackers.configured import Range, SearchSpace
 from trackproof.trackers.loading import TrackerSpec
 
+_EXAMPLES = 4
+
 
 def own_space(spec: TrackerSpec, detections: list[Sequence]) -> SearchSpace:
     """The ``search_space`` that a tracker brings, less what is set or has no bearing here."""
@@ -24,10 +27,7 @@ def own_space(spec: TrackerSpec, detections: list[Sequence]) -> SearchSpace:
     settings = getattr(owner, "settings", None)
     space = dict(getattr(settings, "search_space", None) or getattr(owner, "search_space", {}))
     if not space:
-        raise InputError(
-            f"{spec.name} brings no search space; name what to try, as in --search max_age=5:60 "
-            "--search matcher=greedy,hungarian"
-        )
+        raise InputError(f"{spec.name} brings no search space; name what to try: {_example(spec)}")
     if all(each.embeddings is None for each in detections):
         space = {name: each for name, each in space.items() if not name.startswith("appearance_")}
     scores = np.concatenate([[], *(each.scores for each in detections if each.scores is not None)])
@@ -37,6 +37,24 @@ def own_space(spec: TrackerSpec, detections: list[Sequence]) -> SearchSpace:
         if low < high and ("min_score" not in space or low < 0 or high > 1):
             space["min_score"] = Range(low, high)
     return {name: each for name, each in space.items() if name not in spec.settings}
+
+
+def _example(spec: TrackerSpec) -> str:
+    """Options to paste, with a range around each number that the tracker takes."""
+    terms = []
+    for name, value in spec.defaults().items():
+        if name in spec.settings:
+            continue
+        if isinstance(value, bool):
+            terms.append(f"{name}=true,false")
+        elif isinstance(value, int) and value > 0:
+            terms.append(f"{name}={max(value // 3, 1)}:{3 * value}")
+        elif isinstance(value, float) and 0 < value < math.inf:
+            # A number below 1 is most likely a share, which must stay one.
+            terms.append(
+                f"{name}={value / 3:.3g}:{min(3 * value, 1) if value < 1 else 3 * value:.3g}"
+            )
+    return " ".join(f"--search {term}" for term in terms[:_EXAMPLES] or ["KEY=LOW:HIGH"])
 
 
 def distributions(space: Mapping[str, Any], spec: TrackerSpec) -> dict[str, BaseDistribution]:
