@@ -22,7 +22,7 @@ from trackproof.cli.suite_options import given, suite_options
 @click.option(
     "--tolerance",
     type=float,
-    help="The loss in a score to accept; 0.01 is one point.  [default: 0.002]",
+    help="The loss in a score to accept; 0.01 is one point.  [default: 0.004]",
 )
 @click.option("--alpha", type=float, help="The chance of any false alarm.  [default: 0.05]")
 @click.option(

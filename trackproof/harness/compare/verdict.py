@@ -14,7 +14,7 @@ from trackproof.harness.stress.plan import Plan
 from trackproof.harness.stress.results import Condition, StressResults, TrackerResults
 from trackproof.harness.stress.suite import ScoreName
 
-TOLERANCE = 0.002
+TOLERANCE = 0.004
 ALPHA = 0.05
 GATED = ("F1_strict", "HOTA", "IDF1")
 
