@@ -34,7 +34,8 @@ def test_detections_in_a_dont_care_region_are_set_aside():
     def cuboids(ids, image_boxes):
         boxes = np.tile([0, 1, 20, 0, 4, 2, 1.5], (len(ids), 1)) * (ids != [-1])
         extras = {"image_boxes": np.array(image_boxes, float)}
-        return Sequence(frames=[1] * len(ids), ids=ids, boxes=boxes, extras=extras)
+        named = {"classes": ids, "class_names": {-1: "DontCare", 0: "Car"}}
+        return Sequence(frames=[1] * len(ids), ids=ids, boxes=boxes, extras=extras, **named)
 
     region = cuboids([-1], [[0, 0, 100, 100]])
     found = identify(region, cuboids([0, 0], [[94, 0, 104, 10], [96, 0, 106, 10]]))

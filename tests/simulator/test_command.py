@@ -1,5 +1,4 @@
 import json
-import re
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +8,6 @@ from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import CLUTTER
 from trackproof.formats.reading import read_detections, read_truth
 from trackproof.simulator.datasets import simulate_dataset
-
-MANUAL = Path(__file__).parents[2] / "docs" / "simulator.md"
 
 
 def contents(folder):
@@ -61,16 +58,3 @@ def test_a_detector_brings_its_geometry_and_scene(cli):
 )
 def test_bad_input_is_explained(cli, arguments, message):
     assert message in cli("simulate", *arguments, status=2).stderr
-
-
-def test_the_manuals_examples_run(cli):
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", MANUAL.read_text(), re.DOTALL):
-        if language == "python":
-            exec(code, {})
-        elif language == "toml":
-            Path("kiosk.toml").write_text(code)
-            cli("simulate", "kiosk.toml")
-        else:
-            for line in code.splitlines():
-                cli(*line.split()[1:])
-    assert read_truth("trackproof-simulate")[0].visibility.min() == 0

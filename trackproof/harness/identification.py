@@ -10,17 +10,15 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.formats.classes import (
-    IMAGE_BOXES,
     class_rows,
     default_class,
     in_geometry,
     select_class,
 )
 from trackproof.formats.pairing import Pair, read_detection_pairs
-from trackproof.metrics.kitti_rules import MAX_DONT_CARE_SHARE
+from trackproof.metrics.kitti_rules import in_dont_care
 from trackproof.metrics.matching import gains_from, match_frames, matched_columns
 from trackproof.metrics.pairs import DEFAULT_DISTANCE, Pairs, find_pairs
-from trackproof.metrics.regions import covered_shares
 from trackproof.simulator.subjects import Subjects, considered
 
 # The least similarity of a match, as MOTChallenge and KITTI's 3D benchmark have it.
@@ -102,7 +100,7 @@ def identify(
     duplicate_of = _most_similar(pairs, truth.ids, (gains > 0) & wanted & matched[pairs.rows])
     duplicate_of[ids != CLUTTER] = CLUTTER
 
-    set_aside = _in_ignored_regions(truth, detections)
+    set_aside = in_dont_care(truth, detections)
     set_aside[pairs.columns[(gains > 0) & ~wanted]] = True
     kept = (ids != CLUTTER) | ~set_aside
     return detections.select(
@@ -112,14 +110,6 @@ def identify(
         id_names=truth.id_names,
         **_framing(truth, detections),
     )
-
-
-def _in_ignored_regions(truth: Sequence, detections: Sequence) -> Bools:
-    """KITTI's rule: over half of a detection's image box lies in one ``DontCare`` region."""
-    if IMAGE_BOXES not in truth.extras or IMAGE_BOXES not in detections.extras:
-        return np.zeros(len(detections), np.bool_)
-    regions, seen = (each.replace(boxes=each.extras[IMAGE_BOXES]) for each in (truth, detections))
-    return covered_shares(regions.select(truth.ids < 0), seen) > MAX_DONT_CARE_SHARE
 
 
 def _most_similar(pairs: Pairs, ids: Ints, eligible: Bools) -> Ints:
