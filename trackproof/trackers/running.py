@@ -15,7 +15,6 @@ from trackproof.core.sequence import Sequence
 from trackproof.trackers.inference import infer_rows
 from trackproof.trackers.sources.base import described
 
-_ESTIMATES = ("velocities", "accelerations", "covariances")
 _NO_TRACKS = Tracks([], [])
 
 
@@ -92,7 +91,9 @@ def collect(detections: Sequence, outputs: list[Tracks]) -> Run:
         frame_rate=detections.frame_rate,
         times=detections.times,
         image_size=detections.image_size,
-        **{name: joined(name) for name in _ESTIMATES},
+        velocities=joined("velocities"),
+        accelerations=joined("accelerations"),
+        covariances=joined("covariances"),
     )
     if rows is None:
         view, rows = View.INFERRED, infer_rows(tracks, detections)
