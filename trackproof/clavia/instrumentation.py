@@ -54,10 +54,14 @@ def instrument(run: Associations, one_taker: bool) -> Instruments:
     """
     listed = len(run.tracks)
     taken = np.append(run.identities, NO_UPDATE)[run.rows]
+    supplied, reborn, leaving, left_supplied = np.zeros((4, listed), np.bool_)
     out = Instruments(
         np.empty(listed, np.int64),
         taken,
-        *np.zeros((4, listed), np.bool_),
+        supplied,
+        reborn,
+        leaving,
+        left_supplied,
         np.zeros(len(run.track_offsets) - 1, np.int64),
     )
     hits = np.bincount(run.tracks[run.rows != NO_ROW], minlength=run.track_count)

@@ -1,6 +1,6 @@
 """The tables of the KITTI study, for the terminal, Markdown and the report alike."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from trackproof.benchmarks.kitti_results import (
@@ -14,6 +14,7 @@ from trackproof.benchmarks.kitti_results import (
     Measure,
     Trial,
 )
+from trackproof.reports.tables import Row
 
 _QUIRK_FIGURES = {"F1": "F1", "sAMOTA": "sAMOTA", "MOTA": "MOTA", "FP": "CLR_FP", "IDSW": "IDSW"}
 
@@ -22,7 +23,7 @@ class Table(NamedTuple):
     """A table with no ``rows`` had no data, and is not shown."""
 
     title: str
-    rows: list[dict[str, object]]
+    rows: Sequence[Row]
     float_format: str = ".4f"
 
 
