@@ -68,3 +68,9 @@ def test_a_box_may_shrink_past_nothing_as_it_coasts():
     widths = iter([10, -1, -12])
     tracker = SimpleNamespace(step=lambda frame: Tracks([1], [[0, 0, next(widths), 20]]))
     assert len(track(tracker, DETECTIONS).results) == 3
+
+
+def test_a_track_that_has_taken_nothing_gets_a_modest_score_and_the_usual_class():
+    phantom = SimpleNamespace(step=lambda frame: Tracks([1], [BOX], rows=[-1]))
+    results = track(phantom, DETECTIONS).results
+    assert (set(results.scores), set(results.classes)) == ({0.8}, {3})

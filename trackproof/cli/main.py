@@ -40,6 +40,8 @@ class CommandPackage(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise BadInput(str(error)) from error
+        except MemoryError as error:
+            raise BadInput("out of memory; give fewer or shorter sequences at a time") from error
         except BrokenPipeError:
             raise
         except OSError as error:

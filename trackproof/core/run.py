@@ -43,13 +43,14 @@ class Run:
     def results(self) -> Sequence:
         """The reported tracks: what a results file holds and metrics score.
 
-        Each has the score, class and extras of the latest detection that its track took.
+        Each has the score, class and extras of the latest detection that its track took. Until it
+        takes one, it has those of the weakest detection of the commonest class.
         """
         source = self._latest_rows()[self.reported]
         if len(self.detections) == 0:
             return self.tracks.select(self.reported)
-        # A track that never took a detection has none to inherit from, and gets the first's.
-        source = np.maximum(source, 0)
+        if (unborn := source == NO_ROW).any():
+            source[unborn] = self._weakest_row()
         scores, classes = self.detections.scores, self.detections.classes
         return self.tracks.select(
             self.reported,
@@ -58,6 +59,14 @@ class Run:
             class_names=self.detections.class_names,
             extras={name: values[source] for name, values in self.detections.extras.items()},
         )
+
+    def _weakest_row(self) -> int:
+        scores, classes = self.detections.scores, self.detections.classes
+        rows = np.arange(len(self.detections))
+        if classes is not None:
+            labels, counts = np.unique(classes, return_counts=True)
+            rows = rows[classes == labels[counts.argmax()]]
+        return int(rows[0 if scores is None else scores[rows].argmin()])
 
     def _latest_rows(self) -> Ints:
         by_track = np.argsort(self.tracks.ids, kind="stable")
