@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
 from trackproof.harness.compare.results import Change, Comparison, Parting
-from trackproof.harness.stress.results import StressResults
+from trackproof.harness.stress.plan import with_values
 from trackproof.reports.charts import Curves
 from trackproof.reports.check import add_case as add_shrunk_case
 from trackproof.reports.digest import Digest, Table
@@ -84,7 +84,10 @@ def _title(comparison: Comparison) -> str:
 
 
 def _subtitle(comparison: Comparison) -> str:
-    old, new = (side.trackers[0].name for side in (comparison.baseline, comparison.candidate))
+    sides = [side.trackers[0] for side in (comparison.baseline, comparison.candidate)]
+    old, new = (tracker.name for tracker in sides)
+    if old == new:
+        old, new = (" ".join([tracker.name, *tracker.arguments[1:]]) for tracker in sides)
     return f"Baseline: {old}. Candidate: {new}. {extent(comparison.candidate)}"
 
 
@@ -224,9 +227,15 @@ def _add_scenes(page: Page, comparison: Comparison) -> None:
 
 def _curves(comparison: Comparison) -> list[Curves]:
     sides = {"baseline": comparison.baseline, "candidate": comparison.candidate}
-    both: StressResults = comparison.candidate.but(
-        trackers=[side.trackers[0].but(name=name) for name, side in sides.items()]
-    )
+    trackers = [side.trackers[0].but(name=name) for name, side in sides.items()]
+    # After --only, one side has more of the suite than the other.
+    old, new = (side.axes for side in sides.values())
+    axes = {
+        name: with_values(axis, set(axis.values) & set(old[name].values))
+        for name, axis in new.items()
+        if name in old
+    }
+    both = comparison.candidate.model_copy(update={"trackers": trackers, "axes": axes})
     changes = sorted(
         (change for change in comparison.changes if change.scope == "axis"), key=_gravity
     )

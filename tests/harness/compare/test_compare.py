@@ -120,6 +120,17 @@ def test_the_command_gates_on_a_committed_baseline(cli, tmp_path, baseline):
     assert "would replace" in refusal.output
 
 
+@pytest.mark.parametrize("part", ["misses", f"misses={MISSES['values'][-1]}"])
+def test_the_command_compares_one_part_of_a_whole_baseline(cli, tmp_path, baseline, part):
+    baseline.save(tmp_path / "baseline.json")
+    options = "--only", part, "--workers", 0
+    worse = cli("compare", "baseline.json", "bytetrack", "--set", "max_age=1", *options, status=1)
+    assert "Candidate: bytetrack --set max_age=1." in worse.stdout
+    assert "Curves" in (tmp_path / "trackproof-compare/report.html").read_text()
+    better = cli("compare", "trackproof-compare", "baseline.json", *options, "-o", "reverse")
+    assert "is better" in better.stdout
+
+
 def test_a_folder_named_after_a_tracker_does_not_stand_in_for_it(cli, tmp_path):
     small("bytetrack", detector="perfect", output=tmp_path / "sort")
     cli("compare", "./sort", "sort", "--workers", 0, status=1)
