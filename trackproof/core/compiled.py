@@ -1,8 +1,10 @@
-"""The decorator for compiled kernels."""
+"""The decorator for compiled kernels, and their cache."""
 
 import hashlib
 import logging
+import pickle
 import re
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -11,6 +13,9 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
+
+from trackproof.core.storage import atomic_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,20 +44,41 @@ def _compile(function: Function, fastmath: bool | set[str]) -> Function:
 
 
 class _KernelCache(FunctionCache):  # type: ignore[misc]
+    """numba's cache, with files that are named after all that went into them.
+
+    Its own index notices edits to one module only, and is written before the code that it points
+    to. An edit to a callee, a kill or a second process could each leave stale code in use.
+    """
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        # numba's own stamp covers one file, so an edit to a callee elsewhere would leave its
-        # callers stale.
-        self._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
+        self._prefix = f"{function.__module__}.{function.__qualname__}-"
+        self._stamp = _stamp(Path(function.__code__.co_filename))
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         # numba would first import its whole compiler, which takes longer than most commands.
         rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            if (loaded := self._load_overload(signature, target_context)) is not None:
-                return loaded
-        _announce_compilation()
-        return None
+        try:
+            stored = self._path(signature, target_context.codegen()).read_bytes()
+        except FileNotFoundError:
+            _announce_compilation()
+            return None
+        return self._impl.rebuild(target_context, pickle.loads(stored))
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if not self._impl.check_cachable(compiled):
+            return
+        for other in Path(self.cache_path).glob(f"{self._prefix}*"):
+            if not other.name.startswith(self._prefix + self._stamp):
+                other.unlink(missing_ok=True)
+        with atomic_path(self._path(signature, compiled.codegen)) as scratch:
+            scratch.write_bytes(dumps(self._impl.reduce(compiled)))
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        build = signature, codegen.magic_tuple(), numba.__version__, sys.implementation.cache_tag
+        return Path(
+            self.cache_path, f"{self._prefix}{self._stamp}-{_digest(repr(build).encode())}.nbc"
+        )
 
 
 @cache
@@ -71,9 +97,13 @@ def _stamp(module: Path) -> str:
             imported = _ROOT.joinpath(*name.decode().split(".")).with_suffix(".py")
             if imported not in modules and imported.exists():
                 modules.append(imported)
-    return hashlib.sha256(b"".join(map(_source, modules))).hexdigest()
+    return _digest(b"".join(map(_source, modules)))
 
 
 @cache
 def _source(module: Path) -> bytes:
     return module.read_bytes()
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
