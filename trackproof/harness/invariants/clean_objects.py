@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from trackproof.core.geometry import Geometry, positions, sizes
+from trackproof.core.arrays import Floats
+from trackproof.core.geometry import Geometry, geometry_of, positions, sizes
 from trackproof.harness.invariants.base import LISTED, NotApplicable, Source, Violation, invariant
 from trackproof.harness.invariants.edits import drifts
 from trackproof.harness.invariants.reading import (
@@ -49,15 +50,23 @@ def clean_object_is_reported(trial: Trial) -> None:
             raise Violation(
                 message,
                 "An object that is alone, slow and detected with the top score is reported.",
-                "A track is dropped by its age and not by its misses, or fails its own gate."
-                if earlier
-                else "The output is in other coordinates than the input."
-                if len(strays)
-                else "The birth threshold lies above the top score (declare score_range if scores "
-                "go higher), or a new track is never matched again, and so never confirmed.",
+                _why_unreported(earlier, strays),
                 frame,
                 earlier[-1:],
             )
+
+
+def _why_unreported(earlier_ids: list[int], strays: Floats) -> str:
+    if earlier_ids:
+        return "A track is dropped by its age and not by its misses, or fails its own gate."
+    if not len(strays):
+        return (
+            "The birth threshold lies above the top score (declare score_range if scores "
+            "go higher), or a new track is never matched again, and so never confirmed."
+        )
+    if geometry_of(strays) is Geometry.BOX and (sizes(strays) < 0).any():
+        return "The output has a width and a height where x2 and y2 belong."
+    return "The output is in other coordinates than the input."
 
 
 @invariant(scenes=_CLEAN, nudges=drifts)

@@ -195,8 +195,9 @@ def _calls(error: BaseException | None) -> str:
 
 def calls_text(calls: list[traceback.FrameSummary]) -> str:
     """The innermost calls that are not ours, by file names that are the same on every machine."""
-    harness = Path(__file__).parents[1]
-    ours = [k for k, call in enumerate(calls) if Path(call.filename).is_relative_to(harness)]
+    package = Path(__file__).parents[2]
+    callers = {package / "harness", package / "trackers" / "adapters"}
+    ours = [k for k, call in enumerate(calls) if callers & set(Path(call.filename).parents)]
     return "\n".join(
         f"{Path(call.filename).name}, line {call.lineno}, in {call.name}\n    {call.line}".strip()
         for call in calls[max(ours, default=-1) + 1 :][-_MOST_CALLS:]
