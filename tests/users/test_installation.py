@@ -16,7 +16,7 @@ from packaging.version import Version
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 PYTHONS = re.findall(r"Python :: (3\.\d+)", str(PROJECT["classifiers"]))
-# Its import name, `trackers`, is one that a careless package would take too.
+# Roboflow's package is called `trackers`, as one of our subpackages is.
 ROBOFLOW = ["-r", ROOT / "tests/peers/trackers/requirements.txt"]
 UV = [sys.executable, "-m", "uv"]
 MAIN_JOB = ["stress", "bytetrack", "--effort=quick", "--detector=mot17-frcnn", "--workers=1"]
@@ -58,9 +58,9 @@ class Installation:
         assert "Warning" not in done.stderr
         return done
 
-    def assert_roboflow_is_tracked_and_scored(self):
+    def assert_tracks_and_scores(self, tracker):
         self.trackproof("simulate", "crossing", "-o", "scene")
-        self.trackproof("track", "roboflow:bytetrack", "scene", "-o", "tracks")
+        self.trackproof("track", tracker, "scene", "-o", "tracks")
         scores = json.loads(self.trackproof("eval", "scene", "tracks", "--json").stdout)
         assert scores["combined"]["HOTA"] > 0.3
 
@@ -93,7 +93,7 @@ def test_read_only_wheel_on_the_newest_versions(repository, tmp_path):
 
     assert "Compiling" in installation.assert_main_job_runs().stderr
     assert "Compiling" not in installation.trackproof(*MAIN_JOB, "--only", "misses").stderr
-    installation.assert_roboflow_is_tracked_and_scored()
+    installation.assert_tracks_and_scores("roboflow:bytetrack")
     assert set(package.rglob("*")) == shipped
 
 
@@ -108,7 +108,12 @@ def test_git_url_on_the_oldest_versions(repository, tmp_path):
         assert installed[requirement.name].release[:2] == (*Version(bound.version).release, 0)[:2]
 
     installation.assert_main_job_runs()
-    installation.trackproof("tune", "bytetrack", "--trials", "2", "--workers", "0")
+    installation.trackproof(
+        "compare", "trackproof-stress/results.json", "bytetrack", "--only=misses"
+    )
+    installation.assert_tracks_and_scores("bytetrack")
+    installation.trackproof("calibrate", "scene", "scene")
+    installation.trackproof("tune", "bytetrack", "--data=scene", "--trials=2", "--workers=0")
     # Last, because it needs a newer NumPy and SciPy.
     installation.pip("install", f"git+{repository.as_uri()}", *ROBOFLOW)
-    installation.assert_roboflow_is_tracked_and_scored()
+    installation.assert_tracks_and_scores("roboflow:bytetrack")
