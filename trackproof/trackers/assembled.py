@@ -84,7 +84,7 @@ class AssembledTracker:
         self._state_bytes = np.zeros(STATE.itemsize, np.uint8)
         self._table_bytes = np.zeros(0, np.uint8)
         self._memory: Embeddings = _NO_EMBEDDINGS
-        self._live = self._room = 0
+        self._live = self._room = self._used = 0
         self._adopt(self.design)
 
     @property

@@ -68,6 +68,7 @@ def fill_affinities(
         for k in range(len(rows)):
             out[k] = _cuboid_affinity(measured, rows[k], expected, column, track, motion, kind)
         return
+    # A literal axis would compile _spread a second time.
     reach = math.sqrt(stage.gate * _spread(track, motion, np.int64(X)))
     for k in range(len(rows)):
         out[k] = BARRED
@@ -89,7 +90,7 @@ def fill_affinities(
 
 
 @kernel
-def _spread(track: Record, motion: Record, axis: int) -> float:
+def _spread(track: Record, motion: Record, axis: int | np.int64) -> float:
     """The variance of the innovation on one axis."""
     variance: float = track.axes[axis].pp + measurement_variance(track, motion.axes[axis])
     return variance
