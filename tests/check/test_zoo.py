@@ -2,10 +2,11 @@ import json
 from functools import cache
 from statistics import median
 
+import numpy as np
 import pytest
 
 from tests.check.direct import search
-from tests.check.zoo import FATAL, ZOO, MaxOfNothing
+from tests.check.zoo import FATAL, ZOO, EightBitIds, MaxOfNothing
 from trackproof.harness.check.cases import Case
 from trackproof.harness.invariants.catalogue import INVARIANTS
 
@@ -48,3 +49,8 @@ def test_one_crash_does_not_hide_another():
 
     cases = search(TwoCrashes, ["no_crash"], effort="quick").tallies["no_crash"].cases
     assert [case.kind.split()[0] for case in cases] == ["ValueError", "IndexError"]
+
+
+def test_a_limit_on_one_frame_does_not_limit_turnover():
+    found = search(EightBitIds, ["ids_are_unique"], effort="quick", max_objects=5)
+    assert np.bincount(found.tallies["ids_are_unique"].case.scene.frames).max() <= 5

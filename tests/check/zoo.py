@@ -138,6 +138,12 @@ class EightBitIds(Nearest):
         return super().new_id(label) % 256
 
 
+@breaks("ids_are_unique")
+class TenBitIds(Nearest):
+    def new_id(self, label):
+        return super().new_id(label) % 1024
+
+
 @breaks("rows_are_valid")
 class KeepsStaleRow(Nearest):
     def miss(self, track):

@@ -1,6 +1,7 @@
 """Running a saved case again."""
 
 import os
+import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -88,7 +89,10 @@ def _debug(rig: Rig, case: Case) -> None:
 
     def pause(tracker: Any, frame: int, detections: Detections) -> None:
         if frame == failing:
-            # The rig next calls tracker.step(detections): step on, and into it.
+            sys.stderr.write(
+                f"Paused before frame {frame}, with `tracker` and `detections` in scope. To stop "
+                "in your own code, enter `b FILE:LINE` and then `c`.\n"
+            )
             breakpoint()
 
     rig.trace(case.scene, before=pause)

@@ -167,7 +167,8 @@ def id_stays_near_its_track(trial: Trial) -> None:
                 f"{number(round(jumps[k], 1))} away.",
                 "An object that appears far from every track gets an ID of its own.",
                 "A match is accepted without a gate (or with a gate on one axis, or on some "
-                "tracks only), or the ID of an ended track is given out again.",
+                "tracks only), or an ID is given out again: that of an ended track, or by a "
+                "counter that wraps round.",
                 now,
                 [tracks.ids[new]],
             )

@@ -14,6 +14,10 @@ from trackproof.harness.strategies import boundaries
 from trackproof.harness.strategies.world import HORIZON, World
 
 _NO_GAP = "no track was seen to survive a gap"
+_WINDOW = (
+    " If misses are meant to count within a long window (M of the last N), declare this under "
+    "expected_failures."
+)
 
 
 class Return:
@@ -176,7 +180,7 @@ def _survives_second_gap(trial: Trial, what: str, cause: str) -> None:
             f"Track {first.before} survives a gap of {frames_text(gap)}, but after it has "
             f"recovered, {what} ends it",
             f"A track that has survived a gap and recovered from it survives {what}.",
-            cause,
+            cause + _WINDOW,
         )
 
 

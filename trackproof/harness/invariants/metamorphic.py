@@ -55,8 +55,9 @@ def row_order_is_irrelevant(trial: Trial) -> None:
             trial.run_on(scene.select(order)),
             change,
             expected="The order of a frame's detections changes nothing.",
-            cause="Matching is first come, first served and not best first; or one column is "
-            "sorted or filtered, and another is not.",
+            cause="Matching is first come, first served and not best first (tracks that choose in "
+            "turn do so in the order of the rows that started them); or one column is sorted or "
+            "filtered, and another is not.",
         )
 
 

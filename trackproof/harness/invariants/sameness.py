@@ -27,6 +27,7 @@ class Difference(NamedTuple):
     ids: list[int]
     first: str
     second: str
+    note: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,13 @@ def difference(first: Shown, second: Shown, world: World, tolerance: float) -> D
             free = ~np.isin(ids[1][theirs], list(partners.values()))
             candidates = theirs[free if partner is None else ids[1][theirs] == partner]
             if not len(candidates):
-                return Difference(frame, [ids[0][row]], first.text(frame), second.text(frame))
+                texts, note = (first.text(frame), second.text(frame)), ""
+                if partner not in (None, ids[0][row]):
+                    note = (
+                        f" Until then, track {ids[0][row]} of the first run was track {partner} "
+                        "of the second."
+                    )
+                return Difference(frame, [ids[0][row]], *texts, note)
             errors = _errors(first.boxes[[row]], second.boxes[candidates], world)
             other = candidates[errors.argmin()]
             if errors.min() > tolerance:
@@ -120,7 +127,7 @@ def parting(found: Difference, runs: dict[str, Run], expected: str, cause: str) 
     change = list(runs)[1]
     return Violation(
         f"In frame {found.frame} the tracker reports {found.first}, "
-        f"but {change} it reports {found.second}.",
+        f"but {change} it reports {found.second}.{found.note}",
         expected,
         cause,
         found.frame,

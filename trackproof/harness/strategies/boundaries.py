@@ -15,6 +15,8 @@ _MOST_GAPS = 40
 _LONG_RUN = 1100
 # Overlaps of cuboids in plain Python take a hundred times as long as those of boxes.
 _CROWDS = {Geometry.BOX: 260, Geometry.POINT: 260, Geometry.CUBOID: 66}
+# Enough to bring round a counter of 8 bits or, where it is cheap, of three digits or 10 bits.
+_PASSERS = {Geometry.BOX: 1040, Geometry.POINT: 1040, Geometry.CUBOID: 300}
 
 
 def single_gaps(world: World) -> Iterator[Script]:
@@ -122,10 +124,14 @@ def crowds(world: World) -> Iterator[Script]:
 
 
 def turnover(world: World) -> Iterator[Script]:
-    """One object that stays, while hundreds of others come and go."""
+    """One object that stays, while up to a thousand others come and go."""
     lasts = (world.confirm or 1) + 1
-    at_once = 4 if world.geometry is Geometry.CUBOID else 8
-    places = world.remote_places(300)
+    at_once = min(4 if world.geometry is Geometry.CUBOID else 8, world.max_objects - 1)
+    if not at_once:
+        return
+    # The declared limit is on one frame, and not on how many may pass.
+    count = _PASSERS[world.geometry]
+    places = replace(world, max_objects=count + 1).remote_places(count)
     passers = [Actor(place, lasts, after=k // at_once * lasts) for k, place in enumerate(places)]
     frames = math.ceil(len(places) / at_once) * lasts + world.settled
     yield Script(world, (Actor(world.home, frames), *passers), rows="rotating")
