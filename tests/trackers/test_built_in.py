@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -194,6 +196,38 @@ def test_any_array_is_tracked_or_refused(name, frames):
             continue
         assert np.isfinite(tracks.boxes).all()
         assert (tracks.rows < len(boxes)).all()
+
+
+@pytest.mark.parametrize("name", ["sort", "bytetrack", "botsort", "deepsort", "kinematic"])
+def test_a_step_that_outgrows_its_space_is_taken_only_once(name):
+    cramped, roomy = make_tracker(name), make_tracker(name)
+    roomy._make_room(1000, 100_000)
+    for step in range(4):
+        # Two objects set off alone, so that a second prediction would move them.
+        pile = shifted(*np.linspace(0, 10, 60)) if step > 1 else []
+        boxes = shifted(1000 + 5 * step, 2000 - 5 * step) + pile
+        frame = Detections(boxes, embeddings=np.ones((len(boxes), 2)))
+        space = cramped._space
+        expected, found = roomy.step(frame), cramped.step(frame)
+        np.testing.assert_array_equal(found.boxes, expected.boxes)
+        np.testing.assert_array_equal(found.rows, expected.rows)
+    assert cramped._space is not space
+
+
+def test_a_pile_of_boxes_beyond_the_limit_is_refused():
+    tracker, pile = make_tracker("sort"), Detections([BOX] * 7100)
+    tracker.step(pile)
+    with pytest.raises(InputError, match="limit is 50,000,000"):
+        tracker.step(pile)
+    assert tracker.step(Detections([BOX])).rows.max() == 0
+
+
+def test_a_copy_of_a_tracker_goes_its_own_way():
+    tracker = make_tracker("bytetrack")
+    story(tracker, "AA")
+    twin = copy.deepcopy(tracker)
+    assert story(tracker, "-" * 31 + "AA").endswith("-2")
+    assert story(twin, "A") == "1"
 
 
 def test_one_part_of_a_design_can_be_changed():

@@ -1,19 +1,34 @@
 """Compiled assignment solvers. Each returns, for every row, its column or ``UNASSIGNED``."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
-from trackproof.core.compiled import kernel
+from trackproof.core.compiled import kernel, lean_kernel
 
 UNASSIGNED = -1
+
+
+class Candidates(NamedTuple):
+    """Pairs of a row and a column, and what each would gain."""
+
+    rows: Ints
+    columns: Ints
+    gains: Floats
 
 
 @kernel
 def unassigned(count: int) -> Ints:
     partners = np.empty(count, np.int64)
-    for k in range(count):
-        partners[k] = UNASSIGNED
+    _unassign(partners)
     return partners
+
+
+@lean_kernel
+def _unassign(partners: Ints) -> None:
+    for k in range(len(partners)):
+        partners[k] = UNASSIGNED
 
 
 @kernel
@@ -69,18 +84,30 @@ def assign_sparse(
     ``rows`` must be ascending. A search visits only the pairs that compete with its row, so the
     time is close to linear in the number of candidates.
     """
-    column_of, row_of = unassigned(row_count), unassigned(column_count)
-    contested = False
     for pair in range(len(rows)):
         row, column = rows[pair], columns[pair]
         if not (0 <= row < row_count and 0 <= column < column_count):
             raise ValueError("a candidate pair lies outside the matrix")
+    column_of, row_of = np.empty(row_count, np.int64), np.empty(column_count, np.int64)
+    assign_sparse_into(rows, columns, gains, np.empty(row_count), column_of, row_of)
+    return column_of
+
+
+@lean_kernel
+def assign_sparse_into(
+    rows: Ints, columns: Ints, gains: Floats, profit: Floats, column_of: Ints, row_of: Ints
+) -> None:
+    """``assign_sparse`` into the caller's arrays. ``profit`` needs a place for each row."""
+    _unassign(column_of)
+    _unassign(row_of)
+    for row in range(len(column_of)):
+        profit[row] = 0.0
     # Each row bids for its best column; where no two collide, that is already the optimum.
-    profit = np.zeros(row_count)
     for pair in range(len(rows)):
         if gains[pair] > profit[rows[pair]]:
             profit[rows[pair]], column_of[rows[pair]] = gains[pair], columns[pair]
-    for row in range(row_count):
+    contested = False
+    for row in range(len(column_of)):
         if column_of[row] == UNASSIGNED:
             continue
         if row_of[column_of[row]] == UNASSIGNED:
@@ -89,7 +116,6 @@ def assign_sparse(
             column_of[row], contested = UNASSIGNED, True
     if contested:
         _settle_contests(rows, columns, gains, profit, column_of, row_of)
-    return column_of
 
 
 @kernel
@@ -158,8 +184,15 @@ def descending(values: Floats) -> Ints:
 
     A merge sort of its own, because NumPy's sorts take numba seconds to compile.
     """
+    order = np.empty(len(values), np.int64)
+    descending_into(values, order, np.empty(len(values), np.int64))
+    return order
+
+
+@lean_kernel
+def descending_into(values: Floats, order: Ints, merged: Ints) -> None:
+    """``descending`` into ``order``, with ``merged`` to work in."""
     count = len(values)
-    order, merged = np.empty(count, np.int64), np.empty(count, np.int64)
     for k in range(count):
         order[k] = k
     width = 1
@@ -174,9 +207,9 @@ def descending(values: Floats) -> Ints:
                 else:
                     merged[k] = order[right]
                     right += 1
-        order, merged = merged, order
+        for k in range(count):
+            order[k] = merged[k]
         width *= 2
-    return order
 
 
 @kernel
@@ -184,9 +217,19 @@ def assign_greedily(
     rows: Ints, columns: Ints, gains: Floats, row_count: int, column_count: int
 ) -> Ints:
     """Take candidate pairs from the greatest gain down, wherever both sides are still free."""
-    column_of, row_of = unassigned(row_count), unassigned(column_count)
+    column_of, row_of = np.empty(row_count, np.int64), np.empty(column_count, np.int64)
+    assign_greedily_into(rows, columns, gains, column_of, row_of)
+    return column_of
+
+
+@kernel
+def assign_greedily_into(
+    rows: Ints, columns: Ints, gains: Floats, column_of: Ints, row_of: Ints
+) -> None:
+    """``assign_greedily`` into the caller's arrays."""
+    _unassign(column_of)
+    _unassign(row_of)
     for pair in descending(gains):
         row, column = rows[pair], columns[pair]
         if column_of[row] == UNASSIGNED and row_of[column] == UNASSIGNED:
             column_of[row], row_of[column] = column, row
-    return column_of

@@ -28,7 +28,7 @@ def kernel(function: Function) -> Function:
 
     Division by zero gives infinity or NaN, as in NumPy. Bounds are not checked.
     """
-    return _compile(function, fastmath=False)
+    return _compile(function)
 
 
 def summing_kernel(function: Function) -> Function:
@@ -36,8 +36,23 @@ def summing_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc"})
 
 
-def _compile(function: Function, fastmath: bool | set[str]) -> Function:
-    dispatcher = numba.njit(error_model="numpy", no_cfunc_wrapper=True, fastmath=fastmath)(function)
+def lean_kernel(function: Function) -> Function:
+    """A kernel that is inlined and counts no references, which halves the cost of calling it.
+
+    It cannot allocate, and no array may be returned between it and another kind of kernel.
+    """
+    return _compile(function, lean=True)
+
+
+def _compile(function: Function, fastmath: bool | set[str] = False, lean: bool = False) -> Function:
+    # An option that is left out would be inherited from the first caller.
+    dispatcher = numba.njit(
+        error_model="numpy",
+        no_cfunc_wrapper=True,
+        fastmath=fastmath,
+        forceinline=lean,
+        _nrt=not lean,
+    )(function)
     if not numba.config.DISABLE_JIT:
         dispatcher._cache = _KernelCache(function)
     return cast(Function, dispatcher)

@@ -9,20 +9,21 @@ import math
 import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
-from trackproof.core.compiled import kernel
+from trackproof.core.assignment import Candidates
+from trackproof.core.compiled import kernel, lean_kernel
 from trackproof.core.geometry import HEIGHT, LENGTH, WIDTH, X1, X2, Y1, Y2, YAW, X, Y, Z
 
 _ROUNDING = 1e-12
 _CORNERS = 4
 
 
-@kernel
+@lean_kernel
 def box_area(boxes: Floats, i: int) -> float:
     area: float = (boxes[i, X2] - boxes[i, X1]) * (boxes[i, Y2] - boxes[i, Y1])
     return area
 
 
-@kernel
+@lean_kernel
 def box_intersection(a: Floats, i: int, b: Floats, j: int) -> float:
     """The area that box ``a[i]`` shares with box ``b[j]``."""
     width: float = min(a[i, X2], b[j, X2]) - max(a[i, X1], b[j, X1])
@@ -30,7 +31,7 @@ def box_intersection(a: Floats, i: int, b: Floats, j: int) -> float:
     return max(width, 0.0) * max(height, 0.0)
 
 
-@kernel
+@lean_kernel
 def box_iou(a: Floats, i: int, b: Floats, j: int) -> float:
     shared = box_intersection(a, i, b, j)
     return shared / (box_area(a, i) + box_area(b, j) - shared) if shared > 0.0 else 0.0
@@ -40,47 +41,72 @@ def box_iou(a: Floats, i: int, b: Floats, j: int) -> float:
 def overlapping_boxes(a: Floats, b: Floats, min_iou: float) -> tuple[Ints, Ints, Floats]:
     """Every pair of boxes with an IoU above zero and at least ``min_iou``.
 
-    Returns the rows of ``a`` (ascending), the rows of ``b``, and the IoUs. Boxes are binned by
-    their left edge, so a crowd costs far less than all its pairs.
+    Returns the rows of ``a`` (ascending), the rows of ``b``, and the IoUs.
+    """
+    every, bins = np.empty(max(len(a), len(b)), np.int64), np.empty(2 * len(b) + 2, np.int64)
+    for k in range(len(every)):
+        every[k] = k
+    capacity = 4 * (len(a) + len(b)) + 1
+    while True:
+        found = Candidates(
+            np.empty(capacity, np.int64), np.empty(capacity, np.int64), np.empty(capacity)
+        )
+        count = list_overlaps(a, every[: len(a)], b, every[: len(b)], min_iou, bins, found)
+        if count < capacity:
+            return found.rows[:count], found.columns[:count], found.gains[:count]
+        capacity = count + 1
+
+
+@lean_kernel
+def list_overlaps(
+    a: Floats, rows: Ints, b: Floats, columns: Ints, min_iou: float, bins: Ints, found: Candidates
+) -> int:
+    """Write to ``found`` what ``overlapping_boxes`` finds among ``a[rows]`` and ``b[columns]``.
+
+    Returns the number of pairs. Unless ``found`` is longer than that, call again with one that is.
+    Boxes are binned by their left edge, so a crowd costs far less than all its pairs. That needs
+    ``2 * len(columns) + 2`` places in ``bins``.
     """
     left, right, widest = np.inf, -np.inf, 0.0
-    for j in range(len(b)):
+    for j in columns:
         left, right = min(left, b[j, X1]), max(right, b[j, X1])
         widest = max(widest, b[j, X2] - b[j, X1])
-    last_bin = len(b) - 1.0
+    last_bin = len(columns) - 1.0
     scale = last_bin / (right - left) if right > left else 0.0
 
     # A counting sort, after which bin k holds binned[starts[k]:starts[k + 1]].
-    scratch = np.zeros(2 * len(b) + 2, np.int64)
-    starts, binned = scratch[: len(b) + 2], scratch[len(b) + 2 :]
-    for j in range(len(b)):
+    starts, binned = bins[: len(columns) + 2], bins[len(columns) + 2 :]
+    for k in range(len(starts)):
+        starts[k] = 0
+    for j in columns:
         starts[_bin(b[j, X1] - left, scale, last_bin) + 2] += 1
-    for k in range(len(b)):
+    for k in range(len(columns)):
         starts[k + 2] += starts[k + 1]
-    for j in range(len(b)):
+    for j in columns:
         slot = _bin(b[j, X1] - left, scale, last_bin) + 1
         binned[starts[slot]] = j
         starts[slot] += 1
 
-    capacity = 4 * (len(a) + len(b))
-    while True:
-        rows, columns = np.empty(capacity, np.int64), np.empty(capacity, np.int64)
-        ious = np.empty(capacity)
-        count = 0
-        for i in range(len(a)):
-            first = starts[_bin(a[i, X1] - widest - left, scale, last_bin)]
-            for k in range(first, starts[_bin(a[i, X2] - left, scale, last_bin) + 1]):
-                iou = box_iou(a, i, b, binned[k])
-                if iou > 0.0 and iou >= min_iou:
-                    if count < capacity:
-                        rows[count], columns[count], ious[count] = i, binned[k], iou
-                    count += 1
-        if count <= capacity:
-            return rows[:count], columns[:count], ious[:count]
-        capacity = count
+    count, last = 0, len(found.rows) - 1
+    for i in rows:
+        first = starts[_bin(a[i, X1] - widest - left, scale, last_bin)]
+        for k in range(first, starts[_bin(a[i, X2] - left, scale, last_bin) + 1]):
+            # The next pair overwrites one that is apart: a branch here is hard to predict.
+            slot = min(count, last)
+            found.rows[slot], found.columns[slot] = i, binned[k]
+            count += box_intersection(a, i, b, binned[k]) > 0.0
+    if count > last:
+        return count
+    kept = 0
+    for pair in range(count):
+        i, j = found.rows[pair], found.columns[pair]
+        iou = box_iou(a, i, b, j)
+        found.rows[kept], found.columns[kept], found.gains[kept] = i, j, iou
+        kept += iou > 0.0 and iou >= min_iou
+    return kept
 
 
-@kernel
+@lean_kernel
 def _bin(distance: float, scale: float, last_bin: float) -> int:
     place = distance * scale
     # Written so that NaN lands in the first bin, and never becomes an index.

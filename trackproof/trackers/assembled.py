@@ -14,16 +14,27 @@ from trackproof.core.settings import Settings
 from trackproof.trackers.parts.appearance import Embeddings
 from trackproof.trackers.parts.life_cycle import LifeCycle
 from trackproof.trackers.parts.motion import Motion
+from trackproof.trackers.parts.scratch import new_space
 from trackproof.trackers.parts.stage import Affinity, Stage
-from trackproof.trackers.parts.step import DESIGN, MAX_STAGES, STATE, UnusableFrameError, advance
+from trackproof.trackers.parts.step import (
+    DESIGN,
+    MAX_STAGES,
+    STATE,
+    STATE_BYTES,
+    UnusableFrameError,
+    WrongGeometryError,
+    advance,
+)
 from trackproof.trackers.parts.table import TRACK, Table, pack
 
 MAX_BOXES = 100_000
 MAX_COMPARED_PAIRWISE = 5_000
+MAX_PAIRS = 50_000_000
 
 Use = bool | Literal["auto"]
 
 _STEPS_IN_OUTPUTS = 16
+_LEAST_OUTPUTS = 1024
 _new = object.__new__
 _NO_CLASSES = np.empty(0, np.int64)
 _NO_EMBEDDINGS = np.empty((0, 0), np.float32)
@@ -81,16 +92,17 @@ class AssembledTracker:
 
     def reset(self) -> None:
         """Forget every track."""
-        self._state_bytes = np.zeros(STATE.itemsize, np.uint8)
-        self._table_bytes = np.zeros(0, np.uint8)
+        self._store = np.zeros(STATE_BYTES, np.uint8)
         self._memory: Embeddings = _NO_EMBEDDINGS
+        self._space = new_space(0)
         self._live = self._room = self._used = 0
+        self._time_step = 1.0
         self._adopt(self.design)
 
     @property
     def table(self) -> Table:
         """A view of the live tracks' records, as the parts' kernels take them."""
-        return self._table_bytes.view(TRACK)[: self._live]
+        return self._store[STATE_BYTES:].view(TRACK)[: self._live]
 
     def _adopt(self, design: Design) -> None:
         self.design = design
@@ -98,47 +110,41 @@ class AssembledTracker:
         uses = {"warp": design.camera_motion, "embeddings": design.appearance}
         self.inputs = frozenset(name for name, use in uses.items() if use)
         self._columns = design.motion.axis_count
-        self._state_bytes.view(STATE)["design"] = _packed(design)
+        self._store[:STATE_BYTES].view(STATE)["design"] = _packed(design)
         self._renew_outputs()
 
     def step(self, detections: Detections, /) -> Tracks:
-        return self._advance(detections, 1.0)
-
-    def _advance(self, detections: Detections, dt: float) -> Tracks:
-        boxes, classes = detections.boxes, detections.classes
-        count, columns = boxes.shape
-        if count and columns != self._columns:
-            raise InputError(
-                f"this tracker follows {self.geometry} shapes ({self._columns} columns), but was "
-                f"given {geometry_of(boxes)} shapes ({columns} columns)"
-            )
-        start = self._used
-        if self._live + count > self._room or start + self._live + count > len(self._ids):
-            self._make_room(count)
-            start = self._used
-        embeddings, warp = _NO_EMBEDDINGS, _NO_WARP
+        classes, embeddings, warp = detections.classes, _NO_EMBEDDINGS, _NO_WARP
         if self.inputs:
             embeddings, warp = self._embeddings_of(detections), self._warp_of(detections)
-        try:
-            self._live = advance(
-                self._state_bytes,
-                self._table_bytes,
-                self._memory,
-                boxes,
-                detections.scores,
-                _NO_CLASSES if classes is None else classes,
-                embeddings,
-                warp,
-                dt,
-                self._ids,
-                self._boxes,
-                self._rows,
-                self._reported,
-                start,
-            )
-        except UnusableFrameError as error:
-            raise InputError(str(error)) from None
-        stop = self._used = start + self._live
+        while True:
+            start = self._used
+            try:
+                live = advance(
+                    self._store,
+                    self._memory,
+                    self._space,
+                    detections.boxes,
+                    detections.scores,
+                    _NO_CLASSES if classes is None else classes,
+                    embeddings,
+                    warp,
+                    self._time_step,
+                    self._ids,
+                    self._boxes,
+                    self._rows,
+                    self._reported,
+                    start,
+                )
+            except WrongGeometryError:
+                raise self._wrong_geometry(detections.boxes) from None
+            except UnusableFrameError as error:
+                raise InputError(str(error)) from None
+            if live >= 0:
+                break
+            self._make_room(len(detections), -live)
+        self._live = live
+        stop = self._used = start + live
         # These rows of the outputs are never written again, so Tracks need not copy them.
         tracks = _new(Tracks)
         tracks.ids = self._ids[start:stop]
@@ -148,22 +154,36 @@ class AssembledTracker:
         tracks.velocities = tracks.accelerations = tracks.covariances = None
         return tracks
 
-    def _make_room(self, count: int) -> None:
-        """Let the table and the outputs take the live tracks and ``count`` new ones."""
+    def _wrong_geometry(self, boxes: Floats) -> InputError:
+        return InputError(
+            f"this tracker follows {self.geometry} shapes ({self._columns} columns), but was "
+            f"given {geometry_of(boxes)} shapes ({boxes.shape[1]} columns)"
+        )
+
+    def _make_room(self, count: int, pairs: int) -> None:
+        """Let every array take the live tracks, ``count`` new ones, and so many candidate pairs."""
         limit = MAX_BOXES if self.geometry is Geometry.BOX else MAX_COMPARED_PAIRWISE
         if count > limit:
             raise InputError(f"a frame has {count:,} detections; the limit is {limit:,}")
+        if pairs > MAX_PAIRS:
+            raise InputError(
+                f"{pairs:,} pairs of a track and a detection are close enough to match in one "
+                f"frame; the limit is {MAX_PAIRS:,}"
+            )
         if self._live + count > self._room:
-            self._room = 2 * (self._live + count)
-            table, memory = self._table_bytes, self._memory
-            self._table_bytes = np.zeros(self._room * TRACK.itemsize, np.uint8)
-            self._memory = np.zeros((self._room, memory.shape[1]), np.float32)
-            self._table_bytes[: len(table)] = table
+            room, store, memory = 2 * (self._live + count), self._store, self._memory
+            self._space = new_space(room)
+            self._memory = np.zeros((room, memory.shape[1]), np.float32)
             self._memory[: len(memory)] = memory
+            self._store = np.zeros(STATE_BYTES + room * TRACK.itemsize, np.uint8)
+            self._store[: len(store)] = store
+            self._room = room
+        if pairs >= self._space.shape[1]:
+            self._space = new_space(self._room, pairs + pairs // 4)
         self._renew_outputs()
 
     def _renew_outputs(self) -> None:
-        rows = _STEPS_IN_OUTPUTS * self._room
+        rows = max(_STEPS_IN_OUTPUTS * self._room, _LEAST_OUTPUTS)
         self._ids, self._rows = np.empty(rows, np.int64), np.empty(rows, np.int64)
         self._boxes, self._reported = np.empty((rows, self._columns)), np.empty(rows, np.bool_)
         self._used = 0

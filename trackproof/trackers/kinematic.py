@@ -158,7 +158,8 @@ class Kinematic(ConfiguredTracker):
             raise InputError(
                 f"the time stamp went from {previous} to {time}; it must be seconds, in order"
             )
-        tracks = self._advance(detections, dt)
+        self._time_step = dt
+        tracks = super().step(detections)
         self._time = time
         order, dimensions = self.settings.order, self.design.stages[0].gated_axes
         tracks.velocities, accelerations, tracks.covariances = read_estimates(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
-from trackproof.core.compiled import kernel
+from trackproof.core.compiled import kernel, lean_kernel
 from trackproof.core.geometry import HEIGHT, YAW, X, Y, Z
 from trackproof.core.overlap import cuboid_giou, cuboid_iou
 from trackproof.trackers.parts.appearance import Embeddings, cosine
@@ -35,7 +35,7 @@ class Prediction(NamedTuple):
     memory: Embeddings
 
 
-@kernel
+@lean_kernel
 def refine_overlaps(
     rows: Ints, columns: Ints, ious: Floats, frame: Frame, prediction: Prediction, stage: Record
 ) -> None:

@@ -4,7 +4,7 @@ import math
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from trackproof.core.compiled import kernel
+from trackproof.core.compiled import lean_kernel
 from trackproof.core.protocol import NO_ROW
 from trackproof.core.settings import Settings
 from trackproof.trackers.parts.stage import Unbounded
@@ -39,7 +39,7 @@ LIFE_CYCLE = record_type(
 )
 
 
-@kernel
+@lean_kernel
 def age(tracks: Table) -> None:
     """Open a step: every track has missed it until it is matched."""
     for track in tracks:
@@ -47,13 +47,13 @@ def age(tracks: Table) -> None:
         track.misses += 1
 
 
-@kernel
+@lean_kernel
 def begin(track: Record, identifier: int, row: int, category: int) -> None:
     track.id, track.row, track.category = identifier, row, category
     track.hits = track.misses = track.established = 0
 
 
-@kernel
+@lean_kernel
 def review(track: Record, life_cycle: Record, step: int) -> bool:
     """Close step number ``step``, counted from 1, and tell whether the track lives on."""
     if track.row != NO_ROW:

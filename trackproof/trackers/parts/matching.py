@@ -7,10 +7,11 @@ from trackproof.core.assignment import (
     UNASSIGNED,
     assign_dense,
     assign_greedily,
-    assign_sparse,
+    assign_greedily_into,
+    assign_sparse_into,
 )
-from trackproof.core.compiled import kernel
-from trackproof.core.overlap import overlapping_boxes
+from trackproof.core.compiled import kernel, lean_kernel
+from trackproof.core.overlap import list_overlaps
 from trackproof.core.protocol import NO_ROW
 from trackproof.trackers.parts.affinity import (
     Frame,
@@ -18,8 +19,9 @@ from trackproof.trackers.parts.affinity import (
     fill_affinities,
     refine_overlaps,
 )
+from trackproof.trackers.parts.scratch import Scratch
 from trackproof.trackers.parts.stage import Affinity, Among, Matcher
-from trackproof.trackers.parts.table import Record
+from trackproof.trackers.parts.table import Record, Table
 
 # Each detection has a standing: free, taken, or else the affinity of a pair that was undone.
 # Those not taken are born in descending order of it.
@@ -28,43 +30,46 @@ FREE, TAKEN = np.inf, -np.inf
 _LEAST_GAIN = 1e-12
 
 
-@kernel
+@lean_kernel
 def associate(
-    frame: Frame, standing: Floats, prediction: Prediction, motion: Record, stage: Record
-) -> None:
-    """Give unmatched tracks the ``row`` of a detection, and mark its ``standing`` as taken."""
-    tracks = prediction.tracks
+    frame: Frame, prediction: Prediction, motion: Record, stage: Record, scratch: Scratch
+) -> int:
+    """Give unmatched tracks the ``row`` of a detection, and mark its standing as taken.
+
+    Returns 0, or else the number of candidate pairs for which ``scratch`` was too small.
+    """
+    tracks, standing = prediction.tracks, scratch.standing
     levels = 1
     if stage.cascade:
         for track in tracks:
             levels = max(levels, track.misses)
-    rows, columns = np.empty(len(standing), np.int64), np.empty(len(tracks), np.int64)
     for level in range(1, levels + 1):
         row_count = column_count = 0
-        for row in range(len(standing)):
+        for row in range(len(frame.scores)):
             if standing[row] != TAKEN and stage.min_score <= frame.scores[row] < stage.max_score:
-                rows[row_count] = row
+                scratch.rows[row_count] = row
                 row_count += 1
         if row_count == 0:
-            return
+            break
         for column in range(len(tracks)):
             track = tracks[column]
             if _takes_part(track, stage.among) and (track.misses == level or not stage.cascade):
-                columns[column_count] = column
+                scratch.columns[column_count] = column
                 column_count += 1
         if column_count == 0:
             continue
+        rows, columns = scratch.rows[:row_count], scratch.columns[:column_count]
         if stage.gate_after:
-            _match_then_gate(
-                rows[:row_count], columns[:column_count], frame, standing, prediction, motion, stage
-            )
-        else:
-            _gate_then_match(
-                rows[:row_count], columns[:column_count], frame, standing, prediction, motion, stage
-            )
+            _match_then_gate(rows, columns, frame, standing, prediction, motion, stage)
+            continue
+        count = _list_pairs(rows, columns, frame, prediction, motion, stage, scratch)
+        if count >= len(scratch.pairs.rows):
+            return count
+        _gate_then_match(count, frame, tracks, stage, scratch)
+    return 0
 
 
-@kernel
+@lean_kernel
 def _takes_part(track: Record, among: int) -> bool:
     if track.row != NO_ROW:
         return False
@@ -75,77 +80,59 @@ def _takes_part(track: Record, among: int) -> bool:
     return among != Among.TENTATIVE or not track.established
 
 
-@kernel
-def _gate_then_match(
+@lean_kernel
+def _list_pairs(
     rows: Ints,
     columns: Ints,
     frame: Frame,
-    standing: Floats,
     prediction: Prediction,
     motion: Record,
     stage: Record,
-) -> None:
+    scratch: Scratch,
+) -> int:
+    """List the pairs of a track and a detection that may reach the threshold, where they fit."""
+    suitors, partners, gains = scratch.pairs
     if stage.affinity == Affinity.IOU or stage.affinity == Affinity.IOU_OR_APPEARANCE:
-        suitors, partners, gains = overlapping_boxes(
-            _gather(prediction.boxes, columns), _gather(frame.boxes, rows), 0.0
+        count = list_overlaps(
+            prediction.boxes, columns, frame.boxes, rows, 0.0, scratch.bins, scratch.pairs
         )
-        for pair in range(len(gains)):
-            suitors[pair], partners[pair] = columns[suitors[pair]], rows[partners[pair]]
-        refine_overlaps(partners, suitors, gains, frame, prediction, stage)
-    else:
-        suitors, partners, gains = _scan(rows, columns, frame, prediction, motion, stage)
+        if count < len(gains):
+            refine_overlaps(partners[:count], suitors, gains, frame, prediction, stage)
+        return count
+    count, affinities = 0, scratch.values
+    for column in columns:
+        fill_affinities(affinities, rows, column, frame, prediction, motion, stage)
+        for k in range(len(rows)):
+            if affinities[k] >= stage.threshold:
+                if count < len(gains):
+                    suitors[count], partners[count], gains[count] = column, rows[k], affinities[k]
+                count += 1
+    return count
 
-    tracks, classes = prediction.tracks, frame.classes
-    by_class = stage.per_class and len(classes) > 0
+
+@lean_kernel
+def _gate_then_match(
+    count: int, frame: Frame, tracks: Table, stage: Record, scratch: Scratch
+) -> None:
+    suitors, partners, gains = scratch.pairs
+    by_class = stage.per_class and len(frame.classes) > 0
     kept = 0
-    for pair in range(len(gains)):
-        column, row = suitors[pair], partners[pair]
-        if gains[pair] < stage.threshold or (by_class and classes[row] != tracks[column].category):
+    for pair in range(count):
+        column, row, gain = suitors[pair], partners[pair], gains[pair]
+        if by_class and frame.classes[row] != tracks[column].category:
             continue
         suitors[kept], partners[kept] = column, row
-        gains[kept] = gains[pair] - stage.threshold + _LEAST_GAIN
-        kept += 1
+        gains[kept] = gain - stage.threshold + _LEAST_GAIN
+        kept += gain >= stage.threshold
     suitors, partners, gains = suitors[:kept], partners[:kept], gains[:kept]
+    row_of, column_of = scratch.row_of[: len(tracks)], scratch.column_of[: len(frame.scores)]
     if stage.matcher == Matcher.GREEDY:
-        row_of = assign_greedily(suitors, partners, gains, len(tracks), len(standing))
+        assign_greedily_into(suitors, partners, gains, row_of, column_of)
     else:
-        row_of = assign_sparse(suitors, partners, gains, len(tracks), len(standing))
-    for column in columns:
+        assign_sparse_into(suitors, partners, gains, scratch.values, row_of, column_of)
+    for column in range(len(tracks)):
         if row_of[column] != UNASSIGNED:
-            tracks[column].row, standing[row_of[column]] = row_of[column], TAKEN
-
-
-@kernel
-def _gather(boxes: Floats, chosen: Ints) -> Floats:
-    gathered = np.empty((len(chosen), boxes.shape[1]))
-    for i in range(len(chosen)):
-        for k in range(boxes.shape[1]):
-            gathered[i, k] = boxes[chosen[i], k]
-    return gathered
-
-
-@kernel
-def _scan(
-    rows: Ints, columns: Ints, frame: Frame, prediction: Prediction, motion: Record, stage: Record
-) -> tuple[Ints, Ints, Floats]:
-    """The tracks, detections and affinities of all pairs that reach the threshold."""
-    affinities = np.empty(len(rows))
-    capacity = 4 * (len(rows) + len(columns))
-    while True:
-        suitors, partners = np.empty(capacity, np.int64), np.empty(capacity, np.int64)
-        values = np.empty(capacity)
-        count = 0
-        for column in columns:
-            fill_affinities(affinities, rows, column, frame, prediction, motion, stage)
-            for k in range(len(rows)):
-                if affinities[k] >= stage.threshold:
-                    if count < capacity:
-                        suitors[count], partners[count] = column, rows[k]
-                        values[count] = affinities[k]
-                    count += 1
-        if count <= capacity:
-            return suitors[:count], partners[:count], values[:count]
-        capacity = count
+            tracks[column].row, scratch.standing[row_of[column]] = row_of[column], TAKEN
 
 
 @kernel

@@ -9,11 +9,10 @@ import math
 from enum import IntEnum
 from typing import Self
 
-import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from trackproof.core.arrays import Floats
-from trackproof.core.compiled import kernel
+from trackproof.core.compiled import kernel, lean_kernel
 from trackproof.core.geometry import X1, X2, Y1, Y2, YAW, Geometry, X, Y
 from trackproof.core.settings import Settings
 from trackproof.trackers.parts.table import MAX_AXES, Record, Table, record_type
@@ -88,10 +87,9 @@ AXIS = record_type(
 MOTION = record_type(("axes", AXIS, (MAX_AXES,)), integers="shape axis_count")
 
 
-@kernel
-def measure(boxes: Floats, motion: Record) -> Floats:
-    """Express shapes on the filter's axes."""
-    measured = np.empty(boxes.shape)
+@lean_kernel
+def measure(boxes: Floats, motion: Record, measured: Floats) -> None:
+    """Write shapes to ``measured``, on the filter's axes."""
     for i in range(len(boxes)):
         if motion.shape == Shape.POINT or motion.shape == Shape.CUBOID:
             for k in range(boxes.shape[1]):
@@ -107,10 +105,9 @@ def measure(boxes: Floats, motion: Record) -> Floats:
         measured[i, X] = (boxes[i, X1] + boxes[i, X2]) / 2
         measured[i, Y] = (boxes[i, Y1] + boxes[i, Y2]) / 2
         measured[i, FIRST_SIZE], measured[i, SECOND_SIZE] = first, second
-    return measured
 
 
-@kernel
+@lean_kernel
 def locate(tracks: Table, motion: Record, boxes: Floats) -> None:
     """Write to ``boxes`` where the filter has each track: the inverse of ``measure``."""
     for i in range(len(tracks)):
@@ -159,7 +156,7 @@ def start(track: Record, measured: Floats, row: int, motion: Record) -> None:
         state.aa = (axis.initial_acceleration_std * unit) ** 2
 
 
-@kernel
+@lean_kernel
 def predict(tracks: Table, motion: Record, dt: float) -> None:
     """Move every track on by ``dt``."""
     for track in tracks:
@@ -211,7 +208,7 @@ def _add_drift(state: Record, order: int, density: float, dt: float) -> None:
         state.aa += gained
 
 
-@kernel
+@lean_kernel
 def correct(track: Record, measured: Floats, row: int, motion: Record) -> None:
     """Update a track's filter with ``measured[row]``."""
     for k in range(motion.axis_count):
@@ -251,7 +248,7 @@ def _aligned(heading: float, measured: float) -> float:
     return heading
 
 
-@kernel
+@lean_kernel
 def follow_camera(tracks: Table, motion: Record, warp: Floats) -> None:
     """Carry 2D boxes through the camera's ``(2, 3)`` warp. Their variances stay as they are."""
     xx, xy, shift_x = warp[X, 0], warp[X, 1], warp[X, 2]

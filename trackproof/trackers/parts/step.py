@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trackproof.core.arrays import Bools, Floats, Ints
-from trackproof.core.assignment import descending
-from trackproof.core.compiled import kernel
+from trackproof.core.assignment import descending_into
+from trackproof.core.compiled import lean_kernel
 from trackproof.core.geometry import LENGTH, X1, X2, Y1, Y2
 from trackproof.core.protocol import NO_ROW
 from trackproof.trackers.parts.affinity import Frame, Prediction
@@ -24,6 +24,7 @@ from trackproof.trackers.parts.motion import (
     predict,
     start,
 )
+from trackproof.trackers.parts.scratch import Scratch, lay_out
 from trackproof.trackers.parts.stage import STAGE
 from trackproof.trackers.parts.table import TRACK, Record, Table, record_type
 
@@ -39,18 +40,24 @@ DESIGN = record_type(
     floats="appearance_momentum",
     integers="stage_count",
 )
-STATE = record_type(("design", DESIGN), integers="steps live last_id")
+# `predicted` marks a step that was begun, and is to be taken up again with more space.
+STATE = record_type(("design", DESIGN), integers="steps live last_id predicted")
+STATE_BYTES = STATE.itemsize
 
 
 class UnusableFrameError(ValueError):
     """Raised before a step has changed anything."""
 
 
-@kernel
+class WrongGeometryError(UnusableFrameError):
+    pass
+
+
+@lean_kernel
 def advance(
-    state_bytes: Bytes,
-    table_bytes: Bytes,
+    store: Bytes,
     memory: Embeddings,
+    space: Floats,
     boxes: Floats,
     scores: Floats,
     classes: Ints,
@@ -65,36 +72,42 @@ def advance(
 ) -> int:
     """Track one frame, write the live tracks from row ``out_start`` on, and return their number.
 
-    The table, ``memory`` and the outputs need room for every live track and a new one for each
-    detection. ``classes``, ``embeddings`` and ``warp`` may be empty. To pass arrays of records, or
-    to return arrays, would take numba longer than the step does: hence the bytes and the outputs.
+    ``store`` is a ``STATE`` and then the table. ``classes``, ``embeddings`` and ``warp`` may be
+    empty. To pass arrays of records, or to return arrays, would take numba longer than the step
+    does: hence the bytes and the outputs.
+
+    A negative result asks for the same frame again, with room in every array for the live tracks
+    and a new one for each detection, and in ``space`` for minus that many candidate pairs.
     """
-    state, table = state_bytes.view(STATE)[0], table_bytes.view(TRACK)
-    design = state.design
+    state, table = store[:STATE_BYTES].view(STATE)[0], store[STATE_BYTES:].view(TRACK)
+    design, tracks, most = state.design, table[: state.live], state.live + len(boxes)
     _require_usable(boxes, scores, classes, embeddings, memory, warp, design.motion)
-    state.steps += 1
+    if most > len(table) or out_start + most > len(out_ids):
+        return -1
+    if not state.predicted:
+        state.steps += 1
+        predict(tracks, design.motion, dt)
+        if len(warp) > 0:
+            follow_camera(tracks, design.motion, warp)
+        age(tracks)
 
-    tracks = table[: state.live]
-    predict(tracks, design.motion, dt)
-    if len(warp) > 0:
-        follow_camera(tracks, design.motion, warp)
-    age(tracks)
-
-    frame = Frame(boxes, measure(boxes, design.motion), scores, classes, embeddings)
+    # Until the step's end, the output holds the predictions and then the measurements.
     prediction = Prediction(tracks, out_boxes[out_start:], memory)
+    frame = Frame(boxes, prediction.boxes[len(tracks) :], scores, classes, embeddings)
     locate(tracks, design.motion, prediction.boxes)
-    standing = np.empty(len(boxes))
-    for row in range(len(boxes)):
-        standing[row] = FREE
-    for stage in range(design.stage_count):
-        associate(frame, standing, prediction, design.motion, design.stages[stage])
+    measure(boxes, design.motion, frame.measured)
+    scratch = lay_out(space)
+    pairs = _run_stages(frame, prediction, design, scratch)
+    state.predicted = pairs > 0
+    if state.predicted:
+        return -pairs
 
     for i in range(len(tracks)):
         if tracks[i].row != NO_ROW:
             correct(tracks[i], frame.measured, tracks[i].row, design.motion)
             if embeddings.shape[1] > 0:
                 remember(memory, i, embeddings, tracks[i].row, design.appearance_momentum)
-    _add_births(state, table, memory, frame, standing)
+    _add_births(state, table, memory, frame, scratch)
     _remove_ended(state, table, memory)
 
     tracks = table[: state.live]
@@ -105,7 +118,7 @@ def advance(
     return len(tracks)
 
 
-@kernel
+@lean_kernel
 def _require_usable(
     boxes: Floats,
     scores: Floats,
@@ -116,6 +129,8 @@ def _require_usable(
     motion: Record,
 ) -> None:
     count = len(boxes)
+    if count > 0 and boxes.shape[1] != motion.axis_count:
+        raise WrongGeometryError
     if len(scores) != count or (len(classes) != 0 and len(classes) != count):
         raise UnusableFrameError("scores and classes must have one entry for each box")
     if embeddings.shape[1] > 0 and embeddings.shape != (count, memory.shape[1]):
@@ -134,20 +149,32 @@ def _require_usable(
             raise UnusableFrameError("a box has a negative size; give corners, x1, y1, x2, y2")
 
 
-@kernel
+@lean_kernel
+def _run_stages(frame: Frame, prediction: Prediction, design: Record, scratch: Scratch) -> int:
+    """Match from the beginning. Returns as ``associate`` does."""
+    for track in prediction.tracks:
+        track.row = NO_ROW
+    for row in range(len(frame.scores)):
+        scratch.standing[row] = FREE
+    for stage in range(design.stage_count):
+        pairs = associate(frame, prediction, design.motion, design.stages[stage], scratch)
+        if pairs > 0:
+            return pairs
+    return 0
+
+
+@lean_kernel
 def _add_births(
-    state: Record, table: Table, memory: Embeddings, frame: Frame, standing: Floats
+    state: Record, table: Table, memory: Embeddings, frame: Frame, scratch: Scratch
 ) -> None:
-    rows = np.empty(len(standing), np.int64)
-    count = 0
-    for row in range(len(standing)):
+    count, standing = 0, scratch.standing
+    for row in range(len(frame.scores)):
         if standing[row] != TAKEN and frame.scores[row] >= state.design.life_cycle.birth_score:
-            rows[count], standing[count] = row, standing[row]
+            scratch.rows[count], standing[count] = row, standing[row]
             count += 1
-    if count == 0:
-        return
-    for k in descending(standing[:count]):
-        row, track = rows[k], table[state.live]
+    descending_into(standing[:count], scratch.row_of, scratch.column_of)
+    for k in scratch.row_of[:count]:
+        row, track = scratch.rows[k], table[state.live]
         state.last_id += 1
         begin(track, state.last_id, row, frame.classes[row] if len(frame.classes) > 0 else 0)
         start(track, frame.measured, row, state.design.motion)
@@ -158,7 +185,7 @@ def _add_births(
         state.live += 1
 
 
-@kernel
+@lean_kernel
 def _remove_ended(state: Record, table: Table, memory: Embeddings) -> None:
     kept = 0
     for i in range(state.live):
