@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from functools import cached_property
 from itertools import pairwise, repeat
 from typing import Any, Self
@@ -60,6 +60,8 @@ class Sequence:
         image_size: Width and height in pixels.
         class_names: The name of each number in ``classes``, where the source has names.
         id_names: The original of each number in ``ids``, where the source's are text.
+        adopt: Only an argument: take the row columns over without a copy where they need no
+            conversion, and make them read-only. For arrays that nothing else will write to.
     """
 
     frames: Ints
@@ -84,13 +86,16 @@ class Sequence:
     image_size: tuple[int, int] | None = None
     class_names: Mapping[int, str] = field(default_factory=dict)
     id_names: Mapping[int, str] = field(default_factory=dict)
+    adopt: InitVar[bool] = False
 
-    def __post_init__(self) -> None:
-        frames = to_array("frames", self.frames, np.int64, None)
+    def __post_init__(self, adopt: bool) -> None:
+        frames = _column("frames", self.frames, np.int64, None, 0, reuse=True)
         order = np.argsort(frames, kind="stable") if (frames[1:] < frames[:-1]).any() else None
 
         def row_column(name: str, values: ArrayLike, dtype: Any, axes: int) -> NDArray[Any]:
-            column = to_array(name, values, dtype, len(frames), *[None] * axes)
+            # Sorting makes a copy anyway.
+            reuse = adopt or order is not None
+            column = _column(name, values, dtype, len(frames), axes, reuse=reuse)
             return _frozen(column if order is None else column.take(order, axis=0))
 
         checked: dict[str, Any] = {
@@ -210,6 +215,22 @@ class Sequence:
             frame.warp = warp
             frame.image = None
             yield frame
+
+
+def _column(
+    name: str, values: ArrayLike, dtype: Any, rows: int | None, axes: int, *, reuse: bool
+) -> NDArray[Any]:
+    """``values`` as a column: a copy, unless they already are one and ``reuse`` allows them."""
+    if (
+        reuse
+        and type(values) is np.ndarray
+        and (values.dtype, values.ndim) == (dtype, axes + 1)
+        and rows in (None, len(values))
+        and values.flags.c_contiguous
+        and values.flags.aligned
+    ):
+        return values
+    return to_array(name, values, dtype, rows, *[None] * axes)
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:
