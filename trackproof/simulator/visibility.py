@@ -6,6 +6,8 @@ from trackproof.core.arrays import Floats, Ints
 from trackproof.core.compiled import kernel
 from trackproof.core.geometry import X1, X2, Y1, Y2
 
+_DEPTH = 4
+
 
 @kernel
 def visible_shares(boxes: Floats, depths: Floats, frames: Ints) -> Floats:
@@ -13,31 +15,47 @@ def visible_shares(boxes: Floats, depths: Floats, frames: Ints) -> Floats:
     shares = np.ones(len(boxes))
     # Disjoint rectangles that are still uncovered. Each occluder cuts one into at most four.
     patches = np.empty((4096, 4))
+    # One frame's boxes and depths, transposed, so that vector instructions can compare them.
+    frame, occludes = np.empty((_DEPTH + 1, len(boxes))), np.empty(len(boxes), np.bool_)
     start = stop = 0
     for i in range(len(boxes)):
         if i == stop:
             start = i
             while stop < len(boxes) and frames[stop] == frames[i]:
+                for column in range(4):
+                    frame[column, stop - start] = boxes[stop, column]
+                frame[_DEPTH, stop - start] = depths[stop]
                 stop += 1
         left, top, right, bottom = boxes[i, X1], boxes[i, Y1], boxes[i, X2], boxes[i, Y2]
+        depth, found = depths[i], 0
+        for j in range(stop - start):
+            across = (frame[X1, j] < right) & (frame[X2, j] > left)
+            level = (frame[Y1, j] < bottom) & (frame[Y2, j] > top)
+            occludes[j] = hides = across & level & (frame[_DEPTH, j] < depth)
+            found += hides
+        if not found:
+            continue
         # A literal 0 would compile _add a second time.
         count = _add(patches, np.int64(0), left, top, right, bottom)  # type: ignore[arg-type]
-        covered = 0.0
-        for j in range(start, stop):
-            if (boxes[j, X1] < right) & (boxes[j, X2] > left) & (depths[j] < depths[i]):
-                for k in range(count - 1, -1, -1):
-                    x1, y1, x2, y2 = patches[k, X1], patches[k, Y1], patches[k, X2], patches[k, Y2]
-                    u1, u2 = max(x1, boxes[j, X1]), min(x2, boxes[j, X2])
-                    v1, v2 = max(y1, boxes[j, Y1]), min(y2, boxes[j, Y2])
-                    if u1 < u2 and v1 < v2:
-                        covered += (u2 - u1) * (v2 - v1)
-                        count -= 1
-                        for column in range(4):
-                            patches[k, column] = patches[count, column]
-                        count = _add(patches, count, x1, y1, u1, y2)
-                        count = _add(patches, count, u2, y1, x2, y2)
-                        count = _add(patches, count, u1, y1, u2, v1)
-                        count = _add(patches, count, u1, v2, u2, y2)
+        covered, j = 0.0, -1
+        for _ in range(found):
+            j += 1
+            # An unsigned index is not checked for counting from the end.
+            while not occludes[np.uint64(j)]:
+                j += 1
+            for k in range(count - 1, -1, -1):
+                x1, y1, x2, y2 = patches[k, X1], patches[k, Y1], patches[k, X2], patches[k, Y2]
+                u1, u2 = max(x1, frame[X1, j]), min(x2, frame[X2, j])
+                v1, v2 = max(y1, frame[Y1, j]), min(y2, frame[Y2, j])
+                if u1 < u2 and v1 < v2:
+                    covered += (u2 - u1) * (v2 - v1)
+                    count -= 1
+                    for column in range(4):
+                        patches[k, column] = patches[count, column]
+                    count = _add(patches, count, x1, y1, u1, y2)
+                    count = _add(patches, count, u2, y1, x2, y2)
+                    count = _add(patches, count, u1, y1, u2, v1)
+                    count = _add(patches, count, u1, v2, u2, y2)
         if covered > 0.0:
             shares[i] = max(1 - covered / ((right - left) * (bottom - top)), 0.0) if count else 0.0
     return shares
