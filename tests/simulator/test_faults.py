@@ -7,6 +7,7 @@ from scipy import stats
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import YAW, Geometry, boxes_around, positions, sizes
 from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.simulator.clutter import scores_at
 from trackproof.simulator.detections import add_faults, apply_faults
 from trackproof.simulator.faults import CustomFault, Faults
 from trackproof.simulator.library import load_scene
@@ -337,3 +338,9 @@ def test_lifelong_noise_stays_with_its_object():
     )
     assert found.std(axis=0) == pytest.approx(0, abs=1e-9)
     assert found[0].std() == pytest.approx(1, abs=0.5)
+
+
+def test_scores_follow_the_levels_and_stay_level_beyond_them():
+    standings, levels = np.array([-np.inf, -4, -3, -0.2, 0, 2.9, 3, 4, np.inf, np.nan]), (0, 0.7, 1)
+    expected = np.interp(standings, [-3, 0, 3], levels)
+    assert scores_at(standings, levels) == pytest.approx(expected, nan_ok=True)

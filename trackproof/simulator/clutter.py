@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
+from trackproof.core.compiled import kernel
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, X, Z
 from trackproof.simulator.faults import Clutter
@@ -18,24 +19,33 @@ STANDINGS = 3.0
 
 
 class Rows(NamedTuple):
-    """Detections, each modelled on the row ``sources`` of the truth. Columns are transposed."""
+    """Detections, each modelled on the row ``sources`` of the truth."""
 
     sources: Ints
     frames: Ints
-    columns: Floats
+    boxes: Floats
     scores: Floats
 
 
 def scores_at(standings: Floats, levels: tuple[float, ...]) -> Floats:
     """Interpolate between ``levels``, which are spaced evenly over standings from -3 to 3."""
-    last = len(levels) - 1
-    if not last:
+    if len(levels) == 1:
         return np.full(len(standings), levels[0])
-    places = np.minimum(np.maximum(standings * (last / 2 / STANDINGS) + last / 2, 0), last)
-    lower = places.astype(np.int64)
-    table = np.array([*levels, levels[-1]])
-    scores: Floats = table[lower] + (places - lower) * (table[1:] - table[:-1])[lower]
+    scores = np.array(standings, np.float64)
+    _interpolate(scores, np.array([*levels, levels[-1]], np.float64))
     return scores
+
+
+@kernel
+def _interpolate(values: Floats, table: Floats) -> None:
+    """Turn standings into scores, in place. ``table`` has the last level twice."""
+    last = len(table) - 2.0
+    for row in range(len(values)):
+        place = values[row] * (last / 2 / STANDINGS) + last / 2
+        place = 0.0 if place < 0.0 else last if place > last else place
+        # Written so that NaN stays NaN, and never becomes an index.
+        lower = int(place) if place > 0.0 else 0
+        values[row] = table[lower] + (place - lower) * (table[lower + 1] - table[lower])
 
 
 def draw_clutter(subjects: Subjects, exact: Shapes, clutter: Clutter, seed: int, name: str) -> Rows:
@@ -87,7 +97,7 @@ def draw_clutter(subjects: Subjects, exact: Shapes, clutter: Clutter, seed: int,
         steady = clutter.steadiness
         standings = math.sqrt(steady) * traits[-1] + math.sqrt(1 - steady) * flicker[-1]
     scores = scores_at(standings, clutter.levels)
-    return Rows(sources, steps + truth.first_frame, shapes.columns(), scores)
+    return Rows(sources, steps + truth.first_frame, shapes.boxes(), scores)
 
 
 def _later(subjects: Subjects, rows: Ints, ages: Ints) -> Ints:

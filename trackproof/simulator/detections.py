@@ -14,6 +14,7 @@ from trackproof.simulator.appearance import blurred
 from trackproof.simulator.clutter import Rows, draw_clutter, scores_at
 from trackproof.simulator.faults import CustomFault, Faults, Noise, Scores
 from trackproof.simulator.library import resolve
+from trackproof.simulator.ordering import ascending
 from trackproof.simulator.processes import hold, unlucky
 from trackproof.simulator.shapes import Shapes
 from trackproof.simulator.streams import stream
@@ -51,6 +52,31 @@ def _degrade(
 ) -> Sequence:
     """``source`` has the rows of ``subjects``, and maybe clutter."""
     truth, faults = subjects.truth, Faults.parse(faults, "faults")
+    found = draw_found(subjects, faults, seed)
+    drawn, real_count = _draw_rows(source, subjects, scores, found, faults, seed)
+    kept = np.ones(len(drawn.frames), np.bool_)
+    kept[: len(truth)] = found
+    if faults.dropped_frames.rate:
+        draws = stream(seed, "dropped_frames").random(len(truth.offsets) - 1)
+        hold(draws, np.arange(len(draws)) - 1, faults.dropped_frames.length)
+        kept &= draws[drawn.frames - truth.first_frame] >= faults.dropped_frames.rate
+    rows = _shuffled(source, drawn, kept, seed)
+    detections = _assemble(source, drawn, rows, real_count, faults, seed)
+    for number, custom in enumerate(faults.custom):
+        detections = _apply_custom(detections, custom, stream(seed, f"custom {number}"))
+    return detections
+
+
+def _draw_rows(
+    source: Sequence,
+    subjects: Subjects,
+    scores: Floats | None,
+    found: Bools,
+    faults: Faults,
+    seed: int,
+) -> tuple[Rows, int]:
+    """The rows of ``source``, then duplicates, then clutter; and how many precede the clutter."""
+    truth = subjects.truth
     exact = Shapes.of(truth.boxes)
     standings = _standings(subjects, faults.scores, seed)
     shapes = _measure(subjects, exact, faults, standings, seed)
@@ -60,9 +86,8 @@ def _degrade(
         dipped = subjects.during(faults.dips, stream(seed, "dips"))
         scores = scores - dipped * faults.dips.depth * np.abs(scores)
 
-    columns = truth.boxes.T if shapes is exact else shapes.columns()
-    parts = [Rows(np.arange(len(truth)), truth.frames, columns, scores)]
-    found = draw_found(subjects, faults, seed)
+    boxes = truth.boxes if shapes is exact else shapes.boxes()
+    parts = [Rows(np.arange(len(truth)), truth.frames, boxes, scores)]
     if (duplicates := faults.duplicates).rate:
         rng = stream(seed, "duplicates")
         rows = np.flatnonzero(subjects.during(duplicates, rng) & found)
@@ -70,7 +95,7 @@ def _degrade(
         copies = shapes.take(rows)
         copies.jostle(duplicates.offset, duplicates.offset, normals.take(rows, axis=1))
         lower = scores[rows] - duplicates.depth * np.abs(scores[rows])
-        parts.append(Rows(rows, truth.frames[rows], copies.columns(), lower))
+        parts.append(Rows(rows, truth.frames[rows], copies.boxes(), lower))
     real_count = sum(len(part.frames) for part in parts) + len(source) - len(truth)
     for name, clutter in (("clutter", faults.clutter), ("ghosts", faults.ghosts)):
         if clutter.rate:
@@ -78,18 +103,9 @@ def _degrade(
 
     if source is not truth:
         parts = _with_own_clutter(source, parts)
-
-    drawn = Rows(*(np.concatenate(column, axis=-1) for column in zip(*parts, strict=True)))
-    kept = np.ones(len(drawn.frames), np.bool_)
-    kept[: len(truth)] = found
-    if faults.dropped_frames.rate:
-        draws = stream(seed, "dropped_frames").random(len(truth.offsets) - 1)
-        hold(draws, np.arange(len(draws)) - 1, faults.dropped_frames.length)
-        kept &= draws[drawn.frames - truth.first_frame] >= faults.dropped_frames.rate
-    detections = _assemble(source, drawn, kept, real_count, faults, seed)
-    for number, custom in enumerate(faults.custom):
-        detections = _apply_custom(detections, custom, stream(seed, f"custom {number}"))
-    return detections
+    # Fresh pages cost more than the arithmetic on them, so the joined rows should reuse these.
+    del exact, shapes, standings
+    return Rows(*(np.concatenate(column) for column in zip(*parts, strict=True))), real_count
 
 
 def _with_own_clutter(source: Sequence, parts: list[Rows]) -> list[Rows]:
@@ -98,7 +114,7 @@ def _with_own_clutter(source: Sequence, parts: list[Rows]) -> list[Rows]:
     owners, others = np.flatnonzero(real), np.flatnonzero(~real)
     first, *rest = (part._replace(sources=_inherit(owners, part.sources)) for part in parts)
     scores = np.ones(len(others)) if source.scores is None else source.scores[others]
-    return [first, Rows(others, source.frames[others], source.boxes[others].T, scores), *rest]
+    return [first, Rows(others, source.frames[others], source.boxes[others], scores), *rest]
 
 
 def _standings(subjects: Subjects, scores: Scores, seed: int) -> Floats:
@@ -127,9 +143,10 @@ def _measure(
             if name == "position" and exact.geometry is Geometry.BOX:
                 errors *= exact.size
             if name == "size":
-                changed[name] = values * np.exp(errors.clip(-_WORST_LOG_SIZE, _WORST_LOG_SIZE))
+                errors.clip(-_WORST_LOG_SIZE, _WORST_LOG_SIZE, out=errors)
+                changed[name] = np.multiply(values, np.exp(errors, out=errors), out=errors)
             else:
-                changed[name] = values + errors
+                changed[name] = np.add(values, errors, out=errors)
     if faults.flips.rate and len(exact.heading):
         flipped = subjects.during(faults.flips, stream(seed, "flips"))
         changed["heading"] = changed.get("heading", exact.heading) + math.pi * flipped
@@ -173,15 +190,18 @@ def draw_found(subjects: Subjects, faults: Faults, seed: int) -> Bools:
     return ~missed
 
 
-def _assemble(
-    truth: Sequence, drawn: Rows, kept: Bools, real_count: int, faults: Faults, seed: int
-) -> Sequence:
-    """Shuffle each frame. ``drawn`` has the truth's rows, then duplicates, then clutter."""
-    places = (drawn.frames - truth.first_frame) + stream(seed, "order").random(len(kept))
+def _shuffled(truth: Sequence, drawn: Rows, kept: Bools, seed: int) -> Ints:
+    """The rows that are ``kept``, by frame and at random within each."""
+    places = stream(seed, "order").random(len(kept))
+    places += drawn.frames - truth.first_frame
     rows = np.flatnonzero(kept)
-    rows = rows[np.argsort(places[rows])]
-    sources = drawn.sources[rows]
+    return rows[ascending(places[rows])]
 
+
+def _assemble(
+    truth: Sequence, drawn: Rows, rows: Ints, real_count: int, faults: Faults, seed: int
+) -> Sequence:
+    """These ``rows`` of ``drawn``, which has the truth's rows, then duplicates, then clutter."""
     embeddings = None
     if truth.embeddings is not None:
         embeddings = _inherit(truth.embeddings, drawn.sources)
@@ -190,13 +210,18 @@ def _assemble(
         if faults.appearance.std:
             embeddings = blurred(embeddings, faults.appearance.std, stream(seed, "embeddings"))
         embeddings = embeddings.take(rows, axis=0)
-    ids, original = _inherit(truth.ids, sources), rows < len(truth)
-    copied = CLUTTER if truth.duplicate_of is None else _inherit(truth.duplicate_of, sources)
+    ids, duplicate_of = _inherit(truth.ids, drawn.sources), np.full(len(drawn.frames), CLUTTER)
+    if truth.duplicate_of is not None:
+        duplicate_of[: len(truth)] = truth.duplicate_of[drawn.sources[: len(truth)]]
+    duplicate_of[len(truth) : real_count] = ids[len(truth) : real_count]
+    ids[len(truth) :] = CLUTTER
+    sources = drawn.sources[rows]
     return truth.replace(
+        adopt=True,
         frames=drawn.frames[rows],
-        ids=np.where(original, ids, CLUTTER),
-        duplicate_of=np.where(original, copied, np.where(rows < real_count, ids, CLUTTER)),
-        boxes=drawn.columns.take(rows, axis=1).T,
+        ids=ids[rows],
+        duplicate_of=duplicate_of[rows],
+        boxes=drawn.boxes.take(rows, axis=0),
         scores=drawn.scores[rows],
         embeddings=embeddings,
         classes=None if truth.classes is None else _inherit(truth.classes, sources),

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
-from trackproof.core.geometry import LENGTH, X2, YAW, Geometry, geometry_of
+from trackproof.core.compiled import kernel
+from trackproof.core.geometry import BOX_COLUMNS, LENGTH, X1, X2, YAW, Geometry, geometry_of
 
 
 @dataclass
@@ -21,10 +22,13 @@ class Shapes:
 
     @classmethod
     def of(cls, boxes: Floats) -> Self:
-        geometry, columns = geometry_of(boxes), boxes.T.copy()
+        geometry = geometry_of(boxes)
         if geometry is Geometry.BOX:
-            low, high = columns[:X2], columns[X2:]
-            return cls(geometry, (low + high) / 2, high - low, columns[:0])
+            low, high = boxes.T[:X2], boxes.T[X2:]
+            centres, sizes = np.add(low, high, order="C"), np.subtract(high, low, order="C")
+            centres *= 0.5
+            return cls(geometry, centres, sizes, sizes[:0])
+        columns = boxes.T.copy()
         return cls(geometry, columns[:YAW], columns[LENGTH:], columns[YAW:LENGTH])
 
     def take(self, rows: Ints) -> Self:
@@ -45,14 +49,24 @@ class Shapes:
         self.position += offset * self.reach * normals[:axes]
         self.size *= np.exp(size_spread * normals[axes : axes + len(self.size)])
 
-    def columns(self) -> Floats:
-        """The shapes as ``trackproof.core.geometry`` has them, but transposed."""
+    def boxes(self) -> Floats:
+        """The shapes as ``trackproof.core.geometry`` has them."""
         if self.geometry is Geometry.BOX:
-            half = self.size / 2
-            return np.concatenate([self.position - half, self.position + half])
+            return _corners(self.position, self.size)
         outside = np.abs(self.heading) > math.pi
         heading = np.where(outside, wrapped(self.heading), self.heading)
-        return np.concatenate([self.position, heading, self.size])
+        columns: Floats = np.concatenate([self.position, heading, self.size])
+        return columns.T
+
+
+@kernel
+def _corners(centres: Floats, sizes: Floats) -> Floats:
+    boxes = np.empty((centres.shape[1], BOX_COLUMNS))
+    for row in range(len(boxes)):
+        for axis in range(2):
+            centre, half = centres[axis, row], sizes[axis, row] / 2
+            boxes[row, X1 + axis], boxes[row, X2 + axis] = centre - half, centre + half
+    return boxes
 
 
 def wrapped(angles: Floats) -> Floats:

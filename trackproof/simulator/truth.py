@@ -68,20 +68,26 @@ def simulate(scene: Scene | str, seed: int = 0) -> Sequence:
 
     rows = np.flatnonzero(seen | obstacles & ahead)
     rows = rows[np.argsort(steps[rows].astype(np.min_scalar_type(len(times))), kind="stable")]
+    depths, moving = depths[rows], image if in_image else ground
+    # Fresh pages cost more than the arithmetic on them, so what follows should reuse these.
+    del image, ground, sizes
     boxes = boxes.take(rows, axis=0)
-    visibility = visible_shares(boxes, depths[rows], steps[rows])
+    visibility = visible_shares(boxes, depths, steps[rows])
     if not (annotated := seen[rows]).all():
         rows, boxes, visibility = rows[annotated], boxes[annotated], visibility[annotated]
 
-    motion = _pairs((image if in_image else ground).take(rows, axis=1))
+    motion = [_pairs(derivative[rows]) for derivative in moving]
     if scene.geometry is Geometry.CUBOID:
-        motion = np.insert(motion, 1, [[camera.height], [0.0], [0.0]], axis=2)
-        boxes = np.column_stack([motion[0], -np.angle(headings[rows]), sizes.take(rows, axis=0)])
+        heights = (camera.height, 0.0, 0.0)
+        motion = [np.insert(xz, 1, y, axis=1) for xz, y in zip(motion, heights, strict=True)]
+        sizes = traits[objects[rows], LENGTH : HEIGHT + 1]
+        boxes = np.column_stack([motion[0], -np.angle(headings[rows]), sizes])
     warps = None
     if gaze:
         driven = camera.speed * played
         warps = gaze.image_warps(camera.focal_length) if in_image else gaze.ground_warps(driven)
     return Sequence(
+        adopt=True,
         name=scene.name,
         frames=steps[rows] + 1,
         length=len(times),
