@@ -181,6 +181,7 @@ def require_length(name: str, length: float) -> None:
 
 def _points(sequence: Sequence) -> Sequence:
     return Sequence(
+        adopt=True,
         frames=sequence.frames,
         ids=sequence.ids,
         boxes=positions(sequence.boxes),

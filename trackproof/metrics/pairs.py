@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.compiled import kernel
 from trackproof.core.errors import InputError
-from trackproof.core.geometry import LENGTH, WIDTH, Geometry, X, Y, Z, boxes_around
+from trackproof.core.geometry import BOX_COLUMNS, LENGTH, WIDTH, X1, X2, Y1, Y2, Geometry, X, Y, Z
 from trackproof.core.overlap import cuboid_iou, overlapping_boxes
 from trackproof.core.sequence import Sequence
 
@@ -88,8 +88,9 @@ def find_pairs(truth: Sequence, results: Sequence, distance: float = DEFAULT_DIS
         similarities = _cuboid_ious(truth.boxes.copy(), rows, results.boxes.copy(), columns, False)
     else:
         apart = truth.boxes.take(rows, axis=0) - results.boxes.take(columns, axis=0)
-        similarities = 1 - np.linalg.norm(apart, axis=1) / distance
-    alike = similarities > 0
+        # Column by column: NumPy is several times slower along a short last axis.
+        similarities = 1 - np.sqrt(sum(np.square(apart, out=apart).T)) / distance
+    alike = np.flatnonzero(similarities > 0)
     return Pairs(*starts, rows[alike], columns[alike], similarities[alike])
 
 
@@ -100,10 +101,13 @@ def _bounds(sequence: Sequence, distance: float) -> Floats:
         # Writable, so as to share one compiled overlap kernel with the trackers.
         return shapes.copy()
     if sequence.geometry is Geometry.CUBOID:
-        centres, extents = shapes[:, [X, Z]], np.hypot(shapes[:, [LENGTH]], shapes[:, [WIDTH]])
+        plane, half = (X, Z), np.hypot(shapes[:, LENGTH], shapes[:, WIDTH]) / 2
     else:
-        centres, extents = shapes[:, [X, Y]], np.full(1, distance)
-    return np.ascontiguousarray(boxes_around(centres, extents))
+        plane, half = (X, Y), distance / 2
+    bounds = np.empty((len(shapes), BOX_COLUMNS))
+    for axis, low, high in zip(plane, (X1, Y1), (X2, Y2), strict=True):
+        bounds[:, low], bounds[:, high] = shapes[:, axis] - half, shapes[:, axis] + half
+    return bounds
 
 
 def _overlaps(
