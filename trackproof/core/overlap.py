@@ -89,12 +89,20 @@ def list_overlaps(
 
     count, last = 0, len(found.rows) - 1
     for i in rows:
-        first = starts[_bin(a[i, X1] - widest - left, scale, last_bin)]
-        for k in range(first, starts[_bin(a[i, X2] - left, scale, last_bin) + 1]):
+        x1, y1, x2, y2 = a[i, X1], a[i, Y1], a[i, X2], a[i, Y2]
+        first, stop = (
+            _bin(x1 - widest - left, scale, last_bin),
+            _bin(x2 - left, scale, last_bin) + 1,
+        )
+        for k in range(starts[first], starts[stop]):
+            # Unsigned indices are not tested for counting from the end.
+            place, near = np.uint64(min(count, last)), np.uint64(binned[np.uint64(k)])
+            meets = (
+                (b[near, X1] < x2) & (b[near, X2] > x1) & (b[near, Y1] < y2) & (b[near, Y2] > y1)
+            )
             # The next pair overwrites one that is apart: a branch here is hard to predict.
-            slot = min(count, last)
-            found.rows[slot], found.columns[slot] = i, binned[k]
-            count += box_intersection(a, i, b, binned[k]) > 0.0
+            found.rows[place], found.columns[place] = i, near
+            count += meets
     if count > last:
         return count
     kept = 0

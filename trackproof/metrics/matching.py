@@ -3,7 +3,7 @@
 import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
-from trackproof.core.assignment import UNASSIGNED, assign_dense, assign_sparse, unassigned
+from trackproof.core.assignment import UNASSIGNED, assign_dense, assign_sparse_into, unassigned
 from trackproof.core.compiled import kernel
 from trackproof.metrics.pairs import EPSILON, Indices, Pairs
 
@@ -70,6 +70,8 @@ def _match_frames(
     sources, own_gains = np.empty(len(rows), np.int64), np.empty(len(rows))
     own_rows, own_columns = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
     lowered = np.empty(len(rows))
+    most = max(truth_starts[-1], result_starts[-1])
+    partners, profit = np.empty((3, most), np.int64), np.empty(most)
     pair, step = 0, 0
     for frame in range(len(truth_starts) - 1):
         first_row, first_column = truth_starts[frame], result_starts[frame]
@@ -79,17 +81,18 @@ def _match_frames(
         step += 1
         count = 0
         while pair < len(rows) and rows[pair] < first_row + height:
-            if gains[pair] > 0.0:
-                row, column = rows[pair], columns[pair]
-                sources[count], own_gains[count] = pair, gains[pair]
-                own_rows[count], own_columns[count] = row - first_row, column - first_column
-                if object_count and last_step[objects[row]] == step - 1:
-                    own_gains[count] += _LOYALTY * (last_track[objects[row]] == tracks[column])
-                count += 1
+            row, column = rows[pair], columns[pair]
+            sources[count], own_gains[count] = pair, gains[pair]
+            own_rows[count], own_columns[count] = row - first_row, column - first_column
+            if object_count and last_step[objects[row]] == step - 1:
+                own_gains[count] += _LOYALTY * (last_track[objects[row]] == tracks[column])
+            # The next pair overwrites one that is ruled out.
+            count += gains[pair] > 0.0
             pair += 1
 
         frame_rows, frame_columns = own_rows[:count], own_columns[:count]
-        column_of = assign_sparse(frame_rows, frame_columns, own_gains[:count], height, width)
+        column_of, rival, row_of = partners[0, :height], partners[1, :height], partners[2, :width]
+        assign_sparse_into(frame_rows, frame_columns, own_gains, profit, column_of, row_of)
         # An optimum is the only one if it still wins with a handicap on each of its pairs.
         unused, tied = count, False
         for k in range(count):
@@ -97,7 +100,7 @@ def _match_frames(
             lowered[k] = own_gains[k] - chosen * min(_HANDICAP, own_gains[k] / 2)
             unused -= chosen
         if unused and height * width <= _MAX_DENSE_CELLS:
-            rival = assign_sparse(frame_rows, frame_columns, lowered[:count], height, width)
+            assign_sparse_into(frame_rows, frame_columns, lowered, profit, rival, row_of)
             for row in range(height):
                 tied |= rival[row] != column_of[row]
         if tied:

@@ -100,6 +100,7 @@ def _bounds(sequence: Sequence, distance: float) -> Floats:
     if sequence.geometry is Geometry.BOX:
         # Writable, so as to share one compiled overlap kernel with the trackers.
         return shapes.copy()
+    half: Floats | float
     if sequence.geometry is Geometry.CUBOID:
         plane, half = (X, Z), np.hypot(shapes[:, LENGTH], shapes[:, WIDTH]) / 2
     else:
