@@ -53,6 +53,14 @@ def matched_columns(pairs: Pairs, matches: Ints) -> Ints:
     return np.where(matches == UNASSIGNED, matches, pairs.columns[matches])
 
 
+def chains_of(previous: Ints) -> Ints:
+    """Number the chains of rows in order, given each row's predecessor or ``UNASSIGNED``."""
+    roots = np.where(previous == UNASSIGNED, np.arange(len(previous)), previous)
+    while not np.array_equal(roots, further := roots[roots]):
+        roots = further
+    return np.unique(roots, return_inverse=True)[1]
+
+
 @kernel
 def _match_frames(
     truth_starts: Ints,

@@ -20,7 +20,7 @@ from trackproof.harness.invariants.wording import object_name
 
 _KIND, _VERSION = "case", 1
 _ARRAYS = ("frames", "ids", "boxes", "scores", "classes", "embeddings", "warps")
-_LONGEST = 1_000_000
+MAX_FRAMES = 1_000_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -83,7 +83,7 @@ class Case:
             runs = {label: run.restored() for label, run in stored.runs.items()}
             plain = stored.model_dump(exclude={"scene", "runs"})
             return cls(**plain, scene=stored.scene.restored(), runs=runs)
-        except ValueError as error:
+        except (ValueError, OverflowError) as error:
             raise InputError(f"{source}: {error}") from error
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -123,8 +123,8 @@ class _Scene(Settings):
     warps: list[list[list[float]]] | None = None
 
     def restored(self) -> Sequence:
-        if not 0 <= self.length <= _LONGEST:
-            raise InputError(f"a scene has from 0 to {_LONGEST:,} frames, not {self.length:,}")
+        if not 0 <= self.length <= MAX_FRAMES:
+            raise InputError(f"a scene has from 0 to {MAX_FRAMES:,} frames, not {self.length:,}")
         columns = {name: values for name, values in self if name not in ("columns", "boxes")}
         return Sequence(**columns, boxes=np.reshape(self.boxes, (len(self.boxes), self.columns)))
 

@@ -1,20 +1,25 @@
 """Preparing a user's own detections to be checked and shrunk."""
 
-from itertools import pairwise
-
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
 
-from trackproof.core.arrays import Ints
-from trackproof.core.geometry import Geometry, positions, sizes
+from trackproof.core.arrays import Floats, Ints
+from trackproof.core.errors import InputError
+from trackproof.core.geometry import Geometry, X, Y, Z, boxes_around, positions, sizes
 from trackproof.core.sequence import Sequence
+from trackproof.harness.check.cases import MAX_FRAMES
 from trackproof.harness.check.declarations import Declarations
 from trackproof.harness.strategies.world import fields_of
+from trackproof.metrics.matching import chains_of, match_frames, matched_columns
+from trackproof.metrics.pairs import find_pairs
 
 
 def as_scene(recording: Sequence) -> Sequence:
     """Only what a tracker is handed, with detections chained into objects for shrinking."""
+    if recording.length > MAX_FRAMES:
+        raise InputError(
+            f"{recording.name or 'the recording'} spans {recording.length:,} frames, and check "
+            f"takes at most {MAX_FRAMES:,}; cut it, unless its frame column is a time stamp"
+        )
     return Sequence(
         frames=recording.frames,
         ids=_chained(recording),
@@ -52,14 +57,25 @@ def declared_for(scenes: list[Sequence], declared: Declarations) -> Declarations
 
 def _chained(recording: Sequence) -> Ints:
     """An identity for each row: that of a near row of the frame before, or else a new one."""
-    ids, places = np.arange(len(recording)), positions(recording.boxes)
-    reach = sizes(recording.boxes).max(axis=1, initial=0) / 2
+    places, reach = positions(recording.boxes), sizes(recording.boxes).max(axis=1, initial=0) / 2
     if recording.geometry is Geometry.POINT:
-        reach += np.ptp(places, axis=0).max() / 20 if len(places) else 0
-    for (first, start), (_, stop) in pairwise(pairwise(recording.offsets.tolist())):
-        apart = cdist(places[first:start], places[start:stop])
-        gains = np.maximum(reach[start:stop] - apart, 0)
-        old, new = linear_sum_assignment(gains, maximize=True)
-        near = gains[old, new] > 0
-        ids[start + new[near]] = ids[first + old[near]]
-    return np.unique(ids, return_inverse=True)[1]
+        reach += np.ptp(places, axis=0).max() / 20
+    plane = places[:, [X, Z] if recording.geometry is Geometry.CUBOID else [X, Y]]
+
+    def squares(frames: Ints, sides: Floats) -> Sequence:
+        return Sequence(
+            name=recording.name,
+            first_frame=recording.first_frame,
+            frames=frames,
+            ids=recording.ids,
+            boxes=boxes_around(plane, sides[:, None]),
+        )
+
+    # A row of the frame before is within reach only if a small square round it overlaps.
+    pairs = find_pairs(
+        squares(recording.frames, 2 * reach),
+        squares(recording.frames + 1, np.full(len(reach), reach.mean() / 100)),
+    )
+    apart = np.linalg.norm(places[pairs.rows] - places[pairs.columns], axis=1)
+    gains = np.maximum(reach[pairs.rows] - apart, 0)
+    return chains_of(matched_columns(pairs, match_frames(pairs, gains)))

@@ -91,8 +91,9 @@ def rows_are_valid(trial: Trial) -> None:
     scene = trial.scene
     if all(output.rows is None for output in trial.trace.outputs if len(output)):
         raise NotApplicable(_NO_ROWS)
+    counts = np.diff(scene.offsets)
     for frame, output in _suspect_outputs(trial):
-        count = int((scene.frames == frame).sum())
+        count = int(counts[frame - scene.first_frame])
         if (
             output.rows is not None
             and (bad := (output.rows < NO_ROW) | (output.rows >= count)).any()
@@ -155,12 +156,13 @@ def id_stays_near_its_track(trial: Trial) -> None:
     places = positions(tracks.boxes)
     jumps = np.linalg.norm(places[after] - places[before], axis=1)
     landed = (run.rows[after] != NO_ROW) | (run.view is View.INFERRED)
-    suspects = (tracks.ids[before] == tracks.ids[after]) & landed & (jumps > world.far)
+    reach = world.far * max(1.0, world.lengths(scene.boxes).max() / world.unit)
+    suspects = (tracks.ids[before] == tracks.ids[after]) & landed & (jumps > reach)
     for k in sorted(np.flatnonzero(suspects), key=lambda k: after[k]):
         old, new = before[k], after[k]
         then, now = int(tracks.frames[old]), int(tracks.frames[new])
         left, joined = _nearest(scene, places[old], then), _nearest(scene, places[new], now)
-        if jumps[k] > _range(scene, world, left, then, now) and not _alike(scene, left, joined):
+        if jumps[k] > _range(scene, reach, left, then, now) and not _alike(scene, left, joined):
             raise Violation(
                 f"Track {tracks.ids[new]} followed {object_name(scene.ids[left])} in frame {then}. "
                 f"In frame {now} it has passed to {object_name(scene.ids[joined])}, "
@@ -198,11 +200,10 @@ def _nearest(scene: Sequence, place: Floats, frame: int) -> int:
     return int(np.linalg.norm(positions(earlier) - place, axis=1).argmin())
 
 
-def _range(scene: Sequence, world: World, row: int, then: int, now: int) -> float:
+def _range(scene: Sequence, reach: float, row: int, then: int, now: int) -> float:
     """How far a track that was at a row's place could have got to since."""
     places = positions(scene.boxes[scene.frames <= then])
     apart = np.linalg.norm(places - positions(scene.boxes[[row]]), axis=1)
-    reach = world.far * max(1.0, world.lengths(scene.boxes).max() / world.unit)
     if not apart[apart < reach].any():
         return float(reach)
     # It has seen things move, and may since have coasted at any speed that its gate lets in.

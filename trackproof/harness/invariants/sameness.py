@@ -72,14 +72,16 @@ def difference(first: Shown, second: Shown, world: World, tolerance: float) -> D
         return None
     frames, ids = (first.frames, second.frames), (first.ids, second.ids)
     partners: dict[int, int] = {}
+    their_ids, numbers = np.unique(ids[1], return_inverse=True)
+    free = np.ones(len(their_ids), bool)
     for frame in np.union1d(*frames).tolist():
-        ours, theirs = (np.flatnonzero(each == frame) for each in frames)
+        ours, theirs = (np.arange(*each.searchsorted([frame, frame + 1])) for each in frames)
         if len(ours) != len(theirs):
             return Difference(frame, ids[0][ours].tolist(), first.text(frame), second.text(frame))
         for row in ours.tolist():
             partner = partners.get(ids[0][row])
-            free = ~np.isin(ids[1][theirs], list(partners.values()))
-            candidates = theirs[free if partner is None else ids[1][theirs] == partner]
+            fitting = free[numbers[theirs]] if partner is None else ids[1][theirs] == partner
+            candidates = theirs[fitting]
             if not len(candidates):
                 texts, note = (first.text(frame), second.text(frame)), ""
                 if partner not in (None, ids[0][row]):
@@ -92,7 +94,7 @@ def difference(first: Shown, second: Shown, world: World, tolerance: float) -> D
             other = candidates[errors.argmin()]
             if errors.min() > tolerance:
                 return Difference(frame, [ids[0][row]], first.place(row), second.place(other))
-            partners[ids[0][row]] = ids[1][other]
+            partners[ids[0][row]], free[numbers[other]] = ids[1][other], False
     return None
 
 

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from trackproof.core.arrays import Floats, Ints
 from trackproof.core.geometry import Geometry, X, Z
 from trackproof.core.sequence import Sequence
-from trackproof.metrics.matching import gains_from, match_frames, matched_columns
+from trackproof.metrics.matching import chains_of, gains_from, match_frames, matched_columns
 from trackproof.metrics.pairs import find_pairs
 from trackproof.simulator.shapes import Shapes
 from trackproof.workflows.calibration.evidence import Evidence
@@ -28,10 +28,7 @@ def link(clutter: Sequence, distance: float) -> tuple[Ints, Ints]:
     pairs = find_pairs(clutter, earlier, distance)
     gains = gains_from(pairs, _LINKS[clutter.geometry])
     previous = matched_columns(pairs, match_frames(pairs, gains)).astype(np.int64)
-    roots = np.where(previous < 0, np.arange(len(previous)), previous)
-    while not np.array_equal(roots, further := roots[roots]):
-        roots = further
-    return previous, np.unique(roots, return_inverse=True)[1]
+    return previous, chains_of(previous)
 
 
 def fit_clutter(evidence: Evidence, distance: float) -> dict[str, Any]:
