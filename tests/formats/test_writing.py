@@ -225,3 +225,21 @@ def test_a_full_disk_leaves_the_earlier_pair_of_files(tmp_path, monkeypatch, fai
     with pytest.raises(OSError, match="No space"):
         write_results(tmp_path / "out.txt", read_results(walkers()[:6]))
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_disk_that_fills_midway_leaves_the_earlier_data_set(tmp_path, monkeypatch):
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    def full_at_detections(path, text, sequence, role):
+        if role == "detections":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        sidecar.write_sidecar(path, text, sequence, role)
+
+    truth, detections, _ = scene()
+    write_dataset(tmp_path, truth, detections)
+    before = files()
+    monkeypatch.setattr("trackproof.formats.writing.write_sidecar", full_at_detections)
+    with pytest.raises(OSError, match="No space"):
+        write_dataset(tmp_path, truth.replace(boxes=truth.boxes + 1), detections)
+    assert files() == before

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
-from trackproof.core.storage import atomic_path, stamped, unstamped
+from trackproof.core.storage import stamped, unstamped
 from trackproof.formats.classes import IMAGE_BOXES
 from trackproof.formats.files import ZIP_DAMAGE
 from trackproof.formats.roles import Role
@@ -56,7 +56,7 @@ def sidecar_path(path: Path) -> Path:
 
 
 def write_sidecar(path: Path, text: bytes, sequence: Sequence, role: Role) -> None:
-    """Write the side file of the text at ``path``, whose rows are in the sequence's order."""
+    """Write to ``path`` the side file of ``text``, whose rows are in the sequence's order."""
     names, arrays = list(_ESSENTIAL), dict[str, NDArray[Any]]()
     content: dict[str, Any] = {
         "role": role,
@@ -77,7 +77,7 @@ def write_sidecar(path: Path, text: bytes, sequence: Sequence, role: Role) -> No
     content["absent"] = [name for name in (*names, "scores") if getattr(sequence, name) is None]
     header = json.dumps(stamped(_KIND, _VERSION, content)).encode()
     arrays["header"] = np.frombuffer(header, np.uint8)
-    with atomic_path(sidecar_path(path)) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+    with zipfile.ZipFile(path, "w") as archive:
         for name, values in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.save(member, values, allow_pickle=False)

@@ -8,6 +8,7 @@ data, is ever replaced. Each call checks all of its files before it writes any.
 import os
 import re
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -70,10 +71,7 @@ def write_dataset(folder: PathLike, truth: Sequences, detections: Sequences = ()
     for seqinfo, (text, owner) in seqinfos.items():
         if not sidecar_path(owner).exists() and _holds_other_than(seqinfo, text):
             raise _not_ours(seqinfo)
-    paths = _write(outputs)
-    for seqinfo, (text, _) in seqinfos.items():
-        _write_bytes(seqinfo, text)
-    return paths
+    return _write(outputs, [(seqinfo, text) for seqinfo, (text, _) in seqinfos.items()])
 
 
 def write_camera_motion(path: PathLike, warps: ArrayLike) -> None:
@@ -83,7 +81,8 @@ def write_camera_motion(path: PathLike, warps: ArrayLike) -> None:
     text = render_rows("%d" + "\t%r" * 6 + "\n", [np.arange(len(maps)), *maps.reshape(-1, 6).T])
     if _holds_other_than(Path(path), text):
         raise _not_ours(Path(path))
-    _write_bytes(Path(path), text)
+    with atomic_path(Path(path)) as scratch:
+        scratch.write_bytes(text)
 
 
 def _by_file_name(sequences: Sequences) -> dict[str, Sequence]:
@@ -106,16 +105,19 @@ def _flat(out: Path, sequences: Sequences, role: Role) -> list[_Output]:
     return [(out, each, role) for each in named.values()]
 
 
-def _write(outputs: list[_Output]) -> list[Path]:
+def _write(outputs: list[_Output], beside: Iterable[tuple[Path, bytes]] = ()) -> list[Path]:
     texts = [render(sequence, role) for _, sequence, role in outputs]
     for (path, _, role), text in zip(outputs, texts, strict=True):
         _require_ours(path, role, text)
-    for (path, sequence, role), text in zip(outputs, texts, strict=True):
-        # Neither file is replaced until both are written, so a full disk leaves the old pair.
-        with atomic_path(path) as scratch:
-            scratch.write_bytes(text)
+    # No file is replaced until all are written, so a full disk leaves the old set.
+    with ExitStack() as staged:
+        for path, text in beside:
+            staged.enter_context(atomic_path(path)).write_bytes(text)
+        for (path, sequence, role), text in zip(outputs, texts, strict=True):
+            staged.enter_context(atomic_path(path)).write_bytes(text)
             if path.is_file() or not path.exists():
-                write_sidecar(path, plain_lines(text), sequence, role)
+                side = staged.enter_context(atomic_path(sidecar_path(path)))
+                write_sidecar(side, plain_lines(text), sequence, role)
     return [path for path, _, _ in outputs]
 
 
@@ -139,8 +141,3 @@ def _not_ours(path: Path) -> InputError:
         f"{path} is there already, and is not as trackproof wrote it; delete it or write "
         "somewhere else"
     )
-
-
-def _write_bytes(path: Path, content: bytes) -> None:
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(content)

@@ -1,8 +1,9 @@
 """The files of a report, which replace nothing but earlier ones of their kind."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
-from trackproof.core.storage import write_text
+from trackproof.core.storage import atomic_path
 from trackproof.reports.digest import MARKDOWN_START
 from trackproof.reports.junit import JUNIT_START
 from trackproof.reports.page import PAGE_START, require_own
@@ -16,9 +17,13 @@ _STARTS = {
 
 
 def write_reports(folder: Path, texts: dict[str, str]) -> Path:
-    """Write all of the files or, if one is in the way, none. Returns the page's path."""
+    """Write all of the files or, if one is in the way or the disk fills, none.
+
+    Returns the page's path.
+    """
     for name in texts:
         require_own(folder / name, _STARTS[name])
-    for name, text in texts.items():
-        write_text(folder / name, text)
+    with ExitStack() as staged:
+        for name, text in texts.items():
+            staged.enter_context(atomic_path(folder / name)).write_bytes(text.encode())
     return folder / "report.html"
