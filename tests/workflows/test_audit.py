@@ -147,7 +147,7 @@ def test_points_are_refused():
 
 
 def test_a_large_file_with_an_id_for_each_box_is_refused():
-    rows = np.arange(40_000)
+    rows = np.arange(10_000)
     boxes = np.c_[rows % 200, 0 * rows, rows % 200 + 1, 0 * rows + 1]
     with pytest.raises(InputError, match="row number"):
         audit(Sequence(frames=1 + rows // 200, ids=rows, boxes=boxes))

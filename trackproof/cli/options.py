@@ -35,7 +35,7 @@ def parse_value(text: str) -> Any:
         return _WORDS[text.lower()]
     try:
         return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         return text
 
 

@@ -7,6 +7,9 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from trackproof.core.errors import InputError
+from trackproof.core.storage import read_at_most
+
+MAX_TOML_BYTES = 2**24
 
 
 class Settings(BaseModel):
@@ -38,7 +41,8 @@ def _explain(model: type[Settings], problem: Any) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    content = read_at_most(path, MAX_TOML_BYTES)
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from error

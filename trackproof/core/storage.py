@@ -9,6 +9,8 @@ from typing import Any
 
 from trackproof.core.errors import InputError
 
+MAX_JSON_BYTES = 2**30
+
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
@@ -54,8 +56,23 @@ def write_json(path: Path, kind: str, version: int, content: Mapping[str, Any]) 
 
 
 def read_json(path: Path, kind: str, version: int) -> dict[str, Any]:
+    content = read_at_most(path, MAX_JSON_BYTES)
     try:
-        document = json.loads(path.read_bytes())
-    except ValueError as error:
+        document = json.loads(content)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from error
     return unstamped(kind, version, document, path)
+
+
+def read_at_most(path: Path, most: int) -> bytes:
+    """All of a file or a pipe, which is refused if it has more than ``most`` bytes."""
+    chunks, size = [], path.stat().st_size
+    with path.open("rb") as file:
+        # A pipe has no size until it has been read.
+        read = 0
+        while max(size, read) <= most and (chunk := file.read(2**20)):
+            chunks.append(chunk)
+            read += len(chunk)
+    if max(size, read) > most:
+        raise InputError(f"{path} is over the limit of {most >> 20:,} MiB; is it the right file?")
+    return b"".join(chunks)

@@ -105,7 +105,11 @@ def test_a_suite_file_names_its_files_from_its_own_folder(tmp_path):
         ({"pairs": [["misses", "misses"]]}, "two different"),
         ({"detections": "det.txt"}, "--data"),
         ({"seeds": 1}, "seeds"),
-        ({"seeds": 1000, "axes": [{"name": "speed", "values": list(range(2000))}]}, "cells"),
+        ({"axes": [{"name": "speed", "values": list(range(1001))}]}, "at most 1000 items"),
+        (
+            {"seeds": 1000, "axes": [{"name": "speed", "values": list(range(1000))}, "misses"]},
+            "cells",
+        ),
         ({"detector": "kitti-pointrcnn"}, "cuboid shapes"),
     ],
 )

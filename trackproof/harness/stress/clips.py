@@ -3,6 +3,7 @@
 from typing import Self
 
 import numpy as np
+from pydantic import model_validator
 
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
@@ -55,6 +56,11 @@ class Clip(Settings):
     detections: Rows
     tracks: Rows
     takers: list[int]
+
+    @model_validator(mode="after")
+    def _can_be_drawn(self) -> Self:
+        self.sequences()
+        return self
 
     @property
     def span(self) -> tuple[int, int]:

@@ -44,13 +44,15 @@ def choose_excerpts(truths: list[Sequence], frames: int, most: int) -> list[Exce
     """Cut sequences into even parts of about ``frames``; keep ``most`` of those with objects."""
     excerpts = []
     for truth in truths:
+        # First, as it refuses a sequence that is too long to cut.
+        offsets = truth.offsets
         parts = min(max(round(truth.length / frames), 1), truth.length)
         cuts = np.linspace(0, truth.length, parts + 1).astype(int)
         excerpts += [
             Excerpt(sequence=truth.name, start=truth.first_frame + a, stop=truth.first_frame + b)
             for a, b in pairwise(cuts.tolist())
             # A glimpse of one object would give a score that is all chance.
-            if truth.offsets[b] - truth.offsets[a] >= min((b - a) / 4, len(truth)) > 0
+            if offsets[b] - offsets[a] >= min((b - a) / 4, len(truth)) > 0
         ]
     if not excerpts:
         raise InputError("the annotations hold too few objects to track; check --class")

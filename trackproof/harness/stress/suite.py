@@ -16,6 +16,7 @@ from trackproof.simulator.scene import Scene
 SUITE_VERSION = 1
 MAX_SEEDS = 1_000
 MAX_FRAMES = 100_000
+MAX_LEVELS = 1_000
 
 
 class Effort(NamedTuple):
@@ -59,7 +60,7 @@ class Sweep(Settings):
     """A built-in axis, perhaps with other ``values``, or a new one that turns ``setting``."""
 
     name: Annotated[str, Field(pattern=r"^\w+$")]
-    values: Annotated[list[float], Field(min_length=1)] | None = None
+    values: Annotated[list[float], Field(min_length=1, max_length=MAX_LEVELS)] | None = None
     setting: str | None = None
     label: str | None = None
     unit: str = ""

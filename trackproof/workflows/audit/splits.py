@@ -17,7 +17,7 @@ _BY_LOG_GAP, _NO_GAP = 2.0, 3.0
 _BY_VISIBILITY = 4.0
 _PER_DOUBLING = 4.0
 _BATCH = 200_000
-MAX_CANDIDATES = 50_000_000
+MAX_CANDIDATES = 5_000_000
 
 
 def find_splits(bridges: Bridges) -> list[Flag]:

@@ -13,7 +13,8 @@ from trackproof.metrics.pairs import DEFAULT_DISTANCE
 from trackproof.simulator.detections import apply_faults
 from trackproof.simulator.detector import Detector, OperatingPoint
 from trackproof.simulator.faults import Faults
-from trackproof.simulator.subjects import Subjects
+from trackproof.simulator.population import MAX_OBJECTS_AT_ONCE
+from trackproof.simulator.subjects import Subjects, considered
 from trackproof.workflows.calibration.clutter import fit_clutter
 from trackproof.workflows.calibration.evidence import Evidence, pool
 from trackproof.workflows.calibration.misses import fit_misses
@@ -24,6 +25,7 @@ from trackproof.workflows.calibration.scenery import fit_scene
 # and clutter.
 THRESHOLDS = {Geometry.BOX: 0.4, Geometry.CUBOID: 0.2, Geometry.POINT: 0.25}
 FEWEST_MATCHES = 100
+MAX_FRAMES = 1_000_000
 
 _NOISES = ("position", "size", "heading")
 _OF_NOISE = ("std", "tails", "correlated", "memory", "by_occlusion", "by_remoteness", "by_score")
@@ -113,7 +115,9 @@ def fit_detector(
     distance: float = DEFAULT_DISTANCE,
 ) -> Detector:
     """Fit faults and a scene to ``(truth, detections)`` pairs whose unwanted truth is ignored."""
-    for truth, _ in pairs:
+    truths = [truth for truth, _ in pairs]
+    _require_modest(truths)
+    for truth in truths:
         _require_tracks(Subjects(truth))
     evidence = gather(pairs, distance)
     if (matches := evidence.matches) < FEWEST_MATCHES:
@@ -122,7 +126,6 @@ def fit_detector(
             f"truth, and a fit needs {FEWEST_MATCHES}; give more frames, and check that both "
             "have the same class, coordinates and frame numbers"
         )
-    truths = [truth for truth, _ in pairs]
     fitted = Detector(
         name=name,
         geometry=evidence.truth.geometry,
@@ -131,6 +134,20 @@ def fit_detector(
         scene=fit_scene(truths, name),
     )
     return Detector.parse(_rounded(fitted.model_dump(mode="json")), "the fitted detector")
+
+
+def _require_modest(truths: list[Sequence]) -> None:
+    if (frames := sum(truth.length for truth in truths)) > MAX_FRAMES:
+        raise InputError(
+            f"the truth spans {frames:,} frames, and a fit takes at most {MAX_FRAMES:,}; choose "
+            "fewer with --sequences, unless the frame column is a time stamp"
+        )
+    objects = sum(np.count_nonzero(considered(truth)) for truth in truths) / max(frames, 1)
+    if objects > MAX_OBJECTS_AT_ONCE:
+        raise InputError(
+            f"the truth has {objects:,.0f} objects a frame, and the fitted scene can have "
+            f"{MAX_OBJECTS_AT_ONCE:,}; give a part of the view, or one --class"
+        )
 
 
 def _require_tracks(subjects: Subjects) -> None:
