@@ -9,6 +9,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import YAW, Geometry, positions
 from trackproof.metrics.pairs import find_pairs
 from trackproof.simulator.camera import Camera
+from trackproof.simulator.datasets import simulate_dataset
 from trackproof.simulator.library import SCENES, load_scene
 from trackproof.simulator.motion import StopAndGo
 from trackproof.simulator.scene import Actor, Scene
@@ -187,8 +188,17 @@ def test_an_empty_scene_has_frames_but_no_rows(geometry):
         ("crowd", {"speed": 1e12}, "manoeuvres"),
         ("crowd", {"duration": 1e9}, "frames"),
         ("crowd", {"frame_rate": 2e5}, "rows"),
+        ("crowd", {"duration": 200, "distinctness": 0.5, "embedding_size": 4096}, "embedding_size"),
     ],
 )
 def test_bad_scenes_are_refused(source, changes, message):
     with pytest.raises(InputError, match=message):
         simulate(load_scene(source, **changes))
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"), [({}, "20,000,000 rows"), ({"density": 0, "duration": 4000}, "frames")]
+)
+def test_too_many_seeds_are_refused_before_most_are_made(changes, message):
+    with pytest.raises(InputError, match=message):
+        simulate_dataset("crowd", "perfect", changes, range(10_000))

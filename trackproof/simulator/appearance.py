@@ -10,6 +10,8 @@ from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.simulator.streams import stream
 
+MAX_NUMBERS = 500_000_000
+
 
 def with_embeddings(
     truth: Sequence, distinctness: float, seed: int = 0, size: int = 16
@@ -28,6 +30,11 @@ def draw_embeddings(
     objects: Ints, distinctness: float, size: int, seed: int
 ) -> NDArray[np.float32]:
     """``(N, size)`` unit vectors for rows whose ``objects`` are numbered from 0."""
+    if len(objects) * size > MAX_NUMBERS:
+        raise InputError(
+            f"these embeddings have {len(objects) * size:,} numbers, and the limit is "
+            f"{MAX_NUMBERS:,}; lower embedding_size, or the number of rows"
+        )
     shape = (objects.max(initial=0) + 2, size)
     vectors = unit(stream(seed, "appearance").standard_normal(shape, np.float32))
     looks = math.sqrt(1 - distinctness) * vectors[0] + math.sqrt(distinctness) * vectors[1:]

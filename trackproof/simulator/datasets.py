@@ -4,14 +4,20 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from trackproof.core.errors import InputError
-from trackproof.core.sequence import Sequence
+from trackproof.core.sequence import MAX_STEPS, Sequence
+from trackproof.simulator.appearance import MAX_NUMBERS
 from trackproof.simulator.detections import apply_faults
 from trackproof.simulator.detector import Detector, default_detector, load_detector
 from trackproof.simulator.faults import Faults
 from trackproof.simulator.library import load_scene
 from trackproof.simulator.scene import Scene
 from trackproof.simulator.truth import MAX_ROWS, simulate
+
+_LIMITS = {"rows": MAX_ROWS, "frames": MAX_STEPS, "numbers in embeddings": MAX_NUMBERS}
+_TELLING = 0.01
 
 
 def simulate_dataset(
@@ -48,10 +54,16 @@ def simulate_dataset(
     if detector != "perfect":
         faults = (chosen or default_detector(scene.geometry)).for_geometry(scene.geometry).faults
     faults = faults.changed(of_faults)
-    pairs, rows = [], 0
+    seeds = list(seeds)
+    pairs, fullness = [], np.zeros(len(_LIMITS))
     for seed in seeds:
         truth = simulate(scene.changed({"name": f"{scene.name}-{seed}"}), seed)
         pairs.append((truth, apply_faults(truth, faults, seed)))
-        if (rows := rows + len(truth)) > MAX_ROWS:
-            raise InputError(f"these seeds give over {MAX_ROWS:,} rows; simulate fewer at a time")
+        numbers = 0 if truth.embeddings is None else truth.embeddings.size
+        sizes = max(map(len, pairs[-1])), truth.length, numbers
+        fullness += np.divide(sizes, list(_LIMITS.values()))
+        # Refused by the mean so far, once that rests on enough.
+        if fullness.max() > _TELLING and fullness.max() * len(seeds) / len(pairs) > 1:
+            name, limit = list(_LIMITS.items())[fullness.argmax()]
+            raise InputError(f"these seeds give over {limit:,} {name}; simulate fewer at a time")
     return pairs
