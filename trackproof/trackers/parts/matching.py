@@ -39,23 +39,22 @@ def associate(
     Returns 0, or else the number of candidate pairs for which ``scratch`` was too small.
     """
     tracks, standing = prediction.tracks, scratch.standing
-    levels = 1
+    levels, least, most, among = 1, stage.min_score, stage.max_score, stage.among
     if stage.cascade:
         for track in tracks:
             levels = max(levels, track.misses)
     for level in range(1, levels + 1):
         row_count = column_count = 0
+        # Each is written down, and counted if it takes part: a branch would be hard to predict.
         for row in range(len(frame.scores)):
-            if standing[row] != TAKEN and stage.min_score <= frame.scores[row] < stage.max_score:
-                scratch.rows[row_count] = row
-                row_count += 1
+            scratch.rows[row_count], score = row, frame.scores[row]
+            row_count += (standing[row] != TAKEN) & (least <= score) & (score < most)
         if row_count == 0:
             break
         for column in range(len(tracks)):
-            track = tracks[column]
-            if _takes_part(track, stage.among) and (track.misses == level or not stage.cascade):
-                scratch.columns[column_count] = column
-                column_count += 1
+            scratch.columns[column_count], track = column, tracks[column]
+            due = (track.misses == level) | (stage.cascade == 0)
+            column_count += due & _takes_part(track, among)
         if column_count == 0:
             continue
         rows, columns = scratch.rows[:row_count], scratch.columns[:column_count]
@@ -71,13 +70,14 @@ def associate(
 
 @lean_kernel
 def _takes_part(track: Record, among: int) -> bool:
-    if track.row != NO_ROW:
-        return False
-    if (among == Among.RECENT or among == Among.RECENT_ESTABLISHED) and track.misses > 1:
-        return False
+    fits: bool = track.row == NO_ROW
+    if among == Among.RECENT or among == Among.RECENT_ESTABLISHED:
+        fits &= track.misses <= 1
     if among == Among.ESTABLISHED or among == Among.RECENT_ESTABLISHED:
-        return bool(track.established)
-    return among != Among.TENTATIVE or not track.established
+        fits &= track.established != 0
+    if among == Among.TENTATIVE:
+        fits &= track.established == 0
+    return fits
 
 
 @lean_kernel
