@@ -170,8 +170,10 @@ class AssembledTracker:
                 f"{pairs:,} pairs of a track and a detection are close enough to match in one "
                 f"frame; the limit is {MAX_PAIRS:,}"
             )
-        if self._live + count > self._room:
-            room, store, memory = 2 * (self._live + count), self._store, self._memory
+        # The kernel's own count, since Ctrl-C can come before ours is brought up to date.
+        most = int(self._store[:STATE_BYTES].view(STATE)["live"][0]) + count
+        if most > self._room:
+            room, store, memory = 2 * most, self._store, self._memory
             self._space = new_space(room)
             self._memory = np.zeros((room, memory.shape[1]), np.float32)
             self._memory[: len(memory)] = memory
