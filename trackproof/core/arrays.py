@@ -12,15 +12,19 @@ Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 
 
-def to_array(name: str, values: ArrayLike, dtype: DTypeLike, *shape: int | None) -> NDArray[Any]:
+def to_array(
+    name: str, values: ArrayLike, dtype: DTypeLike, *shape: int | None, reuse: bool = False
+) -> NDArray[Any]:
     """Copy ``values`` to a C-ordered array of ``dtype`` and ``shape`` (None: any length).
 
     Compiled code checks no bounds, so whatever reaches it from a caller passes through here.
+    With ``reuse``, an array that is already laid out so is not copied.
     """
     try:
         given = np.asarray(values)
         if given.dtype == dtype:
-            array = given.copy()
+            fits = reuse and given is values and given.flags.c_contiguous and given.flags.aligned
+            array = given if fits else given.copy()
         elif given.dtype.kind == "c":
             raise TypeError("they are complex")
         else:

@@ -62,7 +62,13 @@ def sizes(boxes: Floats) -> Floats:
 
 def boxes_around(centres: Floats, extents: Floats) -> Floats:
     """Make 2D boxes from their centres and their widths and heights."""
-    return np.concatenate([centres - extents / 2, centres + extents / 2], axis=-1)
+    centres, halves = np.broadcast_arrays(centres, extents / 2)
+    boxes = np.empty((*centres.shape[:-1], BOX_COLUMNS))
+    # Column by column: NumPy is several times slower along a short last axis.
+    for axis, low, high in ((X, X1, X2), (Y, Y1, Y2)):
+        np.subtract(centres[..., axis], halves[..., axis], out=boxes[..., low])
+        np.add(centres[..., axis], halves[..., axis], out=boxes[..., high])
+    return boxes
 
 
 def footprints(cuboids: Floats) -> Floats:

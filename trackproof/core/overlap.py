@@ -13,6 +13,7 @@ from trackproof.core.assignment import Candidates
 from trackproof.core.compiled import kernel, lean_kernel
 from trackproof.core.geometry import HEIGHT, LENGTH, WIDTH, X1, X2, Y1, Y2, YAW, X, Y, Z
 
+MAX_PAIRS_IN_FRAME = 50_000_000
 _ROUNDING = 1e-12
 _CORNERS = 4
 

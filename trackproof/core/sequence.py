@@ -89,13 +89,13 @@ class Sequence:
     adopt: InitVar[bool] = False
 
     def __post_init__(self, adopt: bool) -> None:
-        frames = _column("frames", self.frames, np.int64, None, 0, reuse=True)
+        frames = to_array("frames", self.frames, np.int64, None, reuse=True)
         order = np.argsort(frames, kind="stable") if (frames[1:] < frames[:-1]).any() else None
 
         def row_column(name: str, values: ArrayLike, dtype: Any, axes: int) -> NDArray[Any]:
             # Sorting makes a copy anyway.
             reuse = adopt or order is not None
-            column = _column(name, values, dtype, len(frames), axes, reuse=reuse)
+            column = to_array(name, values, dtype, len(frames), *[None] * axes, reuse=reuse)
             return _frozen(column if order is None else column.take(order, axis=0))
 
         checked: dict[str, Any] = {
@@ -215,22 +215,6 @@ class Sequence:
             frame.warp = warp
             frame.image = None
             yield frame
-
-
-def _column(
-    name: str, values: ArrayLike, dtype: Any, rows: int | None, axes: int, *, reuse: bool
-) -> NDArray[Any]:
-    """``values`` as a column: a copy, unless they already are one and ``reuse`` allows them."""
-    if (
-        reuse
-        and type(values) is np.ndarray
-        and (values.dtype, values.ndim) == (dtype, axes + 1)
-        and rows in (None, len(values))
-        and values.flags.c_contiguous
-        and values.flags.aligned
-    ):
-        return values
-    return to_array(name, values, dtype, rows, *[None] * axes)
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:

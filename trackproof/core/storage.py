@@ -64,15 +64,17 @@ def read_json(path: Path, kind: str, version: int) -> dict[str, Any]:
     return unstamped(kind, version, document, path)
 
 
-def read_at_most(path: Path, most: int) -> bytes:
-    """All of a file or a pipe, which is refused if it has more than ``most`` bytes."""
-    chunks, size = [], path.stat().st_size
-    with path.open("rb") as file:
-        # A pipe has no size until it has been read.
-        read = 0
-        while max(size, read) <= most and (chunk := file.read(2**20)):
+def read_at_most(path: Path, most: int, refusal: str = "") -> bytes:
+    """All of a file or a pipe. Past ``most`` bytes it is refused, with ``refusal`` if given."""
+    refusal = refusal or f"{path} is over the limit of {most >> 20:,} MiB; is it the right file?"
+    if path.stat().st_size > most:
+        raise InputError(refusal)
+    if path.is_file():
+        return path.read_bytes()
+    chunks, size = [], 0
+    with path.open("rb") as pipe:
+        while chunk := pipe.read(2**20):
+            if (size := size + len(chunk)) > most:
+                raise InputError(refusal)
             chunks.append(chunk)
-            read += len(chunk)
-    if max(size, read) > most:
-        raise InputError(f"{path} is over the limit of {most >> 20:,} MiB; is it the right file?")
     return b"".join(chunks)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trackproof.core.errors import InputError
+from trackproof.core.storage import read_at_most
 
 MAX_BYTES = 2**32
 MAX_FILES = 1_000_000
@@ -57,14 +58,12 @@ class File:
         return plain_lines(content)
 
     def read(self) -> bytes:
+        too_large = f"{self.path} is larger than {MAX_BYTES // 2**30} GiB; split it into sequences"
         if self.archive is None:
-            self._require_below(self.path.stat().st_size)
-            if self.path.is_file():
-                return self.path.read_bytes()
-            with self.path.open("rb") as pipe:
-                return b"".join(self._chunks(iter(lambda: pipe.read(2**20), b"")))
+            return read_at_most(self.path, MAX_BYTES, too_large)
         member = self._member(self.archive)
-        self._require_below(member.file_size)
+        if member.file_size > MAX_BYTES:
+            raise InputError(too_large)
         if member.file_size > max(2**20, MAX_COMPRESSION * member.compress_size):
             raise InputError(
                 f"{self.path} would unpack to over {MAX_COMPRESSION} times its size; unzip it "
@@ -79,23 +78,10 @@ class File:
     def _member(self, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
         return archive.getinfo(self.path.relative_to(str(archive.filename)).as_posix())
 
-    def _chunks(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        size = 0
-        for chunk in chunks:
-            size += len(chunk)
-            self._require_below(size)
-            yield chunk
-
     def _require_text(self, start: bytes) -> None:
         if b"\0" in start:
             raise InputError(
                 f"{self.path} is not UTF-8 text; save it as plain text or CSV in UTF-8"
-            )
-
-    def _require_below(self, size: int) -> None:
-        if size > MAX_BYTES:
-            raise InputError(
-                f"{self.path} is larger than {MAX_BYTES // 2**30} GiB; split it into sequences"
             )
 
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.compiled import kernel
 from trackproof.core.errors import InputError
-from trackproof.core.geometry import BOX_COLUMNS, LENGTH, WIDTH, X1, X2, Y1, Y2, Geometry, X, Y, Z
-from trackproof.core.overlap import cuboid_iou, overlapping_boxes
+from trackproof.core.geometry import LENGTH, WIDTH, Geometry, X, Z, boxes_around
+from trackproof.core.overlap import MAX_PAIRS_IN_FRAME, cuboid_iou, overlapping_boxes
 from trackproof.core.sequence import Sequence
 
 # A crowd has several pairs for each box, so their row numbers are kept narrow.
@@ -19,7 +19,6 @@ Indices: TypeAlias = NDArray[np.int32]
 
 DEFAULT_DISTANCE = 2.0
 MAX_PAIRS = 500_000_000
-MAX_PAIRS_IN_FRAME = 50_000_000
 # A crowded frame's truth is taken in blocks, so that too many pairs are noticed before they fill
 # the memory. Each block bins the results again, and so must not be too small.
 _PAIRS_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 2**22, 256
@@ -105,15 +104,9 @@ def _bounds(sequence: Sequence, distance: float) -> Floats:
     if sequence.geometry is Geometry.BOX:
         # Writable, so as to share one compiled overlap kernel with the trackers.
         return shapes.copy()
-    half: Floats | float
     if sequence.geometry is Geometry.CUBOID:
-        plane, half = (X, Z), np.hypot(shapes[:, LENGTH], shapes[:, WIDTH]) / 2
-    else:
-        plane, half = (X, Y), distance / 2
-    bounds = np.empty((len(shapes), BOX_COLUMNS))
-    for axis, low, high in zip(plane, (X1, Y1), (X2, Y2), strict=True):
-        bounds[:, low], bounds[:, high] = shapes[:, axis] - half, shapes[:, axis] + half
-    return bounds
+        return boxes_around(shapes[:, [X, Z]], np.hypot(shapes[:, [LENGTH]], shapes[:, [WIDTH]]))
+    return boxes_around(shapes[:, :Z], np.full(1, distance))
 
 
 def _overlaps(

@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
-from trackproof.core.compiled import kernel
-from trackproof.core.geometry import BOX_COLUMNS, LENGTH, X1, X2, YAW, Geometry, geometry_of
+from trackproof.core.geometry import LENGTH, X2, YAW, Geometry, boxes_around, geometry_of
 
 
 @dataclass
@@ -52,21 +51,11 @@ class Shapes:
     def boxes(self) -> Floats:
         """The shapes as ``trackproof.core.geometry`` has them."""
         if self.geometry is Geometry.BOX:
-            return _corners(self.position, self.size)
+            return boxes_around(self.position.T, self.size.T)
         outside = np.abs(self.heading) > math.pi
         heading = np.where(outside, wrapped(self.heading), self.heading)
         columns: Floats = np.concatenate([self.position, heading, self.size])
         return columns.T
-
-
-@kernel
-def _corners(centres: Floats, sizes: Floats) -> Floats:
-    boxes = np.empty((centres.shape[1], BOX_COLUMNS))
-    for row in range(len(boxes)):
-        for axis in range(2):
-            centre, half = centres[axis, row], sizes[axis, row] / 2
-            boxes[row, X1 + axis], boxes[row, X2 + axis] = centre - half, centre + half
-    return boxes
 
 
 def wrapped(angles: Floats) -> Floats:

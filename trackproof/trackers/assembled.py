@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from trackproof.core.arrays import Floats
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, geometry_of
+from trackproof.core.overlap import MAX_PAIRS_IN_FRAME
 from trackproof.core.protocol import Detections, Tracks
 from trackproof.core.settings import Settings
 from trackproof.trackers.parts.appearance import Embeddings
@@ -29,7 +30,6 @@ from trackproof.trackers.parts.table import TRACK, Table, pack
 
 MAX_BOXES = 100_000
 MAX_COMPARED_PAIRWISE = 5_000
-MAX_PAIRS = 50_000_000
 
 Use = bool | Literal["auto"]
 
@@ -165,10 +165,10 @@ class AssembledTracker:
         limit = MAX_BOXES if self.geometry is Geometry.BOX else MAX_COMPARED_PAIRWISE
         if count > limit:
             raise InputError(f"a frame has {count:,} detections; the limit is {limit:,}")
-        if pairs > MAX_PAIRS:
+        if pairs > MAX_PAIRS_IN_FRAME:
             raise InputError(
                 f"{pairs:,} pairs of a track and a detection are close enough to match in one "
-                f"frame; the limit is {MAX_PAIRS:,}"
+                f"frame; the limit is {MAX_PAIRS_IN_FRAME:,}"
             )
         # The kernel's own count, since Ctrl-C can come before ours is brought up to date.
         most = int(self._store[:STATE_BYTES].view(STATE)["live"][0]) + count

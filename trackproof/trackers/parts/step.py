@@ -151,14 +151,14 @@ def _require_usable(
 
 @lean_kernel
 def _run_stages(frame: Frame, prediction: Prediction, design: Record, scratch: Scratch) -> int:
-    """Match from the beginning. Returns as ``associate`` does."""
-    for track in prediction.tracks:
-        track.row = NO_ROW
+    """Returns as ``associate`` does. If ``scratch`` was too small, no match is kept."""
     for row in range(len(frame.scores)):
         scratch.standing[row] = FREE
     for stage in range(design.stage_count):
         pairs = associate(frame, prediction, design.motion, design.stages[stage], scratch)
         if pairs > 0:
+            for track in prediction.tracks:
+                track.row = NO_ROW
             return pairs
     return 0
 
