@@ -1,8 +1,10 @@
 # The public names. Type checkers read this file, and so does the lazy loader, which takes only
 # relative imports.
 from .benchmarks.edge.api import bench_edge as bench_edge
-from .benchmarks.kitti import bench_kitti as bench_kitti
+from .benchmarks.edge.report import write_edge_report as write_edge_report
+from .benchmarks.kitti.api import bench_kitti as bench_kitti
 from .benchmarks.mot17.api import bench_mot17 as bench_mot17
+from .benchmarks.mot17.report import write_ladder_report as write_ladder_report
 from .benchmarks.speed.api import bench_speed as bench_speed
 from .clavia.classification import classify as classify
 from .clavia.classifier import Classifier as Classifier
@@ -14,6 +16,8 @@ from .core.protocol import Tracker as Tracker
 from .core.protocol import Tracks as Tracks
 from .core.run import Run as Run
 from .core.sequence import Sequence as Sequence
+from .execution.identification import identify as identify
+from .execution.running import track as track
 from .formats.pairing import read_detection_pairs as read_detection_pairs
 from .formats.pairing import read_pairs as read_pairs
 from .formats.reading import read_detections as read_detections
@@ -26,13 +30,15 @@ from .harness.check.api import check_tracker as check_tracker
 from .harness.check.declarations import Declarations as Declarations
 from .harness.check.replaying import replay as replay
 from .harness.compare.api import compare as compare
+from .harness.compare.report import write_comparison_report as write_comparison_report
 from .harness.compare.results import Comparison as Comparison
-from .harness.identification import identify as identify
 from .harness.invariants.base import NotApplicable as NotApplicable
 from .harness.invariants.base import Violation as Violation
 from .harness.invariants.base import invariant as invariant
 from .harness.invariants.trial import Trial as Trial
 from .harness.stress.api import stress as stress
+from .harness.stress.report.exports import stress_rows as stress_rows
+from .harness.stress.report.files import write_stress_report as write_stress_report
 from .harness.stress.results import StressResults as StressResults
 from .harness.stress.suite import Suite as Suite
 from .metrics.average_precision import average_precision as average_precision
@@ -42,12 +48,6 @@ from .metrics.kitti_clear import kitti_clear as kitti_clear
 from .metrics.scoring import TrackingCounts as TrackingCounts
 from .metrics.scoring import score_sequence as score_sequence
 from .metrics.trajectory_gospa import trajectory_gospa as trajectory_gospa
-from .reports.compare import write_comparison_report as write_comparison_report
-from .reports.edge import write_edge_report as write_edge_report
-from .reports.footage import draw_tracks as draw_tracks
-from .reports.mot17 import write_ladder_report as write_ladder_report
-from .reports.stress.exports import stress_rows as stress_rows
-from .reports.stress.files import write_stress_report as write_stress_report
 from .simulator.appearance import with_embeddings as with_embeddings
 from .simulator.camera import Camera as Camera
 from .simulator.datasets import simulate_dataset as simulate_dataset
@@ -63,15 +63,15 @@ from .simulator.scene import Scene as Scene
 from .simulator.truth import simulate as simulate
 from .trackers.loading import TrackerSpec as TrackerSpec
 from .trackers.loading import make_tracker as make_tracker
-from .trackers.running import track as track
 from .workflows.association import score_association as score_association
 from .workflows.audit.api import audit as audit
 from .workflows.calibration.api import calibrate as calibrate
-from .workflows.evaluation import evaluate as evaluate
+from .workflows.evaluation.api import evaluate as evaluate
 from .workflows.tracking import track_dataset as track_dataset
 from .workflows.tracking import track_footage as track_footage
 from .workflows.tuning.api import tune as tune
 from .workflows.vision.api import detect as detect
 from .workflows.vision.footage import find_footage as find_footage
+from .workflows.vision.report import draw_tracks as draw_tracks
 
 __version__: str

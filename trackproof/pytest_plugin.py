@@ -106,7 +106,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 def _report(result: "CheckResult", name: str) -> None:
-    from trackproof.reports.check import failure_text, write_case_page
+    from trackproof.harness.check.report import failure_text, write_case_page
 
     outcome = result[name]
     if outcome.status == "skipped":

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from trackproof.benchmarks.kitti import (
+from trackproof.benchmarks.kitti.api import (
     as_written,
     bench_kitti,
     published_clear,
     with_phantom_frame,
 )
-from trackproof.benchmarks.kitti_results import (
+from trackproof.benchmarks.kitti.results import (
     CATEGORIES,
     CLAVIA,
     CLEAR_DETECTIONS,
@@ -19,9 +19,9 @@ from trackproof.benchmarks.kitti_results import (
     KittiStudy,
     Trial,
 )
+from trackproof.execution.running import track
 from trackproof.formats.pairing import read_detection_pairs
 from trackproof.trackers.ab3dmot import AB3DMOT
-from trackproof.trackers.running import track
 
 REFERENCE_NAMES = {
     "CLR_TP": "tp",

@@ -11,7 +11,7 @@ import trackproof
 from trackproof import InputError, TrackerSpec, bench_mot17, evaluate, track_dataset
 from trackproof.benchmarks.mot17.ladder import RUNGS, STEPS
 from trackproof.benchmarks.mot17.results import LadderStudy
-from trackproof.harness.workers import Workers
+from trackproof.execution.workers import Workers
 from trackproof.trackers.botsort import FUSION_SPACE
 from trackproof.workflows.tuning.material import Material
 from trackproof.workflows.tuning.search import search

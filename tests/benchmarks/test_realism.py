@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from trackproof.benchmarks.realism import Study, measure_realism
-from trackproof.benchmarks.realism_data import profile, public_studies
-from trackproof.benchmarks.realism_results import Realism, correlate, spearman
-from trackproof.reports.realism import realism_text, write_realism_report
+from trackproof.benchmarks.realism.api import Study, measure_realism
+from trackproof.benchmarks.realism.inputs import profile, public_studies
+from trackproof.benchmarks.realism.report import realism_text, write_realism_report
+from trackproof.benchmarks.realism.results import Realism, correlate, spearman
 from trackproof.simulator.datasets import simulate_dataset
 from trackproof.simulator.detector import PROFILES, load_detector
 

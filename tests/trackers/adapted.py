@@ -9,7 +9,7 @@ import numpy as np
 from trackproof.core.geometry import positions
 from trackproof.core.protocol import NO_ROW, Detections
 from trackproof.core.sequence import Sequence
-from trackproof.trackers.running import track
+from trackproof.execution.running import track
 
 A, B, C = ([x, 100.0, x + 50, 200.0] for x in (100.0, 600.0, 1200.0))
 GAP = range(21, 22)

@@ -4,6 +4,7 @@ import pytest
 from trackproof.core.errors import TrackerError
 from trackproof.core.protocol import NO_ROW
 from trackproof.core.sequence import Sequence
+from trackproof.execution.running import track
 from trackproof.formats.reading import read_detections
 from trackproof.simulator.detections import apply_faults
 from trackproof.simulator.faults import Faults
@@ -11,7 +12,6 @@ from trackproof.simulator.library import load_scene
 from trackproof.simulator.truth import simulate
 from trackproof.trackers.inference import infer_rows
 from trackproof.trackers.loading import make_tracker
-from trackproof.trackers.running import track
 
 
 def sequence(*frames):

@@ -9,8 +9,8 @@ from trackproof.benchmarks.audit import bench_audit
 from trackproof.benchmarks.planting import plant, plant_split, plant_swap
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
-from trackproof.reports.audit import audit_page
 from trackproof.workflows.audit.api import audit
+from trackproof.workflows.audit.report import audit_page
 
 FRAMES = 80
 WALKERS = 4

@@ -15,7 +15,7 @@ from trackproof.metrics.kitti_clear import kitti_clear
 from trackproof.metrics.scoring import score_sequence
 from trackproof.simulator.library import load_scene
 from trackproof.simulator.truth import simulate
-from trackproof.workflows.evaluation import evaluate
+from trackproof.workflows.evaluation.api import evaluate
 
 ROW = [(1, number, 100 * number) for number in range(1, 6)]
 

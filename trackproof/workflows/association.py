@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
+from trackproof.clavia.cases import CASES, Outcome
 from trackproof.clavia.classification import Classification, classify
 from trackproof.clavia.counts import ClaviaCounts
 from trackproof.core.run import View
+from trackproof.execution.identification import read_identified
 from trackproof.formats.camera_motion import with_camera_motion
 from trackproof.formats.classes import followed_class
 from trackproof.formats.locating import Selection, Source
 from trackproof.formats.reading import read_objects
-from trackproof.harness.identification import read_identified
+from trackproof.reporting.tables import Row, printable, text_table
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 from trackproof.workflows.tracking import track_each
 
@@ -84,3 +86,50 @@ def score_association(
     runs = track_each(spec, identified, progress)
     classified = {run.detections.name: classify(run) for run in runs}
     return AssociationQuality(spec.name, spec.class_name or class_name, classified)
+
+
+_COLUMNS = ("TP", "TN", "FP", "FN", "accuracy", "precision", "recall", "F1", "F1_strict")
+_VIEWS = {
+    View.ALL: "all live tracks",
+    View.REPORTED: "reported tracks only",
+    View.INFERRED: "rows inferred from geometry",
+}
+
+
+def association_text(quality: AssociationQuality) -> str:
+    """A table of scores by sequence, and one of the cases that occurred."""
+    combined = quality.combined
+    named = [(name, each.counts) for name, each in quality.sequences.items()]
+    scores = [
+        {"sequence": name} | {column: counts.as_dict()[column] for column in _COLUMNS}
+        for name, counts in named + [("combined", combined)] * (len(named) > 1)
+    ]
+    cases = [
+        {
+            "case": case,
+            "as": CASES[case].outcome,
+            "count": count,
+            "the track": CASES[case].description,
+        }
+        for case, count in combined.cases.items()
+    ]
+    subject = f", class {quality.class_name}" if quality.class_name else ""
+    parts = [
+        printable(f"ClavIA of {quality.tracker}{subject} ({_VIEWS[quality.view]})"),
+        text_table(scores, ".4f"),
+        text_table(cases),
+        "F1_strict also counts\n"
+        f"  {combined.rebirths:,} births on an object that had a track before,\n"
+        f"  {combined.split:,} matches by a track other than the object's longest, and\n"
+        f"  {combined.untracked:,} detections of an object that had no track.",
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def frame_rows(quality: AssociationQuality) -> list[Row]:
+    """The published counts of every frame."""
+    return [
+        {"sequence": name, "frame": frame} | dict(zip(Outcome, counts, strict=True))
+        for name, each in quality.sequences.items()
+        for frame, counts in enumerate(each.by_frame.tolist(), each.run.tracks.first_frame)
+    ]

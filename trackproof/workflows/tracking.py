@@ -11,11 +11,11 @@ from trackproof.core.errors import InputError
 from trackproof.core.protocol import Detections
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
+from trackproof.execution.running import track, wanted_geometry
 from trackproof.formats.classes import followed_class, in_geometry
 from trackproof.formats.locating import Selection, Source
 from trackproof.formats.reading import read_detections
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
-from trackproof.trackers.running import track, wanted_geometry
 from trackproof.workflows.vision.api import detect
 from trackproof.workflows.vision.footage import Footage, require_footage
 from trackproof.workflows.vision.libraries import set_safe_defaults

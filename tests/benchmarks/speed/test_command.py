@@ -31,7 +31,7 @@ def test_results_are_stored_and_can_be_shown_again(cli):
 
 
 def test_numpy_is_not_loaded_before_the_process_is_pinned():
-    modules = "import sys, trackproof.benchmarks.speed.api, trackproof.reports.speed"
+    modules = "import sys, trackproof.benchmarks.speed.api, trackproof.benchmarks.speed.report"
     assert run_python("-c", f"{modules}; print('numpy' in sys.modules)").strip() == "False"
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from trackproof.benchmarks.speed.report import speed_text
 from trackproof.benchmarks.speed.results import Goal, Row, Speed, Timing
-from trackproof.reports.speed import speed_text
 
 TRACKING = Goal(unit="frame", quality="HOTA", ratio=2, worse=0.02, better=None)
 AGREEING = Goal(quality="HOTA", ratio=2, worse=1e-4, better=1e-4)

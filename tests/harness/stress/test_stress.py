@@ -12,13 +12,13 @@ from tests.harness.stress.support import MISSES, runs_in, small, write_tracker
 from trackproof.clavia.classification import classify
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
+from trackproof.execution.running import track
 from trackproof.harness.stress.plan import Plan
 from trackproof.harness.stress.results import OPERATING_POINT, StressResults
 from trackproof.harness.stress.swaps import Encounter, encounters, find_swap
 from trackproof.harness.stress.trials import plan_trials
 from trackproof.metrics.scoring import score_sequence
 from trackproof.trackers.loading import TrackerSpec, make_tracker
-from trackproof.trackers.running import track
 
 CLUTTER = {"name": "clutter", "values": [1, 40]}
 SUITE = """

@@ -5,7 +5,7 @@ import pytest
 from trackeval.datasets import Kitti2DBox, MotChallenge2DBox
 from trackeval.metrics import CLEAR, HOTA, Identity
 
-from trackproof.workflows.evaluation import evaluate
+from trackproof.workflows.evaluation.api import evaluate
 
 QUIET = {"PRINT_CONFIG": False}
 

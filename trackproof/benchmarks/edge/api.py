@@ -22,11 +22,11 @@ from trackproof.benchmarks.edge.timing import WARM_UP, Job, time_runtime
 from trackproof.core.arrays import Floats
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
+from trackproof.execution.isolation import Lost
+from trackproof.execution.workers import Workers
 from trackproof.formats.locating import Selection, base_name
 from trackproof.formats.pairing import Pair
 from trackproof.formats.reading import read_annotations
-from trackproof.harness.isolation import Lost
-from trackproof.harness.workers import Workers
 from trackproof.workflows.vision.cache import DEFAULT_CACHE
 from trackproof.workflows.vision.detector import CLASS, DEFAULT_SIZE, SCORE, Yolo
 from trackproof.workflows.vision.footage import require_footage

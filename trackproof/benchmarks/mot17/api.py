@@ -24,14 +24,14 @@ from trackproof.benchmarks.mot17.results import (
 )
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
+from trackproof.execution.running import track
+from trackproof.execution.workers import Workers
 from trackproof.formats.locating import Selection, base_name
 from trackproof.formats.pairing import Pair
-from trackproof.harness.workers import Workers
 from trackproof.metrics.pairs import find_pairs
 from trackproof.metrics.scoring import DEFAULT_THRESHOLD, Comparison, TrackingCounts
 from trackproof.trackers.loading import TrackerSpec
-from trackproof.trackers.running import track
-from trackproof.workflows.scope import Scope, choose_scope
+from trackproof.workflows.evaluation.scope import Scope, choose_scope
 from trackproof.workflows.tuning.material import Material
 from trackproof.workflows.tuning.search import search
 from trackproof.workflows.vision.cache import DEFAULT_CACHE

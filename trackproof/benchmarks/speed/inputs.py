@@ -10,12 +10,13 @@ import numpy as np
 
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.execution.identification import read_identified
+from trackproof.execution.running import track
 from trackproof.formats.classes import IMAGE_BOXES
 from trackproof.formats.pairing import Pair, read_detection_pairs
 from trackproof.formats.reading import read_truth
 from trackproof.formats.sidecar import sidecar_path
 from trackproof.formats.writing import write_dataset, write_results
-from trackproof.harness.identification import read_identified
 from trackproof.simulator.appearance import blurred, with_embeddings
 from trackproof.simulator.camera import Camera
 from trackproof.simulator.datasets import simulate_dataset
@@ -24,7 +25,6 @@ from trackproof.simulator.faults import Faults
 from trackproof.simulator.scene import Flow, Scene
 from trackproof.simulator.truth import simulate
 from trackproof.trackers.loading import make_tracker
-from trackproof.trackers.running import track
 
 # How many frames a crowd of each size lasts.
 CROWDS = {3: 3000, 10: 1000, 50: 60, 100: 300, 1000: 30}

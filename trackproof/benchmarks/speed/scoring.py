@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from trackproof.benchmarks.kitti import published_clear
+from trackproof.benchmarks.kitti.api import published_clear
 from trackproof.benchmarks.speed import evaluators
 from trackproof.benchmarks.speed.commands import run_python
 from trackproof.benchmarks.speed.inputs import Input
@@ -26,7 +26,7 @@ from trackproof.metrics.pairs import find_pairs
 from trackproof.metrics.protocols import mot_rows
 from trackproof.metrics.scoring import TrackingCounts, score_sequence
 from trackproof.metrics.trajectory_gospa import trajectory_gospa
-from trackproof.workflows.evaluation import evaluate
+from trackproof.workflows.evaluation.api import evaluate
 
 _CUTOFF = 50.0
 

@@ -13,7 +13,7 @@ from trackproof.core.geometry import HEIGHT, LENGTH, WIDTH, YAW, X, Y, Z, sizes
 from trackproof.core.protocol import Detections, Tracks
 from trackproof.core.sequence import Sequence
 from trackproof.trackers.loading import TrackerSpec
-from trackproof.workflows.evaluation import evaluate
+from trackproof.workflows.evaluation.api import evaluate
 
 WITH_EMBEDDINGS = ("botsort", "deepsort")
 _SORT = {"max_age": 1, "min_hits": 3, "iou_threshold": 0.3}

@@ -28,7 +28,7 @@ def command(
 ) -> None:
     """Plant swaps and splits in ANNOTATIONS, and count those that audit finds."""
     from trackproof.benchmarks.audit import bench_audit
-    from trackproof.reports.tables import text_table
+    from trackproof.reporting.tables import text_table
 
     results = bench_audit(annotations, class_name, trials=trials, seed=seed, progress=True)
     if as_json:

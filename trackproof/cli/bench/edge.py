@@ -31,9 +31,9 @@ def command(data: Path, output: Path, as_json: bool, **arguments: Any) -> None:
     DATA is a video, a folder of images, or a data set of either.
     """
     from trackproof.benchmarks.edge.api import bench_edge
+    from trackproof.benchmarks.edge.report import edge_text, write_edge_report
     from trackproof.benchmarks.edge.results import EdgeStudy
-    from trackproof.reports.edge import edge_text, write_edge_report
-    from trackproof.reports.study import require_study_folder
+    from trackproof.benchmarks.study import require_study_folder
 
     require_study_folder(output, EdgeStudy)
     study = bench_edge(data, progress=True, **given(arguments)).but(command=bench_command_line())

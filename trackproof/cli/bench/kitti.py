@@ -41,10 +41,10 @@ def command(
 
     DATA is KITTI's tracking folder, data_tracking_label_2.zip, or a folder that holds that zip.
     """
-    from trackproof.benchmarks.kitti import bench_kitti
-    from trackproof.benchmarks.kitti_results import KittiStudy
-    from trackproof.reports.kitti import kitti_text, write_kitti_report
-    from trackproof.reports.study import require_study_folder
+    from trackproof.benchmarks.kitti.api import bench_kitti
+    from trackproof.benchmarks.kitti.report import kitti_text, write_kitti_report
+    from trackproof.benchmarks.kitti.results import KittiStudy
+    from trackproof.benchmarks.study import require_study_folder
 
     require_study_folder(output, KittiStudy)
     study = bench_kitti(

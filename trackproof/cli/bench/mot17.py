@@ -55,9 +55,9 @@ def command(data: Path, output: Path, as_json: bool, **arguments: Any) -> None:
     reported as not run.
     """
     from trackproof.benchmarks.mot17.api import bench_mot17
+    from trackproof.benchmarks.mot17.report import ladder_text, write_ladder_report
     from trackproof.benchmarks.mot17.results import LadderStudy
-    from trackproof.reports.mot17 import ladder_text, write_ladder_report
-    from trackproof.reports.study import require_study_folder
+    from trackproof.benchmarks.study import require_study_folder
 
     require_study_folder(output, LadderStudy)
     study = bench_mot17(data, progress=True, **given(arguments)).but(command=bench_command_line())

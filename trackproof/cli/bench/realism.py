@@ -53,11 +53,11 @@ def command(
     DATA holds MOT17/train, MOT17/camera-motion, MOT17/detections/yolox, kitti/training and
     kitti/detections/pointrcnn. The fitted profiles are written beside the report.
     """
-    from trackproof.benchmarks.realism import measure_realism
-    from trackproof.benchmarks.realism_data import CREDITS, profile, public_studies
-    from trackproof.benchmarks.realism_results import Realism
-    from trackproof.reports.realism import realism_text, write_realism_report
-    from trackproof.reports.study import require_study_folder
+    from trackproof.benchmarks.realism.api import measure_realism
+    from trackproof.benchmarks.realism.inputs import CREDITS, profile, public_studies
+    from trackproof.benchmarks.realism.report import realism_text, write_realism_report
+    from trackproof.benchmarks.realism.results import Realism
+    from trackproof.benchmarks.study import require_study_folder
     from trackproof.simulator.detector import require_replaceable
 
     studies = public_studies(data, tuple(dict.fromkeys(only or CREDITS)))

@@ -27,8 +27,8 @@ def command(
     Ranks swapped IDs, objects split in two, reused IDs, jumps, duplicates and gaps. Exits with
     status 1 if it finds any.
     """
-    from trackproof.reports.audit import audit_page, audit_text
     from trackproof.workflows.audit.api import audit
+    from trackproof.workflows.audit.report import audit_page, audit_text
 
     result = audit(annotations, class_name)
     chosen = [] if class_name is None else ["--class", class_name]

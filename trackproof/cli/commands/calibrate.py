@@ -48,10 +48,10 @@ def command(truth: Path, detections: Path, output: Path, as_json: bool, **option
 
     Give the result to simulate, stress, compare or tune as --detector FILE.
     """
-    from trackproof.reports.calibration import calibration_text, write_calibration_report
-    from trackproof.reports.page import PAGE_START, require_own
+    from trackproof.reporting.page import PAGE_START, require_own
     from trackproof.simulator.detector import require_replaceable
     from trackproof.workflows.calibration.api import calibrate
+    from trackproof.workflows.calibration.report import calibration_text, write_calibration_report
 
     if output.is_dir() or output.suffix.lower() != ".toml":
         raise click.BadParameter(

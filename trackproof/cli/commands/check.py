@@ -13,7 +13,7 @@ def _list_invariants(context: click.Context, option: click.Parameter, wanted: bo
     if wanted:
         from trackproof.harness.check.declarations import Declarations
         from trackproof.harness.check.selection import own_invariants, selected
-        from trackproof.reports.tables import text_table
+        from trackproof.reporting.tables import text_table
 
         every = selected(own_invariants(Declarations.find(), ()), None)
         rows = ({"invariant": e.name, "severity": e.severity, "why": e.why} for e in every)
@@ -92,9 +92,9 @@ def command(
     whose severity is error fails.
     """
     from trackproof.harness.check.api import check_tracker
-    from trackproof.reports.check import check_text, write_check_page
-    from trackproof.reports.page import PAGE_START, require_own
-    from trackproof.reports.tables import printable
+    from trackproof.harness.check.report import check_text, write_check_page
+    from trackproof.reporting.page import PAGE_START, require_own
+    from trackproof.reporting.tables import printable
     from trackproof.trackers.loading import TrackerSpec
 
     recordings = None

@@ -38,10 +38,9 @@ def command(
     The tracker gets the annotated boxes without their IDs. After each frame, every live track
     counts as TP, TN, FP or FN by the object that it was born from and the one that it took.
     """
-    from trackproof.reports.association import association_text, frame_rows
-    from trackproof.reports.tables import csv_table
+    from trackproof.reporting.tables import csv_table
     from trackproof.trackers.loading import TrackerSpec
-    from trackproof.workflows.association import score_association
+    from trackproof.workflows.association import association_text, frame_rows, score_association
 
     quality = score_association(
         TrackerSpec(tracker, settings),

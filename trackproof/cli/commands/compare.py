@@ -59,8 +59,8 @@ def command(
     gets. --set applies to CANDIDATE. The exit status is 1 on a regression.
     """
     from trackproof.harness.compare.api import compare
+    from trackproof.harness.compare.report import comparison_text, write_comparison_report
     from trackproof.harness.stress.api import is_results
-    from trackproof.reports.compare import comparison_text, write_comparison_report
     from trackproof.trackers.loading import TrackerSpec
 
     def side(source: str, values: dict[str, Any]) -> Any:

@@ -36,9 +36,9 @@ def command(source: Path, output: Path, as_json: bool, **arguments: Any) -> None
     same command resumes. Any command reads the output, with no need of torch.
     """
     from trackproof.formats.writing import write_detections
-    from trackproof.reports.footage import classes_text, detection_row
-    from trackproof.reports.tables import text_table
+    from trackproof.reporting.tables import text_table
     from trackproof.workflows.vision.api import detect
+    from trackproof.workflows.vision.report import classes_text, detection_row
 
     found = detect(source, progress=True, **given(arguments))
     rows = {

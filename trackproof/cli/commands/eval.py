@@ -66,7 +66,7 @@ def command(truth: Path, results: Path, style: str, as_json: bool, **options: An
 
     TRUTH and RESULTS are each a file, a folder or a zip, in MOTChallenge's or KITTI's format.
     """
-    from trackproof.workflows.evaluation import evaluate
+    from trackproof.workflows.evaluation.api import evaluate
 
     evaluation = evaluate(truth, results, **options)
     if as_json or style in ("json", "csv"):
@@ -75,7 +75,7 @@ def command(truth: Path, results: Path, style: str, as_json: bool, **options: An
     if as_json or style == "json":
         print_json(evaluation.as_dict())
     else:
-        from trackproof.reports import evaluation as report
+        from trackproof.workflows.evaluation import report
 
         render = {
             "table": report.evaluation_text,

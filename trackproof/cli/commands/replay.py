@@ -33,8 +33,8 @@ def command(
     The exit status is 1 if it still fails.
     """
     from trackproof.harness.check.replaying import replay
-    from trackproof.reports.check import failure_text, write_case_page
-    from trackproof.reports.tables import printable
+    from trackproof.harness.check.report import failure_text, write_case_page
+    from trackproof.reporting.tables import printable
     from trackproof.trackers.loading import TrackerSpec
 
     spec = TrackerSpec(tracker, settings, class_name)

@@ -39,8 +39,8 @@ def command(
     specs = [TrackerSpec(tracker, settings) for tracker in trackers]
     results = stress(*specs, output=output, progress=True, **given(options))
 
-    from trackproof.reports.stress.files import write_stress_report
-    from trackproof.reports.stress.summary import stress_text
+    from trackproof.harness.stress.report.files import write_stress_report
+    from trackproof.harness.stress.report.summary import stress_text
 
     write_stress_report(results, output)
     if as_json:

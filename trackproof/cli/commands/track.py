@@ -46,11 +46,11 @@ def command(
     """
     from trackproof.formats.classes import followed_class
     from trackproof.formats.writing import write_results
-    from trackproof.reports.footage import classes_text, draw_tracks
-    from trackproof.reports.tables import printable, text_table
+    from trackproof.reporting.tables import printable, text_table
     from trackproof.trackers.loading import TrackerSpec
     from trackproof.workflows.tracking import track_dataset, track_footage
     from trackproof.workflows.vision.footage import DRAWN, is_footage, require_footage
+    from trackproof.workflows.vision.report import classes_text, draw_tracks
 
     detection = given(detection)
     on_footage = detection or is_footage(source)

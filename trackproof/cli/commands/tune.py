@@ -79,10 +79,10 @@ def command(
     Without --data it tunes in simulation. The result is a TOML file that any command takes as
     TRACKER. Settings given with --set stay fixed.
     """
-    from trackproof.reports.tuning import tuning_text
     from trackproof.trackers.loading import TrackerSpec
     from trackproof.trackers.sources.saved import require_savable
     from trackproof.workflows.tuning.api import tune
+    from trackproof.workflows.tuning.report import tuning_text
 
     require_savable(output)
     if output.resolve() == Path(tracker).resolve():

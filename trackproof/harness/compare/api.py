@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from trackproof import __version__
 from trackproof.core.errors import InputError
+from trackproof.execution.workers import Workers
 from trackproof.harness.compare.partings import find_partings
 from trackproof.harness.compare.results import COMPARISON_FILE, Comparison
 from trackproof.harness.compare.verdict import (
@@ -32,7 +33,6 @@ from trackproof.harness.stress.runner import running
 from trackproof.harness.stress.suite import Suite, portable
 from trackproof.harness.stress.sweeping import describe_condition
 from trackproof.harness.stress.trials import plan_trials
-from trackproof.harness.workers import Workers
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 
 Side: TypeAlias = TrackerLike | StressResults

@@ -52,7 +52,7 @@ class Trace:
     @cached_property
     def _collected(self) -> Run | BaseException:
         # It brings in numba, which the supervisor's process has no use for.
-        from trackproof.trackers.running import collect
+        from trackproof.execution.running import collect
 
         try:
             return self.error or collect(self.scene, self.outputs)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from trackproof.core.errors import InputError
+from trackproof.execution.workers import Workers
 from trackproof.harness.stress.cells import DEFAULT_TIMEOUT, Entrant
 from trackproof.harness.stress.execution import execute, introduce
 from trackproof.harness.stress.folder import claim
@@ -14,7 +15,6 @@ from trackproof.harness.stress.results import RESULTS_FILE, StressResults
 from trackproof.harness.stress.runner import Runner, running
 from trackproof.harness.stress.suite import Suite, make_suite, portable
 from trackproof.harness.stress.trials import plan_trials
-from trackproof.harness.workers import Workers
 from trackproof.trackers.builtin import BUILT_IN
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 

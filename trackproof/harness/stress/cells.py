@@ -19,7 +19,8 @@ from trackproof.core.geometry import Geometry
 from trackproof.core.protocol import Detections, Tracks
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
-from trackproof.harness.isolation import watchdog
+from trackproof.execution.isolation import watchdog
+from trackproof.execution.running import collect, track, wanted_geometry
 from trackproof.harness.stress.scores import DECIMALS
 from trackproof.harness.stress.suite import portable
 from trackproof.harness.stress.trials import Description, Trial
@@ -27,7 +28,6 @@ from trackproof.metrics.kinematics import kinematic_errors
 from trackproof.metrics.scoring import match_sequence
 from trackproof.trackers.builtin import BUILT_IN
 from trackproof.trackers.loading import TrackerSpec
-from trackproof.trackers.running import collect, track, wanted_geometry
 
 DEFAULT_TIMEOUT = 30.0
 _MAX_TIMEOUT = 1_000_000

@@ -8,7 +8,7 @@ import numpy as np
 
 from trackproof import __version__
 from trackproof.core.errors import InputError, TrackerError
-from trackproof.harness.isolation import Lost
+from trackproof.execution.isolation import Lost
 from trackproof.harness.stress.analysis import breaking_points, judge, summarise
 from trackproof.harness.stress.cells import Entrant, Introduction, Rehearsal, Waking
 from trackproof.harness.stress.invariants import Invariants

@@ -9,9 +9,9 @@ import numpy as np
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, X, Z
 from trackproof.core.sequence import Sequence
+from trackproof.execution.identification import read_identified
 from trackproof.formats.classes import followed_class
 from trackproof.formats.reading import read_objects
-from trackproof.harness.identification import read_identified
 from trackproof.harness.stress.plan import Excerpt
 
 

@@ -14,11 +14,11 @@ from tqdm import tqdm
 
 import trackproof
 from trackproof.core.errors import InputError
-from trackproof.harness.isolation import Lost
-from trackproof.harness.workers import Workers
+from trackproof.execution.isolation import Lost
+from trackproof.execution.workers import Workers
 
 # The packages whose code decides a job's result.
-_PACKAGES = ("clavia", "core", "harness", "metrics", "simulator", "trackers")
+_PACKAGES = ("clavia", "core", "execution", "harness", "metrics", "simulator", "trackers")
 
 
 class Job(Protocol):

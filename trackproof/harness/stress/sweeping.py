@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import product
 from typing import Any, TypeAlias
 
-from trackproof.harness.isolation import Lost
+from trackproof.execution.isolation import Lost
 from trackproof.harness.stress.cells import Cell, Entrant
 from trackproof.harness.stress.results import OPERATING_POINT, Condition, FailedCell
 from trackproof.harness.stress.runner import Job, Runner

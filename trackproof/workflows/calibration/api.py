@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from trackproof.execution.identification import read_marked
 from trackproof.formats.pairing import Pair
-from trackproof.harness.identification import read_marked
 from trackproof.metrics.pairs import DEFAULT_DISTANCE
 from trackproof.simulator.detector import Detector, OperatingPoint
 from trackproof.simulator.truth import simulate

@@ -8,7 +8,7 @@ import numpy as np
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, sizes
 from trackproof.core.sequence import Sequence
-from trackproof.harness.identification import identify
+from trackproof.execution.identification import identify
 from trackproof.metrics.pairs import DEFAULT_DISTANCE
 from trackproof.simulator.detections import apply_faults
 from trackproof.simulator.detector import Detector, OperatingPoint

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from trackproof.core.errors import InputError
+from trackproof.execution.running import wanted_geometry
+from trackproof.execution.workers import Workers
 from trackproof.formats.locating import Selection
 from trackproof.harness.stress.suite import Suite
-from trackproof.harness.workers import Workers
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
-from trackproof.trackers.running import wanted_geometry
 from trackproof.workflows.tuning.material import (
     recorded_material,
     require_own_detections,

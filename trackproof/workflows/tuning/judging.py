@@ -9,13 +9,13 @@ import cloudpickle
 from trackproof.clavia.classification import classify
 from trackproof.clavia.counts import ClaviaCounts
 from trackproof.core.errors import InputError, TrackerError
-from trackproof.harness.isolation import Lost
+from trackproof.execution.isolation import Lost
+from trackproof.execution.workers import Workers
 from trackproof.harness.stress.cells import Entrant
-from trackproof.harness.workers import Workers
 from trackproof.metrics.pairs import find_pairs
 from trackproof.metrics.scoring import Comparison, TrackingCounts
 from trackproof.trackers.loading import TrackerSpec
-from trackproof.workflows.scope import Scope
+from trackproof.workflows.evaluation.scope import Scope
 from trackproof.workflows.tuning.material import Example, Recorded
 
 OBJECTIVES = ("HOTA", "IDF1", "MOTA", "F1_strict")

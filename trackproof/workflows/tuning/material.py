@@ -8,15 +8,15 @@ from typing import Any, Self
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
+from trackproof.execution.identification import read_identified
 from trackproof.formats.classes import followed_class, in_geometry
 from trackproof.formats.locating import Selection, base_name, located
 from trackproof.formats.pairing import Pair, read_detection_pairs
 from trackproof.formats.roles import Role
-from trackproof.harness.identification import read_identified
 from trackproof.harness.stress.planning import plan_suite
 from trackproof.harness.stress.suite import Suite
 from trackproof.harness.stress.trials import Trial, digest, plan_trials
-from trackproof.workflows.scope import Scope, choose_scope
+from trackproof.workflows.evaluation.scope import Scope, choose_scope
 
 # One sequence in this many is held out; of a lone sequence, the last such share of its frames.
 _HELD_OUT_ONE_IN = 3

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from trackproof import __version__
 from trackproof.core.errors import InputError, TrackerError
-from trackproof.harness.workers import Workers
+from trackproof.execution.workers import Workers
 from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.tuning.judging import OBJECTIVES, Judge
 from trackproof.workflows.tuning.material import Material, Recorded

@@ -1,0 +1,45 @@
+"""What a failure says to someone who is new to the harness."""
+
+import numpy as np
+
+from tests.harness.check.direct import search
+from tests.harness.check.sound import Nearest
+from trackproof import check_tracker
+
+
+class GivesSizes:
+    def update(self, detections):
+        corners = detections[:, :2]
+        return np.column_stack([corners, detections[:, 2:4] - corners, range(len(corners))])
+
+
+class Raises:
+    def update(self, detections):
+        return detections[99]
+
+
+class OldestChoosesFirst(Nearest):
+    def match(self, costs):
+        pairs = {}
+        for k, own in enumerate(costs):
+            free = [c for c in own.argsort() if own[c] < self.gate and c not in pairs.values()]
+            pairs |= {k: free[0]} if free else {}
+        return pairs
+
+
+def failure(tracker, name):
+    return check_tracker(tracker, only=[name], effort="quick")[name].case
+
+
+def test_sizes_in_the_place_of_corners_are_named():
+    assert "a width and a height" in failure(GivesSizes, "clean_object_is_reported").cause
+
+
+def test_a_traceback_starts_in_the_tracker():
+    assert failure(Raises, "no_crash").detail.startswith("test_advice.py, line")
+
+
+def test_runs_that_number_their_tracks_differently_say_so():
+    name = "row_order_is_irrelevant"
+    message = search(OldestChoosesFirst, [name]).tallies[name].case.message
+    assert "track 1 of the first run was track 2 of the second" in message

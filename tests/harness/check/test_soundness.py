@@ -1,0 +1,100 @@
+"""No error on a sound tracker. TRACKPROOF_SEEDS=50 runs that many seeds at the default effort."""
+
+import os
+
+import numpy as np
+import pytest
+
+from tests.harness.check.direct import search
+from tests.harness.check.sound import SOUND, Kalman, Nearest, NearestCuboids, Overlap
+from trackproof import TrackerSpec
+from trackproof.trackers.builtin import BUILT_IN
+
+SEEDS = int(os.environ.get("TRACKPROOF_SEEDS", "0"))
+TRACKERS = {
+    **{name: name for name in BUILT_IN},
+    **{f"kinematic-{g}": TrackerSpec("kinematic", {"geometry": g}) for g in ("cuboid", "point")},
+    **{tracker.__name__: tracker for tracker in SOUND},
+}
+
+
+def errors_of(found):
+    return {
+        name: tally.case.message
+        for name, tally in found.tallies.items()
+        if tally.case and found.invariants[name].severity == "error"
+    }
+
+
+@pytest.mark.parametrize("name", TRACKERS)
+@pytest.mark.parametrize("seed", range(SEEDS or 1))
+def test_sound_tracker_has_no_error(name, seed):
+    found = search(TRACKERS[name], seed=seed, effort="default" if SEEDS else "quick")
+    assert errors_of(found) == {}
+    assert sum(tally.scenes > 0 for tally in found.tallies.values()) >= 25
+
+
+def test_declarations_are_respected():
+    class Fussy(Nearest):
+        gate = 20.0
+        time = None
+
+        def reset(self):
+            super().reset()
+            self.time = None
+
+        def step(self, detections):
+            assert ((detections.boxes >= 0) & (detections.boxes <= [640, 480] * 2)).all()
+            assert ((detections.scores >= -5) & (detections.scores <= 15)).all()
+            assert detections.classes is None or set(detections.classes) <= {3, 7}
+            assert len(detections) <= 12
+            assert self.time is None or np.isclose(detections.time - self.time, 1 / 25, rtol=1e-3)
+            self.time = detections.time
+            return super().step(detections)
+
+    declared = {"image_size": (640, 480), "score_range": (-5, 15), "classes": (3, 7)}
+    found = search(Fussy, effort="quick", frame_rate=25, max_objects=12, **declared)
+    assert errors_of(found) == {}
+    assert found.tallies["life_ignores_distant_objects"].scenes > 0
+
+
+def test_top_speed_spares_a_tracker_of_slow_things():
+    class Slow(NearestCuboids):
+        gate = 0.02
+
+    only = ["clean_object_is_reported"]
+    assert errors_of(search(Slow, only))
+    assert not errors_of(search(Slow, only, top_speed=0.2, frame_rate=10))
+
+
+def test_probing_finds_the_boundaries():
+    world = search(
+        lambda: Nearest(max_age=37, min_hits=5, min_score=0.42), ["no_hang"], effort="quick"
+    ).world
+    assert (world.confirm, world.longest_gap, world.thresholds) == (5, 37, (0.41, 0.42))
+
+
+@pytest.mark.parametrize(
+    ("tracker", "invariant", "reason"),
+    [
+        (Overlap, "rows_are_valid", "does not say which rows"),
+        (Overlap, "survives_later_miss", "no track was seen to survive a gap"),
+        (Kalman, "reset_starts_afresh", "no reset()"),
+    ],
+)
+def test_what_cannot_apply_is_not_passed(tracker, invariant, reason):
+    tally = search(tracker, [invariant], effort="quick").tallies[invariant]
+    assert tally.scenes == 0
+    assert reason in tally.reason
+
+
+def test_dead_tracks_may_be_kept_for_a_while():
+    class KeepsForReidentification(Nearest):
+        def prune(self):
+            dead = vars(self).setdefault("dead", [])
+            dead.append([track for track in self.tracks if not self.lives(track)])
+            del dead[:-900]
+            super().prune()
+
+    tally = search(KeepsForReidentification, ["state_stays_bounded"]).tallies["state_stays_bounded"]
+    assert (tally.scenes, tally.case) == (2, None)

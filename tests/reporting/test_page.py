@@ -1,0 +1,191 @@
+import base64
+import re
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+
+from tests.reporting.names import CONTROL, MARKUP
+from trackproof.core.errors import InputError
+from trackproof.core.sequence import Sequence
+from trackproof.reporting.charts import Bars, Curves, HeatMap, Histogram, Mark, Series
+from trackproof.reporting.page import Cell, Finding, Page
+from trackproof.reporting.plotting import to_svg
+from trackproof.reporting.scenes import MOST_FRAMES, Layout, Scene
+
+
+def charts(name):
+    words = {"title": name, "x_label": name, "y_label": name, "caption": name, "command": name}
+    series = [Series(name, [1, None], [0.5, None], [2, None]), Series("_b", [np.inf, 3])]
+    return [
+        Curves(**words, x=[1, 2], series=series, marks=[Mark(name, x=1), Mark(name, x=1, y=1)]),
+        HeatMap(**words, values=[[1, None]], rows=[name], columns=[name, "b"]),
+        Bars(**words, categories=[name, "b"], series=series),
+        Bars(**words, categories=[name, "b"], series=series, stacked=True),
+        Histogram(**words, samples={name: [1, 2, np.nan], "none": []}),
+    ]
+
+
+def swap(columns=4, length=12):
+    """Two objects cross; the first is missed in frames 5 and 6, and the tracks trade in 7."""
+    frames, ids = np.repeat(np.arange(1, length + 1), 2), np.tile([0, 1], length)
+    x, y = np.where(ids, 14 - frames, frames) * 1.0, ids * 1.0
+    shapes = {
+        2: np.c_[x, y],
+        3: np.c_[x, 0 * x, y],
+        4: np.c_[x, y, x + 2, y + 4],
+        7: np.c_[x, 0 * x, y, np.tile([0.3, 4, 2, 1.5], (len(x), 1))],
+    }
+    truth = Sequence(frames=frames, ids=ids, boxes=shapes[columns])
+    detections = truth.select(~((ids == 0) & np.isin(frames, [5, 6])))
+    taken = np.where(detections.frames >= 7, 2 - detections.ids, 1 + detections.ids)
+    return Scene(
+        truth=truth,
+        detections=detections,
+        tracks=detections.replace(ids=taken),
+        rows=np.arange(len(detections)),
+        frame=7,
+        objects=[0, 1],
+        track_ids=[1, 2],
+    )
+
+
+def written(page, folder):
+    page.write(folder / "page.html")
+    return folder / "page.html"
+
+
+def texts(svg):
+    return [each.text for each in ElementTree.fromstring(svg).findall(".//{*}text")]
+
+
+def test_dollars_in_a_chart_are_not_mathematics():
+    for chart in charts(r"$\frac{$ <a>"):
+        assert r"$\frac{$ <a>" in texts(to_svg(chart))
+
+
+def test_a_chart_depends_on_nothing_but_itself():
+    curve = [Series("a", [1, 30])]
+    varied = [
+        *charts("a"),
+        Curves(title="", x=[1, 90], series=curve, log_x=True, log_y=True, x_reversed=True),
+        Curves(title="", x=[5, 6], series=[Series("a", [None, None])]),
+        Curves(title="", x=[-9, 0], series=curve, y_range=(0, 50), y_label="y"),
+    ]
+    first = [to_svg(chart) for chart in varied]
+    with matplotlib.rc_context({"lines.linestyle": "--", "text.usetex": True}):
+        assert [to_svg(chart) for chart in varied[::-1]] == first[::-1]
+
+
+@pytest.mark.parametrize("suffix", ["svg", "png"])
+def test_a_saved_chart_has_the_same_bytes_each_time(tmp_path, suffix):
+    paths = [tmp_path / f"{name}.{suffix}" for name in "ab"]
+    for path in paths:
+        charts("cost in $")[0].save(path)
+    assert paths[0].read_bytes() == paths[1].read_bytes()
+    assert suffix == "png" or "_b" in texts(paths[0].read_bytes())
+
+
+def test_a_page_replaces_only_another_page(tmp_path):
+    written(Page("first"), tmp_path)
+    path = written(Page("second"), tmp_path)
+    assert "second" in path.read_text()
+    path.write_text("<!doctype html>mine")
+    with pytest.raises(InputError, match="not written by trackproof"):
+        Page("third").write(path)
+
+
+def test_the_timeline_tells_which_track_took_each_object():
+    lanes = dict(Layout(swap()).lanes)
+    assert [(each.frames, each.label) for each in lanes["0"]] == [(4, "#1"), (2, ""), (6, "#2")]
+    assert [(each.frames, each.label) for each in lanes["1"]] == [(6, "#2"), (6, "#1")]
+    assert lanes["0"][1].classes == "missed"
+
+
+def test_a_long_scene_is_cut_to_the_frames_around_the_mark():
+    layout = Layout(Scene(truth=swap(length=500).truth, frame=300))
+    assert len(layout.frames) == MOST_FRAMES
+    assert 300 in layout.frames[1:-1]
+
+
+def test_from_above_what_is_further_is_higher():
+    near, far = Layout(Scene(truth=swap(7).truth)).shapes(1)
+    assert far.y < near.y
+
+
+@pytest.mark.parametrize("boxes", [[], [[5, 5, 5, 5]], [[0, 0, 1, 1], [-1e308, 0, 1e308, 1e308]]])
+def test_a_degenerate_scene_is_still_drawn(boxes):
+    boxes = np.reshape(boxes, (-1, 4))
+    tracks = Sequence(frames=[1] * len(boxes), ids=range(len(boxes)), boxes=boxes, length=3)
+    page = Page("t")
+    page.picture(Scene(tracks=tracks))
+    assert not re.search(r"\b(nan|inf)\b", page.html())
+
+
+@pytest.mark.parametrize(("name", "width"), [(MARKUP, 1280), (CONTROL, 360)], ids=["tags", "long"])
+def test_every_block_keeps_names_as_text(visit, tmp_path, name, width):
+    page = Page(name, name)
+    page.findings([Finding(name, "bad", name, name)])
+    with page.card(name, anchor=name), page.details(name, expanded=True), page.tab(name):
+        page.heading(name)
+        page.text(name)
+        page.table([name, name], [[name, Cell(name, note=name, link=name)]])
+        page.command(name)
+        page.code(name)
+        page.charts(*charts(name))
+        named = Scene(truth=swap().truth.replace(id_names={0: name}), frame=3, objects=[0])
+        page.picture(named, name)
+        page.players({name: named})
+    tab = visit(written(page, tmp_path), width)
+    assert tab.locator("img").count() == len(charts(name))
+    assert tab.locator("h1").text_content().startswith(name[:6])
+    assert name == CONTROL or tab.locator(".command code").first.text_content() == name
+    for image in tab.locator("img").all():
+        assert texts(base64.b64decode(image.get_attribute("src").partition(",")[2]))
+
+
+@pytest.mark.parametrize("columns", [2, 3, 4, 7])
+def test_the_player_steps_through_the_frames(visit, tmp_path, columns):
+    page = Page("t")
+    page.player(swap(columns))
+    player = visit(written(page, tmp_path)).locator(".player")
+
+    def shown():
+        frame = player.locator("output").text_content()
+        return frame, player.locator(".now path.detections:visible").count()
+
+    assert shown() == ("frame 7", 2)
+    player.press("ArrowLeft")
+    assert shown() == ("frame 6", 1)
+    player.locator("[type=range]").fill("12")
+    player.press("ArrowRight")
+    assert shown() == ("frame 12", 2)
+    player.get_by_text("Go to 7").click()
+    player.get_by_label("detection").uncheck()
+    assert shown() == ("frame 7", 0)
+    assert player.locator(".stage text.tracks:visible").all_text_contents() == ["#2", "#1"]
+
+
+def test_players_side_by_side_play_together_to_the_end(visit, tmp_path):
+    page = Page("t")
+    page.players({"a": swap(), "b": swap()})
+    tab = visit(written(page, tmp_path))
+    tab.locator(".player").first.press(" ")
+    tab.locator(".player").last.get_by_text("frame 12").wait_for()
+    assert tab.locator("[name=play]").all_text_contents() == ["Play", "Play"]
+
+
+def test_a_link_opens_the_tab_and_fold_that_hold_its_target(visit, tmp_path):
+    page = Page("t")
+    page.findings([Finding("look", link="deep")])
+    with page.tab("one"):
+        page.text("first")
+    with page.tab("two"), page.details("fold"):
+        page.heading("target", 3, "deep")
+    tab = visit(written(page, tmp_path))
+    assert tab.get_by_text("first").is_visible()
+    assert tab.get_by_text("target").is_hidden()
+    tab.get_by_text("look").click()
+    tab.get_by_text("target").wait_for()
+    assert tab.get_by_text("first").is_hidden()

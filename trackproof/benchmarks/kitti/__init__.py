@@ -1,0 +1,1 @@
+"""``bench kitti``: a study of ``ab3dmot`` on KITTI, by every measure."""

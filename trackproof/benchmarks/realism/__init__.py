@@ -1,0 +1,1 @@
+"""``bench realism``: whether real data bears out what simulation says."""

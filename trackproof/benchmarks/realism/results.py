@@ -1,0 +1,119 @@
+"""What the realism benchmark measured, and the correlations that follow from it."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from scipy.stats import rankdata
+
+from trackproof.benchmarks.study import StoredStudy
+from trackproof.core.arrays import Floats
+
+CONDITIONS = {
+    "clean": "Clean annotations",
+    "white": "White noise, uniform misses and clutter",
+    "fitted": "Fitted faults on real annotations",
+    "scenes": "Fitted faults in fitted scenes",
+}
+_RESAMPLES = 2000
+
+
+class Setting(NamedTuple):
+    tracker: str
+    values: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """One tracker's HOTA on the held-out real detections: untuned, and tuned with each seed."""
+
+    tracker: str
+    untuned: float
+    in_simulation: list[float]
+    on_real: list[float]
+
+
+class Correlation(NamedTuple):
+    """Spearman's correlation, averaged over seeds, with a 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def spearman(first: Floats, second: Floats) -> Floats:
+    """Along the last axis; 0 where either side is all ties."""
+    one, other = (rankdata(each, axis=-1) - (each.shape[-1] + 1) / 2 for each in (first, second))
+    scale = np.sqrt((one**2).sum(axis=-1) * (other**2).sum(axis=-1))
+    correlation: Floats = (one * other).sum(axis=-1) / np.maximum(scale, 1e-12)
+    return correlation
+
+
+def correlate(real: list[float], by_seed: list[list[float]]) -> Correlation:
+    """The interval is a percentile bootstrap that resamples both the settings and the seeds."""
+    wanted, found, rng = np.array(real), np.array(by_seed), np.random.default_rng(0)
+    settings = rng.integers(len(wanted), size=(_RESAMPLES, 1, len(wanted)))
+    seeds = rng.integers(len(found), size=(_RESAMPLES, len(found), 1))
+    resampled = spearman(wanted[settings], found[seeds, settings]).mean(axis=1)
+    low, high = np.quantile(resampled, [0.025, 0.975]).tolist()
+    return Correlation(float(spearman(wanted, found).mean()), low, high)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """One detector's study.
+
+    Attributes:
+        fitting, held_out: The names of the sequences.
+        real: Each metric of each setting, on the held-out real detections.
+        simulated: For each of ``CONDITIONS``, HOTA by seed and setting.
+    """
+
+    name: str
+    fitting: list[str]
+    held_out: list[str]
+    settings: list[Setting]
+    real: dict[str, list[float]]
+    simulated: dict[str, list[list[float]]]
+    tuning: Tuning | None
+
+    def correlation(self, condition: str) -> Correlation:
+        return correlate(self.real["HOTA"], self.simulated[condition])
+
+    def by_family(self, condition: str) -> dict[str, float]:
+        """The correlation among the settings of each tracker alone."""
+        names = np.array([setting.tracker for setting in self.settings])
+        real, found = np.array(self.real["HOTA"]), np.array(self.simulated[condition])
+        return {
+            name: float(spearman(real[names == name], found[:, names == name]).mean())
+            for name in dict.fromkeys(names.tolist())
+        }
+
+    def regret(self, condition: str) -> float:
+        """The real HOTA lost by taking the simulation's best setting, averaged over seeds."""
+        real = np.array(self.real["HOTA"])
+        return float(real.max() - real[np.argmax(self.simulated[condition], axis=1)].mean())
+
+    def with_association(self, metric: str) -> Correlation:
+        """How ``F1`` or ``F1_strict`` correlates with AssA, both on real detections."""
+        return correlate(self.real["AssA"], [self.real[metric]])
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "spearman": {name: self.correlation(name)._asdict() for name in CONDITIONS},
+            "by_family": {name: self.by_family(name) for name in CONDITIONS},
+            "tuning": self.tuning and asdict(self.tuning),
+            "regret": {name: self.regret(name) for name in CONDITIONS},
+            "with_AssA": {
+                name: self.with_association(name)._asdict() for name in ("F1", "F1_strict")
+            },
+        }
+
+
+class Realism(StoredStudy):
+    kind: ClassVar[str] = "realism"
+
+    rankings: tuple[Ranking, ...]
+
+    def summary(self) -> dict[str, Any]:
+        return {ranking.name: ranking.summary() for ranking in self.rankings}

@@ -1,0 +1,1 @@
+"""Documents and their renderers, charts, and the picture and player of a scene."""

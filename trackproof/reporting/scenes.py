@@ -1,0 +1,302 @@
+"""Laying out a few frames of truth, detections and tracks, for the picture and the player."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations, groupby, pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from trackproof.core.arrays import Bools, Floats, Ints
+from trackproof.core.geometry import X1, X2, Y1, Y2, Geometry, X, Y, footprints
+from trackproof.core.protocol import NO_ROW
+from trackproof.core.run import Run
+from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.reporting.palette import COLOURS
+
+CANVAS, HEIGHT = 1000, 660
+_CORNER = np.array([CANVAS, HEIGHT])
+MOST_FRAMES = 150
+PANELS = 4
+_MOST_LANES = 6
+_MOST_LABELS = 12
+_MOST_BYSTANDERS = 24
+# How much larger the view is than what it must show.
+_ROOM = 1.4
+
+
+class Shape(NamedTuple):
+    """An outline on the canvas, and its label's place in per cent of the width and height."""
+
+    path: str
+    classes: str
+    label: str
+    x: float
+    y: float
+    shift: float = 0
+    """How far the label is moved aside, in ems, to clear another."""
+
+
+class Stretch(NamedTuple):
+    """Frames in a row of the timeline that have one state."""
+
+    frames: int
+    classes: str
+    label: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scene:
+    """What to draw: any of three layers. Cuboids and 3D points are seen from above.
+
+    At most ``MOST_FRAMES`` frames around ``frame`` are shown.
+
+    Attributes:
+        frame: The frame to mark and to start at; the last one if not given.
+        objects: IDs of truth and detections to mark. The view closes in on what is marked.
+        track_ids: IDs of tracks to mark.
+        rows: For each row of ``tracks``, the row of ``detections`` that it took, as in ``Run``.
+            With it, a timeline shows which track took each object's detection.
+        reported: For each row of ``tracks``, whether it was reported.
+        frames: The frames of the static picture; those leading up to ``frame`` if not given.
+            The scene then runs from the first of them to the last, however long that is.
+    """
+
+    truth: Sequence | None = None
+    detections: Sequence | None = None
+    tracks: Sequence | None = None
+    frame: int | None = None
+    objects: Collection[int] = ()
+    track_ids: Collection[int] = ()
+    rows: Ints | None = None
+    reported: Bools | None = None
+    frames: Collection[int] = ()
+
+    @classmethod
+    def of_run(cls, run: Run, **fields: Any) -> Self:
+        """A run's detections and tracks; ``fields`` may add ``truth``, ``frame`` and marks."""
+        return cls(
+            detections=run.detections,
+            tracks=run.tracks,
+            rows=run.rows,
+            reported=run.reported,
+            **fields,
+        )
+
+
+class Layout:
+    """A scene on a canvas that is ``CANVAS`` wide and ``HEIGHT`` high.
+
+    The view takes in the marked objects of the scenes ``beside`` it too.
+    """
+
+    def __init__(self, scene: Scene, beside: Iterable[Scene] = ()) -> None:
+        self.scene = scene
+        named = {"truth": scene.truth, "detections": scene.detections, "tracks": scene.tracks}
+        self.layers = {name: layer for name, layer in named.items() if layer is not None}
+        first = min(layer.first_frame for layer in self.layers.values())
+        stop = max(layer.first_frame + max(layer.length, 1) for layer in self.layers.values())
+        self.marked = stop - 1 if scene.frame is None else min(max(scene.frame, first), stop - 1)
+        first = max(first, min(self.marked - MOST_FRAMES * 3 // 4, stop - MOST_FRAMES))
+        self.frames = range(first, min(stop, first + MOST_FRAMES))
+        if scene.frames:
+            self.frames = range(min(scene.frames), max(scene.frames) + 1)
+        fullest = max(self.layers.values(), key=len)
+        self.geometry = fullest.geometry
+        self.from_above = self.geometry is not Geometry.BOX and fullest.boxes.shape[1] > 2
+        self._fit_view([self, *(Layout(other) for other in beside if other is not scene)])
+
+    @cached_property
+    def panels(self) -> list[int]:
+        """The frames of the static picture: where the timeline changes, around the marked one."""
+        if self.scene.frames:
+            return sorted(set(self.scene.frames))
+        changes = set()
+        for _, stretches in self.lanes:
+            ends = np.cumsum([stretch.frames for stretch in stretches[:-1]], dtype=int)
+            changes.update((self.frames[0] + ends - 1).tolist())
+        before = sorted((frame for frame in changes if frame < self.marked), reverse=True)
+        around = sorted(self.frames, key=lambda frame: (abs(frame - self.marked), frame))
+        return sorted(list(dict.fromkeys([self.marked, *before[:2], *around]))[:PANELS])
+
+    def shapes(self, frame: int) -> list[Shape]:
+        shapes = []
+        for name, layer in self.layers.items():
+            rows = np.arange(*np.searchsorted(layer.frames, [frame, frame + 1]))
+            outlines = self._on_canvas(self._outlines(layer, rows))
+            seen = (outlines.max(1) >= 0).all(1) & (outlines.min(1) <= _CORNER).all(1)
+            crowded = seen.sum() > _MOST_LABELS
+            if marks := self._marks(name):
+                marked = np.isin(layer.ids[rows], marks)
+                off_centre = np.abs(outlines.mean(1) - _CORNER / 2).sum(1) * ~marked
+                seen &= off_centre.argsort().argsort() < len(marks) + _MOST_BYSTANDERS
+            for row, outline in zip(rows[seen].tolist(), outlines[seen].tolist(), strict=True):
+                shapes.append(self._shape(name, row, outline, crowded))
+        return _spread_labels(shapes)
+
+    def trails(self) -> list[Shape]:
+        """The path of each marked object through all the frames shown."""
+        name = next(iter(self.layers))
+        layer, trails = self.layers[name], []
+        for identity in self._marks(name):
+            rows = self._shown(layer, [identity])
+            centres = self._on_canvas(self._outlines(layer, rows).mean(1))
+            if identity != CLUTTER and len(rows) > 1:
+                classes = f"trail {self._colour(name, identity)}"
+                trails.append(Shape(_path(centres.tolist()), classes, "", 0, 0))
+        return trails
+
+    @cached_property
+    def lanes(self) -> list[tuple[str, list[Stretch]]]:
+        """For each object, frame by frame: the track that took it, or else whether it is there."""
+        scene = self.scene
+        name = next(iter(self.layers))
+        layer, lanes = self.layers[name], []
+        identities = set(scene.objects) or set(layer.ids[self._shown(layer)].tolist())
+        if name == "tracks" or len(identities - {CLUTTER}) > _MOST_LANES:
+            return []
+        for identity in sorted(identities - {CLUTTER}):
+            there = "missed" if len(self.layers) > 1 else f"taken {self._colour(name, identity)}"
+            present = layer.frames[self._shown(layer, [identity])].tolist()
+            states = dict.fromkeys(present, (there, ""))
+            if scene.detections is not None:
+                rows = self._shown(scene.detections, [identity])
+                frames = scene.detections.frames[rows].tolist()
+                states.update(zip(frames, map(self._fate, rows.tolist()), strict=True))
+            stretches = _stretches(states, self.frames)
+            lanes.append((layer.id_names.get(identity, str(identity)), stretches))
+        return lanes
+
+    @property
+    def ruler(self) -> tuple[float, str]:
+        """A round length: its share of the width in per cent, and its label."""
+        most = CANVAS / self._scale / 4
+        power = 10 ** np.floor(np.log10(most))
+        length = max(step * power for step in (1, 2, 5) if step == 1 or step * power <= most)
+        unit = {Geometry.BOX: " px", Geometry.CUBOID: " m", Geometry.POINT: ""}[self.geometry]
+        return round(100 * length * self._scale / CANVAS, 1), f"{length:g}{unit}"
+
+    def _fate(self, detection: int) -> tuple[str, str]:
+        if self.scene.tracks is None or self.scene.rows is None:
+            return "detected", ""
+        if (row := self._takers.get(detection)) is None:
+            return "detected", ""
+        track = int(self.scene.tracks.ids[row])
+        return f"taken {self._colour('tracks', track)}", f"#{track}"
+
+    @cached_property
+    def _takers(self) -> dict[int, int]:
+        rows = [] if self.scene.rows is None else self.scene.rows.tolist()
+        return {taken: row for row, taken in enumerate(rows) if taken != NO_ROW}
+
+    def _marks(self, name: str) -> list[int]:
+        return sorted(self.scene.track_ids if name == "tracks" else self.scene.objects)
+
+    def _colour(self, name: str, identity: int) -> str:
+        """Tracks have colours; where there are none, the marked objects have them."""
+        marks = self._marks(name)
+        if name != "tracks" and (len(self.layers) > 1 or identity not in marks):
+            return "plain"
+        order = self._track_order if name == "tracks" else marks
+        return f"c{(order.index(identity) if identity in order else identity) % len(COLOURS)}"
+
+    @cached_property
+    def _track_order(self) -> list[int]:
+        tracks = self.layers["tracks"]
+        seen = dict.fromkeys(tracks.ids[self._shown(tracks)].tolist())
+        return sorted(seen, key=lambda track: track not in self.scene.track_ids)
+
+    def _shape(self, name: str, row: int, outline: list[list[float]], crowded: bool) -> Shape:
+        layer, scene = self.layers[name], self.scene
+        identity = int(layer.ids[row])
+        marked = identity in self._marks(name)
+        classes = [name, self._colour(name, identity)]
+        label = layer.id_names.get(identity, str(identity))
+        xs, ys = zip(*outline, strict=True)
+        x, y = (min(xs) + max(xs)) / 2, max(ys)
+        if name == "tracks":
+            label, y = f"#{label}", min(ys)
+            if scene.reported is not None and not scene.reported[row]:
+                classes.append("unreported")
+        elif name == "detections" and identity == CLUTTER:
+            classes.append("clutter")
+        if name != "tracks" and (identity == CLUTTER or name != next(iter(self.layers))):
+            label = ""
+        if marked:
+            classes.append("marked")
+        elif self._marks(name):
+            classes.append("unmarked")
+        if crowded and not marked:
+            label = ""
+        path = _path(outline) + "z"
+        if self.geometry is Geometry.POINT:
+            radius = {"truth": 16, "detections": 9, "tracks": 24}[name]
+            path = f"M{x - radius:.0f} {y:.0f}a{radius} {radius} 0 1 0 0-.1z"
+            y += -radius if name == "tracks" else radius
+        place = min(max(100 * x / CANVAS, 3), 97), min(max(100 * y / HEIGHT, 6), 93)
+        return Shape(path, " ".join(classes), label, round(place[0], 1), round(place[1], 1))
+
+    def _shown(self, layer: Sequence, identities: Collection[int] = ()) -> Ints:
+        rows = np.arange(*np.searchsorted(layer.frames, [self.frames.start, self.frames.stop]))
+        return rows[np.isin(layer.ids[rows], list(identities))] if identities else rows
+
+    def _outlines(self, layer: Sequence, rows: Ints) -> Floats:
+        """``(N, corners, 2)``, with y downwards."""
+        boxes = layer.boxes[rows]
+        if layer.geometry is Geometry.BOX:
+            return boxes[:, [[X1, Y1], [X2, Y1], [X2, Y2], [X1, Y2]]]
+        if layer.geometry is Geometry.CUBOID:
+            return footprints(boxes) * [1, -1]
+        return boxes[:, None, [X, -1]] * [1, -1] if self.from_above else boxes[:, None, [X, Y]]
+
+    def _corners(self) -> Floats:
+        """Those of the marked shapes or, if there are none, of all."""
+        for marked in (True, False):
+            parts = [
+                self._outlines(layer, self._shown(layer, self._marks(name) if marked else ()))
+                for name, layer in self.layers.items()
+                if self._marks(name) or not marked
+            ]
+            if any(map(len, parts)):
+                return np.concatenate([part.reshape(-1, 2) for part in parts])
+        return np.eye(2)
+
+    def _fit_view(self, layouts: list["Layout"]) -> None:
+        points = np.concatenate([layout._corners() for layout in layouts])
+        # Halved first, so that a track that has flown off to 1e308 cannot overflow.
+        low, high = points.min(0) / 2, points.max(0) / 2
+        width, height = np.clip(high - low, 1e-6, 1e300) * 2 * _ROOM
+        if max(width, height) < 1e-3:
+            width = height = 10.0
+        self._scale = float(min(CANVAS / width, HEIGHT / height))
+        self._centre = low + high
+
+    def _on_canvas(self, points: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            placed = (points - self._centre) * self._scale + _CORNER / 2
+        return np.asarray(np.clip(placed, -9 * CANVAS, 9 * CANVAS))
+
+
+def _spread_labels(shapes: list[Shape]) -> list[Shape]:
+    """Move apart each two labels that would be written over one another, marked ones first."""
+    free = [k for k, shape in enumerate(shapes) if shape.label]
+    free.sort(key=lambda k: "unmarked" in shapes[k].classes)
+    for pair in combinations(free, 2):
+        left, right = sorted(pair, key=lambda k: shapes[k].x)
+        close = shapes[right].x - shapes[left].x < 6 and abs(shapes[right].y - shapes[left].y) < 6
+        if close and not (shapes[left].shift or shapes[right].shift):
+            for k, side in ((left, -1), (right, 1)):
+                shapes[k] = shapes[k]._replace(shift=side * round(len(shapes[k].label) / 2.6, 1))
+    return shapes
+
+
+def _stretches(states: dict[int, tuple[str, str]], frames: range) -> list[Stretch]:
+    """Join neighbouring frames of one state. In those that have none, the object is absent."""
+    edges = sorted({frames.start, frames.stop, *states, *(frame + 1 for frame in states)})
+    by_state = groupby(pairwise(edges), lambda span: states.get(span[0], ("absent", "")))
+    return [Stretch(sum(b - a for a, b in spans), *state) for state, spans in by_state]
+
+
+def _path(points: list[list[float]]) -> str:
+    return "M" + " ".join(f"{x:.0f} {y:.0f}" for x, y in points)

@@ -1,1 +1,0 @@
-"""Tables and pages that render the results of jobs."""

@@ -1,0 +1,106 @@
+"""The flags of an audit, for the terminal and as a page with a picture of each."""
+
+from collections import Counter
+
+import numpy as np
+
+from trackproof.core.sequence import Sequence
+from trackproof.reporting.page import Cell, Finding, Page, Tone
+from trackproof.reporting.scenes import Scene
+from trackproof.reporting.tables import text_table
+from trackproof.reporting.text import counted, listed
+from trackproof.workflows.audit.results import Audit, Flag, Kind
+
+MOST_PICTURES = 1000
+_MOST_LINES = 30
+# Evidence from which a flag is seldom a false alarm.
+_STRONG = 3.0
+_LEAD_IN = 8
+_NOUNS = {
+    Kind.SWAP: "swap",
+    Kind.SPLIT: "split",
+    Kind.REUSE: "reused ID",
+    Kind.JUMP: "jump",
+    Kind.DUPLICATE: "duplicate",
+    Kind.GAP: "gap",
+}
+
+
+def audit_text(audit: Audit) -> str:
+    rows = [
+        {
+            "evidence": flag.evidence,
+            "kind": flag.kind,
+            "sequence": flag.sequence,
+            "finding": flag.message,
+        }
+        for flag in audit.flags[:_MOST_LINES]
+    ]
+    lines = [text_table(rows, ".1f")] if rows else []
+    if len(audit.flags) > _MOST_LINES:
+        lines.append(f"... and {len(audit.flags) - _MOST_LINES:,} more; --json lists them all.")
+    verdict = _verdict(audit)
+    return "\n\n".join([*lines, f"{verdict.text} {verdict.detail}".strip()])
+
+
+def audit_page(audit: Audit, command: str = "") -> Page:
+    sequences = {sequence.name: sequence for sequence in audit.sequences}
+    page = Page("Annotation audit", counted(len(sequences), "sequence"))
+    page.findings([_verdict(audit)])
+    if command:
+        page.command(command)
+    if not audit.flags:
+        return page
+    page.heading("Flags")
+    page.text(
+        "The strongest come first. Evidence is how many times over a flag passes the bar for its "
+        "kind. Near 1, look at the video before changing a label: two people who cross behind "
+        "something can look like one."
+    )
+    page.table(
+        ["Flag", "Sequence", "Frame", "IDs", "Evidence"],
+        (
+            [
+                Cell(_title(rank, flag), link=f"flag-{rank}" if rank <= MOST_PICTURES else ""),
+                flag.sequence,
+                str(flag.frame),
+                ", ".join(map(str, flag.ids)),
+                f"{flag.evidence:.1f}",
+            ]
+            for rank, flag in enumerate(audit.flags, 1)
+        ),
+    )
+    page.heading("Pictures")
+    if len(audit.flags) > MOST_PICTURES:
+        page.text(f"These are the {MOST_PICTURES:,} strongest. Audit fewer sequences for the rest.")
+    for rank, flag in enumerate(audit.flags[:MOST_PICTURES], 1):
+        tone: Tone = "bad" if flag.evidence >= _STRONG else "warning"
+        with page.card(f"{_title(rank, flag)} in {flag.sequence}", tone, f"flag-{rank}"):
+            page.text(flag.message)
+            page.picture(_scene(flag, sequences[flag.sequence]))
+    return page
+
+
+def _title(rank: int, flag: Flag) -> str:
+    noun = _NOUNS[flag.kind]
+    return f"{rank}. {noun[0].upper()}{noun[1:]}"
+
+
+def _verdict(audit: Audit) -> Finding:
+    boxes = counted(audit.boxes, "box", "boxes")
+    if not audit.flags:
+        return Finding(f"No likely mistakes in {boxes}.", "good")
+    kinds = Counter(flag.kind for flag in audit.flags).most_common()
+    return Finding(
+        f"{counted(len(audit.flags), 'likely mistake')} in {boxes} ({audit.rate:.2f} per 1,000):",
+        "bad",
+        f"{listed([counted(count, _NOUNS[kind]) for kind, count in kinds])}.",
+    )
+
+
+def _scene(flag: Flag, sequence: Sequence) -> Scene:
+    """The frames on either side of the mistake, and one more some way off on each."""
+    near = sequence.clip(flag.since - _LEAD_IN, flag.frame + _LEAD_IN + 1)
+    seen = near.frames[np.isin(near.ids, flag.ids)]
+    frames = {int(seen[0]), flag.since, flag.frame, int(seen[-1])}
+    return Scene(truth=near, frame=flag.frame, objects=flag.ids, frames=frames)

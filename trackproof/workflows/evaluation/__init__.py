@@ -1,0 +1,1 @@
+"""``eval``: scoring a tracker's results against the truth."""
