@@ -6,8 +6,8 @@ from .benchmarks.kitti.api import bench_kitti as bench_kitti
 from .benchmarks.mot17.api import bench_mot17 as bench_mot17
 from .benchmarks.mot17.report import write_ladder_report as write_ladder_report
 from .benchmarks.speed.api import bench_speed as bench_speed
+from .clavia.classification import Classifier as Classifier
 from .clavia.classification import classify as classify
-from .clavia.classifier import Classifier as Classifier
 from .core.errors import InputError as InputError
 from .core.errors import TrackerError as TrackerError
 from .core.geometry import Geometry as Geometry

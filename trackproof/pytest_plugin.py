@@ -55,8 +55,7 @@ def invariant_tests(
     The selected tests share one check, which runs with the first of them. The arguments are those
     of ``check_tracker``, with ``profile`` for its ``effort``.
     """
-    from trackproof.harness.check.declarations import Declarations
-    from trackproof.harness.check.selection import own_invariants, selected
+    from trackproof.harness.check.declarations import Declarations, own_invariants, selected
 
     given = tuple(invariants)
     results: list[CheckResult | Exception] = []

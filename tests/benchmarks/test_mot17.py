@@ -13,7 +13,7 @@ from trackproof.benchmarks.mot17.ladder import RUNGS, STEPS
 from trackproof.benchmarks.mot17.results import LadderStudy
 from trackproof.execution.workers import Workers
 from trackproof.trackers.botsort import FUSION_SPACE
-from trackproof.workflows.tuning.material import Material
+from trackproof.workflows.tuning.examples import Material
 from trackproof.workflows.tuning.search import search
 
 CMC = next(step for step in STEPS if step.rung == "botsort-cmc")

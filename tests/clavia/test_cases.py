@@ -2,7 +2,7 @@ import pytest
 
 from tests.clavia.scripts import scripted, totals
 from trackproof.clavia.cases import ImpossibleCaseError
-from trackproof.clavia.classifier import Classifier
+from trackproof.clavia.classification import Classifier
 
 BOTH = ("AB", {1: "A", 2: "B"})
 ONE = ("A", {1: "A"})

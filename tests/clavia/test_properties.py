@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trackproof import Sequence, make_tracker, track
-from trackproof.clavia.classification import classify
-from trackproof.clavia.classifier import Classifier
+from trackproof.clavia.classification import Classifier, classify
 from trackproof.core.geometry import boxes_around
 
 TRACKERS = ["sort", "bytetrack", "botsort", "deepsort", "ab3dmot", "kinematic"]

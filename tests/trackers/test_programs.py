@@ -11,8 +11,7 @@ from tests.trackers.adapted import A, assert_follows_walkers, frame
 from tests.trackers.projects import example, first_id, write
 from trackproof.core.errors import InputError, TrackerError
 from trackproof.core.protocol import Detections
-from trackproof.trackers.adapters.process import ProgramCrash, ProgramTimeout
-from trackproof.trackers.adapters.program import stop_idle_programs
+from trackproof.trackers.adapters.program import ProgramCrash, ProgramTimeout, stop_idle_programs
 from trackproof.trackers.loading import TrackerSpec, make_tracker
 
 SHELL = "exec:sh t.sh"

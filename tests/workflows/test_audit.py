@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trackproof.benchmarks.audit import bench_audit
-from trackproof.benchmarks.planting import plant, plant_split, plant_swap
+from trackproof.benchmarks.audit import bench_audit, plant, plant_split, plant_swap
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.workflows.audit.api import audit

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from trackproof.core.arrays import Ints
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
-from trackproof.simulator.streams import stream
+from trackproof.simulator.randomness import stream
 
 MAX_NUMBERS = 500_000_000
 

@@ -10,8 +10,8 @@ from trackproof.core.compiled import kernel
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, X, Z
 from trackproof.simulator.faults import Clutter
+from trackproof.simulator.randomness import stream
 from trackproof.simulator.shapes import Shapes
-from trackproof.simulator.streams import stream
 from trackproof.simulator.subjects import Subjects, models_of, view_of
 
 MAX_CLUTTER = 20_000_000

@@ -15,9 +15,8 @@ from trackproof.simulator.clutter import Rows, draw_clutter, scores_at
 from trackproof.simulator.faults import CustomFault, Faults, Noise, Scores
 from trackproof.simulator.library import resolve
 from trackproof.simulator.ordering import ascending
-from trackproof.simulator.processes import hold, unlucky
+from trackproof.simulator.randomness import hold, stream, unlucky
 from trackproof.simulator.shapes import Shapes
-from trackproof.simulator.streams import stream
 from trackproof.simulator.subjects import Subjects, considered
 
 # Clutter looks only a little like the object that it is modelled on.

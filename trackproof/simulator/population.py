@@ -7,7 +7,7 @@ import numpy as np
 
 from trackproof.core.arrays import Floats
 from trackproof.core.errors import InputError
-from trackproof.simulator.pieces import (
+from trackproof.simulator.motion import (
     ACCELERATE,
     BRAKE,
     DURATION,
@@ -21,8 +21,8 @@ from trackproof.simulator.pieces import (
     evaluate,
     join,
 )
+from trackproof.simulator.randomness import stream
 from trackproof.simulator.scene import Actor, Flow, Scene
-from trackproof.simulator.streams import stream
 
 MAX_OBJECTS_AT_ONCE = 2_000
 MAX_PIECES = 5_000_000

@@ -9,11 +9,10 @@ import numpy as np
 from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.geometry import Y1, Y2, YAW, Geometry, X, Y, Z, sizes
 from trackproof.core.sequence import Sequence
-from trackproof.simulator.camera import NEAREST
+from trackproof.simulator.camera import NEAREST, project
 from trackproof.simulator.faults import Spells, Wavering
-from trackproof.simulator.pieces import Complexes
-from trackproof.simulator.processes import FIRST_ROW, autoregress, hold
-from trackproof.simulator.projection import project
+from trackproof.simulator.motion import Complexes
+from trackproof.simulator.randomness import FIRST_ROW, autoregress, hold
 from trackproof.simulator.shapes import Shapes
 from trackproof.simulator.visibility import visible_shares
 

@@ -7,13 +7,12 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import MAX_STEPS, Sequence
 from trackproof.simulator.appearance import draw_embeddings
-from trackproof.simulator.camera import NEAREST, Gaze
+from trackproof.simulator.camera import NEAREST, Gaze, project
 from trackproof.simulator.library import load_scene
-from trackproof.simulator.pieces import Complexes, evaluate
+from trackproof.simulator.motion import Complexes, evaluate
 from trackproof.simulator.population import ENTER, HEIGHT, LENGTH, LIFETIME, OBSTACLE, populate
-from trackproof.simulator.projection import project
+from trackproof.simulator.randomness import stream
 from trackproof.simulator.scene import Scene
-from trackproof.simulator.streams import stream
 from trackproof.simulator.visibility import visible_shares
 
 MAX_ROWS = 20_000_000

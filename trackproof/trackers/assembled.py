@@ -15,7 +15,6 @@ from trackproof.core.settings import Settings
 from trackproof.trackers.parts.appearance import Embeddings
 from trackproof.trackers.parts.life_cycle import LifeCycle
 from trackproof.trackers.parts.motion import Motion
-from trackproof.trackers.parts.scratch import new_space
 from trackproof.trackers.parts.stage import Affinity, Stage
 from trackproof.trackers.parts.step import (
     DESIGN,
@@ -26,7 +25,7 @@ from trackproof.trackers.parts.step import (
     WrongGeometryError,
     advance,
 )
-from trackproof.trackers.parts.table import TRACK, Table, pack
+from trackproof.trackers.parts.table import TRACK, Table, new_space, pack
 
 MAX_BOXES = 100_000
 MAX_COMPARED_PAIRWISE = 5_000

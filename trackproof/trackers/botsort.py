@@ -5,9 +5,8 @@ from typing import ClassVar
 from pydantic import Field
 
 from trackproof.trackers.assembled import Design, Use
-from trackproof.trackers.box_filter import BoxState
 from trackproof.trackers.bytetrack import ByteTrackSettings
-from trackproof.trackers.configured import ConfiguredTracker, Range, SearchSpace
+from trackproof.trackers.configured import BoxState, ConfiguredTracker, Range, SearchSpace
 from trackproof.trackers.parts.stage import Affinity
 
 FUSION_SPACE: SearchSpace = {

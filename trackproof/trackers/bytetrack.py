@@ -5,8 +5,13 @@ from typing import ClassVar, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from trackproof.trackers.assembled import Design
-from trackproof.trackers.box_filter import NOISE_SPACE, BoxFilterSettings
-from trackproof.trackers.configured import ConfiguredTracker, Range, SearchSpace
+from trackproof.trackers.configured import (
+    NOISE_SPACE,
+    BoxFilterSettings,
+    ConfiguredTracker,
+    Range,
+    SearchSpace,
+)
 from trackproof.trackers.parts.life_cycle import LifeCycle
 from trackproof.trackers.parts.stage import Affinity, Among, Stage
 

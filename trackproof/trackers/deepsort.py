@@ -6,8 +6,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from trackproof.core.geometry import BOX_COLUMNS
 from trackproof.trackers.assembled import Design
-from trackproof.trackers.box_filter import BoxFilterSettings
-from trackproof.trackers.configured import ConfiguredTracker, Range, SearchSpace
+from trackproof.trackers.configured import BoxFilterSettings, ConfiguredTracker, Range, SearchSpace
 from trackproof.trackers.parts.life_cycle import LifeCycle
 from trackproof.trackers.parts.stage import Affinity, Among, Stage
 

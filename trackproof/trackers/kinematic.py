@@ -11,9 +11,15 @@ from trackproof.core.geometry import BOX_COLUMNS, CUBOID_COLUMNS, Geometry
 from trackproof.core.protocol import Detections, Tracks
 from trackproof.trackers.assembled import Design
 from trackproof.trackers.configured import ConfiguredTracker, Range, SearchSpace, TrackerSettings
-from trackproof.trackers.parts.estimates import read_estimates
 from trackproof.trackers.parts.life_cycle import LifeCycle
-from trackproof.trackers.parts.motion import FIRST_SIZE, SECOND_SIZE, Axis, Motion, Shape
+from trackproof.trackers.parts.motion import (
+    FIRST_SIZE,
+    SECOND_SIZE,
+    Axis,
+    Motion,
+    Shape,
+    read_estimates,
+)
 from trackproof.trackers.parts.stage import Affinity, Among, Stage
 
 _LONGEST_STEP = 1e10

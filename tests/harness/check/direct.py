@@ -1,9 +1,8 @@
 """The search without its child process, whose start would take most of the zoo's time."""
 
-from trackproof.harness.check.declarations import Declarations
+from trackproof.harness.check.declarations import Declarations, selected
 from trackproof.harness.check.judging import Judge
 from trackproof.harness.check.search import EFFORTS, Search
-from trackproof.harness.check.selection import selected
 from trackproof.harness.invariants.rig import Rig
 from trackproof.trackers.loading import TrackerSpec
 

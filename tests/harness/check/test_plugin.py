@@ -24,7 +24,7 @@ def test_each_invariant_is_a_test(tmp_path):
         "survives or yaw",
         "--import-mode=importlib",
     ]
-    root = f"pythonpath={Path(__file__).parents[2]}"
+    root = f"pythonpath={Path(__file__).parents[3]}"
     command = [sys.executable, "-m", "pytest", *options, "-o", root]
     output = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
     assert "FAILED test_suite.py::test_mine[survives_later_miss]" in output

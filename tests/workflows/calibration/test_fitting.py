@@ -9,9 +9,8 @@ from trackproof.simulator.datasets import simulate_dataset
 from trackproof.simulator.faults import Faults
 from trackproof.simulator.library import load_scene
 from trackproof.simulator.truth import simulate
-from trackproof.workflows.calibration.api import calibrate
-from trackproof.workflows.calibration.fitting import fit_detector
-from trackproof.workflows.calibration.scenery import fit_scene
+from trackproof.workflows.calibration.api import calibrate, fit_detector
+from trackproof.workflows.calibration.scene import fit_scene
 
 
 @pytest.mark.parametrize("geometry", KNOWN)

@@ -75,7 +75,7 @@ def quirks(study: KittiStudy) -> Table:
     return Table("ClearMOT on detections, with and without the published quirks", rows)
 
 
-def sweeps(study: KittiStudy) -> list[Table]:
+def sweep_tables(study: KittiStudy) -> list[Table]:
     """One table for each input."""
     measures = measures_of(study)
     return [
@@ -159,7 +159,13 @@ def choices_under_faults(study: KittiStudy) -> Table:
 
 
 def all_tables(study: KittiStudy) -> list[Table]:
-    first = (by_class(study), clavia_counts(study), quirks(study), *sweeps(study), choices(study))
+    first = (
+        by_class(study),
+        clavia_counts(study),
+        quirks(study),
+        *sweep_tables(study),
+        choices(study),
+    )
     return filled((*first, sensitivity(study), under_faults(study), choices_under_faults(study)))
 
 
@@ -213,7 +219,7 @@ def _page(study: KittiStudy, sweeps: list[Chart], faults: list[Chart]) -> Page:
     _add_tables(page, choices(study))
     page.charts(*sweeps)
     with page.details("Every setting"):
-        _add_tables(page, *sweeps(study))
+        _add_tables(page, *sweep_tables(study))
 
     page.heading("Sensitivity", anchor="sensitivity")
     _add_tables(page, sensitivity(study))

@@ -32,7 +32,7 @@ from trackproof.metrics.pairs import find_pairs
 from trackproof.metrics.scoring import DEFAULT_THRESHOLD, Comparison, TrackingCounts
 from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.evaluation.scope import Scope, choose_scope
-from trackproof.workflows.tuning.material import Material
+from trackproof.workflows.tuning.examples import Material
 from trackproof.workflows.tuning.search import search
 from trackproof.workflows.vision.cache import DEFAULT_CACHE
 from trackproof.workflows.vision.camera import camera_speed

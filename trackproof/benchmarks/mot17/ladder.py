@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from trackproof.trackers.botsort import FUSION_SPACE
-from trackproof.trackers.box_filter import NOISE_SPACE
 from trackproof.trackers.bytetrack import ByteTrackSettings
+from trackproof.trackers.configured import NOISE_SPACE
 
 WARPS, OSNET, RESNET = "warps", "osnet", "resnet"
 

@@ -20,11 +20,11 @@ from trackproof.formats.pairing import Pair
 from trackproof.harness.stress.suite import Suite
 from trackproof.metrics.scoring import TrackingCounts, score_sequence
 from trackproof.simulator.detector import Detector
-from trackproof.simulator.streams import stream
+from trackproof.simulator.randomness import stream
 from trackproof.trackers.configured import Range
 from trackproof.trackers.loading import TrackerSpec, make_tracker
 from trackproof.workflows.tuning.api import tune
-from trackproof.workflows.tuning.material import Material
+from trackproof.workflows.tuning.examples import Material
 from trackproof.workflows.tuning.search import search
 from trackproof.workflows.tuning.space import own_space
 

@@ -11,8 +11,7 @@ if TYPE_CHECKING:
 
 def _list_invariants(context: click.Context, option: click.Parameter, wanted: bool) -> None:
     if wanted:
-        from trackproof.harness.check.declarations import Declarations
-        from trackproof.harness.check.selection import own_invariants, selected
+        from trackproof.harness.check.declarations import Declarations, own_invariants, selected
         from trackproof.reporting.tables import text_table
 
         every = selected(own_invariants(Declarations.find(), ()), None)

@@ -12,10 +12,9 @@ from tqdm import tqdm
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.harness.check.cases import Case
-from trackproof.harness.check.declarations import Declarations
+from trackproof.harness.check.declarations import Declarations, own_invariants, selected
 from trackproof.harness.check.results import CheckResult, Outcome
 from trackproof.harness.check.search import EFFORTS, Search, Tally
-from trackproof.harness.check.selection import own_invariants, selected
 from trackproof.harness.check.supervisor import Supervisor
 from trackproof.harness.invariants.base import Invariant
 from trackproof.harness.strategies.world import World

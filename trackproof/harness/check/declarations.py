@@ -1,13 +1,18 @@
-"""What a user declares under ``[tool.trackproof]``."""
+"""What a user declares under ``[tool.trackproof]``, and the invariants that this selects."""
 
 import math
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, StringConstraints, model_validator
 
+from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.settings import Settings, read_toml
+from trackproof.harness.invariants.base import Invariant
+from trackproof.harness.invariants.catalogue import INVARIANTS
 from trackproof.harness.strategies.world import World
 
 Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -79,3 +84,36 @@ class Declarations(Settings):
         return self.model_dump(
             mode="json", exclude_defaults=True, exclude={"invariants", "expected_failures"}
         )
+
+
+def own_invariants(declared: Declarations, given: Iterable[Invariant]) -> list[Invariant]:
+    """The user's: those that are declared, then those that are passed in."""
+    found = list(given)
+    if declared.invariants:
+        from trackproof.simulator.library import resolve
+
+        found[:0] = map(resolve, declared.invariants)
+    names = {each.name for each in INVARIANTS}
+    for each in found:
+        if not isinstance(each, Invariant):
+            name = getattr(each, "__name__", repr(each))
+            raise InputError(f"{name} is not an invariant; decorate it with @invariant()")
+        if each.name in names:
+            raise InputError(f"two invariants are called {each.name}; rename one")
+        names.add(each.name)
+    require_known(declared.expected_failures, names, "expected_failures")
+    return found
+
+
+def selected(own: list[Invariant], only: Collection[str] | None) -> list[Invariant]:
+    every = [*INVARIANTS, *own]
+    require_known(only or (), [each.name for each in every], "the selection")
+    return [each for each in every if not only or each.name in only]
+
+
+def require_known(names: Iterable[str], known: Collection[str], source: object) -> None:
+    for name in names:
+        if name not in known:
+            close = get_close_matches(name, known, n=1)
+            remedy = f"did you mean {close[0]}?" if close else "`trackproof check --list` has all"
+            raise InputError(f"{source}: there is no invariant {name}; {remedy}")

@@ -10,10 +10,14 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.protocol import Detections
 from trackproof.harness.check.cases import Case
-from trackproof.harness.check.declarations import Declarations
+from trackproof.harness.check.declarations import (
+    Declarations,
+    own_invariants,
+    require_known,
+    selected,
+)
 from trackproof.harness.check.judging import Judge, Verdict
 from trackproof.harness.check.results import Outcome
-from trackproof.harness.check.selection import own_invariants, require_known, selected
 from trackproof.harness.check.supervisor import Died, Supervisor
 from trackproof.harness.invariants.base import Invariant
 from trackproof.harness.invariants.catalogue import WATCHERS

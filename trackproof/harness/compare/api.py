@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from trackproof import __version__
 from trackproof.core.errors import InputError
 from trackproof.execution.workers import Workers
-from trackproof.harness.compare.partings import find_partings
+from trackproof.harness.compare.counterexamples import find_partings
 from trackproof.harness.compare.results import COMPARISON_FILE, Comparison
 from trackproof.harness.compare.verdict import (
     ALPHA,

@@ -15,7 +15,7 @@ from trackproof.harness.invariants.reading import is_flat
 from trackproof.harness.invariants.rig import Trace
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.strategies import boundaries, scenes
-from trackproof.trackers.adapters.process import ProgramTimeout
+from trackproof.trackers.adapters.program import ProgramTimeout
 
 EVERY_SCENE: dict[Source, int] = {
     scenes.edge_scenes: 120,

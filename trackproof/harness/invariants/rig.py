@@ -14,7 +14,7 @@ from trackproof.core.protocol import NO_ROW, Detections, Tracker, Tracks
 from trackproof.core.run import Run, View
 from trackproof.core.sequence import Sequence
 from trackproof.trackers.adapters.base import Adapter
-from trackproof.trackers.adapters.process import ProgramCrash, ProgramTimeout
+from trackproof.trackers.adapters.program import ProgramCrash, ProgramTimeout
 from trackproof.trackers.loading import TrackerSpec
 
 # Called with the tracker, the frame's number and its detections.

@@ -10,7 +10,7 @@ from pydantic import model_validator
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.settings import Settings
-from trackproof.harness.stress.knobs import Knob
+from trackproof.harness.stress.axes import Knob
 from trackproof.harness.stress.results import (
     OPERATING_POINT,
     Axis,

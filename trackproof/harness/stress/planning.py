@@ -7,8 +7,7 @@ import numpy as np
 
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
-from trackproof.harness.stress.axes import DEFAULT_PAIRS, OBJECTS, Entry, catalogue
-from trackproof.harness.stress.knobs import Knob
+from trackproof.harness.stress.axes import DEFAULT_PAIRS, OBJECTS, Entry, Knob, catalogue
 from trackproof.harness.stress.plan import Plan, with_values
 from trackproof.harness.stress.recordings import choose_excerpts, read_recordings
 from trackproof.harness.stress.results import Axis, Pair

@@ -19,9 +19,8 @@ from trackproof.trackers.parts.affinity import (
     fill_affinities,
     refine_overlaps,
 )
-from trackproof.trackers.parts.scratch import Scratch
 from trackproof.trackers.parts.stage import Affinity, Among, Matcher
-from trackproof.trackers.parts.table import Record, Table
+from trackproof.trackers.parts.table import Record, Scratch, Table
 
 # Each detection has a standing: free, taken, or else the affinity of a pair that was undone.
 # Those not taken are born in descending order of it.

@@ -1,4 +1,4 @@
-"""The motion model: a Kalman filter for each axis of a shape.
+"""Read derivatives and their covariance out of the filter.
 
 Where noise is independent between axes, as in all the published trackers, the full filter falls
 apart into these, and needs no matrix inverse. A derivative with no variance stays zero, so one
@@ -9,6 +9,7 @@ import math
 from enum import IntEnum
 from typing import Self
 
+import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from trackproof.core.arrays import Floats
@@ -271,3 +272,30 @@ def follow_camera(tracks: Table, motion: Record, warp: Floats) -> None:
         )
         track.axes[FIRST_SIZE].position *= first
         track.axes[SECOND_SIZE].position *= second
+
+
+@kernel
+def read_estimates(
+    tracks: Table, dimensions: int, order: int, time_unit: float
+) -> tuple[Floats, Floats, Floats]:
+    """Velocities, accelerations and covariances of the first ``dimensions`` axes.
+
+    They are as ``Tracks`` holds them, up to derivative ``order``, and per ``time_unit`` seconds.
+    """
+    velocities = np.empty((len(tracks), dimensions))
+    accelerations = np.empty((len(tracks), dimensions))
+    size = (order + 1) * dimensions
+    covariances = np.zeros((len(tracks), size, size))
+    for i in range(len(tracks)):
+        for p in range(dimensions):
+            state, v, a = tracks[i].axes[p], p + dimensions, p + 2 * dimensions
+            velocities[i, p] = state.velocity * time_unit
+            accelerations[i, p] = state.acceleration * time_unit**2
+            covariances[i, p, p] = state.pp
+            covariances[i, p, v] = covariances[i, v, p] = state.pv * time_unit
+            covariances[i, v, v] = state.vv * time_unit**2
+            if order == 2:
+                covariances[i, p, a] = covariances[i, a, p] = state.pa * time_unit**2
+                covariances[i, v, a] = covariances[i, a, v] = state.va * time_unit**3
+                covariances[i, a, a] = state.aa * time_unit**4
+    return velocities, accelerations, covariances

@@ -24,9 +24,8 @@ from trackproof.trackers.parts.motion import (
     predict,
     start,
 )
-from trackproof.trackers.parts.scratch import Scratch, lay_out
 from trackproof.trackers.parts.stage import STAGE
-from trackproof.trackers.parts.table import TRACK, Record, Table, record_type
+from trackproof.trackers.parts.table import TRACK, Record, Scratch, Table, lay_out, record_type
 
 Bytes: TypeAlias = NDArray[np.uint8]
 

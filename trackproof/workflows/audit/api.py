@@ -5,13 +5,17 @@ from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.formats.locating import Selection, Source
 from trackproof.formats.reading import read_annotations
-from trackproof.workflows.audit.breaks import find_absences, find_class_changes, find_jumps
-from trackproof.workflows.audit.bridging import Bridges
-from trackproof.workflows.audit.duplicates import find_duplicates, find_repeated_ids
-from trackproof.workflows.audit.paths import Paths
+from trackproof.workflows.audit.mistakes import (
+    find_absences,
+    find_class_changes,
+    find_duplicates,
+    find_jumps,
+    find_repeated_ids,
+    find_splits,
+    find_swaps,
+)
+from trackproof.workflows.audit.paths import Bridges, Paths
 from trackproof.workflows.audit.results import Audit, Flag
-from trackproof.workflows.audit.splits import find_splits
-from trackproof.workflows.audit.swaps import find_swaps
 
 
 def audit(

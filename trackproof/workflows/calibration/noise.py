@@ -13,7 +13,7 @@ from trackproof.core.arrays import Floats
 from trackproof.simulator.clutter import STANDINGS
 from trackproof.simulator.detections import draw_errors
 from trackproof.simulator.faults import Noise, Wavering
-from trackproof.simulator.streams import stream
+from trackproof.simulator.randomness import stream
 from trackproof.workflows.calibration.evidence import LAGS, Evidence
 
 KNOTS = np.linspace(-STANDINGS, STANDINGS, 13)

@@ -10,7 +10,7 @@ from trackproof.execution.workers import Workers
 from trackproof.formats.locating import Selection
 from trackproof.harness.stress.suite import Suite
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
-from trackproof.workflows.tuning.material import (
+from trackproof.workflows.tuning.examples import (
     recorded_material,
     require_own_detections,
     simulated_material,

@@ -16,7 +16,7 @@ from trackproof.metrics.pairs import find_pairs
 from trackproof.metrics.scoring import Comparison, TrackingCounts
 from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.evaluation.scope import Scope
-from trackproof.workflows.tuning.material import Example, Recorded
+from trackproof.workflows.tuning.examples import Example, Recorded
 
 OBJECTIVES = ("HOTA", "IDF1", "MOTA", "F1_strict")
 _MAX_BATCHES = 64
