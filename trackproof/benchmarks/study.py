@@ -1,46 +1,15 @@
-"""A benchmark's folder: its stored results, and the report, tables and figures made of them."""
+"""A benchmark's folder: its results, report, tables and figures."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Self
 
+from trackproof.benchmarks.stored import StoredStudy, require_replaceable
 from trackproof.core.errors import InputError
-from trackproof.core.settings import Settings
-from trackproof.core.storage import read_json, write_json, write_text
+from trackproof.core.storage import write_text
 from trackproof.reporting.charts import Chart
 from trackproof.reporting.digest import Digest
 from trackproof.reporting.page import Page
 from trackproof.reporting.tables import Row, csv_table
-
-
-class StoredStudy(Settings):
-    """``command`` is the command line that made it, if one did."""
-
-    kind: ClassVar[str]
-    version: ClassVar[int] = 1
-
-    command: str = ""
-
-    def as_dict(self) -> dict[str, Any]:
-        return self.model_dump(mode="json")
-
-    def save(self, path: Path) -> None:
-        """The only file that it replaces is another study of its kind."""
-        require_replaceable(path, self.kind, self.version)
-        write_json(path, self.kind, self.version, self.as_dict())
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls.parse(read_json(path, cls.kind, cls.version), path)
-
-
-def require_replaceable(path: Path, kind: str, version: int) -> None:
-    try:
-        if path.exists():
-            read_json(path, kind, version)
-    except InputError as error:
-        raise InputError(f"{error}; move it, or write elsewhere") from error
-
 
 RESULTS, REPORT, MARKDOWN, CSV = "results.json", "report.html", "tables.md", "rows.csv"
 FIGURES = "figures"

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from trackproof.benchmarks.study import StoredStudy
+from trackproof.benchmarks.stored import StoredStudy
 from trackproof.core.settings import Settings
 
 

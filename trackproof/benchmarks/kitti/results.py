@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
-from trackproof.benchmarks.study import StoredStudy
+from trackproof.benchmarks.stored import StoredStudy
 from trackproof.core.settings import Settings
 from trackproof.trackers.ab3dmot import AB3DMOTSettings
 

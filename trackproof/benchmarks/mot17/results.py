@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 from scipy.special import stdtrit
 
 from trackproof.benchmarks.mot17.ladder import Step
-from trackproof.benchmarks.study import StoredStudy
+from trackproof.benchmarks.stored import StoredStudy
 from trackproof.core.settings import Settings
 from trackproof.workflows.vision.camera import camera_kind
 

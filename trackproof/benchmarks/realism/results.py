@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-from trackproof.benchmarks.study import StoredStudy
+from trackproof.benchmarks.stored import StoredStudy
 from trackproof.core.arrays import Floats
 
 CONDITIONS = {

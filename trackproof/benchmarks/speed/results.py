@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from trackproof.benchmarks.study import StoredStudy
+from trackproof.benchmarks.stored import StoredStudy
 from trackproof.core.settings import Settings
 
 Verdict = Literal["met", "missed", "unequal quality", "open"]

@@ -49,7 +49,7 @@ def command(
     from trackproof.benchmarks.speed.api import bench_speed
     from trackproof.benchmarks.speed.report import speed_text
     from trackproof.benchmarks.speed.results import Speed
-    from trackproof.benchmarks.study import require_replaceable
+    from trackproof.benchmarks.stored import require_replaceable
 
     if show and (data or only):
         raise click.UsageError("--show prints a whole earlier run; leave out --data and --only")

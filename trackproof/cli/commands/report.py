@@ -15,7 +15,7 @@ from trackproof.benchmarks.mot17.report import ladder_text, write_ladder_report
 from trackproof.benchmarks.mot17.results import LadderStudy
 from trackproof.benchmarks.realism.report import realism_text, write_realism_report
 from trackproof.benchmarks.realism.results import Realism
-from trackproof.benchmarks.study import StoredStudy
+from trackproof.benchmarks.stored import StoredStudy
 from trackproof.cli.options import EXISTING_PATH, PATH
 from trackproof.core.storage import stamped
 from trackproof.harness.compare.report import comparison_text, write_comparison_report
