@@ -213,3 +213,49 @@ def test_public_annotations_raise_few_flags_and_planted_mistakes_are_found(fixtu
     held_out = bench_audit(fixtures / "data" / name, trials=10)["held out"]
     assert held_out.untouched.rate <= 0.5
     assert [recall.found >= 9 for recall in held_out.recalls.values()] == [True] * 3
+
+
+def there_and_back(reach):
+    """One of two walkers goes right as far as ``reach``, waits and returns, in a view of 640."""
+    frames, ids = np.repeat(np.arange(1, FRAMES + 1), 2), np.tile([1, 2], FRAMES)
+    x = np.where(ids == 1, np.minimum(760 - 8 * np.abs(frames - 40), reach), 100)
+    boxes = np.c_[x, 0 * x + 50, np.minimum(x + 40, 640), 0 * x + 150]
+    return Sequence(frames=frames, ids=ids, boxes=boxes).select(x < min(reach, 640))
+
+
+@pytest.mark.parametrize("image_size", [None, (640, 480)])
+def test_whoever_leaves_the_picture_may_return_under_any_id(image_size):
+    away = there_and_back(700).replace(image_size=image_size)
+    assert flags_of(away) == flags_of(relabelled(away, 40, {1: 7})) == []
+    assert [ids for *_, ids in flags_of(there_and_back(540).replace(image_size=image_size))] == [
+        (1,)
+    ]
+
+
+def test_a_gap_along_the_edge_is_still_a_gap():
+    clean = walkers()
+    cut_off = clean.replace(boxes=np.minimum(clean.boxes, 560), image_size=(640, 560))
+    assert flags_of(without(cut_off, 4, 30, 40)) == [("gap", 40, (4,))]
+
+
+def test_cuboids_may_pass_the_range_at_which_labels_stop():
+    frames, ids = np.repeat(np.arange(FRAMES), 4), np.tile(np.arange(4), FRAMES)
+    far = np.where(ids, 20 + 0.5 * frames + 3 * ids, 54 - 0.5 * np.abs(frames - 40))
+    x, z = far * np.sin(ids), far * np.cos(ids)
+    boxes = np.c_[x, 0 * x, z, np.tile([0, 4, 1.8, 1.5], (len(x), 1))]
+    around = Sequence(frames=frames, ids=ids, boxes=boxes, first_frame=0)
+    assert flags_of(around.select(far < 50)) == []
+    assert [ids for *_, ids in flags_of(around.select((far < 50) | (ids > 0)))] == [(0,)]
+
+
+def test_kittis_cars_leave_the_picture_and_return(fixtures):
+    assert audit(fixtures / "data/kitti", "car", sequences="0004,0009").flags == []
+
+
+@pytest.mark.parametrize("overlap", [1, 5, 30])
+def test_an_object_that_two_jobs_labelled_is_one_flag(clean, overlap):
+    again = np.flatnonzero((clean.ids == 2) & (clean.frames >= 30))
+    first = np.flatnonzero((clean.ids != 2) | (clean.frames < 30 + overlap))
+    both = clean.select(np.r_[first, again], ids=np.r_[clean.ids[first], [7] * len(again)])
+    assert flags_of(moved(both, both.ids == 7, 0.08)) == [("duplicate", 30, (2, 7))]
+    assert flags_of(moved(both, both.ids == 7, 0.6)) == []

@@ -9,6 +9,7 @@ from trackproof.workflows.audit.mistakes import (
     find_absences,
     find_class_changes,
     find_duplicates,
+    find_handovers,
     find_jumps,
     find_repeated_ids,
     find_splits,
@@ -16,6 +17,7 @@ from trackproof.workflows.audit.mistakes import (
 )
 from trackproof.workflows.audit.paths import Bridges, Paths
 from trackproof.workflows.audit.results import Audit, Flag
+from trackproof.workflows.audit.view import View
 
 
 def audit(
@@ -55,14 +57,19 @@ def find_flags(sequence: Sequence) -> list[Flag]:
     duplicates, copied = find_duplicates(paths)
     if duplicates:
         paths = Paths(paths.sequence.select(~copied))
-    bridges = Bridges(paths)
-    flags = repeats + duplicates + find_splits(bridges)
+    handovers, doubled = find_handovers(paths)
+    if handovers:
+        paths = Paths(paths.sequence.select(~doubled))
+    bridges, view = Bridges(paths), View(paths)
+    joined = {flag.ids for flag in handovers}
+    splits = [flag for flag in find_splits(bridges, view) if flag.ids not in joined]
+    flags = repeats + duplicates + handovers + splits
     # A swap is also two jumps, and so on: the most telling account of a link is the one kept.
     explained = {(flag.frame + step, flag.ids[0]) for flag in repeats for step in (0, 1)}
     for found in (
         find_swaps(paths),
         find_class_changes(paths),
-        find_absences(bridges),
+        find_absences(bridges, view),
         find_jumps(paths),
     ):
         for flag in found:

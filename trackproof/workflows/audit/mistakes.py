@@ -1,8 +1,4 @@
-"""The kinds of labelling mistake: jumps, gaps, duplicates, splits and swaps.
-
-Where they do, everything that tells the two apart (place, shape and velocity) changes sign from
-one frame to the next. Whatever moves both alike, such as the camera, counts for little.
-"""
+"""The kinds of labelling mistake: jumps, gaps, duplicates, splits and swaps."""
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -14,6 +10,7 @@ from trackproof.core.sequence import Sequence
 from trackproof.metrics.pairs import find_pairs
 from trackproof.workflows.audit.paths import PLACE, Bridges, Paths, lengths
 from trackproof.workflows.audit.results import Flag, Kind
+from trackproof.workflows.audit.view import View
 
 # A jump exceeds this many sizes of the object, plus multiples of the sequence's roughness (its
 # 90th percentile) and of the object's change of velocity.
@@ -66,10 +63,11 @@ def find_class_changes(paths: Paths) -> list[Flag]:
     return flags
 
 
-def find_absences(bridges: Bridges) -> list[Flag]:
+def find_absences(bridges: Bridges, view: View) -> list[Flag]:
     """An ID that is missing for a while: a gap if it returns on its path, and else a reuse."""
     paths = bridges.paths
     tails = paths.links[_missing(paths, paths.links) > 0]
+    tails = tails[~view.is_left(tails, tails + 1)]
     if len(tails) == 0:
         return []
     flags = []
@@ -172,10 +170,46 @@ def find_duplicates(paths: Paths) -> tuple[list[Flag], Bools]:
             f"{paths.frames[copy]}, at an IoU of {overlaps[couple]:.2f} in {shared[couple]:,} of "
             f"its {counts[path_of[paths.rows[copy]]]:,} frames."
         )
-        evidence = (1.02 - _MIN_IOU) / (1.02 - overlaps[couple])
+        evidence = _overlap_evidence(overlaps[couple])
         flag = paths.flag(Kind.DUPLICATE, copy, copy, [original, copy], evidence, message)
         flags.setdefault(int(paths.ids[copy]), flag)
     return list(flags.values()), np.isin(sequence.ids, list(flags))
+
+
+def find_handovers(paths: Paths) -> tuple[list[Flag], Bools]:
+    """Paths that begin on another's last frames, as where two labelling jobs overlap.
+
+    Returns a flag for each, and a mask of the later paths' rows in the frames that they share.
+    """
+    sequence = paths.sequence
+    path_of = np.unique(sequence.ids, return_inverse=True)[1]
+    firsts, lasts = paths.frames[paths.starts], paths.frames[paths.ends]
+    pairs = find_pairs(sequence, sequence)
+    old, new = path_of[pairs.rows], path_of[pairs.columns]
+    staggered = (firsts[old] < firsts[new]) & (lasts[old] < lasts[new])
+    couples, couple_of = np.unique((old * len(firsts) + new)[staggered], return_inverse=True)
+    old, new = np.divmod(couples, len(firsts))
+    shared = (lasts[old] - firsts[new]) // paths.stride + 1
+    overlaps = np.bincount(couple_of, pairs.similarities[staggered]) / shared
+    close = np.bincount(couple_of, pairs.similarities[staggered] >= _MIN_IOU) / shared
+    alike = ~paths.classes_differ(paths.ends[old], paths.starts[new])
+    flags, doubled = [], np.zeros(len(sequence), bool)
+    for couple in np.flatnonzero(alike & (close >= _MIN_SHARE)):
+        tail, head = paths.ends[old[couple]], paths.starts[new[couple]]
+        message = (
+            f"IDs {paths.name(tail)} and {paths.name(head)} are one object: the second begins in "
+            f"frame {paths.frames[head]}, and lies on the first until that ends in frame "
+            f"{paths.frames[tail]}, at an IoU of {overlaps[couple]:.2f}."
+        )
+        evidence = _overlap_evidence(overlaps[couple])
+        flags.append(paths.flag(Kind.DUPLICATE, head, head, [tail, head], evidence, message))
+        own = paths.rows[head : paths.ends[new[couple]]]
+        doubled[own[sequence.frames[own] <= paths.frames[tail]]] = True
+    return flags, doubled
+
+
+def _overlap_evidence(iou: float) -> float:
+    return max((1.02 - _MIN_IOU) / (1.02 - iou), 1)
 
 
 MAX_GAP = 30
@@ -189,7 +223,7 @@ _BATCH = 200_000
 MAX_CANDIDATES = 5_000_000
 
 
-def find_splits(bridges: Bridges) -> list[Flag]:
+def find_splits(bridges: Bridges, view: View) -> list[Flag]:
     paths = bridges.paths
     bar = _BARS[paths.sequence.geometry]
     starts = paths.starts[np.argsort(paths.times[paths.starts], kind="stable")]
@@ -209,6 +243,8 @@ def find_splits(bridges: Bridges) -> list[Flag]:
         heads = starts[np.arange(len(tails)) + np.repeat(stop[batch] - np.cumsum(counts), counts)]
         doubts = _doubts(bridges, tails, heads)
         likely = (doubts <= bar) & ~paths.classes_differ(tails, heads)
+        # Many data sets give a new ID to whatever comes back into view.
+        likely[likely] = ~view.is_left(tails[likely], heads[likely])
         matches += zip(*(each[likely].tolist() for each in (doubts, tails, heads)), strict=True)
     flags, ended, begun = [], set(), set()
     for doubt, tail, head in sorted(matches):
@@ -248,6 +284,10 @@ _MIN_RATIO = 1.4
 
 
 def find_swaps(paths: Paths) -> list[Flag]:
+    """Where two IDs trade objects, all that tells them apart changes sign in one step.
+
+    Whatever moves both alike, such as the camera, counts for little.
+    """
     first, second = _rivals(paths)
     scale = paths.scale(first, second)
     kept = _joint_misfit(paths, first, second, first + 1, second + 1)

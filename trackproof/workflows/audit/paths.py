@@ -65,6 +65,11 @@ class Paths:
         """The first row of each ID."""
         return np.append(0, self.ends[:-1] + 1)
 
+    def along(self, rows: Ints, steps: int) -> Ints:
+        """The rows so many steps further along the same paths, or as far as those go."""
+        path = np.searchsorted(self.ends, rows)
+        return np.asarray(np.clip(rows + steps, self.starts[path], self.ends[path]))
+
     def misfits(self, tails: Ints, heads: Ints) -> tuple[Floats, Floats]:
         """How badly each of ``heads`` continues its tail, in the units of the states.
 
@@ -134,8 +139,6 @@ class Bridges:
         self.paths = paths
         self.states = paths.states.copy()
         self.states[:, PLACE] -= _camera_shake(paths)
-        counts = paths.ends - paths.starts + 1
-        self._first, self._last = np.repeat(paths.starts, counts), np.repeat(paths.ends, counts)
 
     def surprise(self, tails: Ints, heads: Ints) -> Floats:
         """The log of how much less likely each pair is than a perfect continuation."""
@@ -157,7 +160,7 @@ class Bridges:
         sample = np.unique(np.linspace(0, len(self.paths) - 1, _SAMPLE).astype(int))
         usual = np.zeros((2, len(_SPANS), self.states.shape[1]))
         for index, span in enumerate(_SPANS):
-            tails = sample[sample + span <= self._last[sample]]
+            tails = sample[self.paths.along(sample, span) == sample + span]
             if len(tails):
                 usual[:, index] = np.median(self._measure(tails, tails + span)[:2], axis=1)
         return np.maximum.accumulate(usual, axis=1)
@@ -165,8 +168,8 @@ class Bridges:
     def _measure(self, tails: Ints, heads: Ints) -> Floats:
         """The misfit, the change of velocity and the speed, by column and in object sizes."""
         before, after = either_side(
-            self._slope(np.maximum(tails - _WINDOW, self._first[tails]), tails),
-            self._slope(heads, np.minimum(heads + _WINDOW, self._last[heads])),
+            self._slope(self.paths.along(tails, -_WINDOW), tails),
+            self._slope(heads, self.paths.along(heads, _WINDOW)),
         )
         elapsed = (self.paths.times[heads] - self.paths.times[tails])[:, None]
         misfit = self.states[heads] - self.states[tails] - elapsed * (before + after) / 2
