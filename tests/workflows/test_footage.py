@@ -7,6 +7,7 @@ from trackproof import InputError, Sequence, find_footage
 from trackproof.workflows.vision.api import class_numbers
 from trackproof.workflows.vision.cache import Chunk, Shelf
 from trackproof.workflows.vision.camera import camera_kind, camera_speed
+from trackproof.workflows.vision.footage import timing
 from trackproof.workflows.vision.weights import find_weights
 
 
@@ -112,3 +113,12 @@ def test_a_zoom_about_the_centre_is_motion_too():
 def test_mistakes_are_named_before_any_work(cli, tmp_path, arguments, message):
     touch(tmp_path, "clip.mp4", "m.pt")
     assert message in cli(*arguments, status=2).output
+
+
+def test_a_video_has_times_only_where_its_frames_are_uneven():
+    rounded = (np.arange(90) / 29.97).round(3)
+    assert timing((rounded + 4).tolist(), 29.97) == {"frame_rate": 29.97}
+    assert timing([0.0] * 9, 25.0) == {"frame_rate": 25.0}
+    stalled = [*np.arange(30) / 30, 1.2, 1.4]
+    found = timing(stalled, 22.9)
+    assert (found["frame_rate"], found["times"].tolist()) == (30, stalled)

@@ -233,3 +233,34 @@ def test_damaged_footage_is_named(tmp_path):
     Path("empty.mp4").write_bytes(b"no video")
     with pytest.raises(InputError, match="cannot be opened"):
         detect("empty.mp4", detections=boxes)
+
+
+@pytest.mark.parametrize("name", ["uneven.mp4", "uneven.mkv"])
+@pytest.mark.parametrize("warps", ["--warps", "--no-warps"])
+def test_a_video_keeps_its_own_time_stamps(cli, fixtures, name, warps):
+    folder = fixtures / "cases/files/video"
+    for _ in ("computed", "cached"):
+        assert not cli("detect", folder / name, "--detections", folder / "det.txt", warps).stderr
+        (found,) = read_detections("trackproof-detections")
+        assert found.time_stamps[[29, -1]] == pytest.approx([0.967, 1.8], abs=1e-3)
+        assert (found.length, found.frame_rate) == (35, 30)
+
+
+def test_a_video_that_is_cut_short_is_called_damaged(cli, tmp_path):
+    source, boxes = write_walkers(tmp_path, 40, video=True)
+    source.write_bytes(source.read_bytes()[: source.stat().st_size // 2])
+    boxes.write_text("1,-1,10,10,24,60,0.9\n")
+    assert "may be damaged" in cli("detect", source, "--detections", boxes).stderr
+
+
+def test_a_turned_video_is_upright_whatever_opencvs_default(fixtures, monkeypatch):
+    opened = cv2.VideoCapture
+
+    def as_in_4_11(path):
+        capture = opened(path)
+        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
+        return capture
+
+    monkeypatch.setattr(cv2, "VideoCapture", as_in_4_11)
+    (footage,) = find_footage(fixtures / "cases/files/video/rotated.mp4")
+    assert next(footage.images()).shape == (160, 96, 3)

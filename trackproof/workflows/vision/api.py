@@ -66,10 +66,13 @@ def detect(
         detector = Yolo(find_weights(model, cache), size, min_score, device)
         found = [of_classes(each.detections(detector), class_name) for each in extractors]
     for index, extractor in enumerate(extractors):
+        imported = found[index]
         if warps and camera_motion is None:
             found[index] = extractor.with_warps(found[index])
         if describer:
             found[index] = extractor.with_embeddings(found[index], describer)
+        if model is None and found[index] is imported and extractor.footage.is_video:
+            found[index] = extractor.with_times(imported)
     return found if camera_motion is None else with_camera_motion(found, camera_motion)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, count, islice, pairwise
@@ -17,7 +18,7 @@ from trackproof.workflows.vision import camera
 from trackproof.workflows.vision.cache import CHUNK_FRAMES, Chunk, Columns, Shelf
 from trackproof.workflows.vision.detector import CLASS, SCORE, Yolo
 from trackproof.workflows.vision.embedders import Embedder
-from trackproof.workflows.vision.footage import Footage, Image
+from trackproof.workflows.vision.footage import Footage, Image, timing
 
 _notices = logging.getLogger("trackproof")
 
@@ -81,14 +82,32 @@ class Extractor:
         chunks = self._chunks("embeddings", embedder.key | {"boxes": boxes}, compute)
         return self._spanning(detections, chunks).replace(embeddings=_joined(chunks, "embeddings"))
 
+    def with_times(self, detections: Sequence) -> Sequence:
+        """Only the frames and their times, for when nothing else is wanted of the pixels."""
+
+        def compute(start: int, _: Image, images: Iterator[Image]) -> Columns:
+            deque(images, maxlen=0)
+            return {}
+
+        return self._spanning(detections, self._chunks("times", {}, compute))
+
     def _description(self, chunks: list[Chunk]) -> dict[str, Any]:
         return {
             "name": self.footage.name,
             "first_frame": self.footage.first_frame,
             "length": sum(chunk.facts["frames"] for chunk in chunks),
-            "frame_rate": self.footage.stated_rate or chunks[0].facts["frame_rate"],
             "image_size": tuple(chunks[0].facts["image_size"]),
+            **self._timing(chunks),
         }
+
+    def _timing(self, chunks: list[Chunk]) -> dict[str, Any]:
+        if self.footage.stated_rate or not self.footage.is_video:
+            return {"frame_rate": self.footage.stated_rate}
+        if all("stamps" in chunk.facts for chunk in chunks):
+            stamps = [stamp for chunk in chunks for stamp in chunk.facts["stamps"]]
+        else:
+            stamps = self.footage.stamps()
+        return timing(stamps, chunks[0].facts["frame_rate"])
 
     def _spanning(self, detections: Sequence, chunks: list[Chunk]) -> Sequence:
         """Imported detections reach only from their first row to their last."""
@@ -101,7 +120,9 @@ class Extractor:
                 f"detections are in frames {frames[0]} to {frames[-1]}; are they of this footage?"
             )
         if (detections.first_frame, detections.length) != (first, length):
-            described |= {"times": None, "warps": None}
+            described = {"times": None, "warps": None} | described
+        elif detections.times is not None:
+            described["times"] = detections.times
         described["frame_rate"] = described["frame_rate"] or detections.frame_rate
         return detections.replace(**described)
 
@@ -109,7 +130,9 @@ class Extractor:
         shelf = Shelf(self.cache, product, {"footage": self.footage.digest, **key})
         chunks: list[Chunk] = []
         while not chunks or chunks[-1].facts["frames"] == CHUNK_FRAMES:
-            if (chunk := shelf.read(len(chunks))) is not None:
+            chunk = shelf.read(len(chunks))
+            # Release 0.1.0 kept no stamps, and may have read a turned video on its side.
+            if chunk is not None and ("stamps" in chunk.facts or not self.footage.is_turned):
                 chunks.append(chunk)
                 continue
             for chunk in self._computed(product, len(chunks) * CHUNK_FRAMES, compute):
@@ -120,27 +143,29 @@ class Extractor:
     def _computed(self, product: str, start: int, compute: _Compute) -> Iterator[Chunk]:
         """Every chunk from this frame on, to one that is short or empty."""
         total, frame_rate = self.footage.header()
-        images = self.footage.images(max(start - 1, 0))
-        latest, position = next(images), start
+        images = self.footage.stamped_images(max(start - 1, 0))
+        (latest, stamp), position = next(images), start
         if start == 0:
-            images = chain([latest], images)
+            images = chain([(latest, stamp)], images)
         title, hidden = f"{self.footage.name}: {product}", None if self.progress else True
         with tqdm(None, title, total, False, unit="frame", initial=start, disable=hidden) as bar:
 
-            def taken(first: Image) -> Iterator[Image]:
-                nonlocal latest, position
-                for latest in chain([first], islice(images, CHUNK_FRAMES - 1)):
+            def taken(first: tuple[Image, float], stamps: list[float]) -> Iterator[Image]:
+                nonlocal latest, stamp, position
+                for latest, stamp in chain([first], islice(images, CHUNK_FRAMES - 1)):
                     position += 1
+                    stamps.append(stamp)
                     yield latest
                     bar.update()
 
             facts = {"frame_rate": frame_rate, "image_size": latest.shape[1::-1]}
             while position == start:
-                first = next(images, None)
-                columns = {} if first is None else compute(start, latest, taken(first))
-                yield Chunk(facts | {"frames": position - start}, columns)
+                first, stamps = next(images, None), list[float]()
+                columns = {} if first is None else compute(start, latest, taken(first, stamps))
+                yield Chunk(facts | {"frames": position - start, "stamps": stamps}, columns)
                 start += CHUNK_FRAMES
-        if position < 0.99 * total - 1:
+        # Some containers state only a duration, from which OpenCV works out a number of frames.
+        if max(position, stamp * (frame_rate or 0) + 1) < 0.99 * total - 1:
             message = "%s ends after %d frames, though it claims %d; it may be damaged."
             _notices.warning(message, self.footage.place, position, total)
 

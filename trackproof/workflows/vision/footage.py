@@ -72,15 +72,27 @@ class Footage:
         length, rate = capture.get(cv2.CAP_PROP_FRAME_COUNT), capture.get(cv2.CAP_PROP_FPS)
         return max(int(length), 0), rate if rate > 0 else None
 
+    @cached_property
+    def is_turned(self) -> bool:
+        """Whether it is a video that is stored on its side or its head, as phones do."""
+        return self.is_video and bool(self._capture().get(library("cv2").CAP_PROP_ORIENTATION_META))
+
     def count(self) -> int:
         """The true number of frames, which takes a pass through a video."""
-        if not self.is_video:
-            return len(self.files)
-        return sum(iter(self._capture().grab, False))
+        return len(self.stamps()) if self.is_video else len(self.files)
+
+    def stamps(self) -> list[float]:
+        """The second at which a video shows each frame, which takes a pass through it."""
+        capture = self._capture()
+        return [_stamp(capture) for _ in iter(capture.grab, False)]
 
     def images(self, start: int = 0) -> Iterator[Image]:
-        """Every frame from this index on. Each is decoded while the one before it is in use."""
-        decoded = self.images_at(count(start))
+        """Every frame from this index on."""
+        return (image for image, _ in self.stamped_images(start))
+
+    def stamped_images(self, start: int = 0) -> Iterator[tuple[Image, float]]:
+        """As ``images``, with ``stamps``. Each is decoded while the one before it is in use."""
+        decoded = self._decoded(count(start))
         with ThreadPoolExecutor(1) as pool:
             coming = pool.submit(lambda: next(decoded, None))
             while (image := coming.result()) is not None:
@@ -89,16 +101,24 @@ class Footage:
 
     def images_at(self, indices: Iterable[int]) -> Iterator[Image]:
         """The frames at these rising indices, as far as there are any."""
-        return self._from_video(indices) if self.is_video else self._from_files(indices)
+        return (image for image, _ in self._decoded(indices))
+
+    def _decoded(self, indices: Iterable[int]) -> Iterator[tuple[Image, float]]:
+        if self.is_video:
+            return self._from_video(indices)
+        return ((image, 0.0) for image in self._from_files(indices))
 
     def _capture(self) -> Any:
         # An absolute path, which FFmpeg cannot take for a URL.
-        capture = library("cv2").VideoCapture(str(self.place.absolute()))
+        cv2 = library("cv2")
+        capture = cv2.VideoCapture(str(self.place.absolute()))
         if not capture.isOpened():
             raise InputError(f"{self.place} cannot be opened as a video; is it damaged?")
+        # OpenCV 4.11 has this off by default.
+        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
         return capture
 
-    def _from_video(self, indices: Iterable[int]) -> Iterator[Image]:
+    def _from_video(self, indices: Iterable[int]) -> Iterator[tuple[Image, float]]:
         capture, position = self._capture(), 0
         for index in indices:
             # Seeking is not exact to the frame in every format.
@@ -110,7 +130,7 @@ class Footage:
                     raise InputError(f"{self.place} has no frame that can be decoded")
                 return
             position += 1
-            yield image
+            yield image, _stamp(capture)
 
     def _from_files(self, indices: Iterable[int]) -> Iterator[Image]:
         shape = _decode(self.files[0]).shape
@@ -209,6 +229,24 @@ def _natural_order(file: Path) -> tuple[list[Any], str]:
 def _stated_rate(folder: Path) -> float | None:
     seqinfo = folder / SEQINFO
     return read_seqinfo(File(seqinfo)).get("frame_rate") if seqinfo.is_file() else None
+
+
+def _stamp(capture: Any) -> float:
+    return float(capture.get(library("cv2").CAP_PROP_POS_MSEC)) / 1000
+
+
+def timing(stamps: list[float], rate: float | None) -> dict[str, Any]:
+    """A video's ``frame_rate`` and, where its frames do not keep to that, their ``times``."""
+    times = np.subtract(stamps, stamps[0])
+    steps = np.diff(times)
+    # A bare stream has no stamps, and gives zeros.
+    if len(steps) == 0 or (steps <= 0).any():
+        return {"frame_rate": rate}
+    # Matroska rounds its stamps to milliseconds.
+    if rate and np.allclose(times, np.arange(len(times)) / rate, rtol=1e-5, atol=0.0015):
+        return {"frame_rate": rate}
+    usual = np.isclose(steps, np.quantile(steps, 0.5, method="lower"), rtol=0.2)
+    return {"frame_rate": round(1 / float(steps[usual].mean()), 2), "times": times}
 
 
 def _decode(file: Path) -> Image:
