@@ -3,13 +3,20 @@
 import atexit
 import gc
 import importlib
+import io
 import logging
+import os
 import pkgutil
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from trackproof import __version__
+from trackproof.core.errors import InputError
 
 
 class BadInput(click.ClickException):
@@ -33,24 +40,46 @@ class CommandPackage(click.Group):
         command: click.Command = importlib.import_module(f"{self.package}.{cmd_name}").command
         return command
 
-    def invoke(self, ctx: click.Context) -> Any:
-        from trackproof.core.errors import InputError
+    def make_context(self, *arguments: Any, **options: Any) -> click.Context:
+        for stream in (sys.stdout, sys.stderr):
+            # A log in a narrow encoding has no room for every sign, nor for every name.
+            if isinstance(stream, io.TextIOWrapper) and stream.errors == "strict":
+                stream.reconfigure(errors="backslashreplace")
+        with _never_status_one():
+            return super().make_context(*arguments, **options)
 
-        try:
+    def invoke(self, ctx: click.Context) -> Any:
+        with _never_status_one():
             return super().invoke(ctx)
-        except InputError as error:
-            raise BadInput(str(error)) from error
-        except MemoryError as error:
-            raise BadInput("out of memory; give fewer or shorter sequences at a time") from error
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            raise BadInput(f"{place}{error.strerror or error}") from error
-        except KeyboardInterrupt:
-            # Status 1 would read as "a fault was found".
-            click.echo("Interrupted.", err=True)
-            ctx.exit(130)
+
+
+@contextmanager
+def _never_status_one() -> Iterator[None]:
+    """Status 1 says that a fault was found. Python and click would give it for any failure."""
+    try:
+        yield
+    except (click.ClickException, click.exceptions.Exit):
+        raise
+    except InputError as error:
+        raise BadInput(str(error)) from error
+    except MemoryError as error:
+        raise BadInput("out of memory; give fewer or shorter sequences at a time") from error
+    except BrokenPipeError:
+        # Whatever read our output has gone, and the flush at exit would fail as well.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        raise click.exceptions.Exit(BadInput.exit_code) from None
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        raise BadInput(f"{place}{error.strerror or error}") from error
+    except KeyboardInterrupt:
+        click.echo("Interrupted.", err=True)
+        raise click.exceptions.Exit(130) from None
+    except (Exception, SystemExit) as error:
+        click.echo(traceback.format_exc(), err=True)
+        raise BadInput(
+            "trackproof itself failed. This says nothing about your tracker or your data; please "
+            "report the traceback above"
+        ) from error
 
 
 class _Notices(logging.Handler):
