@@ -58,13 +58,17 @@ def read_marked(
         select_class((each for each, _ in pairs), class_name)
     marked = []
     for whole, found in pairs:
-        if class_name:
-            whole = whole.select(class_rows(whole, class_name) | ~considered(whole))
+        whole = of_one_class(whole, class_name)
         if whole.warps is None and found.warps is not None:
             whole = whole.replace(warps=found.warps)
         wanted = geometry or (found if len(found) else whole).geometry
         marked.append((in_geometry(whole, wanted), in_geometry(found, wanted)))
     return marked
+
+
+def of_one_class(truth: Sequence, class_name: str | None) -> Sequence:
+    """The rows of a class, if one is named, and all that are ignored."""
+    return truth.select(class_rows(truth, class_name) | ~considered(truth)) if class_name else truth
 
 
 def identify(

@@ -7,7 +7,7 @@ import numpy as np
 from trackproof.core.arrays import Bools, Ints
 from trackproof.core.assignment import UNASSIGNED
 from trackproof.core.sequence import Sequence
-from trackproof.metrics.scoring import Comparison
+from trackproof.metrics.scoring import Matching
 
 
 class Event(NamedTuple):
@@ -31,11 +31,11 @@ class Event(NamedTuple):
     previous_track_id: int | str | None = None
 
 
-def list_events(comparison: Comparison) -> list[Event]:
+def list_events(matching: Matching) -> list[Event]:
     """The events of one sequence, by frame."""
-    truth, results, matches = comparison.truth, comparison.results, comparison.clear_matches
-    truth_rows = np.flatnonzero(comparison.truth_kept)
-    result_rows = np.flatnonzero(comparison.results_kept)
+    truth, results, matches = matching.truth, matching.results, matching.clear_matches
+    truth_rows = np.flatnonzero(matching.truth_kept)
+    result_rows = np.flatnonzero(matching.results_kept)
 
     def changes(kind: str, happened: Bools) -> list[Event]:
         rows, columns = truth_rows[happened], result_rows[matches.columns[happened]]

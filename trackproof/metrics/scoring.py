@@ -13,7 +13,7 @@ from trackproof.core.sequence import Sequence
 from trackproof.metrics.clear import ClearCounts, ClearMatches, count_clear, match_clear
 from trackproof.metrics.hota import HotaCounts, count_hota
 from trackproof.metrics.identity import IdentityCounts, count_identity
-from trackproof.metrics.links import find_links, number_ids
+from trackproof.metrics.links import Links, find_links, number_ids
 from trackproof.metrics.pairs import DEFAULT_DISTANCE, Pairs, find_pairs
 
 DEFAULT_THRESHOLD = 0.5
@@ -32,7 +32,7 @@ class TrackingCounts(Addable):
         return self.hota.as_dict() | self.clear.as_dict() | self.identity.as_dict()
 
 
-class Comparison:
+class Matching:
     """The rows of one sequence that are scored, and how they match.
 
     Args:
@@ -75,13 +75,22 @@ class Comparison:
             np.flatnonzero(self.results_kept)[columns[matched]],
         )
 
+    def hota(self) -> HotaCounts:
+        return count_hota(self._pairs, self._objects, self._tracks, self._links)
+
+    def clear(self) -> ClearCounts:
+        result_count = self._pairs.result_count
+        return count_clear(self.clear_matches, self._objects, result_count, self.truth.length)
+
+    def identity(self) -> IdentityCounts:
+        return count_identity(self._pairs, self._objects, self._tracks, self._links, self.threshold)
+
     def counts(self) -> TrackingCounts:
-        pairs, objects, tracks = self._pairs, self._objects, self._tracks
-        links = find_links(pairs, objects, tracks)
-        hota = count_hota(pairs, objects, tracks, links)
-        identity = count_identity(pairs, objects, tracks, links, self.threshold)
-        clear = count_clear(self.clear_matches, objects, pairs.result_count, self.truth.length)
-        return TrackingCounts(hota, clear, identity)
+        return TrackingCounts(self.hota(), self.clear(), self.identity())
+
+    @cached_property
+    def _links(self) -> Links:
+        return find_links(self._pairs, self._objects, self._tracks)
 
 
 def match_sequence(
@@ -90,14 +99,14 @@ def match_sequence(
     *,
     threshold: float = DEFAULT_THRESHOLD,
     distance: float = DEFAULT_DISTANCE,
-) -> Comparison:
+) -> Matching:
     """Compare results with all truth that is not ``ignored``, whatever the classes.
 
     ``distance`` is how far apart two points are when their similarity reaches 0.
     """
     considered = np.ones(len(truth), bool) if truth.ignored is None else ~truth.ignored
     pairs = find_pairs(truth, results, distance)
-    return Comparison(truth, results, pairs, considered, np.ones(len(results), bool), threshold)
+    return Matching(truth, results, pairs, considered, np.ones(len(results), bool), threshold)
 
 
 def score_sequence(

@@ -27,13 +27,13 @@ from trackproof.core.run import Run
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.execution.isolation import Lost
 from trackproof.execution.running import track
+from trackproof.execution.scope import Scope
 from trackproof.execution.workers import Workers
 from trackproof.formats.classes import IMAGE_BOXES, benchmark_of, objects_to_follow
 from trackproof.formats.locating import Selection
 from trackproof.formats.pairing import read_detection_pairs
 from trackproof.formats.reading import read_truth
 from trackproof.metrics.kitti_clear import (
-    DEFAULT_IOU,
     KittiClear,
     KittiComparison,
     KittiCounts,
@@ -41,9 +41,7 @@ from trackproof.metrics.kitti_clear import (
     sweep_recall,
     track_scores,
 )
-from trackproof.metrics.pairs import find_pairs
-from trackproof.metrics.protocols import kitti_3d_rows
-from trackproof.metrics.scoring import Comparison, TrackingCounts
+from trackproof.metrics.table import Measures, Tally
 from trackproof.simulator.detections import apply_faults
 from trackproof.simulator.faults import Faults
 from trackproof.trackers.ab3dmot import AB3DMOT
@@ -265,12 +263,8 @@ def _run(trial: Trial, detections: Sequence) -> Run:
 
 
 def _hota(pairs: list[tuple[Sequence, Sequence]], category: str) -> Figures:
-    total = TrackingCounts()
-    for truth, results in pairs:
-        overlaps = find_pairs(truth, results)
-        truth_rows, result_rows = kitti_3d_rows(truth, results, overlaps, category, DEFAULT_IOU)
-        total += Comparison(truth, results, overlaps, truth_rows.kept, result_rows.kept).counts()
-    figures = total.hota.as_dict()
+    scope, measures = Scope("kitti-3d", (category,)), Measures.behind(["HOTA"])
+    figures = sum((scope.tally(*pair, measures) for pair in pairs), Tally()).figures()
     return {name: figures[name] for name in ("HOTA", "DetA", "AssA", "LocA")}
 
 

@@ -25,13 +25,12 @@ from trackproof.benchmarks.mot17.results import (
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.execution.running import track
+from trackproof.execution.scope import Scope, choose_scope
 from trackproof.execution.workers import Workers
 from trackproof.formats.locating import Selection, base_name
 from trackproof.formats.pairing import Pair
-from trackproof.metrics.pairs import find_pairs
-from trackproof.metrics.scoring import DEFAULT_THRESHOLD, Comparison, TrackingCounts
+from trackproof.metrics.table import Measures, Tally
 from trackproof.trackers.loading import TrackerSpec
-from trackproof.workflows.evaluation.scope import Scope, choose_scope
 from trackproof.workflows.tuning.examples import Material
 from trackproof.workflows.tuning.search import search
 from trackproof.workflows.vision.cache import DEFAULT_CACHE
@@ -207,20 +206,15 @@ def _pairs(inputs: Inputs, rung: str, videos: list[Video]) -> Iterator[Pair]:
 
 def _count(
     spec: TrackerSpec, truth: Sequence, detections: Sequence, protocols: list[str]
-) -> dict[str, TrackingCounts]:
+) -> dict[str, Tally]:
     results = track(spec(), detections).results
-    pairs = find_pairs(truth, results)
-    return {
-        protocol: Comparison(truth, results, pairs, ours.kept, theirs.kept).counts()
-        for protocol in protocols
-        for _, ours, theirs in Scope(protocol).rows(truth, results, pairs, DEFAULT_THRESHOLD)
-    }
+    return {protocol: Scope(protocol).tally(truth, results, Measures()) for protocol in protocols}
 
 
-def _score(place: dict[str, Any], on: str, counts: list[dict[str, TrackingCounts]]) -> Score:
+def _score(place: dict[str, Any], on: str, counts: list[dict[str, Tally]]) -> Score:
     figures = {}
     for protocol in counts[0]:
-        total = sum((each[protocol] for each in counts), TrackingCounts()).as_dict()
+        total = sum((each[protocol] for each in counts), Tally()).figures()
         figures[protocol] = {name: total[name] for name in FIGURES}
     return Score(**place, on=on, figures=figures)
 

@@ -10,19 +10,18 @@ from typing import Any
 import numpy as np
 
 from trackproof.benchmarks.realism.results import Setting
-from trackproof.clavia.classification import classify
-from trackproof.clavia.counts import ClaviaCounts
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
-from trackproof.execution.running import track
+from trackproof.execution.examples import Example, Origin
+from trackproof.execution.scoring import track_and_score
 from trackproof.execution.workers import Workers
 from trackproof.formats.pairing import Pair
 from trackproof.harness.stress.suite import Suite
-from trackproof.metrics.scoring import TrackingCounts, score_sequence
+from trackproof.metrics.table import Measures
 from trackproof.simulator.detector import Detector
 from trackproof.simulator.randomness import stream
 from trackproof.trackers.configured import Range
-from trackproof.trackers.loading import TrackerSpec, make_tracker
+from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.tuning.api import tune
 from trackproof.workflows.tuning.examples import Material
 from trackproof.workflows.tuning.search import search
@@ -42,13 +41,9 @@ TUNED = {Geometry.BOX: "bytetrack", Geometry.CUBOID: "ab3dmot", Geometry.POINT: 
 
 def score(setting: Setting, pairs: list[Pair], with_clavia: bool = False) -> dict[str, Any]:
     """HOTA and its parts over all the sequences; ClavIA's scores too if asked for."""
-    counts, cases = TrackingCounts(), ClaviaCounts()
-    for truth, detections in pairs:
-        run = track(make_tracker(setting.tracker, **setting.values), detections)
-        counts += score_sequence(truth, run.results)
-        if with_clavia:
-            cases += classify(run).counts
-    return counts.as_dict() | (cases.as_dict() if with_clavia else {})
+    examples = [Example(*pair, Origin.ANNOTATED, has_identities=True) for pair in pairs]
+    measures = Measures.behind(["HOTA", "F1"] if with_clavia else ["HOTA"])
+    return track_and_score(TrackerSpec(*setting), examples, measures).scores()
 
 
 def draw_settings(fitting: list[Pair], count: int) -> list[Setting]:

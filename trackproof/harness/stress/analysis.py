@@ -15,8 +15,9 @@ from trackproof.harness.stress.results import (
     Verdict,
     condition_key,
 )
-from trackproof.harness.stress.scores import DECIMALS, METRICS, Estimate, estimate
+from trackproof.harness.stress.scores import DECIMALS, Estimate, estimate
 from trackproof.harness.stress.suite import Breaking, Limit
+from trackproof.metrics.table import METRICS
 
 
 def summarise(cells: list[dict[str, Any] | FailedCell]) -> Outcome:

@@ -13,19 +13,19 @@ from typing import Any, Self
 import cloudpickle
 import numpy as np
 
-from trackproof.clavia.classification import classify
 from trackproof.core.errors import InputError, TrackerError
 from trackproof.core.geometry import Geometry
 from trackproof.core.protocol import Detections, Tracks
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
+from trackproof.execution.examples import Example, Origin
 from trackproof.execution.isolation import watchdog
 from trackproof.execution.running import collect, track, wanted_geometry
+from trackproof.execution.scoring import score_run
 from trackproof.harness.stress.scores import DECIMALS
 from trackproof.harness.stress.suite import portable
 from trackproof.harness.stress.trials import Description, Trial
-from trackproof.metrics.kinematics import kinematic_errors
-from trackproof.metrics.scoring import match_sequence
+from trackproof.metrics.table import METRICS, Measures
 from trackproof.trackers.builtin import BUILT_IN
 from trackproof.trackers.loading import TrackerSpec
 
@@ -154,11 +154,13 @@ class Cell(Work):
         return f"{self.trial.key} {self.timed}"
 
     def run(self) -> dict[str, Any]:
-        truth, detections, description = _input(self.trial, self.entrant.embeddings)
+        example, description = _input(self.trial, self.entrant.embeddings)
         clock: list[float] = []
         try:
-            run = self.entrant.track(detections, self.trial.seed, clock if self.timed else None)
-            result = score(truth, run)
+            run = self.entrant.track(
+                example.detections, example.seed, clock if self.timed else None
+            )
+            result = score(example, run)
         except InputError as error:
             result = {"error": str(error)}
         if len(clock) > 1:
@@ -167,36 +169,19 @@ class Cell(Work):
 
 
 @lru_cache(maxsize=1)
-def _input(trial: Trial, embeddings: bool) -> tuple[Sequence, Sequence, Description]:
-    truth, detections = trial.generate(embeddings)
-    return truth, detections, trial.describe(truth, detections)
+def _input(trial: Trial, embeddings: bool) -> tuple[Example, Description]:
+    example = trial.example(embeddings)
+    return example, trial.describe(example.truth, example.detections)
 
 
-def score(truth: Sequence, run: Run) -> dict[str, Any]:
+def score(example: Example, run: Run) -> dict[str, Any]:
     """The ``scores`` that are defined for this run, its ClavIA ``cases`` and its ``view``."""
-    # ``run.results`` would also look up scores and classes, which nothing here needs.
-    results = run.tracks.select(run.reported)
-    matches = match_sequence(truth, results)
-    clavia = classify(run).counts
-    figures = matches.counts().as_dict() | clavia.as_dict()
-    errors = kinematic_errors(truth, results, *matches.matched_rows()).as_dict()
-    scores = {name: figures[name] for name in ("F1_strict", "HOTA", "IDF1", "F1", "DetA", "AssA")}
+    tally = score_run(example, run, Measures.behind(METRICS))
+    clavia, scores = tally.counts["clavia"], tally.scores() if len(example.truth) else {}
     cases = {str(number): count for number, count in clavia.strict.cases.items()}
     cases |= {"reborn": clavia.rebirths, "split": clavia.split, "untracked": clavia.untracked}
-    scores |= {
-        "switches": 1000 * figures["IDSW"] / max(len(truth), 1),
-        "position_error": errors["position_rmse"],
-        "velocity_error": errors["velocity_rmse"],
-        "acceleration_error": errors["acceleration_rmse"],
-        "lag": errors["velocity_lag"],
-        "NEES": errors["NEES"] and errors["NEES"] / (errors["NEES_expected"] or 1),
-    }
     return {
-        "scores": {
-            name: round(float(value), DECIMALS)
-            for name, value in scores.items()
-            if len(truth) and value is not None and np.isfinite(value)
-        },
+        "scores": {name: round(value, DECIMALS) for name, value in scores.items()},
         "cases": {case: count for case, count in cases.items() if count},
         "view": run.view.value,
     }
@@ -226,6 +211,7 @@ class Rehearsal:
         # The tracker's worker has already said that it is compiling.
         logging.disable(logging.INFO)
         try:
-            return score(truth, collect(truth, [Tracks([1], shape, rows=[0])]))
+            example = Example(truth, truth, Origin.SIMULATED, has_identities=True)
+            return score(example, collect(truth, [Tracks([1], shape, rows=[0])]))
         finally:
             logging.disable(logging.NOTSET)

@@ -12,7 +12,8 @@ from trackproof.core.settings import Settings
 from trackproof.core.storage import read_json, write_json
 from trackproof.harness.check.results import CheckResult
 from trackproof.harness.stress.clips import Clip
-from trackproof.harness.stress.scores import METRICS, Estimate
+from trackproof.harness.stress.scores import Estimate
+from trackproof.metrics.table import METRICS
 
 FORMAT = ("results", 1)
 RESULTS_FILE = "results.json"

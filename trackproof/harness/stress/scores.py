@@ -1,4 +1,4 @@
-"""The scores that a stress run records, and their confidence intervals."""
+"""Confidence intervals of the scores that a stress run records."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,36 +8,6 @@ from scipy.special import stdtrit
 
 CONFIDENCE = 0.95
 DECIMALS = 4
-
-
-class Metric(NamedTuple):
-    """How to read a score. A ``fraction`` lies in [0, 1], and higher is better."""
-
-    label: str
-    fraction: bool
-    unit: str = ""
-    """``{length}`` stands for the scene's unit of length."""
-    signed: bool = False
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return -np.inf if self.signed else 0.0, 1.0 if self.fraction else np.inf
-
-
-METRICS = {
-    "F1_strict": Metric("ClavIA F1_strict", True),
-    "HOTA": Metric("HOTA", True),
-    "IDF1": Metric("IDF1", True),
-    "F1": Metric("ClavIA F1", True),
-    "DetA": Metric("DetA", True),
-    "AssA": Metric("AssA", True),
-    "switches": Metric("Identity switches", False, "per 1,000 true boxes"),
-    "position_error": Metric("Position error", False, "{length}"),
-    "velocity_error": Metric("Velocity error", False, "{length}/s"),
-    "acceleration_error": Metric("Acceleration error", False, "{length}/s²"),
-    "lag": Metric("Lag in a manoeuvre", False, "s", signed=True),
-    "NEES": Metric("NEES", False, "per degree of freedom; 1 is consistent"),
-}
 
 
 class Estimate(NamedTuple):

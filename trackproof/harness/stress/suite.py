@@ -9,7 +9,7 @@ from trackproof.core.geometry import Geometry
 from trackproof.core.settings import Settings, read_toml
 from trackproof.core.storage import unstamped
 from trackproof.harness.stress.results import RESULTS_FILE
-from trackproof.harness.stress.scores import METRICS
+from trackproof.metrics.table import METRICS, metric_named
 from trackproof.simulator.detector import Detector
 from trackproof.simulator.scene import Scene
 
@@ -39,20 +39,13 @@ EFFORTS = {
 }
 
 
-def _metric(name: Any) -> str:
-    for known in METRICS:
-        if known.lower() == str(name).lower():
-            return known
-    raise ValueError(f"there is no metric {name} (there are {', '.join(METRICS)})")
-
-
 def _score(name: Any) -> str:
-    if not METRICS[_metric(name)].fraction:
+    if not METRICS[metric_named(name)].fraction:
         raise ValueError(f"{name} is not a score from 0 to 1; choose one such as HOTA")
-    return _metric(name)
+    return metric_named(name)
 
 
-MetricName: TypeAlias = Annotated[str, BeforeValidator(_metric)]
+MetricName: TypeAlias = Annotated[str, BeforeValidator(metric_named)]
 ScoreName: TypeAlias = Annotated[str, BeforeValidator(_score)]
 
 

@@ -1,7 +1,6 @@
 """The input of each cell: truth and detections for one condition and seed."""
 
 import hashlib
-import math
 import pickle
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -11,6 +10,7 @@ import numpy as np
 
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.execution.examples import Example, Origin, digest
 from trackproof.harness.stress.plan import Plan
 from trackproof.harness.stress.planning import DISTINCTNESS
 from trackproof.harness.stress.recordings import Recording, read_recordings
@@ -42,6 +42,10 @@ class Trial:
         seen, degrade = (truth, apply_faults) if real is None else (real, add_faults)
         seen = _with_looks(seen, self.seed) if embeddings else seen
         return truth, degrade(seen, self.faults, self.seed)
+
+    def example(self, embeddings: bool = True) -> Example:
+        origin = Origin.SIMULATED if isinstance(self.source, Scene) else Origin.ANNOTATED
+        return Example(*self.generate(embeddings), origin, has_identities=True, seed=self.seed)
 
     def describe(self, truth: Sequence, detections: Sequence) -> Description:
         """The frames, the true boxes and a hash of what was generated, with embeddings or not."""
@@ -128,22 +132,3 @@ def _excerpts(plan: Plan) -> list[Recording]:
 
 def _exactly(sequences: tuple[Sequence, Sequence | None]) -> str:
     return hashlib.sha256(pickle.dumps(sequences)).hexdigest()
-
-
-def digest(truth: Sequence, detections: Sequence) -> str:
-    """A hash of what trackers see and are scored on, which ignores the last bits of each number.
-
-    Numbers are put in steps of 1/256. The steps' edges are irrational, so round numbers never lie
-    on one; an error of 1e-13 carries about one number in 4e10 across. Embeddings have single
-    precision, so only a few of the truth's count, in coarser steps.
-    """
-    hashed = hashlib.sha256()
-    columns = [None if truth.embeddings is None else truth.embeddings[:1, :4].astype(float) / 64]
-    for rows in (truth, detections):
-        for exact in (np.array([rows.length]), rows.frames, rows.ids):
-            hashed.update(exact.astype("<i8", copy=False).tobytes())
-        columns += [rows.boxes, rows.scores, rows.time_stamps, rows.warps]
-    for values in columns:
-        if values is not None:
-            hashed.update(np.floor(values * 256 + 1 / math.pi).astype("<f8", copy=False).tobytes())
-    return hashed.hexdigest()[:16]

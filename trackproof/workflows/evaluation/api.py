@@ -11,14 +11,13 @@ import numpy as np
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
+from trackproof.execution.scope import EVERY_CLASS, Scope, choose_scope
 from trackproof.formats.locating import Selection, Source
 from trackproof.formats.pairing import Pair, read_detection_pairs, read_pairs
 from trackproof.metrics.events import Event, list_events
 from trackproof.metrics.kitti_clear import kitti_clear
-from trackproof.metrics.pairs import DEFAULT_DISTANCE, find_pairs
-from trackproof.metrics.scoring import Comparison
-from trackproof.metrics.tally import Measures, Tally
-from trackproof.workflows.evaluation.scope import EVERY_CLASS, Scope, choose_scope
+from trackproof.metrics.pairs import DEFAULT_DISTANCE
+from trackproof.metrics.table import Measures, Tally
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -153,7 +152,7 @@ def evaluate(
 
     sheet = _Sheet(scope, measures, [] if events else None)
     for pair in pairs:
-        sheet.add_sequence(*scope.prepare(*pair), threshold, distance)
+        sheet.add_sequence(*pair, threshold, distance)
     notes = scope.notes(pairs)
     if scope.protocol == "kitti-3d" and measures.tracking:
         sheet.add_sweeps(pairs, threshold)
@@ -185,18 +184,17 @@ class _Sheet:
     def add_sequence(
         self, truth: Sequence, results: Sequence, threshold: float, distance: float
     ) -> None:
-        pairs = find_pairs(truth, results, distance)
         tallies = self.tallies[truth.name] = {}
         unclaimed = Counter({_OTHER_TRUTH: len(truth), _OTHER_RESULTS: len(results)})
-        for name, ours, theirs in self.scope.rows(truth, results, pairs, threshold):
-            comparison = Comparison(truth, results, pairs, ours.kept, theirs.kept, threshold)
-            tallies[name] = self.measures.tally(comparison, ours, theirs)
+        for scored in self.scope.match(truth, results, threshold, distance):
+            name, matching, ours, theirs = scored
+            tallies[name] = self.measures.tally(scored)
             self.truth_rows += int(np.count_nonzero(ours.kept))
             unclaimed[_OTHER_TRUTH] -= int(np.count_nonzero(ours.candidates))
             unclaimed[_OTHER_RESULTS] -= int(np.count_nonzero(theirs.candidates))
             if self.events is not None:
                 place = {"sequence": truth.name, "class": name}
-                self.events += [place | event._asdict() for event in list_events(comparison)]
+                self.events += [place | event._asdict() for event in list_events(matching)]
         self.other_classes[truth.name] = Tally(removed=unclaimed)
 
     def add_sweeps(self, pairs: list[Pair], threshold: float) -> None:

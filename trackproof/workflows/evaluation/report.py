@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from trackproof.execution.scope import EVERY_CLASS
 from trackproof.reporting.tables import Row, csv_table, markdown_table, markdown_text, text_table
 from trackproof.workflows.evaluation.api import EVENT_COLUMNS, Evaluation
-from trackproof.workflows.evaluation.scope import EVERY_CLASS
 
 _MAIN = "HOTA DetA AssA LocA MOTA MOTP IDF1 IDSW Frag CLR_FP CLR_FN MT PT ML"
 _SWEEP = "sAMOTA AMOTA AMOTP MOTA MOTP F1 score_cut"

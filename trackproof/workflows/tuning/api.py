@@ -72,7 +72,6 @@ def tune(
             camera_motion=Path(camera_motion) if camera_motion else None,
             sequences=sequences,
             hold_out=hold_out,
-            identify=objective == "F1_strict",
         )
     else:
         if camera_motion or protocol or sequences or offset:

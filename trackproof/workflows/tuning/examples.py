@@ -1,63 +1,29 @@
 """What a tracker is tuned on, and what is held out from that."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
 
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
-from trackproof.core.sequence import Sequence
-from trackproof.execution.identification import read_identified
-from trackproof.formats.classes import followed_class, in_geometry
+from trackproof.execution.examples import Example, annotated_examples, read_examples
 from trackproof.formats.locating import Selection, base_name, located
-from trackproof.formats.pairing import Pair, read_detection_pairs
+from trackproof.formats.pairing import Pair
 from trackproof.formats.roles import Role
 from trackproof.harness.stress.planning import plan_suite
 from trackproof.harness.stress.suite import Suite
-from trackproof.harness.stress.trials import Trial, digest, plan_trials
-from trackproof.workflows.evaluation.scope import Scope, choose_scope
+from trackproof.harness.stress.trials import Trial, plan_trials
 
 # One sequence in this many is held out; of a lone sequence, the last such share of its frames.
 _HELD_OUT_ONE_IN = 3
 
 
 @dataclass(frozen=True)
-class Recorded:
-    """Real detections with all their truth. ``identified`` is what ClavIA gives the tracker."""
-
-    truth: Sequence
-    detections: Sequence
-    identified: Sequence | None = None
-
-    @property
-    def key(self) -> str:
-        hashed = hashlib.sha256(digest(self.truth, self.detections).encode())
-        for rows in (self.truth, self.detections):
-            for column in (rows.classes, rows.ignored, rows.embeddings, *rows.extras.values()):
-                hashed.update(b"" if column is None else column.tobytes())
-        return hashed.hexdigest()
-
-    def generate(self) -> Pair:
-        return self.truth, self.detections
-
-    def clip(self, start: int, stop: int) -> Self:
-        identified = None if self.identified is None else self.identified.clip(start, stop)
-        return type(self)(
-            self.truth.clip(start, stop), self.detections.clip(start, stop), identified
-        )
-
-
-Example = Recorded | Trial
-
-
-@dataclass(frozen=True)
 class Material:
     """Examples to tune on and others to judge by, with a phrase for each."""
 
-    tuning: list[Example]
-    held_out: list[Example]
-    scope: Scope
+    tuning: list[Example | Trial]
+    held_out: list[Example | Trial]
+    protocol: str
     tuning_phrase: str
     held_out_phrase: str
     class_name: str | None = None
@@ -67,8 +33,8 @@ class Material:
         cls, tuning: list[Pair], held_out: list[Pair], protocol: str | None = None
     ) -> "Material":
         """From pairs of truth and detections, as ``read_detection_pairs`` gives them."""
-        seen, unseen = ([Recorded(*pair) for pair in pairs] for pairs in (tuning, held_out))
-        return _recorded(seen, unseen, protocol, class_name=None)
+        examples = annotated_examples(tuning + held_out, protocol)
+        return _recorded(examples[: len(tuning)], examples[len(tuning) :])
 
 
 def require_own_detections(data: Path, class_name: str | None) -> None:
@@ -102,36 +68,27 @@ def recorded_material(
     camera_motion: Path | None,
     sequences: Selection,
     hold_out: str | None,
-    identify: bool,
 ) -> Material:
     """Real detections, split by sequence, or in time if there is only one."""
-    arguments = data, detections, class_name
-    options: dict[str, Any] = {
-        "camera_motion": camera_motion,
-        "sequences": sequences,
-        "offset": offset,
-    }
-    pairs = read_detection_pairs(*arguments, **options)
-    class_name = class_name or followed_class(found for _, found in pairs)
-    if geometry is not None:
-        pairs = [
-            (in_geometry(truth, geometry), in_geometry(found, geometry)) for truth, found in pairs
-        ]
-    examples = [Recorded(*pair) for pair in pairs]
-    if identify:
-        known = read_identified(*arguments, geometry=geometry, **options)
-        examples = [Recorded(*pair, found) for pair, (_, found) in zip(pairs, known, strict=True)]
+    examples = read_examples(
+        data,
+        detections,
+        class_name,
+        geometry=geometry,
+        protocol=protocol,
+        camera_motion=camera_motion,
+        sequences=sequences,
+        offset=offset,
+    )
     if len(examples) == 1 and hold_out is None:
         (whole,) = examples
         start, stop = whole.truth.first_frame, whole.truth.first_frame + whole.truth.length
         cut = stop - whole.truth.length // _HELD_OUT_ONE_IN
-        return _recorded([whole.clip(start, cut)], [whole.clip(cut, stop)], protocol, class_name)
+        return _recorded([whole.clip(start, cut)], [whole.clip(cut, stop)])
     held = _held_out([example.truth.name for example in examples], hold_out)
     return _recorded(
         [example for example in examples if example.truth.name not in held],
         [example for example in examples if example.truth.name in held],
-        protocol,
-        class_name,
     )
 
 
@@ -151,7 +108,7 @@ def simulated_material(suite: Suite, geometry: Geometry, hold_out: str | None) -
         [trial for trials in plan_trials(each).values() for trial in trials]
         for each in (plan, other)
     )
-    return Material([*tuning], [*held_out], Scope("plain"), *phrases, plan.class_name)
+    return Material([*tuning], [*held_out], "plain", *phrases, plan.class_name)
 
 
 def _held_out(names: list[str], wanted: str | None) -> list[str]:
@@ -167,17 +124,12 @@ def _held_out(names: list[str], wanted: str | None) -> list[str]:
     return held
 
 
-def _recorded(
-    tuning: list[Recorded], held_out: list[Recorded], protocol: str | None, class_name: str | None
-) -> Material:
+def _recorded(tuning: list[Example], held_out: list[Example]) -> Material:
     if not any(len(example.truth) and len(example.detections) for example in tuning):
         raise InputError("the sequences to tune on have no truth or no detections")
-    scope = choose_scope(
-        [each.generate() for each in tuning + held_out], protocol, class_name, False
-    )
     shared = {each.truth.name for each in tuning} & {each.truth.name for each in held_out}
 
-    def phrase(examples: list[Recorded]) -> str:
+    def phrase(examples: list[Example]) -> str:
         return ", ".join(
             f"{truth.name} (frames {truth.first_frame} to {truth.first_frame + truth.length - 1})"
             if truth.name in shared
@@ -185,4 +137,5 @@ def _recorded(
             for truth in (example.truth for example in examples)
         )
 
-    return Material([*tuning], [*held_out], scope, phrase(tuning), phrase(held_out), class_name)
+    protocol, class_name = tuning[0].scope.protocol, tuning[0].class_name
+    return Material([*tuning], [*held_out], protocol, phrase(tuning), phrase(held_out), class_name)

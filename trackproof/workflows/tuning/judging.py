@@ -6,22 +6,19 @@ from functools import lru_cache
 
 import cloudpickle
 
-from trackproof.clavia.classification import classify
-from trackproof.clavia.counts import ClaviaCounts
 from trackproof.core.errors import InputError, TrackerError
+from trackproof.execution.examples import Example
 from trackproof.execution.isolation import Lost
+from trackproof.execution.scoring import track_and_score
 from trackproof.execution.workers import Workers
 from trackproof.harness.stress.cells import Entrant
-from trackproof.metrics.pairs import find_pairs
-from trackproof.metrics.scoring import Comparison, TrackingCounts
+from trackproof.harness.stress.trials import Trial
+from trackproof.metrics.table import Measures, Tally
 from trackproof.trackers.loading import TrackerSpec
-from trackproof.workflows.evaluation.scope import Scope
-from trackproof.workflows.tuning.examples import Example, Recorded
 
 OBJECTIVES = ("HOTA", "IDF1", "MOTA", "F1_strict")
 _MAX_BATCHES = 64
 
-_Counts = tuple[TrackingCounts, ClaviaCounts]
 _unpacked = lru_cache(maxsize=2 * _MAX_BATCHES)(pickle.loads)
 
 
@@ -29,9 +26,12 @@ class Judge:
     """Scores trackers on fixed examples, from counts pooled over them all."""
 
     def __init__(
-        self, examples: list[Example], scope: Scope, workers: Workers, timeout: float
+        self, examples: list[Example | Trial], objective: str, workers: Workers, timeout: float
     ) -> None:
-        self._scope, self._workers, self._timeout = scope, workers, timeout
+        self._workers, self._timeout = workers, timeout
+        # On a real detector's output, ClavIA would double the work.
+        real = any(isinstance(example, Example) for example in examples)
+        self._names = [*(name for name in OBJECTIVES if not real or name != "F1_strict"), objective]
         count = min(max(workers.count, 1), len(examples), _MAX_BATCHES)
         # Dealt from the largest, so that batches take about equally long.
         numbered = sorted(enumerate(examples), key=lambda each: -_size(each[1]))
@@ -44,8 +44,8 @@ class Judge:
             TrackerError: The tracker refused its settings, raised, crashed or hung.
         """
         entrant = Entrant.of(spec, self._timeout)
-        tasks = (_Task(entrant, self._scope, batch) for batch in self._batches)
-        counts: dict[int, _Counts] = {}
+        tasks = (_Task(entrant, Measures.behind(self._names), batch) for batch in self._batches)
+        counts: dict[int, Tally] = {}
         failures = []
         for _, result in self._workers.map(_Task.run, tasks):
             if isinstance(result, Lost | str):
@@ -55,42 +55,26 @@ class Judge:
         if failures:
             raise TrackerError(min(failures))
         # Summed in one order, so that the last bit does not depend on the number of workers.
-        ordered = [counts[number] for number in sorted(counts)]
-        figures = sum((each for each, _ in ordered), TrackingCounts()).as_dict()
-        clavia = sum((each for _, each in ordered), ClaviaCounts())
-        if clavia != ClaviaCounts():
-            figures["F1_strict"] = clavia.f1_strict
-        return {name: float(figures[name]) for name in OBJECTIVES if name in figures}
+        scores = sum((counts[number] for number in sorted(counts)), Tally()).scores()
+        return {name: scores[name] for name in self._names if name in scores}
 
 
-def _size(example: Example) -> int:
-    return len(example.truth) + len(example.detections) if isinstance(example, Recorded) else 0
+def _size(example: Example | Trial) -> int:
+    return len(example.truth) + len(example.detections) if isinstance(example, Example) else 0
 
 
 @dataclass(frozen=True)
 class _Task:
     entrant: Entrant
-    scope: Scope
+    measures: Measures
     batch: bytes
 
-    def run(self) -> dict[int, _Counts] | str:
+    def run(self) -> dict[int, Tally] | str:
         try:
             return {number: self._counts(example) for number, example in _unpacked(self.batch)}
         except InputError as error:
             return str(error)
 
-    def _counts(self, example: Example) -> _Counts:
-        truth, detections = example.generate()
-        run = self.entrant.track(detections)
-        truth, results = self.scope.prepare(truth, run.results)
-        pairs, threshold = find_pairs(truth, results), self.scope.threshold
-        tracking = TrackingCounts()
-        for _, ours, theirs in self.scope.rows(truth, results, pairs, threshold):
-            tracking += Comparison(
-                truth, results, pairs, ours.kept, theirs.kept, threshold
-            ).counts()
-        if not isinstance(example, Recorded):
-            return tracking, classify(run).counts
-        if example.identified is None:
-            return tracking, ClaviaCounts()
-        return tracking, classify(self.entrant.track(example.identified)).counts
+    def _counts(self, source: Example | Trial) -> Tally:
+        example = source if isinstance(source, Example) else source.example()
+        return track_and_score(self.entrant.track, [example], self.measures)

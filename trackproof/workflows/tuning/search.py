@@ -16,9 +16,10 @@ from trackproof import __version__
 from trackproof.core.errors import InputError, TrackerError
 from trackproof.core.settings import Settings
 from trackproof.core.storage import read_json, write_json
+from trackproof.execution.examples import Example
 from trackproof.execution.workers import Workers
 from trackproof.trackers.loading import TrackerSpec
-from trackproof.workflows.tuning.examples import Material, Recorded
+from trackproof.workflows.tuning.examples import Material
 from trackproof.workflows.tuning.judging import OBJECTIVES, Judge
 from trackproof.workflows.tuning.space import distributions, own_space
 
@@ -151,16 +152,17 @@ def search(
     if not 1 <= trials <= MAX_TRIALS:
         raise InputError(f"the number of trials must be 1 to {MAX_TRIALS:,}, not {trials}")
     spec = TrackerSpec(spec, class_name=material.class_name)
-    judge = Judge(material.tuning, material.scope, workers, timeout)
+    judge = Judge(material.tuning, objective, workers, timeout)
     before = judge.scores(spec)
     if objective not in before:
         raise InputError(f"{objective} cannot be measured on these detections")
     if space is None:
-        examples = [each for each in material.tuning if isinstance(each, Recorded)]
-        space = own_space(spec, [each.generate()[1] for each in examples or material.tuning[:4]])
+        real = [each for each in material.tuning if isinstance(each, Example)]
+        made = (each.example() for each in material.tuning[:4] if not isinstance(each, Example))
+        space = own_space(spec, [each.detections for each in real or made])
     searched = distributions(space, spec)
     keys = [example.key for example in material.tuning]
-    identity = __version__, spec.fingerprint(), material.scope, keys, objective, searched, seed
+    identity = __version__, spec.fingerprint(), material.protocol, keys, objective, searched, seed
     name = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
     study = Study(searched, seed, studies and studies / f"{name}.json")
 
@@ -183,8 +185,8 @@ def search(
     best = TrackerSpec(spec, settings)
     scores = {"tuning": {"before": before, "after": judge.scores(best)}}
     if material.held_out:
-        unseen = Judge(material.held_out, material.scope, workers, timeout)
+        unseen = Judge(material.held_out, objective, workers, timeout)
         scores["held_out"] = {"before": unseen.scores(spec), "after": unseen.scores(best)}
     sources = {"tuning": material.tuning_phrase, "held_out": material.held_out_phrase}
-    protocol = material.scope.protocol
+    protocol = material.protocol
     return Tuned(best, settings, objective, protocol, seed, scores, sources, attempts)

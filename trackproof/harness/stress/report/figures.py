@@ -12,7 +12,8 @@ from trackproof.harness.stress.results import (
     StressResults,
     TrackerResults,
 )
-from trackproof.harness.stress.scores import METRICS, Estimate
+from trackproof.harness.stress.scores import Estimate
+from trackproof.metrics.table import METRICS
 from trackproof.reporting.charts import Bars, Curves, HeatMap, Mark, Series
 from trackproof.reporting.text import counted, listed
 

@@ -12,7 +12,7 @@ from trackproof.harness.stress.report.wording import (
     score_cell,
 )
 from trackproof.harness.stress.results import OPERATING_POINT, StressResults, TrackerResults
-from trackproof.harness.stress.scores import METRICS
+from trackproof.metrics.table import METRICS
 from trackproof.reporting.digest import Table
 from trackproof.reporting.page import Cell
 from trackproof.reporting.text import shortened

@@ -24,7 +24,7 @@ from trackproof.harness.stress.report.wording import (
     title,
 )
 from trackproof.harness.stress.results import StressResults, TrackerResults
-from trackproof.harness.stress.scores import METRICS
+from trackproof.metrics.table import METRICS
 from trackproof.reporting.page import Page
 from trackproof.reporting.scenes import Scene
 from trackproof.reporting.text import counted

@@ -13,7 +13,7 @@ from trackproof.harness.stress.results import (
     StressResults,
     TrackerResults,
 )
-from trackproof.harness.stress.scores import METRICS
+from trackproof.metrics.table import METRICS
 from trackproof.reporting.page import Cell
 from trackproof.reporting.text import counted, listed
 

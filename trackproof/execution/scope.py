@@ -14,7 +14,7 @@ from trackproof.formats.pairing import Pair
 from trackproof.metrics import protocols
 from trackproof.metrics.kitti_clear import DEFAULT_IOU
 from trackproof.metrics.kitti_rules import of_class
-from trackproof.metrics.pairs import Pairs
+from trackproof.metrics.pairs import DEFAULT_DISTANCE, Pairs, find_pairs
 from trackproof.metrics.protocols import (
     DISTRACTORS,
     KITTI_CLASSES,
@@ -22,7 +22,8 @@ from trackproof.metrics.protocols import (
     PROTOCOLS,
     Rows,
 )
-from trackproof.metrics.scoring import DEFAULT_THRESHOLD
+from trackproof.metrics.scoring import DEFAULT_THRESHOLD, Matching
+from trackproof.metrics.table import Measures, Scored, Tally
 
 EVERY_CLASS = "all"
 MAX_CLASSES = 2000
@@ -67,6 +68,25 @@ class Scope:
                 masks = self._of_class(truth, name), self._of_class(results, name)
                 rows = protocols.plain_rows(truth, *masks)
             yield name, *rows
+
+    def match(
+        self,
+        truth: Sequence,
+        results: Sequence,
+        threshold: float | None = None,
+        distance: float = DEFAULT_DISTANCE,
+    ) -> Iterator[Scored]:
+        """Each class of one sequence, matched and ready for ``Measures.tally``."""
+        truth, results = self.prepare(truth, results)
+        pairs = find_pairs(truth, results, distance)
+        threshold = self.threshold if threshold is None else threshold
+        for name, ours, theirs in self.rows(truth, results, pairs, threshold):
+            matching = Matching(truth, results, pairs, ours.kept, theirs.kept, threshold)
+            yield Scored(name, matching, ours, theirs)
+
+    def tally(self, truth: Sequence, results: Sequence, measures: Measures) -> Tally:
+        """One sequence's counts, over all its classes."""
+        return sum(map(measures.tally, self.match(truth, results)), Tally())
 
     def notes(self, sequences: list[Pair]) -> tuple[str, ...]:
         """Say so where both sides have classes, and these were not compared."""

@@ -1,0 +1,131 @@
+"""An example: one sequence's truth with its detections, wherever they came from."""
+
+import dataclasses
+import hashlib
+import math
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from trackproof.core.geometry import Geometry
+from trackproof.core.sequence import Sequence
+from trackproof.execution.identification import identify_all, of_one_class
+from trackproof.execution.scope import Scope, choose_scope
+from trackproof.formats.classes import default_class, followed_class, in_geometry
+from trackproof.formats.pairing import Pair, read_detection_pairs
+
+
+class Origin(StrEnum):
+    """Where truth comes from. Scoring is the same for all, but every result says which it had."""
+
+    SIMULATED = "simulated"
+    ANNOTATED = "annotated"
+    INFERRED = "inferred"
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """What a tracker is given, and what its tracks are held against.
+
+    Attributes:
+        truth: All its rows; ``scope`` says which of them count.
+        scope: The protocol and classes that it is scored under, as in ``eval``.
+        class_name: The class that the tracker is to follow, if there is one.
+        has_identities: Each detection carries its object's ID, as ClavIA needs.
+        seed: For a tracker that draws random numbers.
+        doubt: Why the truth cannot be trusted, as a sentence; empty if it can. No verdict rests
+            on truth that is in doubt.
+    """
+
+    truth: Sequence
+    detections: Sequence
+    origin: Origin
+    scope: Scope = field(default_factory=lambda: Scope("plain"))
+    class_name: str | None = None
+    has_identities: bool = False
+    seed: int = 0
+    doubt: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.truth.name
+
+    @property
+    def key(self) -> str:
+        """A hash that differs wherever the truth or the detections do."""
+        hashed = hashlib.sha256(digest(self.truth, self.detections).encode())
+        for rows in (self.truth, self.detections):
+            for column in (rows.classes, rows.ignored, rows.embeddings, *rows.extras.values()):
+                hashed.update(b"" if column is None else column.tobytes())
+        return hashed.hexdigest()
+
+    def but(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, **changes)
+
+    def clip(self, start: int, stop: int) -> Self:
+        """Frames ``start`` up to but excluding ``stop``."""
+        truth, detections = self.truth.clip(start, stop), self.detections.clip(start, stop)
+        return self.but(truth=truth, detections=detections)
+
+    @cached_property
+    def identified(self) -> Self:
+        """Only the objects to follow, with detections that carry their IDs.
+
+        Detections of what is not to be followed are left out, so the protocol is ``plain``.
+        """
+        if self.has_identities:
+            return self
+        marked = of_one_class(self.truth, self.class_name or default_class([self.truth]))
+        ((truth, found),) = identify_all([(marked, self.detections)])
+        return self.but(truth=truth, detections=found, scope=Scope("plain"), has_identities=True)
+
+
+def read_examples(
+    data: Any,
+    detections: Any,
+    class_name: str | None = None,
+    *,
+    geometry: Geometry | None = None,
+    protocol: str | None = None,
+    **options: Any,
+) -> list[Example]:
+    """Annotations with a real detector's output, under the protocol that ``eval`` would choose.
+
+    ``geometry`` converts both, as ``in_geometry`` does. Other ``options`` (``camera_motion``,
+    ``sequences``, ``offset``) are those of ``read_detection_pairs``.
+    """
+    pairs = read_detection_pairs(data, detections, class_name, **options)
+    class_name = class_name or followed_class(found for _, found in pairs)
+    if geometry is not None:
+        pairs = [(in_geometry(a, geometry), in_geometry(b, geometry)) for a, b in pairs]
+    return annotated_examples(pairs, protocol, class_name)
+
+
+def annotated_examples(
+    pairs: list[Pair], protocol: str | None = None, class_name: str | None = None
+) -> list[Example]:
+    """From pairs of truth and detections, as ``read_detection_pairs`` gives them."""
+    scope = choose_scope(pairs, protocol, class_name, False)
+    return [Example(*pair, Origin.ANNOTATED, scope, class_name) for pair in pairs]
+
+
+def digest(truth: Sequence, detections: Sequence) -> str:
+    """A hash of what trackers see and are scored on, which ignores the last bits of each number.
+
+    Numbers are put in steps of 1/256. The steps' edges are irrational, so round numbers never lie
+    on one; an error of 1e-13 carries about one number in 4e10 across. Embeddings have single
+    precision, so only a few of the truth's count, in coarser steps.
+    """
+    hashed = hashlib.sha256()
+    columns = [None if truth.embeddings is None else truth.embeddings[:1, :4].astype(float) / 64]
+    for rows in (truth, detections):
+        for exact in (np.array([rows.length]), rows.frames, rows.ids):
+            hashed.update(exact.astype("<i8", copy=False).tobytes())
+        columns += [rows.boxes, rows.scores, rows.time_stamps, rows.warps]
+    for values in columns:
+        if values is not None:
+            hashed.update(np.floor(values * 256 + 1 / math.pi).astype("<f8", copy=False).tobytes())
+    return hashed.hexdigest()[:16]
