@@ -67,12 +67,12 @@ class Measure(NamedTuple):
     """How to count, and what can be read from the counts.
 
     Attributes:
-        count: Gives counts that have ``+`` and ``as_dict()``. None for ClavIA, which needs the
+        take: Gives counts that have ``+`` and ``as_dict()``. None for ClavIA, which needs the
             tracker's input too, and is counted by ``execution.scoring``.
         needs_ids: It cannot score a detector's output.
     """
 
-    count: Callable[[Scored, "Measures"], Any] | None
+    take: Callable[[Scored, "Measures"], Any] | None
     metrics: Mapping[str, Metric] = {}
     needs_ids: bool = True
 
@@ -159,7 +159,7 @@ MEASURES = {
 METRICS = {name: each for measure in MEASURES.values() for name, each in measure.metrics.items()}
 USUAL_MEASURES = ("hota", "clear", "identity")
 FURTHER_METRICS = (
-    *(name for name, each in MEASURES.items() if each.count and name not in USUAL_MEASURES),
+    *(name for name, each in MEASURES.items() if each.take and name not in USUAL_MEASURES),
     "curves",
 )
 
@@ -190,7 +190,7 @@ class Tally:
 
     def scores(self) -> dict[str, float]:
         """Each of ``METRICS`` that these counts define."""
-        scores = {}
+        scores: dict[str, float | None] = {}
         for name, counts in self.counts.items():
             figures = counts.as_dict()
             scores |= {key: each.read(figures) for key, each in MEASURES[name].metrics.items()}
@@ -246,9 +246,9 @@ class Measures:
     def tally(self, scored: Scored) -> Tally:
         """Take each measure on the rows that a protocol kept."""
         counts = {
-            name: measure.count(scored, self)
+            name: measure.take(scored, self)
             for name, measure in MEASURES.items()
-            if name in self.names and measure.count is not None
+            if name in self.names and measure.take is not None
         }
         removed = {
             (side, reason): count
