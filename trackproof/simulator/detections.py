@@ -12,6 +12,7 @@ from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.simulator.appearance import blurred
 from trackproof.simulator.clutter import Rows, draw_clutter, scores_at
+from trackproof.simulator.events import apply_events
 from trackproof.simulator.faults import CustomFault, Faults, Noise, Scores
 from trackproof.simulator.library import resolve
 from trackproof.simulator.ordering import ascending
@@ -61,6 +62,7 @@ def _degrade(
         kept &= draws[drawn.frames - truth.first_frame] >= faults.dropped_frames.rate
     rows = _shuffled(source, drawn, kept, seed)
     detections = _assemble(source, drawn, rows, real_count, faults, seed)
+    detections = apply_events(truth, detections, faults.events)
     for number, custom in enumerate(faults.custom):
         detections = _apply_custom(detections, custom, stream(seed, f"custom {number}"))
     return detections

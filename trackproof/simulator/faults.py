@@ -10,6 +10,7 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_serializer
 
 from trackproof.core.settings import Settings
+from trackproof.simulator.events import Event
 from trackproof.simulator.tunable import Share, Tunable
 
 Frames: TypeAlias = Annotated[float, Field(ge=1, le=1e9)]
@@ -190,4 +191,5 @@ class Faults(Tunable):
     ghosts: Ghosts = Field(default_factory=Ghosts)
     dropped_frames: Spells = Field(default_factory=Spells)
     appearance: Appearance = Field(default_factory=Appearance)
+    events: tuple[Event, ...] = ()
     custom: tuple[CustomFault, ...] = ()

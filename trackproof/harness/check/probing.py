@@ -17,7 +17,7 @@ from trackproof.harness.invariants.reading import follower_ids
 from trackproof.harness.invariants.rig import Rig
 from trackproof.harness.invariants.scores import Fate
 from trackproof.harness.strategies.boundaries import score_scenes
-from trackproof.harness.strategies.scripts import Actor, Script, lone
+from trackproof.harness.strategies.scripts import Script, ScriptedObject, lone
 from trackproof.harness.strategies.world import CLASSES, EMBEDDINGS, HORIZON, TIMES, WARPS, World
 
 _NEEDS: tuple[set[str], ...] = (
@@ -108,15 +108,17 @@ def _with_confirmation(rig: Rig, world: World) -> World:
     """How long the tracker takes to report an object, and of which classes it reports any."""
     waits = {}
     for class_id in world.classes[:8]:
-        actor = Actor(world.home, 1, after=_LATE, class_id=class_id)
+        actor = ScriptedObject(world.home, 1, after=_LATE, class_id=class_id)
         waits[class_id] = _first_report(
             rig, Script(world, (actor,), fields=world.fields | {CLASSES})
         )
     if followed := tuple(class_id for class_id, wait in waits.items() if wait):
         world = replace(world, classes=followed)
-    late = Actor(world.home, 1, after=_LATE)
-    company = (Actor(place, 1) for place in replace(world, reach=8 * world.unit).remote_places(1))
-    casts = (Actor(world.home, 1),), (late,), (late, *company)
+    late = ScriptedObject(world.home, 1, after=_LATE)
+    company = (
+        ScriptedObject(place, 1) for place in replace(world, reach=8 * world.unit).remote_places(1)
+    )
+    casts = (ScriptedObject(world.home, 1),), (late,), (late, *company)
     found = [*waits.values(), *(_first_report(rig, Script(world, cast)) for cast in casts)]
     return replace(world, confirm=max(filter(None, found), default=None))
 
@@ -141,8 +143,10 @@ def _other_fields(rig: Rig, declared: Declarations, world: World) -> tuple[froze
 
 
 def _jump(world: World, lead: int, gap: int, distance: float) -> Script:
-    second = Actor(world.away(distance, _DIAGONAL), (world.confirm or 1) + 2, after=lead + gap)
-    return Script(world, (Actor(world.home, lead), second))
+    second = ScriptedObject(
+        world.away(distance, _DIAGONAL), (world.confirm or 1) + 2, after=lead + gap
+    )
+    return Script(world, (ScriptedObject(world.home, lead), second))
 
 
 def _point_size(rig: Rig, world: World) -> float:

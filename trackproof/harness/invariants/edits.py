@@ -8,7 +8,7 @@ from trackproof.core.arrays import Floats, Ints
 from trackproof.core.geometry import CUBOID_COLUMNS, YAW, Geometry
 from trackproof.core.sequence import Sequence
 from trackproof.harness.invariants.base import NotApplicable
-from trackproof.harness.strategies.scripts import Actor, Script, embeddings_of, lone
+from trackproof.harness.strategies.scripts import Script, ScriptedObject, embeddings_of, lone
 from trackproof.harness.strategies.world import Place, World, fields_of
 
 # Shares of an object's size. The larger ones get past trackers that round to whole pixels.
@@ -66,7 +66,9 @@ def with_bystanders(scene: Sequence, world: World, steps: Ints, places: list[Pla
     if not len(scene) or not len(steps):
         raise NotApplicable("no scene had detections in two frames")
     turns = np.arange(len(steps)) % len(places)
-    models = Script(world, tuple(Actor(place, 1) for place in places), fields=fields_of(scene))
+    models = Script(
+        world, tuple(ScriptedObject(place, 1) for place in places), fields=fields_of(scene)
+    )
     added = models.render().select(turns)
     ids = scene.ids.max() + 1 + turns
     columns = {name: getattr(added, name) for name in ("boxes", "scores", "classes")}

@@ -19,7 +19,7 @@ from trackproof.harness.invariants.rig import BrokenRun, Stop, unwrapped
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.invariants.wording import frames_text
 from trackproof.harness.strategies import boundaries
-from trackproof.harness.strategies.scripts import Actor, Script, embeddings_of
+from trackproof.harness.strategies.scripts import Script, ScriptedObject, embeddings_of
 from trackproof.harness.strategies.world import HORIZON, World
 
 _CONTAINERS = (list, dict, set, deque, np.ndarray)
@@ -127,7 +127,7 @@ def _traffic(trial: Trial, lasts: int) -> tuple[int, Sequence]:
         width = height = world.unit + spacing * np.arange(round(OBJECTS**0.5))
     if not most:
         raise NotApplicable("the declared image has no room for objects to come and go")
-    model = Script(world, (Actor(world.home, 1),)).render()
+    model = Script(world, (ScriptedObject(world.home, 1),)).render()
     offsets = [world.offset(x - world.home[0], y - world.home[1]) for x in width for y in height]
     # In this order, objects that follow each other are far apart.
     order = np.random.default_rng(0).permutation(len(offsets))

@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import product
 
 from trackproof.core.geometry import Geometry
-from trackproof.harness.strategies.actors import along
-from trackproof.harness.strategies.scripts import Actor, Dip, RowOrder, Script, lone
+from trackproof.harness.strategies.scripts import RowOrder, Script, ScriptedObject, along, lone
 from trackproof.harness.strategies.world import CLASSES, HORIZON, World
+from trackproof.simulator.events import Dip
 
 _ROW_ORDERS: tuple[RowOrder, ...] = ("fixed", "reversed")
 _MOST_GAPS = 40
@@ -69,7 +69,7 @@ def gaps_in_company(world: World) -> Iterator[Script]:
     spells = ((world.settled, longest + 1), (world.settled, max(longest, 1)), (1, 1))
     for (lead, gap), rows in product(spells, _ROW_ORDERS):
         (subject,) = lone(world, lead, gap, _tail(world)).actors
-        others = (Actor(place, lead) for place in world.remote_places(1))
+        others = (ScriptedObject(place, lead) for place in world.remote_places(1))
         yield Script(world, (subject, *others), rows=rows)
 
 
@@ -83,10 +83,12 @@ def departures(world: World) -> Iterator[Script]:
 def score_scenes(world: World, score: float) -> Iterator[Script]:
     """An object that has ``score`` from birth, and a confirmed one whose score falls to it."""
     lead = (world.confirm or 1) + 1
-    yield Script(world, (Actor(world.home, lead + 1, score=score),))
+    yield Script(world, (ScriptedObject(world.home, lead + 1, score=score),))
     # Where a missed track is still reported, only its end may show that it was missed.
     hold = min((world.longest_gap or 0) + 2, 64) if world.coasts else 1
-    yield Script(world, (Actor(world.home, lead + hold, events=(Dip(lead, hold, score),)),))
+    yield Script(
+        world, (ScriptedObject(world.home, lead + hold, events=(Dip(lead, hold, score),)),)
+    )
 
 
 def threshold_scores(world: World) -> Iterator[Script]:
@@ -101,8 +103,8 @@ def twins(world: World) -> Iterator[Script]:
     frames = world.settled + lingering(world) + 2
     width = min(world.sizes[0], default=world.unit)
     for share, rows in zip((0.25, 0.1), _ROW_ORDERS, strict=True):
-        double = Actor((world.home[0] + share * width, world.home[1]), world.settled)
-        yield Script(world, (Actor(world.home, frames), double), rows=rows)
+        double = ScriptedObject((world.home[0] + share * width, world.home[1]), world.settled)
+        yield Script(world, (ScriptedObject(world.home, frames), double), rows=rows)
 
 
 def lingering(world: World) -> int:
@@ -113,14 +115,14 @@ def lingering(world: World) -> int:
 def long_lives(world: World) -> Iterator[Script]:
     """One object that outlasts counters of 8 bits and buffers of 1,000 frames."""
     speed = min(world.unit / 500, world.top_speed / 2)
-    yield Script(world, (Actor(world.home, _LONG_RUN, velocity=(speed, 0.0)),))
+    yield Script(world, (ScriptedObject(world.home, _LONG_RUN, velocity=(speed, 0.0)),))
 
 
 def crowds(world: World) -> Iterator[Script]:
     """One object, in the last row, and a crowd far away from it."""
     places = [world.home, *world.remote_places(_CROWDS[world.geometry])]
     frames = (world.confirm or 1) + 1
-    yield Script(world, tuple(Actor(place, frames) for place in places), rows="reversed")
+    yield Script(world, tuple(ScriptedObject(place, frames) for place in places), rows="reversed")
 
 
 def turnover(world: World) -> Iterator[Script]:
@@ -132,9 +134,11 @@ def turnover(world: World) -> Iterator[Script]:
     # The declared limit is on one frame, and not on how many may pass.
     count = _PASSERS[world.geometry]
     places = replace(world, max_objects=count + 1).remote_places(count)
-    passers = [Actor(place, lasts, after=k // at_once * lasts) for k, place in enumerate(places)]
+    passers = [
+        ScriptedObject(place, lasts, after=k // at_once * lasts) for k, place in enumerate(places)
+    ]
     frames = math.ceil(len(places) / at_once) * lasts + world.settled
-    yield Script(world, (Actor(world.home, frames), *passers), rows="rotating")
+    yield Script(world, (ScriptedObject(world.home, frames), *passers), rows="rotating")
 
 
 def passers_by(world: World) -> Iterator[Script]:
@@ -148,18 +152,23 @@ def arrivals(world: World) -> Iterator[Script]:
     frames, tail = world.settled, _tail(world)
     second = world.away(1.5 * min(world.far, 1e6 * world.unit))
     speed = min(world.unit / 50, world.top_speed / 2)
-    first = Actor(world.home, frames + tail, velocity=(0.0, speed), jitter=speed / 3)
-    yield Script(world, (first, Actor(second, tail, after=frames))[: world.max_objects])
+    first = ScriptedObject(world.home, frames + tail, velocity=(0.0, speed), jitter=speed / 3)
+    yield Script(world, (first, ScriptedObject(second, tail, after=frames))[: world.max_objects])
     for gap in (1, world.gaps[-3], world.gaps[-1]):
         (actor,) = lone(world, frames, gap, tail).actors
-        yield Script(world, (actor, Actor(second, tail, after=frames + gap))[: world.max_objects])
-        yield Script(world, (Actor(world.home, frames), Actor(second, tail, after=frames + gap)))
+        yield Script(
+            world, (actor, ScriptedObject(second, tail, after=frames + gap))[: world.max_objects]
+        )
+        yield Script(
+            world,
+            (ScriptedObject(world.home, frames), ScriptedObject(second, tail, after=frames + gap)),
+        )
 
 
 def cruises(world: World) -> Iterator[Script]:
     """One object at a constant velocity for long enough to learn it, by frame and by the clock."""
     speed = min(min(world.sizes[0], default=world.unit) / 25, world.top_speed / 2)
-    actor = Actor(world.home, 150, velocity=along(-0.5, speed), yaw=-0.5)
+    actor = ScriptedObject(world.home, 150, velocity=along(-0.5, speed), yaw=-0.5)
     for fields in dict.fromkeys((world.fields, *world.other_fields[:1])):
         yield Script(world, (actor,), fields=fields)
 

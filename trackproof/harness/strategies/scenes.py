@@ -1,26 +1,27 @@
-"""Hypothesis strategies for whole scenes, in any geometry. Each draws a ``Script``."""
+"""Hypothesis strategies for scripts in any geometry, and for their parts.
+
+Each shrinks towards still, clean objects.
+"""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
+from typing import TypeVar
 
 from hypothesis import strategies as st
 
 from trackproof.core.geometry import Geometry
-from trackproof.harness.strategies.actors import (
-    actors,
-    along,
-    events,
-    moved,
-    movers,
-    pick,
-    scores,
-    stagings,
-    yaws,
-)
-from trackproof.harness.strategies.scripts import Actor, Collapse, Dip, Gap, Script
+from trackproof.harness.strategies.scripts import Clock, Script, ScriptedObject, along, moved
 from trackproof.harness.strategies.world import Place, World
+from trackproof.simulator.events import Collapse, Dip, Event, Gap, Relabel
 
 _DIRECTIONS = ((1.0, 0.0), (0.0, 1.0), (1.0, 1.0))
+_AXES = (0.0, math.pi / 2, -math.pi / 2, math.pi / 4)
+_ANYWHERE = [hundredths / 100 for hundredths in range(-314, 315)]
+_SEAM = (math.pi, -math.pi, math.pi - 0.05, 0.05 - math.pi)
+
+Option = TypeVar("Option")
 
 
 @st.composite
@@ -45,7 +46,7 @@ def tangled_scenes(draw: st.DrawFn, world: World) -> Script:
     """Objects that compete for detections: crossings, neighbours, duplicates and clutter."""
     frames = world.settled + pick(draw, range(11))
     origin = world.home if world.bounds or pick(draw, range(4)) else (0.0, 0.0)
-    cast = [draw(actors(world, origin, frames))]
+    cast = [draw(troubled_movers(world, origin, frames))]
     for _ in range(pick(draw, range(1, 4))):
         other = pick(draw, cast)
         age = draw(st.integers(0, other.frames - 1))
@@ -54,7 +55,7 @@ def tangled_scenes(draw: st.DrawFn, world: World) -> Script:
         when = other.after + age
         match pick(draw, ("crossing", "duplicate", "clutter", "neighbour")):
             case "crossing":
-                actor = draw(actors(world, meeting, frames))
+                actor = draw(troubled_movers(world, meeting, frames))
                 actor = replace(actor, place=moved(meeting, actor.velocity, actor.after - when))
             case "neighbour":
                 drawn = draw(events(world, other.frames))
@@ -73,7 +74,10 @@ def scattered_scenes(draw: st.DrawFn, world: World) -> Script:
     frames = world.settled + pick(draw, range(13))
     spacing = 1.5 * _finite_far(world)
     places = [world.home, *(world.away(spacing * math.hypot(*way), way) for way in _DIRECTIONS)]
-    cast = [draw(actors(world, place, frames, 0.1)) for place in places[: pick(draw, range(2, 5))]]
+    cast = [
+        draw(troubled_movers(world, place, frames, 0.1))
+        for place in places[: pick(draw, range(2, 5))]
+    ]
     if pick(draw, range(4)) == 3:
         late = pick(draw, world.gaps)
         cast.append(draw(movers(world, pick(draw, places), world.settled)))
@@ -88,12 +92,12 @@ def relays(draw: st.DrawFn, world: World) -> Script:
     gap = pick(draw, pick(draw, ((0,), world.gaps)))
     distance = _finite_far(world) * pick(draw, (1.5, 5.0, 20.0))
     place = world.away(distance, pick(draw, _DIRECTIONS))
-    second = Actor(place, (world.confirm or 1) + 2, after=lasts + gap)
+    second = ScriptedObject(place, (world.confirm or 1) + 2, after=lasts + gap)
     if pick(draw, range(4)) == 3:
         second = replace(second, events=(Dip(0, 1, draw(scores(world))),))
-    cast = [Actor(world.home, lasts), second]
+    cast = [ScriptedObject(world.home, lasts), second]
     for place in world.remote_places(pick(draw, range(2))):
-        cast.append(Actor(place, second.after + second.frames))
+        cast.append(ScriptedObject(place, second.after + second.frames))
     return Script(world, tuple(cast[: world.max_objects]))
 
 
@@ -141,7 +145,7 @@ def drives(draw: st.DrawFn, world: World) -> Script:
     yaw = pick(draw, range(-314, 315)) / 100
     speed = min(world.unit * pick(draw, range(1, 31)) / 100, world.top_speed / 2)
     place = moved(world.home, along(draw(yaws()), world.unit), pick(draw, range(21)) / 10)
-    return Script(world, (Actor(place, 16, velocity=along(yaw, speed), yaw=yaw),))
+    return Script(world, (ScriptedObject(place, 16, velocity=along(yaw, speed), yaw=yaw),))
 
 
 @st.composite
@@ -149,7 +153,7 @@ def lives_in_company(draw: st.DrawFn, world: World) -> Script:
     """A still object with gaps and dips, while others come and go far away from it."""
     lead = pick(draw, (world.settled, world.confirm or 1, 1, 2))
     gap = Gap(lead, pick(draw, pick(draw, ((0,), world.gaps))))
-    subject = Actor(
+    subject = ScriptedObject(
         world.home,
         lead + gap.frames + (world.confirm or 1) + 3,
         after=pick(draw, (0, 0, 1, world.settled)),
@@ -158,7 +162,7 @@ def lives_in_company(draw: st.DrawFn, world: World) -> Script:
     )
     cast = [subject]
     for place in world.remote_places(pick(draw, range(1, 5))):
-        other = draw(actors(world, place, subject.after + subject.frames, 0.0))
+        other = draw(troubled_movers(world, place, subject.after + subject.frames, 0.0))
         if draw(st.booleans()):
             # Tracks that end in the same frame trip up a list that is changed while it is walked.
             other = replace(other, after=0, frames=subject.after + lead, events=())
@@ -167,7 +171,7 @@ def lives_in_company(draw: st.DrawFn, world: World) -> Script:
 
 
 @st.composite
-def _offsets(draw: st.DrawFn, world: World, actor: Actor) -> Place:
+def _offsets(draw: st.DrawFn, world: World, actor: ScriptedObject) -> Place:
     """Steps within an actor's own extent, most of which leave the two shapes overlapping."""
     extent = min(actor.size or (world.unit,))
     if world.geometry is Geometry.POINT:
@@ -178,3 +182,107 @@ def _offsets(draw: st.DrawFn, world: World, actor: Actor) -> Place:
 
 def _finite_far(world: World) -> float:
     return min(world.far, 1e6 * world.unit)
+
+
+def pick(draw: st.DrawFn, options: Sequence[Option]) -> Option:
+    """Like ``sampled_from``, without the cost of making a strategy for each draw."""
+    return options[draw(_indices(len(options)))]
+
+
+@cache
+def _indices(count: int) -> st.SearchStrategy[int]:
+    return st.integers(0, count - 1)
+
+
+@st.composite
+def yaws(draw: st.DrawFn) -> float:
+    """Headings: along an axis, at the seam between pi and -pi, or anywhere."""
+    return pick(draw, pick(draw, (_AXES, _SEAM, _ANYWHERE)))
+
+
+@st.composite
+def scores(draw: st.DrawFn, world: World) -> float:
+    """Scores on and beside the tracker's thresholds, at the ends of the range, or anywhere."""
+    low, high = world.score_range
+    step = (high - low) / 100
+    if draw(st.booleans()):
+        return round(high - step * pick(draw, range(101)), 9)
+    edge = pick(draw, (high, *world.thresholds, low))
+    return min(max(round(edge + step * pick(draw, range(-2, 2)), 9), low), high)
+
+
+@st.composite
+def events(draw: st.DrawFn, world: World, frames: int) -> tuple[Event, ...]:
+    """What befalls an actor that lasts ``frames``: gaps, score dips and changes of class."""
+    drawn: list[Event] = []
+    for _ in range(pick(draw, range(3))):
+        # Frame 2 and the frame of confirmation are where life cycles have their special cases.
+        after = pick(draw, pick(draw, ((1, world.confirm or 1), range(1, max(2, frames)))))
+        length = pick(draw, range(1, 4))
+        match pick(draw, ("gap", "dip", "two gaps", "dip", "gap", "relabel")):
+            case "gap":
+                drawn.append(Gap(after, length))
+            case "two gaps":
+                drawn += [Gap(after, length), Gap(after + length + 1, length)]
+            case "dip":
+                drawn.append(Dip(after, length, draw(scores(world))))
+            case "relabel":
+                drawn.append(Relabel(after, length, pick(draw, world.classes)))
+    return tuple(drawn)
+
+
+@st.composite
+def movers(
+    draw: st.DrawFn, world: World, place: Place, frames: int, pace: float = 0.1
+) -> ScriptedObject:
+    """An actor that moves straight, by up to ``pace`` times its shortest side in a frame."""
+    size = pick(draw, world.sizes)
+    yaw = draw(yaws())
+    speed = pace * min(size, default=world.unit) * pick(draw, range(5)) / 4
+    return ScriptedObject(
+        place,
+        frames,
+        velocity=along(yaw, min(speed, world.top_speed / 2)),
+        size=size,
+        class_id=pick(draw, world.classes),
+        yaw=yaw if world.geometry is Geometry.CUBOID else 0.0,
+    )
+
+
+@st.composite
+def troubled_movers(
+    draw: st.DrawFn, world: World, place: Place, frames: int, pace: float = 0.3
+) -> ScriptedObject:
+    """An actor within the first ``frames`` frames, seen through a faulty detector."""
+    after = pick(draw, pick(draw, ((0,), range(frames // 2 + 1))))
+    lasts = frames - after - pick(draw, pick(draw, ((0,), range(frames - after))))
+    jitter = world.unit * pick(draw, (0.0, 0.01, 0.03))
+    return replace(
+        draw(movers(world, place, lasts, pace)),
+        after=after,
+        score=draw(scores(world)) if pick(draw, range(3)) == 2 else None,
+        jitter=min(jitter, world.top_speed / 6),
+        events=draw(events(world, lasts)),
+    )
+
+
+@st.composite
+def stagings(
+    draw: st.DrawFn,
+    world: World,
+    cast: list[ScriptedObject],
+    *,
+    length: int = 1,
+    clocks: tuple[Clock, ...] = ("even", "epoch", "uneven"),
+) -> Script:
+    """A script for ``cast``, with some order of rows, clock and choice of optional inputs."""
+    if world.frame_rate:
+        clocks = ("even", "epoch")
+    return Script(
+        world,
+        tuple(cast[: world.max_objects]),
+        length,
+        rows=pick(draw, ("fixed", "reversed", "rotating")),
+        clock=pick(draw, clocks),
+        fields=pick(draw, (world.fields, *world.other_fields)),
+    )

@@ -1,6 +1,11 @@
-"""A scene as a few actors with explicit events, and the detections that it stands for."""
+"""Scenes placed by hand, to the pixel: straight paths, their truth, and explicit events.
 
-from dataclasses import dataclass
+A simulated ``Scene`` is seen through a camera, and so cannot put two boxes edge to edge or a score
+on a threshold. A script can. From its truth on, it is a scene like any other.
+"""
+
+import math
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
@@ -11,6 +16,7 @@ from trackproof.core.arrays import Floats, Ints
 from trackproof.core.geometry import Geometry, boxes_around
 from trackproof.core.sequence import Sequence
 from trackproof.harness.strategies.world import CLASSES, EMBEDDINGS, TIMES, WARPS, Place, World
+from trackproof.simulator.events import Event, Gap, apply_events
 
 EPOCH = 1_700_000_000.0
 EMBEDDING_LENGTH = 32
@@ -30,46 +36,8 @@ _STEPS: dict[Clock, tuple[float, ...]] = {
 
 
 @dataclass(frozen=True)
-class Gap:
-    """The detector misses an actor for ``frames`` frames, once it has been there for ``after``."""
-
-    after: int
-    frames: int = 1
-
-
-@dataclass(frozen=True)
-class Dip:
-    """An actor has another score for a while."""
-
-    after: int
-    frames: int
-    score: float
-
-
-@dataclass(frozen=True)
-class Relabel:
-    """An actor is taken for another class for a while."""
-
-    after: int
-    frames: int
-    class_id: int
-
-
-@dataclass(frozen=True)
-class Collapse:
-    """Some sides of an actor's shape have no length for a while."""
-
-    after: int
-    frames: int
-    sides: tuple[int, ...]
-
-
-Event: TypeAlias = Gap | Dip | Relabel | Collapse
-
-
-@dataclass(frozen=True)
-class Actor:
-    """One object. Clutter is an actor that lasts one frame, and a duplicate one beside another.
+class ScriptedObject:
+    """One object. Clutter is one that lasts one frame, and a duplicate one beside another.
 
     Attributes:
         place: Its centre in its first frame.
@@ -81,6 +49,7 @@ class Actor:
         yaw: A cuboid's heading, which changes by ``turn`` in each frame and is wrapped to ±pi.
         growth: The share by which its sides grow in each frame.
         jitter: The amplitude of a repeatable wobble that stands for the detector's noise.
+        events: What the detector gets wrong about it.
     """
 
     place: Place
@@ -99,7 +68,7 @@ class Actor:
 
 @dataclass(frozen=True)
 class Script:
-    """Actors in a world. Each actor's index is its identity.
+    """Objects in a world. The index of each among ``actors`` is its identity.
 
     Attributes:
         length: The least number of frames; the scene also lasts as long as its actors do.
@@ -109,24 +78,48 @@ class Script:
     """
 
     world: World
-    actors: tuple[Actor, ...]
+    actors: tuple[ScriptedObject, ...]
     length: int = 1
     rows: RowOrder = "fixed"
     clock: Clock = "even"
     fields: frozenset[str] | None = None
 
+    def truth(self) -> Sequence:
+        """Where the objects really are, from frame 1, while they are within a declared image."""
+        exact = self._placed(noisy=False)
+        steps = np.array([each.velocity for each in self.actors], float).reshape(-1, 2)[exact.ids]
+        if self.world.columns in (3, 7):
+            steps = np.insert(steps, 1 if self.world.geometry is Geometry.CUBOID else 2, 0, axis=1)
+        if exact.times is not None:
+            # Objects move by the frame, so only an even clock gives them a velocity per second.
+            steps /= self.world.step_time
+        even = exact.times is None or self.clock in ("even", "epoch")
+        truth = exact.replace(scores=None, velocities=steps if even else None)
+        return truth.select(self.world.in_view(truth.boxes))
+
     def render(self) -> Sequence:
-        """Identified detections from frame 1. What lies outside a declared image is left out."""
+        """Identified detections: the truth with each object's jitter and events."""
+        placed = self._placed(noisy=True)
+        events = [
+            replace(event, of=identity)
+            for identity, actor in enumerate(self.actors)
+            for event in actor.events
+            if placed.classes is not None or event.kind != "relabel"
+        ]
+        seen = apply_events(placed, placed, events)
+        inside = self.world.in_view(seen.boxes)
+        return seen if inside.all() else seen.select(inside)
+
+    def _placed(self, *, noisy: bool) -> Sequence:
         world = self.world
         fields = world.fields if self.fields is None else self.fields
         length = max([self.length, *(actor.after + actor.frames for actor in self.actors)])
         # An actor of no frames gives the columns their shapes where the scene is empty.
-        actors = self.actors or (Actor(world.home, 0),)
-        parts = [_rows_of(actor, index, world) for index, actor in enumerate(actors)]
+        actors = self.actors or (ScriptedObject(world.home, 0),)
+        parts = [_rows_of(actor, index, world, noisy) for index, actor in enumerate(actors)]
         steps, ids, boxes, scores, classes = map(np.concatenate, zip(*parts, strict=True))
         rank = {"fixed": ids, "reversed": -ids, "rotating": (ids + steps) % len(actors)}[self.rows]
         rows = np.lexsort((rank, steps))
-        rows = rows[world.in_view(boxes)[rows]]
         times = np.cumsum([0, *np.resize(_STEPS[self.clock], length - 1)]) * world.step_time
         return Sequence(
             frames=steps[rows] + 1,
@@ -146,7 +139,16 @@ def lone(world: World, *spells: int, class_id: int | None = None) -> Script:
     """One still object, which is seen and missed in turn for the given numbers of frames."""
     starts = np.cumsum([0, *spells]).tolist()
     gaps = tuple(Gap(starts[k], spells[k]) for k in range(1, len(spells), 2))
-    return Script(world, (Actor(world.home, starts[-1], class_id=class_id, events=gaps),))
+    return Script(world, (ScriptedObject(world.home, starts[-1], class_id=class_id, events=gaps),))
+
+
+def along(yaw: float, distance: float) -> Place:
+    """A step in the direction that a cuboid with this yaw faces."""
+    return round(distance * math.cos(yaw), 15), round(-distance * math.sin(yaw), 15)
+
+
+def moved(place: Place, step: Place, times: float = 1.0) -> Place:
+    return place[0] + times * step[0], place[1] + times * step[1]
 
 
 def embeddings_of(identities: Ints) -> NDArray[np.float32]:
@@ -166,27 +168,17 @@ def _embedding(identity: int) -> Floats:
     return vector / float(np.linalg.norm(vector))
 
 
-def _rows_of(actor: Actor, identity: int, world: World) -> tuple[Ints, Ints, Floats, Floats, Ints]:
+def _rows_of(
+    actor: ScriptedObject, identity: int, world: World, noisy: bool
+) -> tuple[Ints, Ints, Floats, Floats, Ints]:
     ages = np.arange(actor.frames)
     centres = np.add(actor.place, np.outer(ages, actor.velocity))
-    if actor.jitter:
+    if noisy and actor.jitter:
         centres += actor.jitter * np.sin(np.outer(ages + 7 * identity + 1, (2.4, 4.1)))
     size = world.sizes[0] if actor.size is None else actor.size
     sides = np.outer(np.maximum(1 + actor.growth * ages, 0.05), size)
     scores = np.full(actor.frames, world.top_score if actor.score is None else actor.score)
     classes = np.full(actor.frames, world.classes[0] if actor.class_id is None else actor.class_id)
-    seen = np.ones(actor.frames, bool)
-    for event in actor.events:
-        spell = slice(event.after, event.after + event.frames)
-        if isinstance(event, Gap):
-            seen[spell] = False
-        elif isinstance(event, Dip):
-            scores[spell] = event.score
-        elif isinstance(event, Relabel):
-            classes[spell] = event.class_id
-        else:
-            sides[spell, list(event.sides)] = 0.0
-
     level = np.full(actor.frames, _GROUND_BELOW_CAMERA)
     if world.geometry is Geometry.BOX:
         boxes = boxes_around(centres, sides)
@@ -195,5 +187,4 @@ def _rows_of(actor: Actor, identity: int, world: World) -> tuple[Ints, Ints, Flo
         boxes = np.column_stack([centres[:, 0], level, centres[:, 1], yaws, sides])
     else:
         boxes = np.column_stack([centres, level])[:, : world.dimensions]
-    steps = ages[seen] + actor.after
-    return steps, np.full(len(steps), identity), boxes[seen], scores[seen], classes[seen]
+    return ages + actor.after, np.full(actor.frames, identity), boxes, scores, classes

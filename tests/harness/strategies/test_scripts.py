@@ -3,12 +3,14 @@ import pytest
 from hypothesis import find
 from hypothesis import strategies as st
 
-from trackproof.core.geometry import YAW, sizes
+from trackproof import InputError
+from trackproof.core.geometry import YAW, positions, sizes
 from trackproof.harness.invariants.reading import clean_spells
 from trackproof.harness.strategies import scenes
 from trackproof.harness.strategies.drawing import examples
-from trackproof.harness.strategies.scripts import EPOCH, Actor, Dip, Gap, Script
+from trackproof.harness.strategies.scripts import EPOCH, Script, ScriptedObject
 from trackproof.harness.strategies.world import World
+from trackproof.simulator.events import Dip, Gap
 
 FAMILIES = [
     scenes.clean_scenes,
@@ -26,7 +28,9 @@ def drawn(family, world, count):
 
 
 def test_a_script_renders_its_events():
-    actor = Actor((100, 200), 5, after=1, velocity=(2, 0), events=(Gap(1, 2), Dip(4, 1, 0.3)))
+    actor = ScriptedObject(
+        (100, 200), 5, after=1, velocity=(2, 0), events=(Gap(1, 2), Dip(4, 1, 0.3))
+    )
     scene = Script(World(), (actor,)).render()
     assert scene.frames.tolist() == [2, 5, 6]
     assert scene.scores.tolist() == [1, 1, 0.3]
@@ -70,3 +74,18 @@ def test_examples_follow_the_seed_for_any_strategy():
     assert (
         examples(strategy, 9, "a")[:4] == examples(strategy, 4, "a") != examples(strategy, 4, "b")
     )
+
+
+@pytest.mark.parametrize("geometry", ["box", "cuboid", "point"])
+def test_a_scripts_truth_has_neither_its_jitter_nor_its_gaps(geometry):
+    world = World(geometry=geometry)
+    actor = ScriptedObject((9, 20), 6, velocity=(2, 1), jitter=0.5, events=(Gap(1, 2),))
+    truth = Script(world, (actor,)).truth()
+    assert truth.frames.tolist() == [1, 2, 3, 4, 5, 6]
+    steps = np.diff(positions(truth.boxes), axis=0) / world.step_time
+    assert steps == pytest.approx(truth.velocities[1:])
+
+
+def test_a_strategy_that_rejects_everything_is_an_error():
+    with pytest.raises(InputError, match="loosen its filter"):
+        examples(st.integers().filter(lambda _: False), 1, "0")
