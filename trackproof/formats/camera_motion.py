@@ -5,11 +5,11 @@ import numpy as np
 from trackproof.core.arrays import Floats
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
+from trackproof.formats.delimited import text_table
 from trackproof.formats.files import File
+from trackproof.formats.format import Role
 from trackproof.formats.locating import Entry, Source, base_name, located
-from trackproof.formats.memory import memory_table
-from trackproof.formats.roles import Role
-from trackproof.formats.tabulating import text_table
+from trackproof.formats.table import memory_table
 
 _COLUMNS = 7
 

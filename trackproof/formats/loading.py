@@ -1,45 +1,26 @@
 """Reading one sequence, with its ``seqinfo.ini`` and its side file."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from trackproof.core.arrays import Ints
+from trackproof.core.arrays import Bools
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import BOX_COLUMNS
 from trackproof.core.sequence import Sequence
+from trackproof.formats import kitti, mot, named
 from trackproof.formats.classes import MOT_CLASSES, mot_benchmark_named
+from trackproof.formats.delimited import text_table
+from trackproof.formats.diagnostics import refuse_repeats
 from trackproof.formats.files import File
-from trackproof.formats.layouts import CORNER_AND_SIZE, layout_of
+from trackproof.formats.format import Provenance, Request, Role
+from trackproof.formats.frames import span
 from trackproof.formats.locating import Entry
-from trackproof.formats.memory import memory_table
-from trackproof.formats.mistakes import refuse_repeats
-from trackproof.formats.parsing import parse_columns, without_unidentified
-from trackproof.formats.roles import Role
-from trackproof.formats.seqinfo import read_seqinfo, seqinfo_for
 from trackproof.formats.sidecar import read_sidecar, sidecar_path
-from trackproof.formats.table import Table
-from trackproof.formats.tabulating import text_table
+from trackproof.formats.table import memory_table
 
-
-@dataclass(frozen=True)
-class Provenance:
-    """What the comparison with another file needs to know of a sequence's source.
-
-    Attributes:
-        first_place: The file and line of the row with the lowest frame; likewise ``last_place``.
-        is_bounded: Whether its frames were stated, rather than taken from its rows.
-        is_foreign: Whether another program made it, whose conventions may not be ours.
-        has_sizes: Whether its boxes were read as a corner and a size for want of a header.
-    """
-
-    first_place: str
-    last_place: str
-    is_bounded: bool = False
-    is_foreign: bool = False
-    has_sizes: bool = False
-
+# The first that knows a table reads it.
+FORMATS = (kitti.read, named.read, mot.read)
 
 Loaded = tuple[Sequence, Provenance]
 
@@ -73,8 +54,8 @@ def _read(
         text = file.read_lines()
         table = text_table(str(file.path), text)
         stored = _stored_fields(file, text, role)
-        if seqinfo := seqinfo_for(file, entry.name):
-            stated = read_seqinfo(seqinfo)
+        if seqinfo := mot.seqinfo_for(file, entry.name):
+            stated = mot.read_seqinfo(seqinfo)
     else:
         table = memory_table(f"the {role}" + f" of {entry.name}" * (not entry.is_alone), file)
     width = stored.pop("columns", BOX_COLUMNS)
@@ -86,8 +67,9 @@ def _read(
         empty["scores"] = None if role is Role.TRUTH else none
         return empty | stored | stated, Provenance(table.origin, table.origin, is_bounded)
 
-    layout = layout_of(table, role)
-    columns = parse_columns(table, layout, role, identified, trusted=bool(stored))
+    request = Request(role, identified, trusted=bool(stored))
+    contents = next(filter(None, (read(table, request) for read in FORMATS)))
+    columns = contents.rows
     if identified:
         refuse_repeats(table, columns, allow_slips)
     frames = columns["frames"]
@@ -96,28 +78,22 @@ def _read(
         table.place(int(frames.argmax())),
         is_bounded,
         is_foreign=not stored,
-        has_sizes=layout.shape == CORNER_AND_SIZE and not (layout.by_name or stored),
+        has_sizes=contents.has_sizes,
     )
+    facts = dict(contents.facts)
     if not stored:
-        columns |= _span(table, frames, None if role is Role.RESULTS else length, layout.is_kitti)
-        if layout.is_kitti:
-            columns = without_unidentified(columns, role)
-    return columns | stored | stated, provenance
+        length = None if role is Role.RESULTS else length
+        facts |= span(table, frames, length, facts.get("first_frame"))
+    if contents.kept is not None and not contents.kept.all():
+        columns = _only(columns, contents.kept)
+    return columns | facts | stored | stated, provenance
 
 
-def _span(table: Table, frames: Ints, length: int | None, is_kitti: bool) -> dict[str, int]:
-    """KITTI starts at frame 0. Other rows span themselves, unless a length is stated."""
-    lowest, highest = int(frames.min()), int(frames.max())
-    if length is None:
-        first = 0 if is_kitti else lowest
-        return {"first_frame": first, "length": highest - first + 1}
-    first = 0 if is_kitti else min(lowest, 1)
-    if highest - lowest < length <= highest - first:
-        # A clip that keeps the frame numbers of the video that it was cut from.
-        first = lowest
-    cause = f"frame {{}} is past the {length} frames in seqinfo.ini; correct its seqLength"
-    table.refuse(frames >= first + length, cause, frames)
-    return {"first_frame": first, "length": length}
+def _only(columns: dict[str, Any], kept: Bools) -> dict[str, Any]:
+    rows = {name: each[kept] for name, each in columns.items() if isinstance(each, np.ndarray)}
+    return (
+        columns | rows | ({"extras": _only(columns["extras"], kept)} if "extras" in columns else {})
+    )
 
 
 def _stored_fields(file: File, text: bytes, role: Role) -> dict[str, Any]:

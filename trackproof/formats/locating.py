@@ -13,8 +13,8 @@ from trackproof.core.errors import InputError
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.formats.files import File, opened
-from trackproof.formats.headers import meanings
-from trackproof.formats.roles import Role
+from trackproof.formats.format import Role
+from trackproof.formats.named import meanings
 from trackproof.formats.sidecar import read_sidecar, sidecar_path
 
 Source: TypeAlias = Any

@@ -8,19 +8,14 @@ from trackproof.core.geometry import Geometry, positions
 from trackproof.core.sequence import Sequence
 from trackproof.formats.camera_motion import with_camera_motion
 from trackproof.formats.classes import benchmark_of, in_geometry, with_class_numbers_of
+from trackproof.formats.diagnostics import refuse_other_columns, refuse_oversized, refuse_shares
 from trackproof.formats.files import File
+from trackproof.formats.format import Role
+from trackproof.formats.frames import reaching, refuse_other_numbering, refuse_stray_frames
 from trackproof.formats.loading import Loaded, load
 from trackproof.formats.locating import Entry, Selection, Source, base_name, located, one_copy
-from trackproof.formats.mismatches import (
-    refuse_other_columns,
-    refuse_other_numbering,
-    refuse_oversized,
-    refuse_shares,
-    refuse_stray_frames,
-)
-from trackproof.formats.parsing import LAST_FRAME
+from trackproof.formats.named import LAST_FRAME
 from trackproof.formats.reading import detections_to_follow
-from trackproof.formats.roles import Role
 
 Pair = tuple[Sequence, Sequence]
 
@@ -151,7 +146,7 @@ def _align(annotated: Loaded, given: Loaded, role: Role, offset: int | None) -> 
     if len(other):
         if truth_source.is_bounded:
             refuse_stray_frames(truth, other, source, role)
-        truth = _reaching(truth, int(other.frames[0]), int(other.frames[-1]))
+        truth = reaching(truth, int(other.frames[0]), int(other.frames[-1]))
     same_frames = (other.first_frame, other.length) == (truth.first_frame, truth.length)
     return truth, other.replace(
         first_frame=truth.first_frame,
@@ -162,15 +157,6 @@ def _align(annotated: Loaded, given: Loaded, role: Role, offset: int | None) -> 
         warps=other.warps if same_frames else None,
         **with_class_numbers_of(truth, other),
     )
-
-
-def _reaching(truth: Sequence, lowest: int, highest: int) -> Sequence:
-    """Add the frames before the first annotation and after the last, where a tracker was busy."""
-    start = min(truth.first_frame, lowest) if truth.length else lowest
-    stop = max(truth.first_frame + truth.length, highest + 1)
-    if (truth.first_frame, truth.length) == (start, stop - start):
-        return truth
-    return truth.replace(first_frame=start, length=stop - start, times=None, warps=None)
 
 
 def _in_one_geometry(truth: Sequence, other: Sequence, place: str) -> Pair:

@@ -17,9 +17,9 @@ from trackproof.formats.classes import (
     objects_to_follow,
     select_class,
 )
+from trackproof.formats.format import Role
 from trackproof.formats.loading import load
 from trackproof.formats.locating import Selection, Source, located, one_copy
-from trackproof.formats.roles import Role
 
 
 def read_truth(

@@ -16,7 +16,7 @@ from trackproof.core.sequence import Sequence
 from trackproof.core.storage import stamped, unstamped
 from trackproof.formats.classes import IMAGE_BOXES
 from trackproof.formats.files import ZIP_DAMAGE
-from trackproof.formats.roles import Role
+from trackproof.formats.format import Role
 
 SUFFIX = ".npz"
 _KIND, _VERSION = "side-file", 1

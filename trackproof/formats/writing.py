@@ -20,11 +20,12 @@ from trackproof.core.geometry import Geometry
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.core.storage import atomic_path
+from trackproof.formats import kitti, mot, named
 from trackproof.formats.files import File, plain_lines
-from trackproof.formats.rendering import is_kitti, render, render_rows, suffix_for
-from trackproof.formats.roles import Role
-from trackproof.formats.seqinfo import SEQINFO, seqinfo_text
+from trackproof.formats.format import Role
+from trackproof.formats.mot import SEQINFO, seqinfo_text
 from trackproof.formats.sidecar import read_sidecar, sidecar_path, write_sidecar
+from trackproof.formats.table import render_rows
 
 PathLike = str | os.PathLike[str]
 Sequences = Sequence | Run | Iterable[Sequence | Run]
@@ -56,14 +57,14 @@ def write_dataset(folder: PathLike, truth: Sequences, detections: Sequences = ()
     """
     outputs: list[_Output] = []
     seqinfos: dict[Path, tuple[bytes, Path]] = {}
-    for role, sequences, short, kitti in (
+    for role, sequences, short, kitti_folder in (
         (Role.TRUTH, truth, "gt", "label_02"),
         (Role.DETECTIONS, detections, "det", "det_02"),
     ):
         for name, sequence in _by_file_name(sequences).items():
-            path = Path(folder, name, short, short + suffix_for(sequence))
-            if is_kitti(sequence):
-                path = Path(folder, kitti, f"{name}.txt")
+            path = Path(folder, name, short, short + _suffix_for(sequence))
+            if kitti.is_kitti(sequence):
+                path = Path(folder, kitti_folder, f"{name}.txt")
             elif sequence.geometry is Geometry.BOX:
                 text = seqinfo_text(name, sequence).encode()
                 seqinfos.setdefault(Path(folder, name, SEQINFO), (text, path))
@@ -86,27 +87,27 @@ def write_camera_motion(path: PathLike, warps: ArrayLike) -> None:
 
 
 def _by_file_name(sequences: Sequences) -> dict[str, Sequence]:
-    named: dict[str, Sequence] = {}
+    found: dict[str, Sequence] = {}
     for given in [sequences] if isinstance(sequences, Sequence | Run) else sequences:
         sequence = given.results if isinstance(given, Run) else given
         name = re.sub(r'^\.|[\x00-\x1f/\\:*?"<>|]', "_", sequence.name) or "sequence"
-        if name in named:
+        if name in found:
             raise InputError(f"two sequences are named {name!r}; each needs a file of its own")
-        named[name] = sequence
-    return named
+        found[name] = sequence
+    return found
 
 
 def _flat(out: Path, sequences: Sequences, role: Role) -> list[_Output]:
-    named = _by_file_name(sequences)
+    found = _by_file_name(sequences)
     if out.is_dir() or not (out.suffix.lower() in _FILE_SUFFIXES or out.exists()):
-        return [(out / (name + suffix_for(each)), each, role) for name, each in named.items()]
-    if len(named) != 1:
-        raise InputError(f"{out} is one file, but there are {len(named)} sequences; give a folder")
-    return [(out, each, role) for each in named.values()]
+        return [(out / (name + _suffix_for(each)), each, role) for name, each in found.items()]
+    if len(found) != 1:
+        raise InputError(f"{out} is one file, but there are {len(found)} sequences; give a folder")
+    return [(out, each, role) for each in found.values()]
 
 
 def _write(outputs: list[_Output], beside: Iterable[tuple[Path, bytes]] = ()) -> list[Path]:
-    texts = [render(sequence, role) for _, sequence, role in outputs]
+    texts = [_render(sequence, role) for _, sequence, role in outputs]
     for (path, _, role), text in zip(outputs, texts, strict=True):
         _require_ours(path, role, text)
     # No file is replaced until all are written, so a full disk leaves the old set.
@@ -141,3 +142,13 @@ def _not_ours(path: Path) -> InputError:
         f"{path} is there already, and is not as trackproof wrote it; delete it or write "
         "somewhere else"
     )
+
+
+def _suffix_for(sequence: Sequence) -> str:
+    return ".csv" if sequence.geometry is Geometry.POINT else ".txt"
+
+
+def _render(sequence: Sequence, role: Role) -> bytes:
+    if kitti.is_kitti(sequence):
+        return kitti.render(sequence, role)
+    return (mot.render if sequence.geometry is Geometry.BOX else named.render)(sequence, role)

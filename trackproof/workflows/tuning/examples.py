@@ -6,9 +6,9 @@ from pathlib import Path
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.execution.examples import Example, annotated_examples, read_examples
+from trackproof.formats.format import Role
 from trackproof.formats.locating import Selection, base_name, located
 from trackproof.formats.pairing import Pair
-from trackproof.formats.roles import Role
 from trackproof.harness.stress.planning import plan_suite
 from trackproof.harness.stress.suite import Suite
 from trackproof.harness.stress.trials import Trial, plan_trials

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from trackproof.core.errors import InputError
 from trackproof.formats.files import File
+from trackproof.formats.format import Role
 from trackproof.formats.locating import Selection, located, one_copy
-from trackproof.formats.roles import Role
-from trackproof.formats.seqinfo import SEQINFO, read_seqinfo
+from trackproof.formats.mot import SEQINFO, read_seqinfo
 from trackproof.workflows.vision.cache import content_digest
 from trackproof.workflows.vision.libraries import library
 

@@ -1,33 +1,45 @@
-"""Mistakes that show in one file, and that would otherwise be scored as if they were meant."""
+"""Mistakes that would otherwise be scored as if they were meant.
+
+Some show in one file, and others only when results or detections are laid beside the truth.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
-from trackproof.core.geometry import BOX_COLUMNS, X1, X2, Y1, Y2
-from trackproof.core.sequence import CLUTTER
-from trackproof.formats.roles import Role
+from trackproof.core.errors import InputError
+from trackproof.core.geometry import BOX_COLUMNS, X1, X2, Y1, Y2, Geometry, positions, sizes
+from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.formats.format import Provenance, Request, Role
 from trackproof.formats.table import Table
 
 CORNERS_REMEDY = (
     "write left, top, width, height, or add the header row 'frame,id,x1,y1,x2,y2' (if they are "
     "sizes after all, 'frame,id,left,top,width,height')"
 )
-
 _ENOUGH_ROWS = 20
 _ODD_MULTIPLIER = 0x1E3779B97F4A7C15
+_SAMPLED_ROWS = 1000
+_COMPARISONS = 50_000
+# Boxes in shares of the image stay below the first, and boxes in pixels are larger than the second.
+_LARGEST_SHARE, _SMALLEST_PIXELS = 2, 4
+_ENOUGH_TO_COMPARE = 10
 
 
-def require_identities(table: Table, columns: dict[str, Any], role: Role, is_kitti: bool) -> None:
+def require_identities(
+    table: Table, columns: dict[str, Any], request: Request, every_row: bool = True
+) -> None:
     """Refuse a detector's output where tracks or identified detections are needed."""
+    if request.trusted or not request.identified:
+        return
     nameless = columns["ids"] == CLUTTER
     needed = ~columns["ignored"] if "ignored" in columns else np.ones(len(table), bool)
     remedy = {
         Role.TRUTH: "give the annotations (gt.txt or label_02)",
         Role.DETECTIONS: "match them to the truth to identify them",
         Role.RESULTS: "run a tracker on them first, with 'trackproof track'",
-    }[role]
+    }[request.role]
     if nameless.all() and needed.any():
         raise table.error(0, f"no row has an ID (all are -1), so these are detections; {remedy}")
     if _are_ranks(columns):
@@ -36,7 +48,7 @@ def require_identities(table: Table, columns: dict[str, Any], role: Role, is_kit
             "the second column numbers each frame's rows by falling score and follows no object, "
             f"so these are detections; {remedy}",
         )
-    if not is_kitti and role is not Role.DETECTIONS:
+    if every_row and request.role is not Role.DETECTIONS:
         cause = "ID {} means 'no identity'; give the row an ID or remove it (an unconfirmed track?)"
         table.refuse(nameless & needed, cause, columns["ids"])
 
@@ -133,3 +145,78 @@ def refuse_corners(table: Table, left_top_size: Floats) -> None:
             "the widths and heights seem to be right and bottom edges, for they grow with the "
             f"left and top ones throughout the file; {CORNERS_REMEDY}",
         )
+
+
+def refuse_oversized(suspect: Sequence, source: Provenance, witness: Sequence) -> None:
+    """Refuse boxes that are far larger than the other file's, but fit them if read as corners."""
+    if not source.has_sizes or witness.geometry is not Geometry.BOX:
+        return
+    boxes, others = (each.boxes[:: len(each) // _SAMPLED_ROWS + 1] for each in (suspect, witness))
+    extents = sizes(boxes)
+    if not may_be_corners(np.hstack([boxes[:, :2], extents])):
+        return
+    with np.errstate(all="ignore"):
+        usual = np.median(sizes(others).prod(axis=1))
+        as_sizes = np.median(extents.prod(axis=1)) / usual
+        as_corners = np.median((extents - boxes[:, :2]).prod(axis=1)) / usual
+    if as_sizes > 4 and 0.5 < as_corners < 2:
+        raise InputError(
+            f"{source.first_place}: the widths and heights seem to be right and bottom edges: as "
+            f"sizes they give {as_sizes:.0f} times the area of the other file's boxes; "
+            f"{CORNERS_REMEDY}"
+        )
+
+
+def refuse_shares(suspect: Sequence, source: Provenance, witness: Sequence) -> None:
+    """Refuse boxes in shares of the image beside boxes in pixels."""
+    if suspect.geometry is not Geometry.BOX or not 0 < suspect.boxes.max() <= _LARGEST_SHARE:
+        return
+    if np.median(sizes(witness.boxes)) > _SMALLEST_PIXELS and sizes(suspect.boxes).max() < 1:
+        raise InputError(
+            f"{source.first_place}: the boxes seem to be in shares of the image, but the other "
+            "file's in pixels; multiply them by the image's width and height"
+        )
+
+
+def refuse_other_columns(truth: Sequence, other: Sequence, source: Provenance) -> None:
+    """Refuse boxes that miss the truth as they stand, but fit it if two columns are read anew."""
+    if not source.has_sizes or len(other) < _ENOUGH_TO_COMPARE:
+        return
+    rows = sample_rows(truth, other)
+    frames, ids, boxes = other.frames[rows], other.ids[rows], other.boxes[rows]
+    reach = sizes(boxes).min(axis=1) / 4
+
+    def share_on_objects(frames: Ints, points: Floats) -> float:
+        return float(np.mean(nearest_distances(truth, frames, points) < reach))
+
+    if (as_given := share_on_objects(frames, positions(boxes))) > 0.25:
+        return
+    for reading, cause, header in (
+        ((frames, boxes[:, :2]), "columns 3 and 4 seem to be centres", "frame,id,cx,cy,w,h"),
+        ((ids, positions(boxes)), "the ID seems to come before the frame", "id,frame,x,y,w,h"),
+    ):
+        if share_on_objects(*reading) > as_given + 0.4:
+            raise InputError(
+                f"{source.first_place}: {cause}, for only then do the boxes fit the truth; add "
+                f"the header row '{header}' (if they are as MOTChallenge has them, "
+                "'frame,id,left,top,width,height')"
+            )
+
+
+def sample_rows(truth: Sequence, other: Sequence) -> Ints:
+    """Rows of ``other``, evenly spread: the fewer, the more objects each is compared with."""
+    crowd = np.diff(np.flatnonzero(np.diff(truth.frames, prepend=-1, append=-1))).max(initial=1)
+    count = max(1, min(_SAMPLED_ROWS, _COMPARISONS // crowd))
+    return np.arange(0, len(other), len(other) // count + 1)
+
+
+def nearest_distances(truth: Sequence, frames: Ints, points: Floats) -> Floats:
+    """From each point to the nearest object in its frame; infinite where there is none."""
+    starts = np.searchsorted(truth.frames, frames)
+    counts = np.searchsorted(truth.frames, frames, side="right") - starts
+    owners = np.repeat(np.arange(len(frames)), counts)
+    candidates = np.arange(counts.sum()) + (starts - counts.cumsum() + counts)[owners]
+    gaps = positions(truth.boxes.take(candidates, axis=0)) - points.take(owners, axis=0)
+    nearest = np.full(len(frames), np.inf)
+    np.minimum.at(nearest, owners, np.linalg.norm(gaps, axis=1))
+    return nearest

@@ -1,4 +1,4 @@
-"""The compiled scanner against Python's float, and the readers against arbitrary input."""
+"""Numbers against Python's float, and the readers against arbitrary input."""
 
 from contextlib import suppress
 from decimal import Decimal
@@ -11,10 +11,9 @@ from hypothesis import strategies as st
 from tests.formats.samples import HEADER, KITTI_LABELS, save, text_of, walkers
 from trackproof.core.errors import InputError
 from trackproof.formats.camera_motion import read_camera_motion
+from trackproof.formats.delimited import text_table
 from trackproof.formats.pairing import read_pairs
 from trackproof.formats.reading import read_detections, read_objects
-from trackproof.formats.scanning import scan_rows
-from trackproof.formats.tabulating import text_table
 
 
 def table_of(cells):
@@ -57,7 +56,6 @@ def test_any_spelling_of_a_number(cells):
 def test_long_floats_seldom_need_python():
     values = np.random.default_rng(2).uniform(0, 2000, 10_000).tolist()
     assert np.isnan(table_of(map(repr, values)).values[3]).mean() < 0.01
-    assert len(scan_rows.signatures) == 1
 
 
 SAMPLES = [

@@ -1,0 +1,66 @@
+"""What a format's module is given, and what it gives back.
+
+Its ``read(table, request)`` returns ``Contents``, or None for a table of another format.
+"""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from trackproof.core.arrays import Bools
+
+
+class Role(StrEnum):
+    TRUTH = "truth"
+    DETECTIONS = "detections"
+    RESULTS = "results"
+    CAMERA_MOTION = "camera motion"
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a table is read as.
+
+    Attributes:
+        identified: Whether its IDs are wanted.
+        trusted: Whether trackproof wrote it, so that its columns are what they seem.
+    """
+
+    role: Role
+    identified: bool = True
+    trusted: bool = False
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a format makes of a table, as arguments for ``Sequence``.
+
+    Attributes:
+        rows: The columns, with the rows in the table's order, and the names of IDs and classes.
+        facts: What holds for the whole sequence. A ``first_frame`` is where the format starts.
+        kept: The rows that count, if not all do.
+        has_sizes: As in ``Provenance``.
+    """
+
+    rows: dict[str, Any]
+    facts: dict[str, Any] = field(default_factory=dict)
+    kept: Bools | None = None
+    has_sizes: bool = False
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What the comparison with another file needs to know of a sequence's source.
+
+    Attributes:
+        first_place: The file and line of the row with the lowest frame; likewise ``last_place``.
+        is_bounded: Whether its frames were stated, rather than taken from its rows.
+        is_foreign: Whether another program made it, whose conventions may not be ours.
+        has_sizes: Whether its boxes were read as a corner and a size for want of a header.
+    """
+
+    first_place: str
+    last_place: str
+    is_bounded: bool = False
+    is_foreign: bool = False
+    has_sizes: bool = False
