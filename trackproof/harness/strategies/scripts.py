@@ -151,6 +151,16 @@ def moved(place: Place, step: Place, times: float = 1.0) -> Place:
     return place[0] + times * step[0], place[1] + times * step[1]
 
 
+def shapes_at(places: Floats, sides: Floats, yaws: Floats, world: World) -> Floats:
+    """Shapes whose centres are exactly at these places, on the image or on the ground."""
+    if world.geometry is Geometry.BOX:
+        return boxes_around(places, sides)
+    level = np.full(len(places), _GROUND_BELOW_CAMERA)
+    if world.geometry is Geometry.CUBOID:
+        return np.column_stack([places[:, 0], level, places[:, 1], yaws, sides])
+    return np.column_stack([places, level])[:, : world.dimensions]
+
+
 def embeddings_of(identities: Ints) -> NDArray[np.float32]:
     """A unit vector for each identity, all but orthogonal to those of the others."""
     vectors = [_embedding(identity) for identity in identities.tolist()]
@@ -179,12 +189,5 @@ def _rows_of(
     sides = np.outer(np.maximum(1 + actor.growth * ages, 0.05), size)
     scores = np.full(actor.frames, world.top_score if actor.score is None else actor.score)
     classes = np.full(actor.frames, world.classes[0] if actor.class_id is None else actor.class_id)
-    level = np.full(actor.frames, _GROUND_BELOW_CAMERA)
-    if world.geometry is Geometry.BOX:
-        boxes = boxes_around(centres, sides)
-    elif world.geometry is Geometry.CUBOID:
-        yaws = wrapped(actor.yaw + actor.turn * ages)
-        boxes = np.column_stack([centres[:, 0], level, centres[:, 1], yaws, sides])
-    else:
-        boxes = np.column_stack([centres, level])[:, : world.dimensions]
+    boxes = shapes_at(centres, sides, wrapped(actor.yaw + actor.turn * ages), world)
     return ages + actor.after, np.full(actor.frames, identity), boxes, scores, classes

@@ -8,14 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trackproof.core.errors import InputError
-from trackproof.core.geometry import Geometry, boxes_around
+from trackproof.core.geometry import Geometry
 from trackproof.core.protocol import NO_ROW
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
+from trackproof.harness.strategies.scripts import shapes_at
+from trackproof.harness.strategies.world import World
 from trackproof.harness.stress.cells import Work
 from trackproof.harness.stress.moments import cut
 from trackproof.harness.stress.planning import DISTINCTNESS
 from trackproof.simulator.appearance import with_embeddings
+from trackproof.simulator.detections import apply_faults
+from trackproof.simulator.events import Gap
+from trackproof.simulator.faults import Faults, Noise, Scores
 
 _HALF = 20
 _FRAMES = 2 * _HALF + 1
@@ -26,6 +31,12 @@ _HIDDEN = (0, 2, 5, 10)
 _NOISES = (0.0, 0.04, 0.1)
 _CLEARANCES = (0.5, 0.15, 0.0)
 _SPEEDS = (0.06, 0.15)
+# A person's sides, the middle of the scene, and the share of the noise that each axis gets.
+_PEOPLE: dict[Geometry, tuple[tuple[float, ...], ...]] = {
+    Geometry.BOX: ((50, 120), (960, 540), (1, 50 / 120)),
+    Geometry.CUBOID: ((0.8, 0.8, 1.75), (0, 15), (1, 0, 1)),
+    Geometry.POINT: ((0.8,), (0, 15), (1, 1)),
+}
 _PHRASES = {
     "overtake": "One object overtakes another",
     "cross": "Two objects cross at a right angle",
@@ -70,31 +81,24 @@ class Encounter(NamedTuple):
         return paths
 
     def render(self, geometry: Geometry) -> tuple[Sequence, Sequence]:
-        """The truth and the identified detections."""
-        places = self.paths().reshape(-1, 2)
-        frames, ids = np.repeat(np.arange(1, _FRAMES + 1), 2), np.tile([1, 2], _FRAMES)
+        """The truth of two people, and its identified detections."""
+        sides, middle, axes = _PEOPLE[geometry]
+        width, in_image = sides[0], geometry is Geometry.BOX
+        places = width * self.paths().reshape(-1, 2) + middle
+        every, yaws = np.tile(sides, (len(places), 1)), np.zeros(len(places))
         truth = Sequence(
             name="encounter",
-            frames=frames,
-            ids=ids,
-            boxes=_shapes(places, geometry),
-            frame_rate=30.0 if geometry is Geometry.BOX else 10.0,
+            frames=np.repeat(np.arange(1, _FRAMES + 1), 2),
+            ids=np.tile([1, 2], _FRAMES),
+            boxes=shapes_at(places, every, yaws, World(geometry=geometry)),
+            frame_rate=30.0 if in_image else 10.0,
         )
-        places = places + self.noise * np.random.default_rng(0).standard_normal(places.shape)
-        missed_from = _HALF + 1 - self.hidden // 2
-        missed = (ids == 2) & (frames >= missed_from) & (frames < missed_from + self.hidden)
-        seen = truth.replace(boxes=_shapes(places, geometry), scores=np.full(len(ids), 0.9))
-        return truth, with_embeddings(seen, DISTINCTNESS).select(~missed)
-
-
-def _shapes(places: Any, geometry: Geometry) -> Any:
-    """A person 50 pixels wide, or one in metres."""
-    if geometry is Geometry.BOX:
-        return boxes_around(50 * places + [960, 540], np.array([50.0, 120.0]))
-    x, z = (0.8 * places + [0, 15]).T
-    if geometry is Geometry.POINT:
-        return np.column_stack([x, z])
-    return np.column_stack(np.broadcast_arrays(x, 1.65, z, 0.0, 0.8, 0.8, 1.75))
+        faults = Faults(
+            position=Noise(std=self.noise * (1 if in_image else width), axes=axes),
+            scores=Scores(levels=(0.9,)),
+            events=(Gap(_HALF - self.hidden // 2, self.hidden, of=2),),
+        )
+        return truth, apply_faults(with_embeddings(truth, DISTINCTNESS), faults)
 
 
 def encounters() -> Iterator[Encounter]:
