@@ -297,7 +297,7 @@ def test_users_faults_run_as_functions_and_by_reference():
         ({"misses": {"rate": 1.5}}, "misses.rate"),
         ({"clutter": {"rate": 1e9}}, "lower it"),
         ({"custom": [{"function": shift}]}, "shift raised TypeError"),
-        ({"custom": [{"function": "nowhere.py:fault"}]}, "cannot load nowhere.py"),
+        ({"custom": [{"function": "nowhere.py:fault"}]}, "no file nowhere.py"),
         ({"custom": [{"function": lambda detections, rng: None}]}, "must return a Sequence"),
     ],
 )

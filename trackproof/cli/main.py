@@ -30,6 +30,14 @@ class CommandPackage(click.Group):
         super().__init__(**options)
         self.package = package
 
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return super().__call__(*arguments, **options)
+        except SystemExit as end:
+            if loading := sys.modules.get("trackproof.core.loading"):
+                loading.leave_threads_behind(end.code)
+            raise
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         path = importlib.import_module(self.package).__path__
         return sorted(module.name for module in pkgutil.iter_modules(path))

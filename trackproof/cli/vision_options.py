@@ -1,6 +1,5 @@
 """Options of the commands that work on footage."""
 
-import shlex
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -8,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from trackproof.cli.options import EXISTING_PATH, PATH
+from trackproof.core.system import command_line
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -68,4 +68,4 @@ def bench_command_line() -> str:
             flag = parameter.opts[:1] if isinstance(parameter, click.Option) else []
             for value in context.params[name] if parameter.multiple else [context.params[name]]:
                 words += [*flag, str(value)]
-    return shlex.join(words)
+    return command_line(words)

@@ -15,7 +15,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Literal
 
-import cloudpickle
 import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
 from tqdm import tqdm
@@ -70,7 +69,7 @@ def watchdog(seconds: float) -> Iterator[Callable[[], None]]:
             faulthandler.cancel_dump_traceback_later()
 
 
-def run_in_child(session: str, call: bytes) -> Any:
+def run_in_child(session: str, call: Any) -> Any:
     """Run a pickled ``(function, argument)`` in the child of this session and thread."""
     key = session, threading.get_ident()
     with _lock:
@@ -166,6 +165,6 @@ def _follow(parent: psutil.Process) -> None:
     _end_group(os.getpid())
 
 
-def _call(call: bytes) -> Any:
-    function, argument = cloudpickle.loads(call)
+def _call(call: Any) -> Any:
+    function, argument = call.open()
     return function(argument)

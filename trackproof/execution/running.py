@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from trackproof.core.arrays import Ints
 from trackproof.core.errors import InputError, TrackerError
 from trackproof.core.geometry import X1, X2, Y1, Y2, Geometry
+from trackproof.core.loading import described
 from trackproof.core.protocol import NO_ROW, Detections, Tracker, Tracks
 from trackproof.core.run import Run, View
 from trackproof.core.sequence import Sequence
 from trackproof.trackers.inference import infer_rows
-from trackproof.trackers.sources.base import described
 
 _NO_TRACKS = Tracks([], [])
 

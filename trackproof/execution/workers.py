@@ -9,11 +9,11 @@ from importlib import metadata
 from itertools import islice
 from typing import Any, Self, TypeVar
 
-import cloudpickle
 from loky import cpu_count
 
 from trackproof import __version__
 from trackproof.core.errors import InputError
+from trackproof.core.parcels import Parcel
 from trackproof.execution.isolation import Lost, end_children, run_in_child
 
 Task = TypeVar("Task")
@@ -75,8 +75,8 @@ class Workers:
         running: dict[Future[Any], Task] = {}
         while True:
             for task in islice(waiting, _QUEUED_PER_WORKER * self.count - len(running)):
-                # As bytes, so that only the child ever imports the user's code.
-                call = cloudpickle.dumps((function, task))
+                # In a parcel, so that only the child ever imports the user's code.
+                call = Parcel.of((function, task), "a task")
                 running[self._executor.submit(run_in_child, self._session, call)] = task
             if not running:
                 return

@@ -99,7 +99,7 @@ class Page:
         self._add("table", headers, cells, numeric)
 
     def command(self, line: str) -> None:
-        """A command line with a button that copies it. Quote its words with ``shlex.join``."""
+        """A command line with a button that copies it. Quote its words with ``command_line``."""
         self._add("command", line)
 
     def code(self, text: str) -> None:

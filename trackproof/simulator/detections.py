@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
+from trackproof.core.loading import load
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.simulator.appearance import blurred
 from trackproof.simulator.clutter import Rows, draw_clutter, scores_at
 from trackproof.simulator.events import apply_events
 from trackproof.simulator.faults import CustomFault, Faults, Noise, Scores
-from trackproof.simulator.library import resolve
 from trackproof.simulator.ordering import ascending
 from trackproof.simulator.randomness import hold, stream, unlucky
 from trackproof.simulator.shapes import Shapes
@@ -238,7 +238,7 @@ def _inherit(column: NDArray[Any], sources: Ints) -> NDArray[Any]:
 
 
 def _apply_custom(detections: Sequence, custom: CustomFault, rng: np.random.Generator) -> Sequence:
-    function = resolve(custom.function) if isinstance(custom.function, str) else custom.function
+    function = load(custom.function) if isinstance(custom.function, str) else custom.function
     name = custom.model_dump()["function"]
     try:
         changed = function(detections, rng, **custom.settings)

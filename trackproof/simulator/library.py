@@ -1,12 +1,11 @@
 """Scenes by name or from users' files."""
 
-import pkgutil
-import runpy
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from trackproof.core.errors import InputError
+from trackproof.core.loading import load
 from trackproof.core.settings import read_toml
 from trackproof.core.storage import unstamped
 from trackproof.simulator.scene import Scene
@@ -28,7 +27,7 @@ def load_scene(source: str | Path, **changes: Any) -> Scene:
     elif name.endswith(".toml"):
         scene = _read(Path(source))
     elif ":" in name:
-        found = resolve(str(source))
+        found = load(str(source))
         scene = found() if callable(found) else found
         if not isinstance(scene, Scene):
             raise InputError(f"{source} gives a {type(scene).__name__}, and must give a Scene")
@@ -50,14 +49,3 @@ def _read(path: Path) -> Scene:
     if "format" in values:
         values = unstamped("scene", SCENE_VERSION, values, path)
     return Scene.parse({"name": path.stem, **values}, path)
-
-
-def resolve(reference: str) -> Any:
-    """The object that ``file.py:name`` or ``module:name`` refers to."""
-    place, _, name = reference.rpartition(":")
-    try:
-        if place.endswith(".py"):
-            return runpy.run_path(place)[name]
-        return pkgutil.resolve_name(reference)
-    except Exception as error:
-        raise InputError(f"cannot load {reference}: {type(error).__name__}: {error}") from error

@@ -6,23 +6,20 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import cloudpickle
 import numpy as np
 import tomli_w
 
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
+from trackproof.core.parcels import Parcel, describe
 from trackproof.core.protocol import Tracker
-from trackproof.trackers.sources import fingerprints
-from trackproof.trackers.sources.base import Source
-from trackproof.trackers.sources.parsing import parse_source
-from trackproof.trackers.sources.python import CallableSource
-from trackproof.trackers.sources.saved import SUFFIX, SavedTracker
-from trackproof.trackers.sources.user_code import UserCode
+from trackproof.trackers import fingerprints
+from trackproof.trackers.saved import SUFFIX, SavedTracker
+from trackproof.trackers.sources import CallableSource, Source, parse_source
 
 TrackerLike: TypeAlias = str | os.PathLike[str] | Callable[..., Any]
 
@@ -97,10 +94,7 @@ class TrackerSpec:
 
     def __reduce__(self) -> tuple[Any, ...]:
         self._origin.read()
-        # The modules that a callable refers to must be in place before it is unpickled.
-        code = fingerprints.describe((self.source, self.settings))[1]
-        fields = self.source, self.settings, self.class_name, self._origin
-        return _rebuild, (code, cloudpickle.dumps(fields))
+        return _rebuild, (Parcel.of((self.source, self.settings, self.class_name, self._origin)),)
 
     @property
     def _form(self) -> Source:
@@ -147,7 +141,8 @@ class TrackerSpec:
     def _fingerprint(self) -> str:
         settings = json.dumps(self._settings, sort_keys=True, default=_object_identity)
         files = map(fingerprints.file_digest, fingerprints.named_files(self._settings.values()))
-        parts = self._form.identity(), settings, sorted(files), _own_identity()
+        ours = fingerprints.own_digest(), fingerprints.versions(["numpy", "scipy"])
+        parts = self._form.identity(), settings, sorted(files), ours
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     def save(self, path: str | os.PathLike[str], notes: Mapping[str, Any] | None = None) -> None:
@@ -177,10 +172,8 @@ def _is_saved(source: str) -> bool:
     return source.lower().endswith(SUFFIX) and not source.lower().startswith("exec:")
 
 
-def _rebuild(code: UserCode, fields: bytes) -> TrackerSpec:
-    if code.modules:
-        code.activate()
-    return TrackerSpec(*cloudpickle.loads(fields))
+def _rebuild(fields: Parcel) -> TrackerSpec:
+    return TrackerSpec(*fields.open())
 
 
 def _spelled(value: Any, nested: bool = False) -> str:
@@ -198,13 +191,5 @@ def _spelled(value: Any, nested: bool = False) -> str:
 
 
 def _object_identity(value: object) -> object:
-    digest, code = fingerprints.describe(value)
+    digest, code = describe(value)
     return digest, code.digest
-
-
-@cache
-def _own_identity() -> object:
-    """The built-in trackers and the adapters, and the libraries that they compute with."""
-    root = Path(__file__).parents[1]
-    files = sorted([*root.glob("core/*.py"), *root.glob("trackers/**/*.py")])
-    return list(map(fingerprints.file_digest, files)), fingerprints.versions(["numpy", "scipy"])

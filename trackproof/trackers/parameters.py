@@ -1,12 +1,12 @@
 """The parameters that a factory takes, and the errors for settings that it does not."""
 
-import difflib
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from trackproof.core.errors import InputError
+from trackproof.core.loading import choices
 
 
 class Parameters(NamedTuple):
@@ -71,12 +71,3 @@ def refuse_mistyped(owner: str, settings: Mapping[str, Any], defaults: Mapping[s
         if isinstance(value, str) and isinstance(default := defaults[name], int | float):
             kind = "true or false" if isinstance(default, bool) else "a number"
             raise InputError(f"{owner}: {name} must be {kind}, not {value!r}")
-
-
-def choices(wrong: str, known: Collection[str]) -> str:
-    """The end of an error message: the nearest name, and all of them."""
-    if not known:
-        return "it has none"
-    nearest = difflib.get_close_matches(wrong, known, n=1)
-    guess = f"did you mean {nearest[0]}? The" if nearest else "the"
-    return f"{guess} choices are {', '.join(known)}"

@@ -1,9 +1,9 @@
-import shlex
 from pathlib import Path
 
 import click
 
 from trackproof.cli.options import PATH, json_option, print_json, seed_option, sequences_option
+from trackproof.core.system import command_line
 
 
 @click.command("kitti")
@@ -59,7 +59,7 @@ def command(
     words = ["trackproof", "bench", "kitti", str(data), *["--no-faults"] * (not faults)]
     for name, value in (("detections", detections), ("sequences", sequences), ("seed", seed)):
         words += [f"--{name}", str(value)] if value else []
-    study = study.but(command=shlex.join(words))
+    study = study.but(command=command_line(words))
     page = write_kitti_report(study, output)
     if as_json:
         print_json(study.as_dict())

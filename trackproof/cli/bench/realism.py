@@ -1,9 +1,9 @@
-import shlex
 from pathlib import Path
 
 import click
 
 from trackproof.cli.options import EXISTING_PATH, PATH, json_option, print_json, workers_option
+from trackproof.core.system import command_line
 
 
 @click.command("realism")
@@ -69,7 +69,7 @@ def command(
     for study in studies:
         profile(study).save(output / f"{study.name}.toml")
     options = [f"--{name}={value}" for name, value in sizes.items()] + [f"--only={n}" for n in only]
-    line = shlex.join(["trackproof", "bench", "realism", str(data), *options])
+    line = command_line(["trackproof", "bench", "realism", str(data), *options])
     page = write_realism_report(realism.but(command=line), output)
     if as_json:
         print_json(realism.summary())

@@ -1,9 +1,9 @@
-import shlex
 from pathlib import Path
 
 import click
 
 from trackproof.cli.options import EXISTING_PATH, PATH, class_option, json_option, print_json
+from trackproof.core.system import command_line
 
 
 @click.command("audit")
@@ -32,7 +32,7 @@ def command(
 
     result = audit(annotations, class_name)
     chosen = [] if class_name is None else ["--class", class_name]
-    line = shlex.join(["trackproof", "audit", str(annotations), *chosen])
+    line = command_line(["trackproof", "audit", str(annotations), *chosen])
     audit_page(result, line).write(output / "report.html")
     if as_json:
         print_json(result.as_dict())

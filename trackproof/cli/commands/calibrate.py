@@ -1,4 +1,3 @@
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from trackproof.cli.options import (
     json_option,
     print_json,
 )
+from trackproof.core.system import command_line
 
 
 @click.command("calibrate")
@@ -67,9 +67,9 @@ def command(truth: Path, detections: Path, output: Path, as_json: bool, **option
     if detector.geometry == "point":
         usage += ["--set", "geometry=point"]
     detector.save(output)
-    write_calibration_report(calibration, page, shlex.join(usage))
+    write_calibration_report(calibration, page, command_line(usage))
     if as_json:
         print_json(detector.model_dump(mode="json"))
     else:
         click.echo(f"{calibration_text(calibration)}\n\nWrote {output} and {page}. Next:")
-        click.echo(f"  {shlex.join(usage)}")
+        click.echo(f"  {command_line(usage)}")

@@ -80,7 +80,7 @@ def command(
     TRACKER. Settings given with --set stay fixed.
     """
     from trackproof.trackers.loading import TrackerSpec
-    from trackproof.trackers.sources.saved import require_savable
+    from trackproof.trackers.saved import require_savable
     from trackproof.workflows.tuning.api import tune
     from trackproof.workflows.tuning.report import tuning_text
 

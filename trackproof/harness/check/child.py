@@ -63,12 +63,10 @@ def main(page_path: str) -> None:
             _send(replies, "failed", traceback.format_exc())
 
 
-def _judge_for(pulse: Pulse, code: Any, invariants: bytes, spec: bytes, declared: Any) -> Judge:
+def _judge_for(pulse: Pulse, invariants: Any, spec: bytes, declared: Any) -> Judge:
     pulse.beat(BUILDING)
     try:
-        if code.modules:
-            code.activate()
-        own, rig = pickle.loads(invariants), Rig(pickle.loads(spec), pulse)
+        own, rig = invariants.open(), Rig(pickle.loads(spec), pulse)
         # This builds a tracker, and so does the slow imports while they are expected.
         judge = Judge(rig, declared, own)
         judge.declared_world()

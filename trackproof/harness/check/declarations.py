@@ -10,6 +10,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, StringConstraints, model
 
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
+from trackproof.core.loading import load
 from trackproof.core.settings import Settings, read_toml
 from trackproof.harness.invariants.base import Invariant
 from trackproof.harness.invariants.catalogue import INVARIANTS
@@ -88,11 +89,7 @@ class Declarations(Settings):
 
 def own_invariants(declared: Declarations, given: Iterable[Invariant]) -> list[Invariant]:
     """The user's: those that are declared, then those that are passed in."""
-    found = list(given)
-    if declared.invariants:
-        from trackproof.simulator.library import resolve
-
-        found[:0] = map(resolve, declared.invariants)
+    found = [*map(load, declared.invariants), *given]
     names = {each.name for each in INVARIANTS}
     for each in found:
         if not isinstance(each, Invariant):

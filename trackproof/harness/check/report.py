@@ -1,6 +1,5 @@
 """A check's result and its cases, for a terminal and for a page."""
 
-import shlex
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
@@ -12,6 +11,7 @@ from trackproof.core.geometry import positions, sizes
 from trackproof.core.protocol import NO_ROW
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
+from trackproof.core.system import command_line
 from trackproof.harness.check.cases import Case, named
 from trackproof.harness.check.results import CheckResult, Outcome
 from trackproof.harness.invariants.reading import is_flat
@@ -181,7 +181,7 @@ def _roundest(scores: list[float]) -> list[str]:
 
 
 def replay_command(path: str, arguments: list[str]) -> str:
-    return shlex.join(["trackproof", "replay", path, *arguments])
+    return command_line(["trackproof", "replay", path, *arguments])
 
 
 def write_check_page(result: CheckResult, path: Path) -> None:

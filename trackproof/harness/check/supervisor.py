@@ -13,9 +13,8 @@ from pathlib import Path
 from traceback import FrameSummary
 from typing import Any, Self
 
-import cloudpickle
-
 from trackproof.core.errors import InputError
+from trackproof.core.parcels import Parcel
 from trackproof.core.sequence import Sequence
 from trackproof.harness.check.cases import Case
 from trackproof.harness.check.declarations import Declarations
@@ -27,7 +26,6 @@ from trackproof.harness.invariants.base import Invariant
 from trackproof.harness.invariants.rig import IDLE
 from trackproof.harness.strategies.world import World
 from trackproof.trackers.loading import TrackerSpec
-from trackproof.trackers.sources.fingerprints import describe
 
 _IN_CHILD = "TRACKPROOF_SUPERVISED"
 _MAIN = (
@@ -64,7 +62,7 @@ class Supervisor:
                 'put the call under if __name__ == "__main__":'
             )
         own = tuple(own)
-        self._job = describe(own)[1], cloudpickle.dumps(own), pickle.dumps(spec), declared
+        self._job = Parcel.of(own, "an invariant"), pickle.dumps(spec), declared
         self._hang_seconds = declared.hang_seconds
         self._child: _Child | None = None
         self._slowest: float | None = None

@@ -1,13 +1,13 @@
 """``compare``: did a change make the tracker worse?"""
 
 import logging
-import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from trackproof import __version__
 from trackproof.core.errors import InputError
+from trackproof.core.system import command_line
 from trackproof.execution.workers import Workers
 from trackproof.harness.compare.counterexamples import find_partings
 from trackproof.harness.compare.results import COMPARISON_FILE, Comparison
@@ -150,15 +150,15 @@ def _renewal(baseline: Side, fixed: StressResults | None, candidate: Entrant | N
     tracker = candidate.arguments if candidate else fixed.trackers[0].arguments
     words = ["trackproof", "stress", *tracker, *fixed.options, *only_options(fixed.only)]
     if not (isinstance(baseline, Path | str) and is_results(baseline)):
-        return shlex.join(words)
+        return command_line(words)
     path = Path(portable(baseline))
     path = path / RESULTS_FILE if path.is_dir() else path
     # A suite that was given in Python has no other record than the results themselves.
     words = [str(path) if word == RESULTS_FILE else word for word in words]
     if path.name == RESULTS_FILE and path.parent != Path():
-        return shlex.join([*words, "-o", str(path.parent)])
+        return command_line([*words, "-o", str(path.parent)])
     copy = ["cp", f"trackproof-stress/{RESULTS_FILE}", str(path)]
-    return f"{shlex.join(words)} && {shlex.join(copy)}"
+    return f"{command_line(words)} && {command_line(copy)}"
 
 
 def _command(sides: list[Side], live: list[Entrant | None], options: list[str]) -> str:
@@ -169,4 +169,4 @@ def _command(sides: list[Side], live: list[Entrant | None], options: list[str]) 
         else:
             words.append(entrant.arguments[0])
             settings += [word for pair in entrant.arguments[2::2] for word in (option, pair)]
-    return shlex.join(["trackproof", "compare", *words, *settings, *options])
+    return command_line(["trackproof", "compare", *words, *settings, *options])

@@ -1,6 +1,5 @@
 """What a stress run found: all that ``results.json`` holds."""
 
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -10,6 +9,7 @@ from pydantic import Field, model_validator
 from trackproof.core.geometry import Geometry
 from trackproof.core.settings import Settings
 from trackproof.core.storage import read_json, write_json
+from trackproof.core.system import command_line
 from trackproof.harness.check.results import CheckResult
 from trackproof.harness.stress.clips import Clip
 from trackproof.harness.stress.scores import Estimate
@@ -286,7 +286,7 @@ class StressResults(Settings):
             by_settings.setdefault(tuple(each.arguments[1:]), []).append(each.arguments[0])
         part = only_options(self.only if only is None else [only])
         return "\n".join(
-            shlex.join(["trackproof", "stress", *sources, *settings, *self.options, *part])
+            command_line(["trackproof", "stress", *sources, *settings, *self.options, *part])
             for settings, sources in by_settings.items()
         )
 

@@ -12,13 +12,10 @@ from typing import Any, Protocol
 
 from tqdm import tqdm
 
-import trackproof
 from trackproof.core.errors import InputError
 from trackproof.execution.isolation import Lost
 from trackproof.execution.workers import Workers
-
-# The packages whose code decides a job's result.
-_PACKAGES = ("clavia", "core", "execution", "harness", "metrics", "simulator", "trackers")
+from trackproof.trackers.fingerprints import own_digest
 
 
 class Job(Protocol):
@@ -43,7 +40,7 @@ class Runner:
         self._kept = kept
         self._progress = progress
         self._bar: tqdm[Any] = tqdm(disable=True)
-        self._code = _code_digest()
+        self._code = own_digest()
 
     def run(self, jobs: Sequence[Job]) -> list[dict[str, Any] | Lost]:
         """The result of each job, in their order."""
@@ -112,11 +109,3 @@ def running(workers: Workers, store: Path | None, progress: bool) -> Iterator[Ru
             yield Runner(workers, kept, progress)
         except sqlite3.Error as error:
             raise InputError(f"{store}: {error}; free some space, or delete this file") from error
-
-
-def _code_digest() -> str:
-    root, digest = Path(trackproof.__file__).parent, hashlib.sha256()
-    for package in _PACKAGES:
-        for module in sorted(root.joinpath(package).rglob("*.py")):
-            digest.update(module.read_bytes())
-    return digest.hexdigest()[:16]

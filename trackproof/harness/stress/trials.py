@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from trackproof.core.errors import InputError
+from trackproof.core.loading import load
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.execution.examples import Example, Origin, digest
 from trackproof.harness.stress.plan import Plan
@@ -17,7 +18,6 @@ from trackproof.harness.stress.recordings import Recording, read_recordings
 from trackproof.simulator.appearance import with_embeddings
 from trackproof.simulator.detections import add_faults, apply_faults
 from trackproof.simulator.faults import Faults
-from trackproof.simulator.library import resolve
 from trackproof.simulator.scene import Scene
 from trackproof.simulator.truth import simulate
 
@@ -75,7 +75,7 @@ def plan_trials(plan: Plan) -> dict[str, list[Trial]]:
     excerpt_keys = [_exactly(excerpt) for excerpt in excerpts]
     # Loaded once, a user's function travels to the workers with the trials.
     custom = [
-        each.but(function=resolve(each.function)) if isinstance(each.function, str) else each
+        each.but(function=load(each.function)) if isinstance(each.function, str) else each
         for each in plan.detector.faults.custom
     ]
     trials = {}

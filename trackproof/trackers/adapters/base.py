@@ -3,6 +3,9 @@
 import copy
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import chdir
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +17,7 @@ from trackproof.core.geometry import Geometry, geometry_of
 from trackproof.core.protocol import Detections, Tracks
 
 Input = TypeVar("Input")
+_METHODS = ("step", "track_sequence", "reset", "close")
 
 
 class Adapter:
@@ -51,6 +55,30 @@ class Adapter:
         if self.on_input is not None:
             self.on_input(value)
         return value
+
+
+class InFolder:
+    """A tracker that changed the current folder as it was loaded, and so runs in that folder."""
+
+    def __init__(self, tracker: Any, folder: Path) -> None:
+        vars(self).update(tracker=tracker, folder=folder)
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(vars(self).get("tracker"), name)
+        return partial(self._call, value) if name in _METHODS else value
+
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(self.tracker, name, value)
+
+    def _call(self, method: Callable[..., Any], *arguments: object) -> Any:
+        with chdir(self.folder):
+            return method(*arguments)
+
+
+def unwrapped(tracker: Any) -> Any:
+    """The user's or the library's own object behind our wrappers; None for a program."""
+    tracker = tracker.tracker if isinstance(tracker, InFolder) else tracker
+    return tracker.inner if isinstance(tracker, Adapter) else tracker
 
 
 def classes_of(detections: Detections) -> Ints:

@@ -2,24 +2,32 @@
 
 import ast
 import atexit
+import copy
+import functools
 import hashlib
 import importlib
 import importlib.machinery
 import importlib.util
-import shutil
+import pickle
 import sys
-import tempfile
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from types import ModuleType
-from typing import NamedTuple, Self
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple, Self
+
+from trackproof.core.system import scratch_folder
 
 _SUFFIXES = (*importlib.machinery.EXTENSION_SUFFIXES, ".py")
 # Held while the interpreter's import state is changed: a Dask worker has several threads.
 IMPORTING = threading.RLock()
+# Put before the name of a file that cannot be imported under its own.
+ALIAS = "_trackproof_"
+_DEEPEST, _LONGEST = 3, 100_000
 
 
 class Search(NamedTuple):
@@ -42,9 +50,14 @@ class Module(NamedTuple):
 
 @dataclass
 class _Imported:
-    """What this process has made of some code."""
+    """What this process has made of some code.
+
+    Attributes:
+        folder: Where importing it moved the current folder to, if it did.
+    """
 
     folders: list[str]
+    folder: Path | None = None
     modules: dict[str, ModuleType] = field(default_factory=dict)
 
 
@@ -117,12 +130,15 @@ class UserCode:
             _active.modules.update(
                 {name: sys.modules[name] for name in _contents if name in sys.modules}
             )
-        sys.path[:] = [folder for folder in sys.path if folder not in _added]
-        _added[:] = [folder for folder in ours.folders if folder not in sys.path]
-        sys.path[:0] = _added
-        spare = [folder for folder in map(str, self.search.last) if folder not in sys.path]
-        sys.path += spare
-        _added.extend(spare)
+        # A tracker and an invariant from two folders both stay importable; two copies do not.
+        gone = {f for f, owner in _added.items() if f in ours.folders or self._clashes(owner)}
+        sys.path[:] = [folder for folder in sys.path if folder not in gone]
+        first = [folder for folder in ours.folders if folder not in sys.path]
+        last = [folder for folder in map(str, self.search.last) if folder not in sys.path + first]
+        sys.path[:] = first + sys.path + last
+        for folder in gone:
+            del _added[folder]
+        _added.update(dict.fromkeys(first + last, self))
         if any(self._is_rival(name, ours) for name in self.modules):
             tops = {name.partition(".")[0] for name in self.modules}
             for name in [name for name in sys.modules if name.partition(".")[0] in tops]:
@@ -131,6 +147,9 @@ class UserCode:
         _contents.update({name: module.content for name, module in self.modules.items()})
         importlib.invalidate_caches()
         _active = ours
+
+    def _clashes(self, other: "UserCode") -> bool:
+        return any(other.modules.get(name, ours) != ours for name, ours in self.modules.items())
 
     def _is_rival(self, name: str, ours: _Imported) -> bool:
         """Whether ``name`` has been imported from another file, or from this one before an edit."""
@@ -157,25 +176,144 @@ class UserCode:
         return list(folders)
 
     def _copy(self) -> str:
-        folder = Path(tempfile.mkdtemp(prefix="trackproof-code-")).resolve()
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        atexit.register((scratch := scratch_folder()).cleanup)
+        folder = Path(scratch.name).resolve()
         for name, module in self.modules.items():
             path = folder / module.place(name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(module.content)
         return str(folder)
 
-    def file_of(self, name: str) -> Path:
-        """Where a module lies on this machine, once the code is active."""
-        module = self.modules[name]
-        copy = Path(_imported[self.digest, self.search].folders[0], module.place(name))
-        return copy if copy.exists() else module.path
+    def import_module(self, name: str) -> ModuleType:
+        """Activate the code, and import one of its modules or an installed one."""
+        # Cached bytecode hides an edit that is made within a second and keeps the file's size.
+        cached, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+        try:
+            with IMPORTING:
+                self._activate()
+                here, fresh = Path.cwd(), [each for each in self.modules if each not in sys.modules]
+                if name.startswith(ALIAS) and name in fresh:
+                    self._run_file(name)
+                module = importlib.import_module(name)
+                if Path.cwd() != here:
+                    _imported[self.digest, self.search].folder = Path.cwd()
+                for each in filter(None, map(sys.modules.get, fresh)):
+                    _as_imported[each] = copy.deepcopy(dict(self._values(each)))
+                return module
+        finally:
+            sys.dont_write_bytecode = cached
+
+    def _run_file(self, name: str) -> None:
+        folders, source = _imported[self.digest, self.search].folders, self.modules[name]
+        carried = (Path(folder, source.place(name)) for folder in folders)
+        path = next(filter(Path.exists, carried), source.path)
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None
+        assert spec.loader is not None
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+
+    @property
+    def folder(self) -> Path | None:
+        """The folder that the code changed to as it was imported, if it did."""
+        imported = _imported.get((self.digest, self.search))
+        return imported.folder if imported else None
+
+    def assigned(self) -> dict[tuple[str, ...], Any]:
+        """The globals and class attributes that may have been set since the import, by path."""
+        ours = _imported.get((self.digest, self.search)) or _Imported([])
+        values = {}
+        for name in self.modules:
+            module = ours.modules.get(name) if self._is_rival(name, ours) else sys.modules.get(name)
+            if module is None:
+                continue
+            before = _as_imported.get(module) or _literals(self.modules[name].content)
+            for path, value in self._values(module):
+                if path not in before or not _same(before[path], value):
+                    values[name, *path] = value
+        return values
+
+    def assign(self, values: dict[tuple[str, ...], Any]) -> None:
+        """Make the modules here as ``assigned`` found them elsewhere."""
+        modules = {name: self.import_module(name) for name in {path[0]: None for path in values}}
+        for (name, *owners, attribute), value in values.items():
+            owner = functools.reduce(lambda o, a: getattr(o, a, None), owners, modules[name])
+            if owner is None or _same(old := getattr(owner, attribute, ...), value):
+                continue
+            # Default arguments and other modules may hold the same container.
+            if type(old) is type(value) and isinstance(old, list):
+                old[:] = value
+            elif type(old) is type(value) and isinstance(old, dict | set):
+                old.clear()
+                old.update(value)
+            elif isinstance(owner, type):
+                setattr(owner, attribute, value)
+            else:
+                vars(owner)[attribute] = value
+
+    def _values(self, owner: Any, *path: str) -> Iterator[tuple[tuple[str, ...], Any]]:
+        """A module's plain values, those of its objects, and functions that a script put in."""
+        for name, value in list(vars(owner).items()):
+            if name.startswith("__"):
+                continue
+            home = getattr(value if isinstance(value, type) else type(value), "__module__", "")
+            if _is_plain(value) or (
+                isinstance(value, FunctionType) and value.__module__ == "__main__"
+            ):
+                yield (*path, name), value
+            elif (
+                (home in self.modules or home in ("types", "argparse"))
+                and len(path) < _DEEPEST
+                and hasattr(value, "__dict__")
+                and not isinstance(value, type(Enum))
+            ):
+                yield from self._values(value, *path, name)
 
 
 _imported: dict[object, _Imported] = {}
 _active: _Imported | None = None
-_added: list[str] = []
+_added: dict[str, UserCode] = {}
 _contents: dict[str, bytes] = {}
+# The values of each module that we imported ourselves, as the import left them.
+_as_imported: dict[ModuleType, dict[tuple[str, ...], Any]] = {}
+
+
+def _is_plain(value: object, depth: int = 0) -> bool:
+    if type(value) in (list, tuple, set, frozenset, dict):
+        items: Any = value
+        parts = [*items, *items.values()] if isinstance(value, dict) else items
+        fits = depth < 2 * _DEEPEST and len(parts) <= _LONGEST
+        return fits and all(_is_plain(part, depth + 1) for part in parts)
+    if type(value).__module__ == "numpy" and hasattr(value, "dtype"):
+        array: Any = value
+        return bool(array.size <= _LONGEST and array.dtype != object)
+    return value is None or isinstance(value, str | bytes | int | float | Path | Enum)
+
+
+@lru_cache(maxsize=1024)
+def _literals(source: bytes) -> dict[tuple[str, ...], Any]:
+    """The globals that the source spells out, for a module that someone else imported."""
+    values: dict[tuple[str, ...], Any] = {}
+    with suppress(SyntaxError, ValueError):
+        for node in ast.parse(source).body:
+            match node:
+                case ast.Assign([ast.Name(name)], given) | ast.AnnAssign(ast.Name(name), _, given):
+                    with suppress(ValueError, TypeError):
+                        values[name,] = ast.literal_eval(given or ast.Name(name))
+    return values
+
+
+def _same(first: Any, second: Any) -> bool:
+    if not (_is_plain(first) and _is_plain(second)):
+        return first is second
+    with suppress(ValueError):
+        return type(first) is type(second) and bool(first == second)
+    # Arrays have no single truth value.
+    return pickle.dumps(first) == pickle.dumps(second)
 
 
 def installed_file(name: str) -> Path | None:
