@@ -8,6 +8,7 @@ import pytest
 from tests.formats.samples import KITTI_LABELS, assert_same, save, walkers
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
+from trackproof.core.storage import stamped
 from trackproof.formats import sidecar
 from trackproof.formats.camera_motion import read_camera_motion
 from trackproof.formats.classes import benchmark_of
@@ -143,9 +144,9 @@ def test_a_stale_side_file_with_nothing_to_lose_is_passed_over(tmp_path):
 
 def test_a_side_file_that_is_damaged_or_too_new(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(sidecar, "_VERSION", 2)
+        patch.setattr(sidecar, "stamped", lambda kind, _, content: stamped(kind, 99, content))
         [path] = write_truth(tmp_path / "scene.txt", scene()[0])
-    with pytest.raises(InputError, match=r"format version 2.* upgrade"):
+    with pytest.raises(InputError, match=r"format version 99.* upgrade"):
         read_truth(path)
     side = sidecar.sidecar_path(path)
     side.write_bytes(side.read_bytes()[:300])

@@ -47,6 +47,15 @@ def to_array(
     return array
 
 
+def as_lists(values: ArrayLike) -> Any:
+    """Nested lists for JSON, with None for NaN. ``to_array`` turns them back."""
+    array = np.asarray(values)
+    if array.dtype.kind == "f" and (unknown := np.isnan(array)).any():
+        array = array.astype(object)
+        array[unknown] = None
+    return array.tolist()
+
+
 def require_finite(name: str, values: NDArray[Any]) -> None:
     """Refuse NaN and infinity, naming the first row that holds one."""
     finite = np.isfinite(values)

@@ -21,7 +21,7 @@ CUBOID_COLUMNS = 7
 
 
 class Geometry(StrEnum):
-    """A kind of shape. The number of columns tells them apart."""
+    """A kind of shape."""
 
     BOX = "box"
     CUBOID = "cuboid"
@@ -34,6 +34,11 @@ class Geometry(StrEnum):
 
 
 _BY_COLUMNS = {geometry.columns: geometry for geometry in Geometry} | {3: Geometry.POINT}
+_MEANINGS = {
+    Geometry.BOX: "x1, y1, x2, y2",
+    Geometry.CUBOID: "x, y, z, yaw, length, width, height",
+    Geometry.POINT: "x, y or x, y, z",
+}
 
 
 def geometry_of(boxes: Floats) -> Geometry:
@@ -44,6 +49,24 @@ def geometry_of(boxes: Floats) -> Geometry:
             "7 (x, y, z, yaw, length, width, height), or 2 or 3 for points"
         )
     return geometry
+
+
+def stated_geometry(boxes: Floats, stated: Geometry | str | None) -> tuple[Floats, Geometry]:
+    """``boxes`` and their geometry, which they must fit if it is stated.
+
+    An empty list fits any geometry, and gets its columns.
+    """
+    if stated is None:
+        boxes = np.empty((0, BOX_COLUMNS)) if boxes.shape == (0, 0) else boxes
+        return boxes, geometry_of(boxes)
+    if stated not in _BY_COLUMNS.values():
+        raise InputError(f"the geometry must be box, cuboid or point, not {stated!r}")
+    geometry = Geometry(stated)
+    if _BY_COLUMNS.get(boxes.shape[-1]) is geometry:
+        return boxes, geometry
+    if len(boxes):
+        raise InputError(f"a {geometry} is {_MEANINGS[geometry]}, not {boxes.shape[-1]} numbers")
+    return np.empty((0, geometry.columns)), geometry
 
 
 def positions(boxes: Floats) -> Floats:

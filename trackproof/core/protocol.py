@@ -1,15 +1,19 @@
 """What a tracker is: a ``step`` from one frame's ``Detections`` to its ``Tracks``."""
 
 from collections.abc import Callable
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from trackproof.core.arrays import Bools, Floats, Ints, require_finite, to_array
-from trackproof.core.geometry import BOX_COLUMNS, geometry_of
+from trackproof.core.columns import INPUT_COLUMNS, TRACK_COLUMNS
+from trackproof.core.errors import InputError
+from trackproof.core.geometry import BOX_COLUMNS, Geometry, geometry_of, stated_geometry
 
 NO_ROW = -1
+
+VelocityFrame: TypeAlias = Literal["sensor", "ground"]
 
 
 class Detections:
@@ -24,9 +28,14 @@ class Detections:
         embeddings: ``(N, D)`` appearance vectors.
         warp: The ``(2, 3)`` affine map from the previous frame's pixels to this frame's.
         image: The frame itself, passed through as it is.
+        pose: The ``(4, 4)`` rigid map from the sensor's frame, which the shapes are in, to the
+            world's.
+        velocities: ``(N, 2 or 3)``, of ``geometry.positions`` in the sensor's frame, per second.
+            NaN where the detector measured none.
+        geometry: What ``boxes`` must be. It also gives an empty list its columns.
     """
 
-    __slots__ = ("boxes", "classes", "embeddings", "image", "scores", "time", "warp")
+    __slots__ = (*INPUT_COLUMNS.values(), "image")
 
     def __init__(
         self,
@@ -37,9 +46,11 @@ class Detections:
         embeddings: ArrayLike | None = None,
         warp: ArrayLike | None = None,
         image: NDArray[Any] | None = None,
+        pose: ArrayLike | None = None,
+        velocities: ArrayLike | None = None,
+        geometry: Geometry | str | None = None,
     ) -> None:
-        self.boxes: Floats = _to_boxes(boxes)
-        geometry_of(self.boxes)
+        self.boxes: Floats = stated_geometry(_to_boxes(boxes), geometry)[0]
         count = len(self.boxes)
         self.scores: Floats = (
             np.ones(count) if scores is None else to_array("scores", scores, np.float64, count)
@@ -51,15 +62,44 @@ class Detections:
         )
         self.warp: Floats | None = _optional("warp", warp, np.float64, 2, 3)
         self.image = image
-        for name in ("boxes", "scores", "embeddings", "warp"):
+        self.pose: Floats | None = _optional("pose", pose, np.float64, 4, 4)
+        self.velocities: Floats | None = _optional(
+            "velocities", velocities, np.float64, count, None
+        )
+        for name in ("boxes", "scores", "embeddings", "warp", "pose"):
             if (values := getattr(self, name)) is not None:
                 require_finite(name, values)
+
+    @property
+    def geometry(self) -> Geometry:
+        return geometry_of(self.boxes)
 
     def __len__(self) -> int:
         return len(self.boxes)
 
     def __repr__(self) -> str:
         return _describe(self, ("boxes", "scores", "classes", "time"))
+
+
+def unchecked_detections(
+    boxes: Floats,
+    scores: Floats,
+    classes: Ints | None,
+    time: float | None,
+    warp: Floats | None,
+    pose: Floats | None,
+    velocities: Floats | None,
+    embeddings: NDArray[np.float32] | None,
+) -> Detections:
+    """``Detections`` from columns that were checked before, in the order of ``INPUT_COLUMNS``.
+
+    To check them again for each frame would cost more than tracking it.
+    """
+    frame = object.__new__(Detections)
+    frame.boxes, frame.scores, frame.classes = boxes, scores, classes
+    frame.time, frame.warp, frame.pose = time, warp, pose
+    frame.velocities, frame.embeddings, frame.image = velocities, embeddings, None
+    return frame
 
 
 class Tracks:
@@ -73,13 +113,15 @@ class Tracks:
         reported: Which tracks the tracker would show to its user. Leave it out if only those
             are listed.
         velocities: ``(M, 2 or 3)``, of ``geometry.positions``: per second where the detections
-            have time stamps, else per frame.
+            have time stamps, else per frame. A cuboid's may be ``x, z`` alone.
         accelerations: Like ``velocities``.
         covariances: ``(M, K, K)`` over position, then velocity, then acceleration, as far as
             the tracker estimates them.
+        classes: ``(M,)`` integers. If left out, results get each track's latest detection's.
+        scores: ``(M,)``; likewise.
     """
 
-    __slots__ = ("accelerations", "boxes", "covariances", "ids", "reported", "rows", "velocities")
+    __slots__ = (*TRACK_COLUMNS, "rows", "reported")
 
     def __init__(
         self,
@@ -90,6 +132,8 @@ class Tracks:
         velocities: ArrayLike | None = None,
         accelerations: ArrayLike | None = None,
         covariances: ArrayLike | None = None,
+        classes: ArrayLike | None = None,
+        scores: ArrayLike | None = None,
     ) -> None:
         self.boxes: Floats = _to_boxes(boxes)
         count = len(self.boxes)
@@ -105,19 +149,23 @@ class Tracks:
         self.covariances: Floats | None = _optional(
             "covariances", covariances, np.float64, count, None, None
         )
+        self.classes: Ints | None = _optional("classes", classes, np.int64, count)
+        self.scores: Floats | None = _optional("scores", scores, np.float64, count)
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __repr__(self) -> str:
-        return _describe(self, ("ids", "boxes", "rows", "reported", "velocities"))
+        return _describe(
+            self, ("ids", "boxes", "rows", "reported", "velocities", "classes", "scores")
+        )
 
 
 class Tracker(Protocol):
     """Anything with this ``step``; it need inherit from nothing.
 
     It may also have a ``geometry`` attribute (``"box"``, the default, ``"cuboid"`` or
-    ``"point"``) and a ``reset()`` method.
+    ``"point"``), a ``velocity_frame`` (see ``velocity_frame_of``) and ``reset()``.
     """
 
     def step(self, detections: Detections, /) -> Tracks:
@@ -126,6 +174,18 @@ class Tracker(Protocol):
 
 
 TrackerFactory: TypeAlias = Callable[[], Tracker]
+
+
+def velocity_frame_of(tracker: object) -> VelocityFrame:
+    """What a tracker's velocities and accelerations are relative to.
+
+    That is ``"sensor"`` unless it declares ``"ground"``. Either way, they are given along the
+    sensor's axes.
+    """
+    frame: VelocityFrame = getattr(tracker, "velocity_frame", "sensor")
+    if frame not in ("sensor", "ground"):
+        raise InputError(f'velocity_frame must be "sensor" or "ground", not {frame!r}')
+    return frame
 
 
 def _to_boxes(values: ArrayLike) -> Floats:

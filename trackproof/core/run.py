@@ -43,19 +43,19 @@ class Run:
     def results(self) -> Sequence:
         """The reported tracks: what a results file holds and metrics score.
 
-        Each has the score, class and extras of the latest detection that its track took. Until it
-        takes one, it has those of the weakest detection of the commonest class.
+        Each has the extras of the latest detection that its track took, and its score and class
+        unless the tracker gave its own. Until it takes one, it has those of the weakest detection
+        of the commonest class.
         """
         source = self._latest_rows()[self.reported]
         if len(self.detections) == 0:
             return self.tracks.select(self.reported)
         if (unborn := source == NO_ROW).any():
             source[unborn] = self._weakest_row()
-        scores, classes = self.detections.scores, self.detections.classes
+        unstated = (name for name in ("scores", "classes") if getattr(self.tracks, name) is None)
         return self.tracks.select(
             self.reported,
-            scores=None if scores is None else scores[source],
-            classes=None if classes is None else classes[source],
+            **{name: values[source] for name, values in self.detections.columns(unstated).items()},
             class_names=self.detections.class_names,
             extras={name: values[source] for name, values in self.detections.extras.items()},
         )

@@ -1,38 +1,23 @@
 """Truth, detections or tracks over many frames, as flat columns."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import InitVar, dataclass, field
 from functools import cached_property
 from itertools import pairwise, repeat
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from trackproof.core.arrays import Bools, Floats, Ints, require_finite, to_array
+from trackproof.core.columns import COLUMNS, FRAME_COLUMNS, INPUT_COLUMNS, ROW_COLUMNS
 from trackproof.core.errors import InputError
-from trackproof.core.geometry import Geometry, geometry_of
-from trackproof.core.protocol import Detections
+from trackproof.core.geometry import Geometry, stated_geometry
+from trackproof.core.protocol import Detections, VelocityFrame, unchecked_detections
 
 CLUTTER = -1
 MAX_STEPS = 10_000_000
-
-# The type of each column with a value for every row, and the number of its further axes.
-_ROW_COLUMNS: dict[str, tuple[type, int]] = {
-    "frames": (np.int64, 0),
-    "ids": (np.int64, 0),
-    "boxes": (np.float64, 1),
-    "scores": (np.float64, 0),
-    "classes": (np.int64, 0),
-    "ignored": (np.bool_, 0),
-    "visibility": (np.float64, 0),
-    "duplicate_of": (np.int64, 0),
-    "velocities": (np.float64, 1),
-    "accelerations": (np.float64, 1),
-    "covariances": (np.float64, 2),
-    "embeddings": (np.float32, 1),
-}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -46,6 +31,8 @@ class Sequence:
         ids: An object's identity in truth and in identified detections (``CLUTTER`` for none),
             or a track's ID in results.
         boxes: Shapes, as in ``trackproof.core.geometry``.
+        geometry: The kind of shape. If it is stated, ``boxes`` must fit it; if not, it is the one
+            that they fit.
         first_frame: The number of the first frame: 1 in MOTChallenge, 0 in KITTI.
         length: The number of frames, empty ones included. Build with ``length=0`` to have it
             reach to the last row.
@@ -57,6 +44,8 @@ class Sequence:
         times: A time stamp in seconds for each frame, where steps are not all
             ``1 / frame_rate``.
         warps: For each frame, the affine map from the previous frame's pixels to its own.
+        poses: For each frame, the rigid ``(4, 4)`` map from the sensor's frame to the world's.
+        velocity_frame: What velocities and accelerations are relative to.
         image_size: Width and height in pixels.
         class_names: The name of each number in ``classes``, where the source has names.
         id_names: The original of each number in ``ids``, where the source's are text.
@@ -67,6 +56,7 @@ class Sequence:
     frames: Ints
     ids: Ints
     boxes: Floats
+    geometry: Geometry = field(default=cast(Geometry, None))
     name: str = ""
     first_frame: int = 1
     length: int = 0
@@ -83,6 +73,8 @@ class Sequence:
     frame_rate: float | None = None
     times: Floats | None = None
     warps: Floats | None = None
+    poses: Floats | None = None
+    velocity_frame: VelocityFrame = "sensor"
     image_size: tuple[int, int] | None = None
     class_names: Mapping[int, str] = field(default_factory=dict)
     id_names: Mapping[int, str] = field(default_factory=dict)
@@ -92,30 +84,30 @@ class Sequence:
         frames = to_array("frames", self.frames, np.int64, None, reuse=True)
         order = np.argsort(frames, kind="stable") if (frames[1:] < frames[:-1]).any() else None
 
-        def row_column(name: str, values: ArrayLike, dtype: Any, axes: int) -> NDArray[Any]:
+        def row_column(name: str, values: ArrayLike, dtype: Any, *shape: int | None) -> Any:
             # Sorting makes a copy anyway.
             reuse = adopt or order is not None
-            column = to_array(name, values, dtype, len(frames), *[None] * axes, reuse=reuse)
-            return _frozen(column if order is None else column.take(order, axis=0))
+            column = to_array(name, values, dtype, len(frames), *shape, reuse=reuse)
+            return column if order is None else column.take(order, axis=0)
 
-        checked: dict[str, Any] = {
-            name: row_column(name, values, *kind)
-            for name, kind in _ROW_COLUMNS.items()
-            if (values := getattr(self, name)) is not None
-        }
+        length = self._length_for(frames if order is None else frames[order[[0, -1]]])
+        checked: dict[str, Any] = {"first_frame": int(self.first_frame), "length": length}
+        for column in COLUMNS:
+            if (values := getattr(self, name := column.name)) is None:
+                continue
+            if column.per_frame:
+                values = to_array(name, values, column.dtype, length, *column.shape)
+            else:
+                values = row_column(name, values, column.dtype, *column.shape)
+            if name == "boxes":
+                values, checked["geometry"] = stated_geometry(values, self.geometry)
+            if column.finite:
+                require_finite(name, values)
+            checked[name] = _frozen(values)
         checked["extras"] = {
-            name: row_column(name, values, values.dtype, values.ndim - 1)
+            name: _frozen(row_column(name, values, values.dtype, *values.shape[1:]))
             for name, values in self.extras.items()
         }
-        checked["first_frame"] = int(self.first_frame)
-        length = checked["length"] = self._length_for(checked["frames"])
-        for name, shape in (("times", ()), ("warps", (2, 3))):
-            if (values := getattr(self, name)) is not None:
-                checked[name] = _frozen(to_array(name, values, np.float64, length, *shape))
-        geometry_of(checked["boxes"])
-        for name in ("boxes", "scores", "embeddings", "times", "warps"):
-            if name in checked:
-                require_finite(name, checked[name])
         vars(self).update(checked)
 
     def _length_for(self, frames: Ints) -> int:
@@ -141,10 +133,6 @@ class Sequence:
         fields = {each.name: getattr(self, each.name) for each in dataclasses.fields(self)}
         return _rebuild, (fields,)
 
-    @property
-    def geometry(self) -> Geometry:
-        return geometry_of(self.boxes)
-
     @cached_property
     def offsets(self) -> Ints:
         """Frame ``first_frame + k`` has the rows ``offsets[k]:offsets[k + 1]``."""
@@ -163,8 +151,19 @@ class Sequence:
             return np.arange(len(self.offsets) - 1) / self.frame_rate
         return self.times
 
+    def columns(self, names: Iterable[str] = ROW_COLUMNS + FRAME_COLUMNS) -> dict[str, Any]:
+        """Those of the named columns that it has."""
+        return {name: values for name in names if (values := getattr(self, name)) is not None}
+
+    def frame_columns(self, steps: Bools | Ints | slice = slice(None)) -> dict[str, Any]:
+        """Every column with a value for each frame, at these steps; None where it has none."""
+        present = {name: values[steps] for name, values in self.columns(FRAME_COLUMNS).items()}
+        return dict.fromkeys(FRAME_COLUMNS) | present
+
     def replace(self, **changes: Any) -> Self:
-        """A copy with some fields changed."""
+        """A copy with some fields changed. New ``boxes`` may be of another geometry."""
+        if "boxes" in changes and np.shape(changes["boxes"]) != (0,):
+            changes.setdefault("geometry", None)
         return dataclasses.replace(self, **changes)
 
     def select(self, rows: Bools | Ints | slice, **changes: Any) -> Self:
@@ -172,11 +171,8 @@ class Sequence:
 
         ``changes`` are as for ``replace``, and apply to the selected rows.
         """
-        columns = {
-            name: values[rows]
-            for name in _ROW_COLUMNS.keys() - changes.keys()
-            if (values := getattr(self, name)) is not None
-        }
+        kept = self.columns(name for name in ROW_COLUMNS if name not in changes)
+        columns = {name: values[rows] for name, values in kept.items()}
         extras = {name: values[rows] for name, values in self.extras.items()}
         return self.replace(**{"extras": extras, **columns, **changes})
 
@@ -188,33 +184,27 @@ class Sequence:
             slice(*np.searchsorted(self.frames, [start, stop])),
             first_frame=start,
             length=steps.stop - steps.start,
-            times=None if self.times is None else self.times[steps],
-            warps=None if self.warps is None else self.warps[steps],
+            **self.frame_columns(steps),
         )
 
     def steps(self) -> Iterator[Detections]:
         """Every frame as a tracker sees it: without IDs, in arrays that it is free to change."""
-        boxes = self.boxes.copy()
-        scores = np.ones(len(self)) if self.scores is None else self.scores.copy()
-        classes = None if self.classes is None else self.classes.copy()
-        embeddings = None if self.embeddings is None else self.embeddings.copy()
-        stamps = self.time_stamps
-        for (start, stop), time, warp in zip(
-            pairwise(self.offsets.tolist()),
-            repeat(None) if stamps is None else stamps.tolist(),
-            repeat(None) if self.warps is None else self.warps.copy(),
-            strict=False,
-        ):
-            # The columns were checked once; doing so for each frame costs more than tracking it.
-            frame = Detections.__new__(Detections)
-            frame.boxes = boxes[start:stop]
-            frame.scores = scores[start:stop]
-            frame.classes = None if classes is None else classes[start:stop]
-            frame.embeddings = None if embeddings is None else embeddings[start:stop]
-            frame.time = time
-            frame.warp = warp
-            frame.image = None
-            yield frame
+        offsets, stamps = self.offsets.tolist(), self.time_stamps
+        given = {name: values.copy() for name, values in self.columns(INPUT_COLUMNS).items()}
+        if self.scores is None:
+            given["scores"] = np.ones(len(self))
+        if stamps is not None:
+            given["times"] = stamps.tolist()
+
+        def by_frame(name: str) -> Iterable[Any]:
+            if name not in given:
+                return repeat(None)
+            values: NDArray[Any] = given[name]
+            if name in FRAME_COLUMNS:
+                return values
+            return (values[start:stop] for start, stop in pairwise(offsets))
+
+        yield from map(unchecked_detections, *map(by_frame, INPUT_COLUMNS))
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:

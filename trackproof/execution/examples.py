@@ -124,7 +124,8 @@ def digest(truth: Sequence, detections: Sequence) -> str:
     for rows in (truth, detections):
         for exact in (np.array([rows.length]), rows.frames, rows.ids):
             hashed.update(exact.astype("<i8", copy=False).tobytes())
-        columns += [rows.boxes, rows.scores, rows.time_stamps, rows.warps]
+        columns += [rows.boxes, rows.scores, rows.time_stamps, rows.warps, rows.poses]
+    columns.append(None if detections.velocities is None else np.nan_to_num(detections.velocities))
     for values in columns:
         if values is not None:
             hashed.update(np.floor(values * 256 + 1 / math.pi).astype("<f8", copy=False).tobytes())

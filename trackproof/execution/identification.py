@@ -6,6 +6,7 @@ import numpy as np
 
 from trackproof.core.arrays import Bools, Ints
 from trackproof.core.assignment import UNASSIGNED
+from trackproof.core.columns import FRAME_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import CLUTTER, Sequence
@@ -59,8 +60,8 @@ def read_marked(
     marked = []
     for whole, found in pairs:
         whole = of_one_class(whole, class_name)
-        if whole.warps is None and found.warps is not None:
-            whole = whole.replace(warps=found.warps)
+        if lacking := found.columns(FRAME_COLUMNS).keys() - whole.columns().keys() - {"times"}:
+            whole = whole.replace(**found.columns(lacking))
         wanted = geometry or (found if len(found) else whole).geometry
         marked.append((in_geometry(whole, wanted), in_geometry(found, wanted)))
     return marked
@@ -133,10 +134,10 @@ def _framing(truth: Sequence, detections: Sequence) -> dict[str, object]:
         "frame_rate": detections.frame_rate or truth.frame_rate,
         "image_size": detections.image_size or truth.image_size,
     }
-    if detections.times is None and detections.warps is None:
+    if not detections.columns(FRAME_COLUMNS):
         first = min(truth.first_frame, detections.first_frame)
         stop = max(each.first_frame + each.length for each in (truth, detections))
         framing |= {"first_frame": first, "length": stop - first}
         if stop - first == truth.length:
-            framing |= {"times": truth.times, "warps": truth.warps}
+            framing |= truth.frame_columns()
     return framing

@@ -7,10 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trackproof.core.arrays import Ints
+from trackproof.core.columns import TRACK_COLUMNS
 from trackproof.core.errors import InputError, TrackerError
 from trackproof.core.geometry import X1, X2, Y1, Y2, Geometry
 from trackproof.core.loading import described
-from trackproof.core.protocol import NO_ROW, Detections, Tracker, Tracks
+from trackproof.core.protocol import (
+    NO_ROW,
+    Detections,
+    Tracker,
+    Tracks,
+    VelocityFrame,
+    velocity_frame_of,
+)
 from trackproof.core.run import Run, View
 from trackproof.core.sequence import Sequence
 from trackproof.trackers.inference import infer_rows
@@ -45,7 +53,7 @@ def track(tracker: Tracker, detections: Sequence, steps: Iterable[Detections] | 
             raise _failure(detections, len(outputs), cause)
         # Sparse frame numbers give millions of empty frames, which need no object each.
         outputs.append(output if len(output.ids) else _NO_TRACKS)
-    run = collect(detections, outputs)
+    run = collect(detections, outputs, velocity_frame_of(tracker))
     _require_corners(run.tracks)
     return run
 
@@ -57,7 +65,9 @@ def wanted_geometry(tracker: Tracker) -> Geometry | None:
     return Geometry(getattr(tracker, "geometry", Geometry.BOX))
 
 
-def collect(detections: Sequence, outputs: list[Tracks]) -> Run:
+def collect(
+    detections: Sequence, outputs: list[Tracks], velocity_frame: VelocityFrame = "sensor"
+) -> Run:
     """Join a tracker's output for each frame of ``detections`` into a run."""
     counts = [len(output.ids) for output in outputs]
     steps = np.repeat(np.arange(len(outputs)), counts)
@@ -77,23 +87,23 @@ def collect(detections: Sequence, outputs: list[Tracks]) -> Run:
             raise _failure(detections, steps[np.argwhere(~finite)[0, 0]], f"{name} are not finite")
         return column
 
-    ids, boxes, rows, reported = map(joined, ("ids", "boxes", "rows", "reported"))
+    columns: dict[str, Any] = {name: joined(name) for name in TRACK_COLUMNS}
+    ids, boxes = columns["ids"], columns["boxes"]
+    rows, reported = joined("rows"), joined("reported")
     if ids is None or boxes is None or boxes.shape[1] != detections.boxes.shape[1]:
         raise TrackerError(f"the tracker must return {detections.geometry} shapes, as it is given")
     _require_unique(detections, steps, ids)
     tracks = Sequence(
         frames=steps + detections.first_frame,
-        ids=ids,
-        boxes=boxes,
+        geometry=detections.geometry,
         name=detections.name,
         first_frame=detections.first_frame,
         length=detections.length,
         frame_rate=detections.frame_rate,
-        times=detections.times,
         image_size=detections.image_size,
-        velocities=joined("velocities"),
-        accelerations=joined("accelerations"),
-        covariances=joined("covariances"),
+        velocity_frame=velocity_frame,
+        **columns,
+        **detections.frame_columns(),
     )
     if rows is None:
         view, rows = View.INFERRED, infer_rows(tracks, detections)

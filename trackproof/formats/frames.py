@@ -3,6 +3,7 @@
 import numpy as np
 
 from trackproof.core.arrays import Ints
+from trackproof.core.columns import WITHOUT_FRAME_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import positions, sizes
 from trackproof.core.sequence import Sequence
@@ -33,7 +34,7 @@ def reaching(truth: Sequence, lowest: int, highest: int) -> Sequence:
     stop = max(truth.first_frame + truth.length, highest + 1)
     if (truth.first_frame, truth.length) == (start, stop - start):
         return truth
-    return truth.replace(first_frame=start, length=stop - start, times=None, warps=None)
+    return truth.replace(first_frame=start, length=stop - start, **WITHOUT_FRAME_COLUMNS)
 
 
 def refuse_other_numbering(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from trackproof.core.columns import FRAME_COLUMNS, WITHOUT_FRAME_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, positions
 from trackproof.core.sequence import Sequence
@@ -153,8 +154,10 @@ def _align(annotated: Loaded, given: Loaded, role: Role, offset: int | None) -> 
         length=truth.length,
         frame_rate=truth.frame_rate or other.frame_rate,
         image_size=truth.image_size or other.image_size,
-        times=other.times if same_frames and other.times is not None else truth.times,
-        warps=other.warps if same_frames else None,
+        **(
+            dict(WITHOUT_FRAME_COLUMNS, times=truth.times)
+            | other.columns(FRAME_COLUMNS if same_frames else ())
+        ),
         **with_class_numbers_of(truth, other),
     )
 

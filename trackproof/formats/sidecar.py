@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from trackproof.core.columns import COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.core.storage import stamped, unstamped
@@ -19,17 +20,9 @@ from trackproof.formats.files import ZIP_DAMAGE
 from trackproof.formats.format import Role
 
 SUFFIX = ".npz"
-_KIND, _VERSION = "side-file", 1
+_KIND, _VERSION = "side-file", max(column.since for column in COLUMNS)
 # Results change if these are lost, so a side file with any of them is never passed over.
-_ESSENTIAL = (
-    "times",
-    "warps",
-    "velocities",
-    "accelerations",
-    "covariances",
-    "embeddings",
-    "duplicate_of",
-)
+_ESSENTIAL = tuple(column.name for column in COLUMNS if not column.in_text)
 _LABELS = ("classes", "ignored", "visibility")
 _EXTRA = "extra."
 _DAMAGE = (*ZIP_DAMAGE, KeyError, TypeError, MemoryError)
@@ -57,7 +50,11 @@ def sidecar_path(path: Path) -> Path:
 
 def write_sidecar(path: Path, text: bytes, sequence: Sequence, role: Role) -> None:
     """Write to ``path`` the side file of ``text``, whose rows are in the sequence's order."""
-    names, arrays = list(_ESSENTIAL), dict[str, NDArray[Any]]()
+    # The oldest version that holds it all, so that older releases read what they can.
+    version = max(each.since for each in COLUMNS if getattr(sequence, each.name) is not None)
+    version = version if sequence.velocity_frame == "sensor" else max(version, 2)
+    names = [each.name for each in COLUMNS if not each.in_text and each.since <= version]
+    arrays = dict[str, NDArray[Any]]()
     content: dict[str, Any] = {
         "role": role,
         "sha256": _digest(text),
@@ -68,14 +65,16 @@ def write_sidecar(path: Path, text: bytes, sequence: Sequence, role: Role) -> No
         "columns": sequence.boxes.shape[1],
         "id_names": {int(number): name for number, name in sequence.id_names.items()},
     }
+    if version > 1:
+        content["velocity_frame"] = sequence.velocity_frame
     # KITTI's own files have a column for each label, and the text must decide the score.
     if IMAGE_BOXES not in sequence.extras:
         names += _LABELS
         arrays = {_EXTRA + name: values for name, values in sequence.extras.items()}
         content["class_names"] = {int(n): name for n, name in sequence.class_names.items()}
-    arrays |= {name: values for name in names if (values := getattr(sequence, name)) is not None}
+    arrays |= sequence.columns(names)
     content["absent"] = [name for name in (*names, "scores") if getattr(sequence, name) is None]
-    header = json.dumps(stamped(_KIND, _VERSION, content)).encode()
+    header = json.dumps(stamped(_KIND, version, content)).encode()
     arrays["header"] = np.frombuffer(header, np.uint8)
     with zipfile.ZipFile(path, "w") as archive:
         for name, values in arrays.items():
@@ -103,6 +102,7 @@ def read_sidecar(origin: str, content: bytes) -> Sidecar:
 def _fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, Any]:
     fields = {name: header[name] for name in ("first_frame", "length", "frame_rate", "columns")}
     fields["image_size"] = header["image_size"] and tuple(header["image_size"])
+    fields["velocity_frame"] = header.get("velocity_frame", "sensor")
     for key in {"id_names", "class_names"} & header.keys():
         fields[key] = {int(number): name for number, name in header[key].items()}
     fields |= {name: None for name in (*_ESSENTIAL, *_LABELS, "scores") if name in header["absent"]}

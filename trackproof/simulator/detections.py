@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trackproof.core.arrays import Bools, Floats, Ints
+from trackproof.core.columns import ROW_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.loading import load
@@ -15,7 +16,6 @@ from trackproof.simulator.appearance import blurred
 from trackproof.simulator.clutter import Rows, draw_clutter, scores_at
 from trackproof.simulator.events import apply_events
 from trackproof.simulator.faults import CustomFault, Faults, Noise, Scores
-from trackproof.simulator.ordering import ascending
 from trackproof.simulator.randomness import hold, stream, unlucky
 from trackproof.simulator.shapes import Shapes
 from trackproof.simulator.subjects import Subjects, considered
@@ -196,7 +196,7 @@ def _shuffled(truth: Sequence, drawn: Rows, kept: Bools, seed: int) -> Ints:
     places = stream(seed, "order").random(len(kept))
     places += drawn.frames - truth.first_frame
     rows = np.flatnonzero(kept)
-    return rows[ascending(places[rows])]
+    return rows[np.argsort(places[rows], kind="stable")]
 
 
 def _assemble(
@@ -217,18 +217,18 @@ def _assemble(
     duplicate_of[len(truth) : real_count] = ids[len(truth) : real_count]
     ids[len(truth) :] = CLUTTER
     sources = drawn.sources[rows]
-    return truth.replace(
-        adopt=True,
-        frames=drawn.frames[rows],
-        ids=ids[rows],
-        duplicate_of=duplicate_of[rows],
-        boxes=drawn.boxes.take(rows, axis=0),
-        scores=drawn.scores[rows],
-        embeddings=embeddings,
-        classes=None if truth.classes is None else _inherit(truth.classes, sources),
-        extras={name: _inherit(values, sources) for name, values in truth.extras.items()},
-        **dict.fromkeys(("ignored", "visibility", "velocities", "accelerations", "covariances")),
-    )
+    detected = {
+        "frames": drawn.frames[rows],
+        "ids": ids[rows],
+        "duplicate_of": duplicate_of[rows],
+        "boxes": drawn.boxes.take(rows, axis=0),
+        "scores": drawn.scores[rows],
+        "embeddings": embeddings,
+        "classes": None if truth.classes is None else _inherit(truth.classes, sources),
+    }
+    extras = {name: _inherit(values, sources) for name, values in truth.extras.items()}
+    # The truth's other columns are what a detector cannot know.
+    return truth.replace(adopt=True, extras=extras, **(dict.fromkeys(ROW_COLUMNS) | detected))
 
 
 def _inherit(column: NDArray[Any], sources: Ints) -> NDArray[Any]:

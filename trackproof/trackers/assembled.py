@@ -151,6 +151,7 @@ class AssembledTracker:
         tracks.rows = self._rows[start:stop]
         tracks.reported = self._reported[start:stop]
         tracks.velocities = tracks.accelerations = tracks.covariances = None
+        tracks.classes = tracks.scores = None
         return tracks
 
     def _wrong_geometry(self, boxes: Floats) -> InputError:

@@ -20,6 +20,7 @@ from trackproof.benchmarks.edge.onnx_yolo import input_shape
 from trackproof.benchmarks.edge.results import EdgeStudy, Measurement
 from trackproof.benchmarks.edge.timing import WARM_UP, Job, time_runtime
 from trackproof.core.arrays import Floats
+from trackproof.core.columns import WITHOUT_FRAME_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.execution.isolation import Lost
@@ -139,4 +140,4 @@ def _pairs(annotations: list[Sequence], sample: Sample, tables: list[Floats]) ->
             first_frame=first,
             length=span["length"],
         )
-        yield truth.select(np.isin(truth.frames, frames), times=None, warps=None, **span), found
+        yield truth.select(np.isin(truth.frames, frames), **WITHOUT_FRAME_COLUMNS, **span), found

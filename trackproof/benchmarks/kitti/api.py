@@ -21,6 +21,7 @@ from trackproof.benchmarks.kitti.results import (
 )
 from trackproof.clavia.classification import classify
 from trackproof.clavia.counts import ClaviaCounts
+from trackproof.core.columns import WITHOUT_FRAME_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.run import Run
@@ -237,7 +238,7 @@ def _on_detections(trial: Trial, truth: list[Sequence], detections: list[Sequenc
 
 def with_phantom_frame(detections: Sequence) -> Sequence:
     """Add the empty last frame that the published runs have: they read a count as an index."""
-    return detections.replace(length=detections.length + 1, times=None, warps=None)
+    return detections.replace(length=detections.length + 1, **WITHOUT_FRAME_COLUMNS)
 
 
 def published_clear(pairs: list[tuple[Sequence, Sequence]], category: str) -> KittiClear:

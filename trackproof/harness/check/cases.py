@@ -9,7 +9,10 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from pydantic import ConfigDict
 
+from trackproof.core.arrays import as_lists
+from trackproof.core.columns import COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.protocol import NO_ROW
 from trackproof.core.run import Run, View
@@ -19,7 +22,6 @@ from trackproof.core.storage import read_json, write_json
 from trackproof.harness.invariants.wording import object_name
 
 _KIND, _VERSION = "case", 1
-_ARRAYS = ("frames", "ids", "boxes", "scores", "classes", "embeddings", "warps")
 MAX_FRAMES = 1_000_000
 
 
@@ -67,7 +69,7 @@ class Case:
         runs = {
             label: {
                 "detections": _stored(run.detections),
-                "tracks": _stored(run.tracks.replace(boxes=run.tracks.boxes.round(3), times=None)),
+                "tracks": _stored(_as_drawn(run.tracks)),
                 "rows": run.rows.tolist(),
                 "reported": run.reported.tolist(),
                 "view": run.view.value,
@@ -99,32 +101,41 @@ def named(scene: Sequence) -> Sequence:
     return scene.replace(id_names={i: object_name(i) for i in np.unique(scene.ids).tolist()})
 
 
+def _as_drawn(tracks: Sequence) -> Sequence:
+    """A case keeps its runs only to show them: a replay makes them again from the scene."""
+    kept = {"frames": tracks.frames, "ids": tracks.ids, "classes": tracks.classes}
+    return tracks.replace(
+        **(dict.fromkeys(tracks.columns()) | kept | {"boxes": tracks.boxes.round(3)})
+    )
+
+
 def _stored(scene: Sequence) -> dict[str, Any]:
-    arrays = {name: getattr(scene, name) for name in _ARRAYS} | {"times": scene.time_stamps}
+    arrays = scene.columns() | {"times": scene.time_stamps}
     return {
         "first_frame": scene.first_frame,
         "length": scene.length,
         "columns": scene.boxes.shape[1],
-        **{name: values.tolist() for name, values in arrays.items() if values is not None},
+        **{name: as_lists(values) for name, values in arrays.items() if values is not None},
     }
 
 
 class _Scene(Settings):
+    """The other keys are the columns of a ``Sequence``, which checks them."""
+
+    model_config = ConfigDict(extra="allow")
+
     first_frame: int
     length: int
     columns: int
     frames: list[int]
     ids: list[int]
     boxes: list[list[float]]
-    scores: list[float] | None = None
-    classes: list[int] | None = None
-    embeddings: list[list[float]] | None = None
-    times: list[float] | None = None
-    warps: list[list[list[float]]] | None = None
 
     def restored(self) -> Sequence:
         if not 0 <= self.length <= MAX_FRAMES:
             raise InputError(f"a scene has from 0 to {MAX_FRAMES:,} frames, not {self.length:,}")
+        if unknown := set(self.model_extra or ()) - {column.name for column in COLUMNS}:
+            raise InputError(f"a scene has no column {min(unknown)!r}")
         columns = {name: values for name, values in self if name not in ("columns", "boxes")}
         return Sequence(**columns, boxes=np.reshape(self.boxes, (len(self.boxes), self.columns)))
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
+from trackproof.core.columns import INPUT_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, X, Y, Z, boxes_around, positions, sizes
 from trackproof.core.sequence import Sequence
@@ -23,14 +24,10 @@ def as_scene(recording: Sequence) -> Sequence:
     return Sequence(
         frames=recording.frames,
         ids=_chained(recording),
-        boxes=recording.boxes,
+        geometry=recording.geometry,
         first_frame=recording.first_frame,
         length=recording.length,
-        scores=recording.scores,
-        classes=recording.classes,
-        embeddings=recording.embeddings,
-        times=recording.time_stamps,
-        warps=recording.warps,
+        **(recording.columns(INPUT_COLUMNS) | {"times": recording.time_stamps}),
     )
 
 

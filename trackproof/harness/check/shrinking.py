@@ -11,13 +11,15 @@ from contextlib import suppress
 import numpy as np
 
 from trackproof.core.arrays import Bools, Floats
-from trackproof.core.geometry import LENGTH, YAW, Geometry, boxes_around, positions
+from trackproof.core.columns import INPUT_COLUMNS
+from trackproof.core.geometry import LENGTH, YAW, Geometry, boxes_around, geometry_of, positions
 from trackproof.core.sequence import Sequence
 from trackproof.harness.check.cases import Case
 from trackproof.harness.strategies.world import World
 
 _MOST_ROUNDS = 4
 # Beyond these, the scene is not going to be readable, and simpler values would only cost time.
+_EXTRA_INPUTS = sorted(INPUT_COLUMNS.keys() - {"boxes", "scores", "classes", "times"})
 _FEW_OBJECTS, _FEW_ROWS = 6, 80
 
 
@@ -92,7 +94,7 @@ class _Shrinker:
     def _simplifications(self) -> Iterator[Sequence]:
         """Each is made from the best scene at the time."""
         world = self.world
-        for name in ("embeddings", "warps", "classes", "times"):
+        for name in (*_EXTRA_INPUTS, "classes", "times"):
             yield self.scene.replace(**{name: None})
         if self.scene.times is not None:
             yield self.scene.replace(times=np.arange(self.scene.length) * world.step_time)
@@ -130,7 +132,7 @@ def _still_at_last(boxes: Floats) -> Floats:
 
 
 def _facing_right(boxes: Floats) -> Floats:
-    if boxes.shape[1] > LENGTH:
+    if geometry_of(boxes) is Geometry.CUBOID:
         boxes[:, YAW] = 0.0
     return boxes
 
@@ -151,12 +153,9 @@ def _with_steps(scene: Sequence, kept: Bools) -> Sequence:
         rows,
         frames=(np.cumsum(kept) - 1)[steps[rows]] + scene.first_frame,
         length=int(kept.sum()),
-        times=times,
-        warps=None if scene.warps is None else scene.warps[kept],
+        **(scene.frame_columns(kept) | {"times": times}),
     )
 
 
 def _key(scene: Sequence) -> int:
-    names = ("frames", "ids", "boxes", "scores", "classes", "embeddings", "times", "warps")
-    columns = (getattr(scene, name) for name in names)
-    return hash((scene.length, *(None if each is None else each.tobytes() for each in columns)))
+    return hash((scene.length, *((name, each.tobytes()) for name, each in scene.columns().items())))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trackproof.core.arrays import Floats
+from trackproof.core.columns import COLUMNS
 from trackproof.core.errors import TrackerError
 from trackproof.core.geometry import positions
 from trackproof.core.protocol import NO_ROW, Detections, Tracks
@@ -22,7 +23,7 @@ from trackproof.harness.strategies import boundaries, scenes
 from trackproof.harness.strategies.world import World
 from trackproof.trackers.adapters.base import Adapter
 
-_NUMBERS = ("boxes", "velocities", "accelerations", "covariances")
+_NUMBERS = [each.name for each in COLUMNS if each.in_tracks and each.dtype is np.float64]
 _NO_ROWS = "the tracker does not say which rows its tracks took"
 _SPREAD_OUT: dict[Source, int] = {
     scenes.relays: 24,

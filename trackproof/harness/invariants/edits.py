@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
-from trackproof.core.geometry import CUBOID_COLUMNS, YAW, Geometry
+from trackproof.core.columns import ROW_COLUMNS
+from trackproof.core.geometry import YAW, Geometry
 from trackproof.core.sequence import Sequence
 from trackproof.harness.invariants.base import NotApplicable
 from trackproof.harness.strategies.scripts import Script, ScriptedObject, embeddings_of, lone
@@ -21,7 +22,7 @@ def jitters(scene: Sequence, world: World) -> Iterator[Sequence]:
     for seed, share in enumerate(_NUDGES):
         noise = np.random.default_rng(seed).uniform
         reach = np.repeat(world.lengths(scene.boxes)[:, None], scene.boxes.shape[1], axis=1)
-        if reach.shape[1] == CUBOID_COLUMNS:
+        if scene.geometry is Geometry.CUBOID:
             reach[:, YAW] = 1.0
         boxes = scene.boxes + np.minimum(share * reach, world.top_speed / 20) * noise(
             -1, 1, reach.shape
@@ -54,8 +55,7 @@ def restaged(scene: Sequence, world: World, *pattern: int) -> Sequence:
         np.zeros(len(staged), np.int64),
         frames=staged.frames + scene.first_frame - 1,
         length=staged.length,
-        times=times,
-        warps=None if scene.warps is None else scene.warps[np.zeros(staged.length, int)],
+        **(scene.frame_columns(np.zeros(staged.length, int)) | {"times": times}),
     )
 
 
@@ -76,13 +76,13 @@ def with_bystanders(scene: Sequence, world: World, steps: Ints, places: list[Pla
     if scene.embeddings is not None:
         width = scene.embeddings.shape[1]
         columns["embeddings"] = np.array([np.resize(row, width) for row in embeddings_of(ids)])
-    return scene.replace(
-        **{
-            name: np.concatenate([own, values])
-            for name, values in columns.items()
-            if (own := getattr(scene, name)) is not None
-        }
-    )
+    joined = {}
+    for name, own in scene.columns(ROW_COLUMNS).items():
+        # A bystander stands still, so whatever else is known of it is 0.
+        values = columns.get(name)
+        values = np.zeros((len(steps), *own.shape[1:]), own.dtype) if values is None else values
+        joined[name] = np.concatenate([own, values])
+    return scene.replace(**joined)
 
 
 def with_company(scene: Sequence, world: World) -> Sequence:

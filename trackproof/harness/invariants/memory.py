@@ -145,8 +145,7 @@ def _procession(world: World, places: Sequence, starts: Ints, lasts: int, end: i
         frames=1 + starts[ids] + np.tile(np.arange(lasts), len(starts)),
         embeddings=None if places.embeddings is None else embeddings_of(ids),
         length=end,
-        times=blank.times,
-        warps=blank.warps,
+        **blank.frame_columns(),
     )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
-from trackproof.core.geometry import CUBOID_COLUMNS, YAW
+from trackproof.core.geometry import YAW, Geometry
 from trackproof.core.run import Run
 from trackproof.harness.invariants.base import NotApplicable, Violation
 from trackproof.harness.invariants.reading import distances
@@ -147,7 +147,7 @@ def yaw_errors(first: Floats, second: Floats) -> Floats:
 def _errors(first: Floats, second: Floats, world: World) -> Floats:
     """The greatest difference between each two shapes, in object sizes or radians."""
     errors = np.abs(first - second) / np.maximum(world.lengths(first), world.unit)[:, None]
-    if errors.shape[1] == CUBOID_COLUMNS:
+    if world.geometry is Geometry.CUBOID:
         errors[:, YAW] = yaw_errors(first, second)
     greatest: Floats = errors.max(axis=1)
     return greatest

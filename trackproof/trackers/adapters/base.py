@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from trackproof.core.arrays import Floats, Ints, to_array
 from trackproof.core.errors import InputError, TrackerError
-from trackproof.core.geometry import Geometry, geometry_of
+from trackproof.core.geometry import Geometry
 from trackproof.core.protocol import Detections, Tracks
 
 Input = TypeVar("Input")
@@ -37,7 +37,7 @@ class Adapter:
             self.reset = inner.reset
 
     def step(self, detections: Detections) -> Tracks:
-        if (given := geometry_of(detections.boxes)) != self.geometry:
+        if (given := detections.geometry) != self.geometry:
             if len(detections):
                 raise InputError(
                     f"this tracker follows {self.geometry} shapes, but the detections are {given} "

@@ -14,6 +14,8 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import Any
 
+from trackproof.core.arrays import as_lists
+from trackproof.core.columns import INPUT_COLUMNS
 from trackproof.core.errors import InputError, TrackerError
 from trackproof.core.geometry import Geometry
 from trackproof.core.protocol import Detections, Tracks
@@ -153,8 +155,7 @@ PROTOCOL = 1
 REPLY_TIMEOUT = 20.0
 _MAX_TIMEOUT = 86_400
 _MAX_IDLE = 4
-_ARRAYS = ("boxes", "scores", "classes", "embeddings", "warp")
-_OPTIONAL = ("rows", "reported", "velocities", "accelerations", "covariances")
+_OPTIONAL = tuple(name for name in Tracks.__slots__ if name not in ("ids", "boxes"))
 
 # Programs that can begin again wait here, since a check makes thousands of trackers. The key has
 # our process ID, so that a fork never speaks to its parent's programs.
@@ -191,6 +192,7 @@ class ProgramAdapter(Adapter):
                 f"{self._process.name} gave the geometry {geometry!r}, not box, cuboid or point"
             )
         self.geometry = Geometry(geometry)
+        self.velocity_frame = reply.get("velocity_frame", "sensor")
         if reply.get("reusable") is True:
             self.close.detach()
             self.close = weakref.finalize(self, _release, self._process, idle)
@@ -201,13 +203,11 @@ class ProgramAdapter(Adapter):
         return self._process.ask(message, self._timeout)
 
     def _step(self, detections: Detections) -> Tracks:
-        message: dict[str, Any] = {
-            name: values.tolist()
-            for name in _ARRAYS
+        message = {
+            name: as_lists(values)
+            for name in INPUT_COLUMNS.values()
             if (values := getattr(detections, name)) is not None
         }
-        if detections.time is not None:
-            message["time"] = detections.time
         reply = self._ask({"type": "step", **message})
         if reply.get("ids") is None or reply.get("boxes") is None:
             raise TrackerError(

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from trackproof.core.columns import WITHOUT_FRAME_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.workflows.vision import camera
@@ -120,7 +121,7 @@ class Extractor:
                 f"detections are in frames {frames[0]} to {frames[-1]}; are they of this footage?"
             )
         if (detections.first_frame, detections.length) != (first, length):
-            described = {"times": None, "warps": None} | described
+            described = WITHOUT_FRAME_COLUMNS | described
         elif detections.times is not None:
             described["times"] = detections.times
         described["frame_rate"] = described["frame_rate"] or detections.frame_rate
