@@ -105,7 +105,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 def _report(result: "CheckResult", name: str) -> None:
-    from trackproof.harness.check.report import failure_text, write_case_page
+    from trackproof.harness.check.report import failure_report
 
     outcome = result[name]
     if outcome.status == "skipped":
@@ -113,8 +113,9 @@ def _report(result: "CheckResult", name: str) -> None:
     if outcome.status == "expected":
         pytest.xfail(outcome.reason)
     if outcome.case and outcome.path:
-        write_case_page(outcome.case, page := Path(outcome.path).with_suffix(".html"))
-        text = f"{failure_text(outcome, result.arguments)}\n  Picture: {page}"
+        report = failure_report(outcome, result.arguments)
+        report.write(page := Path(outcome.path).with_suffix(".html"))
+        text = f"{report.terminal()}\n  Picture: {page}"
         if outcome.is_error:
             pytest.fail(text, pytrace=False)
         warnings.warn(text, InvariantWarning, stacklevel=1)

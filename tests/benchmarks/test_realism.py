@@ -4,7 +4,7 @@ from scipy import stats
 
 from trackproof.benchmarks.realism.api import Study, measure_realism
 from trackproof.benchmarks.realism.inputs import profile, public_studies
-from trackproof.benchmarks.realism.report import realism_text, write_realism_report
+from trackproof.benchmarks.realism.report import realism_report, write_realism_report
 from trackproof.benchmarks.realism.results import Realism, correlate, spearman
 from trackproof.simulator.datasets import simulate_dataset
 from trackproof.simulator.detector import PROFILES, load_detector
@@ -38,7 +38,7 @@ def test_a_simulated_detectors_ranking_is_predicted_and_reported(tmp_path):
     write_realism_report(realism, tmp_path)
     assert Realism.load(tmp_path / "results.json") == realism
     figure = f"{ranking.correlation('fitted').value:.2f} ("
-    assert figure in realism_text(realism)
+    assert figure in realism_report(realism).terminal()
     assert figure in (tmp_path / "report.html").read_text()
 
 

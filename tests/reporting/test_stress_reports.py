@@ -11,13 +11,13 @@ from tests.harness.stress.support import MISSES, SMALL, small, write_tracker
 from tests.reporting.names import CONTROL, MARKUP
 from trackproof.harness.check.api import check_tracker
 from trackproof.harness.compare.api import compare
-from trackproof.harness.compare.report import comparison_text, write_comparison_report
+from trackproof.harness.compare.report import comparison_report, write_comparison_report
 from trackproof.harness.stress.report.causes import main_cause
 from trackproof.harness.stress.report.exports import stress_junit, stress_rows
 from trackproof.harness.stress.report.figures import curves
 from trackproof.harness.stress.report.files import write_stress_report
 from trackproof.harness.stress.report.findings import ranking, tracker_findings
-from trackproof.harness.stress.report.summary import stress_markdown, stress_text
+from trackproof.harness.stress.report.page import stress_report
 from trackproof.harness.stress.results import StressResults
 from trackproof.trackers.loading import TrackerSpec
 
@@ -89,7 +89,7 @@ def test_a_leader_is_named_only_where_its_lead_is_clear(two):
 def test_a_tracker_that_never_works_is_not_said_to_hold():
     results = small(TrackerSpec("sort", {"min_iou": 0.999}), axes=[{"name": "speed"}])
     assert sentences(results)[0].startswith("It is poor before any fault is turned up")
-    assert "It holds" not in stress_text(results)
+    assert "It holds" not in stress_report(results).terminal()
 
 
 def test_failed_runs_are_told_in_every_format(failing):
@@ -120,7 +120,7 @@ def test_the_rows_give_back_the_means(two, tmp_path):
 
 
 def test_motion_is_shown_only_for_a_tracker_that_estimates_it(two, visit, tmp_path):
-    assert "NEES" not in stress_text(two)
+    assert "NEES" not in stress_report(two).terminal()
     results = small(
         "kinematic", axes=[{"name": "manoeuvre", "values": [4]}], detector="mot17-frcnn"
     )
@@ -146,7 +146,7 @@ def test_the_command_rebuilds_the_same_bytes_from_the_results_alone(cli, tmp_pat
 def test_the_command_writes_nothing_if_a_file_is_in_the_way(cli, tmp_path, two):
     two.save(tmp_path / "results.json")
     Path("junit.xml").write_text("<testsuites/>")
-    assert "junit.xml was not written by trackproof" in cli("report", ".", status=2).output
+    assert "junit.xml is there already" in cli("report", ".", status=2).output
     assert sorted(path.name for path in tmp_path.iterdir()) == ["junit.xml", "results.json"]
 
 
@@ -197,8 +197,8 @@ def test_hostile_names_stay_text(visit, tmp_path, two, name, width):
     suite = ElementTree.parse(tmp_path / "junit.xml").find("testsuite")
     assert suite.get("name").startswith(name[:6])
     assert not pd.read_csv(tmp_path / "rows.csv").tracker.str.startswith("=").any()
-    assert stress_text(results).replace("\n", "").isprintable()
-    prose = stress_markdown(results).partition("\n")[2].partition("```")[0]
+    assert stress_report(results).terminal().replace("\n", "").isprintable()
+    prose = stress_report(results).markdown().partition("```")[0]
     assert not re.search(r"(?<!\\)[<\[`$]|^# ", prose, re.MULTILINE)
 
 
@@ -208,7 +208,7 @@ def regression():
 
 
 def test_a_regression_is_told_with_its_fault_and_scene(regression, visit, tmp_path):
-    text = " ".join(comparison_text(regression).split())
+    text = " ".join(comparison_report(regression).terminal().split())
     assert text.startswith("The candidate is worse")
     assert "under missed detections" in text
     tab = visit(write_comparison_report(regression, tmp_path), 390)
@@ -230,6 +230,6 @@ def test_a_newly_failing_invariant_is_shown_with_its_case(failing, visit, tmp_pa
     passed = [each | {"status": "passed", "case": None} for each in mine.invariants["invariants"]]
     before = failing.but(trackers=[mine.but(invariants=mine.invariants | {"invariants": passed})])
     comparison = compare(before, failing, workers=0)
-    assert "It newly fails the invariant no_crash" in comparison_text(comparison)
+    assert "It newly fails the invariant no_crash" in comparison_report(comparison).terminal()
     tab = visit(write_comparison_report(comparison, tmp_path))
     assert tab.locator(".card", has_text="no_crash").locator(".picture").count() == 1

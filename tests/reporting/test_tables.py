@@ -4,7 +4,7 @@ import io
 import numpy as np
 import pytest
 
-from trackproof.reporting.tables import csv_table, markdown_table, text_table
+from trackproof.reporting.tables import Grid, csv_table, text_table
 
 ROWS = [
     {"name": "0001", "CLR_TP": np.int64(12), "score": 0.123456},
@@ -37,7 +37,7 @@ def test_csv_text_is_no_formula(name):
 
 
 def test_markdown_text_is_no_markup():
-    lines = markdown_table([{"CLR_TP": "a|b\n<i>*_c_* [d](e) &amp;"}]).splitlines()
+    lines = Grid.of([{"CLR_TP": "a|b\n<i>*_c_* [d](e) &amp;"}]).markdown().splitlines()
     assert "CLR_TP" in lines[0]
     assert lines[2:] == [r"| a\|b\\n\<i\>\*\_c\_\* \[d\](e) \&amp; |"]
 
@@ -47,4 +47,4 @@ def test_terminal_escapes_are_spelt_out():
 
 
 def test_no_rows_give_no_table():
-    assert text_table([]) == markdown_table([]) == csv_table([]).strip() == ""
+    assert text_table([]) == Grid.of([]).markdown() == csv_table([]).strip() == ""

@@ -9,7 +9,7 @@ from trackproof.benchmarks.audit import bench_audit, plant, plant_split, plant_s
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.workflows.audit.api import audit
-from trackproof.workflows.audit.report import audit_page
+from trackproof.workflows.audit.report import audit_report
 
 FRAMES = 80
 WALKERS = 4
@@ -160,7 +160,7 @@ def test_any_boxes_give_flags_that_can_be_drawn(rows):
     frames, ids, x, size = np.array(rows).T
     result = audit(Sequence(frames=frames, ids=ids, boxes=np.c_[x, x, x + size, x + size]))
     assert all(1 <= flag.evidence < np.inf for flag in result.flags)
-    assert audit_page(result).html().count('class="scene picture"') == len(result.flags)
+    assert audit_report(result).html().count('class="scene picture"') == len(result.flags)
 
 
 def test_planting_changes_only_what_it_says():
@@ -197,7 +197,7 @@ def test_an_id_twice_in_a_frame_is_flagged_and_not_refused(cli, tmp_path):
 def test_the_command_keeps_a_page_that_it_did_not_write(cli, tmp_path):
     save(walkers(), tmp_path / "gt.txt")
     (tmp_path / "report.html").write_text("mine")
-    assert "not written by trackproof" in cli("audit", "gt.txt", "-o", ".", status=2).output
+    assert "there already" in cli("audit", "gt.txt", "-o", ".", status=2).output
     assert (tmp_path / "report.html").read_text() == "mine"
 
 

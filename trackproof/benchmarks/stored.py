@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from trackproof.core.errors import InputError
 from trackproof.core.settings import Settings
 from trackproof.core.storage import read_json, write_json
 
@@ -20,18 +19,8 @@ class StoredStudy(Settings):
         return self.model_dump(mode="json")
 
     def save(self, path: Path) -> None:
-        """The only file that it replaces is another study of its kind."""
-        require_replaceable(path, self.kind, self.version)
         write_json(path, self.kind, self.version, self.as_dict())
 
     @classmethod
     def load(cls, path: Path) -> Self:
         return cls.parse(read_json(path, cls.kind, cls.version), path)
-
-
-def require_replaceable(path: Path, kind: str, version: int) -> None:
-    try:
-        if path.exists():
-            read_json(path, kind, version)
-    except InputError as error:
-        raise InputError(f"{error}; move it, or write elsewhere") from error

@@ -3,42 +3,44 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from trackproof.benchmarks.stored import StoredStudy, require_replaceable
-from trackproof.core.errors import InputError
-from trackproof.core.storage import write_text
+from trackproof.benchmarks.stored import StoredStudy
+from trackproof.core.storage import FileKind, require_replaceable, stored_json, write_files
 from trackproof.reporting.charts import Chart
-from trackproof.reporting.digest import Digest
-from trackproof.reporting.page import Page
+from trackproof.reporting.document import Document
+from trackproof.reporting.files import MARKDOWN, PAGE, file_content
 from trackproof.reporting.tables import Row, csv_table
 
-RESULTS, REPORT, MARKDOWN, CSV = "results.json", "report.html", "tables.md", "rows.csv"
+RESULTS, REPORT, TABLES, CSV = "results.json", "report.html", "tables.md", "rows.csv"
 FIGURES = "figures"
 
 
 def require_study_folder(folder: Path, study: type[StoredStudy]) -> None:
-    """Refuse a folder in which writing would replace anything but an earlier study's files."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file; give a folder to write the study to")
-    require_replaceable(folder / RESULTS, study.kind, study.version)
-    for name in () if (folder / RESULTS).exists() else (REPORT, MARKDOWN, CSV, FIGURES):
-        if (folder / name).exists():
-            raise InputError(f"{folder / name} is not from this study; move it, or write elsewhere")
+    """Refuse, before the study is run, what ``write_study`` would refuse after it."""
+    require_replaceable(folder / RESULTS, stored_json(study.kind, study.version))
+    kinds = {folder / REPORT: PAGE, folder / TABLES: MARKDOWN, folder / CSV: _part_of(folder)}
+    kinds |= dict.fromkeys((folder / FIGURES).glob("*.svg"), _part_of(folder))
+    for path, kind in kinds.items():
+        require_replaceable(path, kind)
 
 
 def write_study(
     folder: Path,
     study: StoredStudy,
-    page: Page,
-    tables: Digest,
+    report: Document,
     rows: Iterable[Row],
     figures: Mapping[str, Chart | None],
 ) -> Path:
     """Write every file, and return the page's path. A figure of None is not in this study."""
     require_study_folder(folder, type(study))
     study.save(folder / RESULTS)
-    page.write(folder / REPORT)
-    write_text(folder / MARKDOWN, tables.markdown())
-    write_text(folder / CSV, csv_table(rows))
+    texts = {
+        REPORT: (PAGE, report.html()),
+        TABLES: (MARKDOWN, report.markdown()),
+        CSV: (_part_of(folder), csv_table(rows)),
+    }
+    write_files(
+        {folder / name: (kind, file_content(kind, text)) for name, (kind, text) in texts.items()}
+    )
     for name, chart in figures.items():
         path = folder / FIGURES / f"{name}.svg"
         if chart is None:
@@ -47,3 +49,8 @@ def write_study(
         else:
             chart.save(path)
     return folder / REPORT
+
+
+def _part_of(folder: Path) -> FileKind:
+    """Rows and figures bear no mark, and are known by the results beside them."""
+    return FileKind("a part of this study", lambda _: (folder / RESULTS).exists())

@@ -19,12 +19,12 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
-from trackproof.core.storage import atomic_path
+from trackproof.core.storage import FileKind, atomic_path, require_replaceable, write_files
 from trackproof.formats import kitti, mot, named
 from trackproof.formats.files import File, plain_lines
 from trackproof.formats.format import Role
 from trackproof.formats.mot import SEQINFO, seqinfo_text
-from trackproof.formats.sidecar import read_sidecar, sidecar_path, write_sidecar
+from trackproof.formats.sidecar import Sidecar, read_sidecar, sidecar_path, write_sidecar
 from trackproof.formats.table import render_rows
 
 PathLike = str | os.PathLike[str]
@@ -32,6 +32,7 @@ Sequences = Sequence | Run | Iterable[Sequence | Run]
 _Output = tuple[Path, Sequence, Role]
 
 _FILE_SUFFIXES = (".txt", ".csv")
+_DATASET_FILES = ("*/gt/gt.*", "*/det/det.*", "label_02/*", "det_02/*")
 
 
 def write_results(out: PathLike, results: Sequences) -> list[Path]:
@@ -49,11 +50,14 @@ def write_detections(out: PathLike, detections: Sequences) -> list[Path]:
     return _write(_flat(Path(out), detections, Role.DETECTIONS))
 
 
-def write_dataset(folder: PathLike, truth: Sequences, detections: Sequences = ()) -> list[Path]:
+def write_dataset(
+    folder: PathLike, truth: Sequences, detections: Sequences = (), *, alone: bool = False
+) -> list[Path]:
     """Write a data set, and return its text files.
 
     Boxes and points go to ``NAME/gt/gt.txt`` and ``NAME/det/det.txt`` (.csv for points), boxes
     with a ``seqinfo.ini``; cuboids to ``label_02/NAME.txt`` and ``det_02/NAME.txt``.
+    With ``alone``, a folder that has other sequences is refused.
     """
     outputs: list[_Output] = []
     seqinfos: dict[Path, tuple[bytes, Path]] = {}
@@ -70,8 +74,9 @@ def write_dataset(folder: PathLike, truth: Sequences, detections: Sequences = ()
                 seqinfos.setdefault(Path(folder, name, SEQINFO), (text, path))
             outputs.append((path, sequence, role))
     for seqinfo, (text, owner) in seqinfos.items():
-        if not sidecar_path(owner).exists() and _holds_other_than(seqinfo, text):
-            raise _not_ours(seqinfo)
+        require_replaceable(seqinfo, _seqinfo_kind(owner), text)
+    if alone:
+        _require_alone(Path(folder), {path for path, _, _ in outputs})
     return _write(outputs, [(seqinfo, text) for seqinfo, (text, _) in seqinfos.items()])
 
 
@@ -80,10 +85,7 @@ def write_camera_motion(path: PathLike, warps: ArrayLike) -> None:
     maps = to_array("warps", warps, np.float64, None, 2, 3)
     require_finite("warps", maps)
     text = render_rows("%d" + "\t%r" * 6 + "\n", [np.arange(len(maps)), *maps.reshape(-1, 6).T])
-    if _holds_other_than(Path(path), text):
-        raise _not_ours(Path(path))
-    with atomic_path(Path(path)) as scratch:
-        scratch.write_bytes(text)
+    write_files({Path(path): (FileKind("this camera motion", lambda _: False), text)})
 
 
 def _by_file_name(sequences: Sequences) -> dict[str, Sequence]:
@@ -109,7 +111,8 @@ def _flat(out: Path, sequences: Sequences, role: Role) -> list[_Output]:
 def _write(outputs: list[_Output], beside: Iterable[tuple[Path, bytes]] = ()) -> list[Path]:
     texts = [_render(sequence, role) for _, sequence, role in outputs]
     for (path, _, role), text in zip(outputs, texts, strict=True):
-        _require_ours(path, role, text)
+        _require_same_role(path, role)
+        require_replaceable(path, FileKind(f"a file of {role}", _matches_sidecar), text)
     # No file is replaced until all are written, so a full disk leaves the old set.
     with ExitStack() as staged:
         for path, text in beside:
@@ -122,26 +125,23 @@ def _write(outputs: list[_Output], beside: Iterable[tuple[Path, bytes]] = ()) ->
     return [path for path, _, _ in outputs]
 
 
-def _require_ours(path: Path, role: Role, text: bytes) -> None:
+def _sidecar(path: Path) -> Sidecar | None:
     side = sidecar_path(path)
-    sidecar = read_sidecar(str(side), File(side).read()) if side.is_file() else None
-    if sidecar and sidecar.role is not role and path.exists():
+    return read_sidecar(str(side), File(side).read()) if side.is_file() else None
+
+
+def _matches_sidecar(path: Path) -> bool:
+    sidecar = _sidecar(path)
+    return sidecar is not None and sidecar.describes(plain_lines(File(path).read()))
+
+
+def _require_same_role(path: Path, role: Role) -> None:
+    if path.exists() and (sidecar := _sidecar(path)) and sidecar.role is not role:
         raise InputError(f"{path} holds {sidecar.role}, not {role}; write somewhere else")
-    if _holds_other_than(path, text) and not (
-        sidecar and sidecar.describes(plain_lines(File(path).read()))
-    ):
-        raise _not_ours(path)
 
 
-def _holds_other_than(path: Path, text: bytes) -> bool:
-    return path.is_file() and path.stat().st_size > 0 and File(path).read() != text
-
-
-def _not_ours(path: Path) -> InputError:
-    return InputError(
-        f"{path} is there already, and is not as trackproof wrote it; delete it or write "
-        "somewhere else"
-    )
+def _seqinfo_kind(owner: Path) -> FileKind:
+    return FileKind("a seqinfo.ini", lambda _: sidecar_path(owner).exists())
 
 
 def _suffix_for(sequence: Sequence) -> str:
@@ -152,3 +152,13 @@ def _render(sequence: Sequence, role: Role) -> bytes:
     if kitti.is_kitti(sequence):
         return kitti.render(sequence, role)
     return (mot.render if sequence.geometry is Geometry.BOX else named.render)(sequence, role)
+
+
+def _require_alone(folder: Path, written: set[Path]) -> None:
+    """Whoever reads the folder would take older sequences for part of this data set."""
+    there = (path for pattern in _DATASET_FILES for path in folder.glob(pattern))
+    if older := sorted(p for p in there if p.suffix in _FILE_SUFFIXES and p not in written):
+        raise InputError(
+            f"{folder} has sequences that this run would not replace, such as {older[0]}; delete "
+            "them, or choose another folder with -o"
+        )

@@ -1,4 +1,4 @@
-"""Charts as plain values. ``Page.charts`` shows them, and ``Chart.save`` writes one to a file.
+"""Charts as plain values. ``Document.charts`` shows them, and ``Chart.save`` writes one to a file.
 
 Nothing here imports matplotlib: ``trackproof.reporting.plotting`` draws them when they are needed.
 A missing value is NaN or None.

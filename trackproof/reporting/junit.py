@@ -3,10 +3,10 @@
 from typing import Literal
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from trackproof.reporting.files import JUNIT_START
 from trackproof.reporting.tables import printable
 from trackproof.reporting.text import printable_lines, shortened
 
-JUNIT_START = '<?xml version="1.0" encoding="utf-8"?>\n<!-- Written by trackproof -->\n'
 _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 

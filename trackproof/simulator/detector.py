@@ -10,12 +10,13 @@ from pydantic import Field, NonNegativeFloat
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.settings import Settings, read_toml
-from trackproof.core.storage import stamped, unstamped, write_text
+from trackproof.core.storage import sealed, sealed_toml, stamped, unstamped, write_files
 from trackproof.simulator.faults import Faults
 from trackproof.simulator.scene import Scene
 from trackproof.simulator.tunable import Share
 
 _KIND, _VERSION = "detector", 1
+DETECTOR_FILE = sealed_toml("a detector file", _KIND)
 _FOLDER = Path(__file__).with_name("profiles")
 PROFILES = tuple(sorted(path.stem for path in _FOLDER.glob("*.toml")))
 _DEFAULTS = {
@@ -87,10 +88,10 @@ class Detector(Settings):
         )
 
     def save(self, path: Path) -> None:
-        """Write TOML, leaving out defaults. Only a detector file is ever replaced."""
-        require_replaceable(path)
+        """Write TOML, leaving out defaults."""
         values = self.model_dump(mode="json", exclude_defaults=True) | {"geometry": self.geometry}
-        write_text(path, _compact(tomli_w.dumps(stamped(_KIND, _VERSION, values))))
+        text = sealed(_compact(tomli_w.dumps(stamped(_KIND, _VERSION, values))))
+        write_files({path: (DETECTOR_FILE, text.encode())})
 
 
 def _compact(toml: str) -> str:
@@ -98,14 +99,6 @@ def _compact(toml: str) -> str:
     return re.sub(
         r"\[\n((?: +[-+.e\d]+,\n)+) *\]", lambda found: f"[{' '.join(found[1].split())[:-1]}]", toml
     )
-
-
-def require_replaceable(path: Path) -> None:
-    try:
-        if path.exists():
-            unstamped(_KIND, _VERSION, read_toml(path), path)
-    except InputError as error:
-        raise InputError(f"{path} exists and is not a detector file; give another name") from error
 
 
 def load_detector(source: str | Path | Detector) -> Detector:

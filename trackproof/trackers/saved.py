@@ -9,10 +9,18 @@ from pydantic import Field
 
 from trackproof.core.errors import InputError
 from trackproof.core.settings import Settings, read_toml
-from trackproof.core.storage import stamped, unstamped, write_text
+from trackproof.core.storage import (
+    require_replaceable,
+    sealed,
+    sealed_toml,
+    stamped,
+    unstamped,
+    write_files,
+)
 
 SUFFIX = ".toml"
 _KIND, _VERSION = "tracker", 1
+_FILE = sealed_toml("a file of settings", _KIND)
 
 
 class SavedTracker(Settings):
@@ -66,17 +74,11 @@ class SavedTracker(Settings):
             text = tomli_w.dumps(stamped(_KIND, _VERSION, content))
         except TypeError as error:
             raise InputError(f"cannot write {path}: {error}") from error
-        write_text(path, text)
+        write_files({path: (_FILE, sealed(text).encode())})
 
 
 def require_savable(path: Path) -> None:
-    """Refuse a path that would not be a TRACKER, or that holds anything but saved settings."""
+    """Refuse a path that would not be a TRACKER, or that may not be replaced."""
     if path.suffix.lower() != SUFFIX or path.is_dir():
         raise InputError(f"cannot write settings to {path}; name a file that ends in {SUFFIX}")
-    try:
-        if path.exists():
-            unstamped(_KIND, _VERSION, read_toml(path), path)
-    except InputError as error:
-        raise InputError(
-            f"{path} is there already, and trackproof did not save it; move it, or write elsewhere"
-        ) from error
+    require_replaceable(path, _FILE)

@@ -12,7 +12,8 @@ from trackproof.formats.camera_motion import with_camera_motion
 from trackproof.formats.classes import followed_class
 from trackproof.formats.locating import Selection, Source
 from trackproof.formats.reading import read_objects
-from trackproof.reporting.tables import Row, printable, text_table
+from trackproof.reporting.document import Document
+from trackproof.reporting.tables import Row
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 from trackproof.workflows.tracking import track_each
 
@@ -96,7 +97,7 @@ _VIEWS = {
 }
 
 
-def association_text(quality: AssociationQuality) -> str:
+def association_report(quality: AssociationQuality) -> Document:
     """A table of scores by sequence, and one of the cases that occurred."""
     combined = quality.combined
     named = [(name, each.counts) for name, each in quality.sequences.items()]
@@ -114,16 +115,18 @@ def association_text(quality: AssociationQuality) -> str:
         for case, count in combined.cases.items()
     ]
     subject = f", class {quality.class_name}" if quality.class_name else ""
-    parts = [
-        printable(f"ClavIA of {quality.tracker}{subject} ({_VIEWS[quality.view]})"),
-        text_table(scores, ".4f"),
-        text_table(cases),
-        "F1_strict also counts\n"
-        f"  {combined.rebirths:,} births on an object that had a track before,\n"
-        f"  {combined.split:,} matches by a track other than the object's longest, and\n"
-        f"  {combined.untracked:,} detections of an object that had no track.",
-    ]
-    return "\n\n".join(filter(None, parts))
+    document = Document(f"ClavIA of {quality.tracker}{subject} ({_VIEWS[quality.view]})")
+    document.records(scores, ".4f")
+    document.records(cases)
+    document.lines(
+        [
+            "F1_strict also counts",
+            f"  {combined.rebirths:,} births on an object that had a track before,",
+            f"  {combined.split:,} matches by a track other than the object's longest, and",
+            f"  {combined.untracked:,} detections of an object that had no track.",
+        ]
+    )
+    return document
 
 
 def frame_rows(quality: AssociationQuality) -> list[Row]:

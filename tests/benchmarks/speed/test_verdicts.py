@@ -2,7 +2,7 @@
 
 import pytest
 
-from trackproof.benchmarks.speed.report import speed_text
+from trackproof.benchmarks.speed.report import speed_report
 from trackproof.benchmarks.speed.results import Goal, Row, Speed, Timing
 
 TRACKING = Goal(unit="frame", quality="HOTA", ratio=2, worse=0.02, better=None)
@@ -45,17 +45,17 @@ def test_ratio_and_verdict(measured, ratio, verdict):
 
 def test_qualities_are_in_the_order_of_the_peers():
     peers = timing(2e-3, 0.3, "slow"), ABSENT, timing(9e-6, 0.4, "fast")
-    text = speed_text(speed(row(TRACKING, timing(3e-6), *peers)))
+    text = speed_report(speed(row(TRACKING, timing(3e-6), *peers))).terminal()
     for part in ("3 µs/frame", "HOTA 0.500 / 0.400 / 0.300", "3x", "fast 9 µs, slow 2 ms"):
         assert part in text
     assert text.endswith("absent: not installed.\n\nTargets: 1 open.")
 
 
 def test_overhead_is_a_percentage():
-    text = speed_text(speed(row(Goal(ratio=1 / 1.1), timing(1.25), timing(1))))
+    text = speed_report(speed(row(Goal(ratio=1 / 1.1), timing(1.25), timing(1)))).terminal()
     assert text.splitlines()[4].split()[-6:-3] == ["+25.0%", "+10.0%", "missed"]
 
 
 def test_a_peers_error_stays_text_in_markdown():
     failed = Timing(name="peer", absence="raised <b>|")
-    assert r"raised \<b\>\|" in speed_text(speed(row(TRACKING, timing(1), failed)), markdown=True)
+    assert r"raised \<b\>\|" in speed_report(speed(row(TRACKING, timing(1), failed))).markdown()

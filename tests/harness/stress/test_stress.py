@@ -178,7 +178,7 @@ def test_stored_results_are_a_suite(tmp_path):
 
 def test_a_folder_that_holds_something_else_is_left_alone(tmp_path):
     (tmp_path / "results.json").write_text("{}")
-    with pytest.raises(InputError, match="did not write"):
+    with pytest.raises(InputError, match="there already"):
         small("sort", output=tmp_path)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [
         ("results.json", "{}")

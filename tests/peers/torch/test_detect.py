@@ -142,7 +142,7 @@ def test_track_draws_a_video_and_replaces_only_its_own(cli, tmp_path):
     assert change[100:140, 192].mean() > 3 * change[100:140, 120].mean()
 
     Path(summary["video"]).write_bytes(b"a holiday")
-    assert "not drawn by trackproof" in cli(*arguments, status=2).output
+    assert "there already" in cli(*arguments, status=2).output
     assert Path(summary["video"]).read_bytes() == b"a holiday"
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from trackproof.benchmarks.edge.results import EdgeStudy, Measurement
 from trackproof.benchmarks.study import write_study
 from trackproof.reporting.charts import Bars, Chart, Series
-from trackproof.reporting.digest import Digest, Table
-from trackproof.reporting.page import Finding, Page
+from trackproof.reporting.document import Document, Finding
+from trackproof.reporting.tables import Grid
 from trackproof.reporting.text import counted
 
 _TITLE = "The edge benchmark"
@@ -18,20 +18,9 @@ _MEGABYTE = 1e6
 _FAITHFUL = 0.9
 
 
-def edge_text(study: EdgeStudy) -> str:
-    digest = Digest(_TITLE, _scope(study))
-    _fill(digest, study)
-    return digest.terminal()
-
-
 def write_edge_report(study: EdgeStudy, folder: Path | str) -> Path:
     """Write the results, the report, the table and the figures. Returns the page's path."""
-    page, digest = Page(_TITLE, _scope(study)), Digest(_TITLE, _scope(study))
-    _fill(page, study)
-    _fill(digest, study)
-    figures = _figures(study)
-    page.charts(*filter(None, figures.values()))
-    return write_study(Path(folder), study, page, digest, study.rows(), figures)
+    return write_study(Path(folder), study, edge_report(study), study.rows(), _figures(study))
 
 
 def _scope(study: EdgeStudy) -> str:
@@ -39,10 +28,10 @@ def _scope(study: EdgeStudy) -> str:
     return f"{study.model}; {counted(study.threads, 'thread')}; {study.machine}; {versions}"
 
 
-def _fill(document: Page | Digest, study: EdgeStudy) -> None:
+def edge_report(study: EdgeStudy) -> Document:
+    document = Document(_TITLE, _scope(study))
     document.findings(_findings(study))
-    if study.command:
-        document.command(study.command)
+    document.command(study.command, typed=True)
     document.table(*_table(study))
     timed, seen = (sum(map(len, each.values())) for each in (study.timed, study.calibration))
     document.text(
@@ -51,6 +40,8 @@ def _fill(document: Page | Digest, study: EdgeStudy) -> None:
         f"{counted(len(study.timed), 'sequence')}. Latency runs from a decoded image to its boxes. "
         f"AP is on the same frames; static INT8 was calibrated on {seen} others."
     )
+    document.charts(*filter(None, _figures(study).values()))
+    return document
 
 
 def _findings(study: EdgeStudy) -> list[Finding]:
@@ -68,7 +59,7 @@ def _findings(study: EdgeStudy) -> list[Finding]:
     return findings
 
 
-def _table(study: EdgeStudy) -> Table:
+def _table(study: EdgeStudy) -> Grid:
     rows: list[list[object]] = [
         [
             each.runtime,
@@ -82,9 +73,7 @@ def _table(study: EdgeStudy) -> Table:
         ]
         for each in study.measurements
     ]
-    return Table(
-        ["Runtime", "Input", "Mean ms", "p95 ms", "Peak MB", "File MB", "AP50", "AP"], rows
-    )
+    return Grid(["Runtime", "Input", "Mean ms", "p95 ms", "Peak MB", "File MB", "AP50", "AP"], rows)
 
 
 def _figures(study: EdgeStudy) -> dict[str, Chart | None]:

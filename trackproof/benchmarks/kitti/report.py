@@ -1,6 +1,6 @@
 """The report, tables and figures of the KITTI study."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,15 +22,14 @@ from trackproof.benchmarks.kitti.results import (
 )
 from trackproof.benchmarks.study import write_study
 from trackproof.reporting.charts import Chart, Curves, Mark, Series
-from trackproof.reporting.digest import Digest
-from trackproof.reporting.page import Cell, Finding, Page
-from trackproof.reporting.tables import Row, text_table
+from trackproof.reporting.document import Document, Finding
+from trackproof.reporting.tables import Row
 from trackproof.reporting.text import counted, listed
 
 _QUIRK_FIGURES = {"F1": "F1", "sAMOTA": "sAMOTA", "MOTA": "MOTA", "FP": "CLR_FP", "IDSW": "IDSW"}
 
 
-class Table(NamedTuple):
+class TitledTable(NamedTuple):
     """A table with no ``rows`` had no data, and is not shown."""
 
     title: str
@@ -46,25 +45,25 @@ def measures_of(study: KittiStudy) -> list[Measure]:
     return [each for each in MEASURES if study.value(each, Trial.sweep()[0]) is not None]
 
 
-def by_class(study: KittiStudy) -> Table:
+def by_class(study: KittiStudy) -> TitledTable:
     rows: list[dict[str, object]] = [
         {"Measure": measure.label}
         | {each: study.value(measure, Trial.default(each)) for each in CATEGORIES}
         for measure in measures_of(study)
     ]
-    return Table("Each class at its default settings", rows)
+    return TitledTable("Each class at its default settings", rows)
 
 
-def clavia_counts(study: KittiStudy) -> Table:
+def clavia_counts(study: KittiStudy) -> TitledTable:
     rows = []
     for category in CATEGORIES:
         figures = study.figures[Trial.default(category)]
         counts = {name: figures[f"clavia_{name}"] for name in ("TP", "TN", "FP", "FN")}
         rows.append({"Class": category, **counts})
-    return Table("ClavIA's counts", rows)
+    return TitledTable("ClavIA's counts", rows)
 
 
-def quirks(study: KittiStudy) -> Table:
+def quirks(study: KittiStudy) -> TitledTable:
     rows = [
         {"Class": category, "Evaluation": label}
         | {name: figures[f"{prefix}_{key}"] for name, key in _QUIRK_FIGURES.items()}
@@ -72,14 +71,14 @@ def quirks(study: KittiStudy) -> Table:
         if (figures := study.figures.get(Trial.default(category).but(input="detections")))
         for label, prefix in (("as published", "published"), ("corrected", "clear"))
     ]
-    return Table("ClearMOT on detections, with and without the published quirks", rows)
+    return TitledTable("ClearMOT on detections, with and without the published quirks", rows)
 
 
-def sweep_tables(study: KittiStudy) -> list[Table]:
+def sweep_tables(study: KittiStudy) -> list[TitledTable]:
     """One table for each input."""
     measures = measures_of(study)
     return [
-        Table(
+        TitledTable(
             f"Pedestrians by threshold and matcher, on {source}",
             [
                 {"Setting": setting_of(trial)}
@@ -91,7 +90,7 @@ def sweep_tables(study: KittiStudy) -> list[Table]:
     ]
 
 
-def choices(study: KittiStudy) -> Table:
+def choices(study: KittiStudy) -> TitledTable:
     trials, rows = Trial.sweep(), []
     favourite = study.best(CLAVIA, trials) or trials[0]
     for measure in measures_of(study):
@@ -104,10 +103,10 @@ def choices(study: KittiStudy) -> Table:
                 f"At {setting_of(favourite)}": study.value(measure, favourite),
             }
         )
-    return Table("The pedestrian setting that each measure picks", rows)
+    return TitledTable("The pedestrian setting that each measure picks", rows)
 
 
-def sensitivity(study: KittiStudy) -> Table:
+def sensitivity(study: KittiStudy) -> TitledTable:
     rows = [
         {"Class": category, "Measure": measure.label}
         | {
@@ -119,7 +118,7 @@ def sensitivity(study: KittiStudy) -> Table:
         for category in CATEGORIES
         for measure in measures_of(study)
     ]
-    return Table("With the measurement covariance scaled", rows, ".6f")
+    return TitledTable("With the measurement covariance scaled", rows, ".6f")
 
 
 def fault_levels(study: KittiStudy) -> list[tuple[str, str, float]]:
@@ -132,7 +131,7 @@ def fault_levels(study: KittiStudy) -> list[tuple[str, str, float]]:
     ]
 
 
-def under_faults(study: KittiStudy) -> Table:
+def under_faults(study: KittiStudy) -> TitledTable:
     rows = [
         {"Class": category, "Fault": label}
         | {
@@ -142,10 +141,10 @@ def under_faults(study: KittiStudy) -> Table:
         for category in CATEGORIES
         for label, name, level in fault_levels(study)
     ]
-    return Table("Annotations with faults, at the default settings", rows)
+    return TitledTable("Annotations with faults, at the default settings", rows)
 
 
-def choices_under_faults(study: KittiStudy) -> Table:
+def choices_under_faults(study: KittiStudy) -> TitledTable:
     rows: list[dict[str, object]] = [
         {"Fault": label}
         | {
@@ -155,98 +154,76 @@ def choices_under_faults(study: KittiStudy) -> Table:
         }
         for label, name, level in fault_levels(study)
     ]
-    return Table("The pedestrian setting that each measure picks under faults", rows)
-
-
-def all_tables(study: KittiStudy) -> list[Table]:
-    first = (
-        by_class(study),
-        clavia_counts(study),
-        quirks(study),
-        *sweep_tables(study),
-        choices(study),
-    )
-    return filled((*first, sensitivity(study), under_faults(study), choices_under_faults(study)))
-
-
-def filled(tables: Iterable[Table]) -> list[Table]:
-    return [table for table in tables if table.rows]
-
-
-def kitti_text(study: KittiStudy) -> str:
-    """The main tables, for a terminal."""
-    shown = filled([by_class(study), quirks(study), choices(study)])
-    parts = [f"{table.title}\n{text_table(table.rows, table.float_format)}" for table in shown]
-    return "\n\n".join([_scope(study), *parts, *study.notes])
+    return TitledTable("The pedestrian setting that each measure picks under faults", rows)
 
 
 def write_kitti_report(study: KittiStudy, folder: Path) -> Path:
     """Write the results, the report, the tables as Markdown and CSV, and the figures as SVG."""
-    sweeps = {_sweep_name(each): _sweep_chart(study, each) for each in measures_of(study)}
-    tried = dict.fromkeys(name for _, name, _ in fault_levels(study))
-    faults = {name: _fault_chart(study, name) for name in tried}
-    page = _page(study, list(sweeps.values()), list(faults.values()))
-    digest = Digest("The KITTI study", _scope(study))
-    for note in study.notes:
-        digest.text(note)
-    for table in all_tables(study):
-        digest.heading(table.title)
-        digest.records(table.rows, table.float_format)
-    figures = dict.fromkeys([*map(_sweep_name, MEASURES), *FAULTS]) | sweeps | faults
-    return write_study(folder, study, page, digest, study.rows(), figures)
+    figures = dict.fromkeys([*map(_sweep_name, MEASURES), *FAULTS])
+    figures |= _sweeps(study) | _faults(study)
+    return write_study(folder, study, kitti_report(study), study.rows(), figures)
+
+
+def _sweeps(study: KittiStudy) -> dict[str, Chart]:
+    return {_sweep_name(each): _sweep_chart(study, each) for each in measures_of(study)}
+
+
+def _faults(study: KittiStudy) -> dict[str, Chart]:
+    return {name: _fault_chart(study, name) for _, name, _ in fault_levels(study)}
 
 
 def _scope(study: KittiStudy) -> str:
     return f"ab3dmot on {counted(len(study.sequences), 'sequence')}, {study.frames:,} frames"
 
 
-def _page(study: KittiStudy, sweeps: list[Chart], faults: list[Chart]) -> Page:
-    page = Page("The KITTI study", _scope(study))
-    page.findings([*(Finding(note, "warning") for note in study.notes), *_findings(study)])
-    if study.command:
-        page.command(study.command)
+def kitti_report(study: KittiStudy) -> Document:
+    """A terminal has the findings and the main tables."""
+    document = Document("The KITTI study", _scope(study))
+    document.findings([*(Finding(note, "warning") for note in study.notes), *_findings(study)])
+    document.command(study.command, typed=True)
 
-    page.heading("Classes", anchor="classes")
-    page.text(
+    document.heading("Classes", anchor="classes")
+    document.text(
         "ClavIA scores association alone, with annotations as the tracker's input. ClearMOT is "
         "KITTI 3D CLEAR at an IoU of 0.25; on detections it keeps the tracks above the score cut "
         "with the best MOTA, and so does 3D HOTA. The published evaluation drops the track that "
         "defines a cut and adds an empty frame to each sequence; the corrected one does neither."
     )
-    _add_tables(page, by_class(study), clavia_counts(study), quirks(study))
+    _add_tables(document, by_class(study), clavia_counts(study), quirks(study))
 
-    page.heading("Settings", anchor="settings")
-    _add_tables(page, choices(study))
-    page.charts(*sweeps)
-    with page.details("Every setting"):
-        _add_tables(page, *sweep_tables(study))
+    document.heading("Settings", anchor="settings")
+    _add_tables(document, choices(study))
+    document.charts(*_sweeps(study).values())
+    with document.only("markdown", "html"):
+        _add_the_rest(document, study)
+    return document
 
-    page.heading("Sensitivity", anchor="sensitivity")
-    _add_tables(page, sensitivity(study))
 
-    if faults:
-        page.heading("Faults", anchor="faults")
-        page.text(
+def _add_the_rest(document: Document, study: KittiStudy) -> None:
+    with document.details("Every setting", in_text=True):
+        _add_tables(document, *sweep_tables(study))
+
+    document.heading("Sensitivity", anchor="sensitivity")
+    _add_tables(document, sensitivity(study))
+
+    if faults := _faults(study):
+        document.heading("Faults", anchor="faults")
+        document.text(
             f"The curves are at the default settings. Each fault is added alone, "
             f"in one draw (seed {study.seed}) that every setting "
             "shares. ClearMOT and HOTA apply no score cut here, and excuse no clutter."
         )
-        page.charts(*faults)
-        _add_tables(page, choices_under_faults(study))
-        with page.details("Every class"):
-            _add_tables(page, under_faults(study))
-    return page
+        document.charts(*faults.values())
+        _add_tables(document, choices_under_faults(study))
+        with document.details("Every class", in_text=True):
+            _add_tables(document, under_faults(study))
 
 
-def _add_tables(page: Page, *shown: Table) -> None:
-    for table in filled(shown):
-        page.heading(table.title, level=3)
-        cells = [[_cell(each, table.float_format) for each in row.values()] for row in table.rows]
-        page.table(list(table.rows[0]), cells)
-
-
-def _cell(value: object, float_format: str) -> object:
-    return Cell(format(value, float_format)) if isinstance(value, float) else value
+def _add_tables(document: Document, *shown: TitledTable) -> None:
+    for table in shown:
+        if table.rows:
+            document.heading(table.title, level=3)
+            document.records(table.rows, table.float_format)
 
 
 def _findings(study: KittiStudy) -> list[Finding]:

@@ -7,15 +7,15 @@ from trackproof.benchmarks.mot17.ladder import RUNGS, STEPS
 from trackproof.benchmarks.mot17.results import PLAIN, Backbone, Gain, Group, LadderStudy
 from trackproof.benchmarks.study import write_study
 from trackproof.reporting.charts import Bars, Chart, Curves, HeatMap, Series
-from trackproof.reporting.digest import Digest, Table
-from trackproof.reporting.page import Cell, Finding, Page
+from trackproof.reporting.document import Document, Finding
+from trackproof.reporting.tables import Cell, Grid
 from trackproof.reporting.text import counted, listed
 from trackproof.workflows.vision.camera import MOVING_FROM, camera_kind
 
 _NOT_RUN = Cell("", note="not run")
 
 
-def ladder(study: LadderStudy, protocol: str = PLAIN) -> Table:
+def ladder(study: LadderStudy, protocol: str = PLAIN) -> Grid:
     """Means over the cells."""
     groups = _groups(study)
     headers = ["Rung", "HOTA", "IDF1", "MOTA", "Switches", *groups.values()]
@@ -28,10 +28,10 @@ def ladder(study: LadderStudy, protocol: str = PLAIN) -> Table:
         switches = f"{study.mean(name, 'IDSW', protocol=protocol):.1f}"
         parts = [study.mean(name, "HOTA", group, protocol=protocol) for group in groups]
         rows.append([rung.label, *means, switches, *parts])
-    return Table(headers, rows)
+    return Grid(headers, rows)
 
 
-def gains(study: LadderStudy) -> Table:
+def gains(study: LadderStudy) -> Grid:
     groups = _groups(study)
     rows: list[list[object]] = []
     for step in STEPS:
@@ -40,10 +40,10 @@ def gains(study: LadderStudy) -> Table:
             parts = [_signed(study.gain(step, group)) for group in groups]
             parts.append(_signed(study.gain(step, tuned=False)))
             rows.append([step.idea, _signed(gain), margin, f"{gain.wins}/{gain.cells}", *parts])
-    return Table(["Idea", "Gain", "95%", "Won", *groups.values(), "Untuned"], rows)
+    return Grid(["Idea", "Gain", "95%", "Won", *groups.values(), "Untuned"], rows)
 
 
-def pooled(study: LadderStudy) -> Table:
+def pooled(study: LadderStudy) -> Grid:
     protocol = study.protocols[-1]
     columns: list[tuple[Group, bool]] = [
         ("all", False),
@@ -56,10 +56,10 @@ def pooled(study: LadderStudy) -> Table:
         + [_precise(study.pooled_hota(name, group, protocol, tuned)) for group, tuned in columns]
         for name in study.settings
     ]
-    return Table(["Rung", "Defaults", "Tuned", "Held out, defaults", "Held out, tuned"], rows)
+    return Grid(["Rung", "Defaults", "Tuned", "Held out, defaults", "Held out, tuned"], rows)
 
 
-def backbones(study: LadderStudy) -> Table:
+def backbones(study: LadderStudy) -> Grid:
     best = best_rung(study)
     headers = ["Backbone", "Detections", "AP50", "AP", "HOTA", "HOTA, held out"]
     rows: list[list[object]] = [
@@ -67,25 +67,25 @@ def backbones(study: LadderStudy) -> Table:
         + [study.mean(best, "HOTA", g, backbones=[each.backbone]) for g in ("all", "held_out")]
         for each in study.precisions
     ]
-    return Table(headers, rows)
+    return Grid(headers, rows)
 
 
-def sequences(study: LadderStudy) -> Table:
+def sequences(study: LadderStudy) -> Grid:
     rows: list[list[object]] = []
     for video in study.videos:
         speed = None if video.camera_speed is None else f"{video.camera_speed:.2f}"
         kind = camera_kind(video.camera_speed)
         rows.append([video.name, video.frames, speed, kind, "yes" if video.held_out else "no"])
-    return Table(["Sequence", "Frames", "Camera, px a frame", "Camera", "Held out"], rows)
+    return Grid(["Sequence", "Frames", "Camera, px a frame", "Camera", "Held out"], rows)
 
 
-def searches(study: LadderStudy) -> Table:
+def searches(study: LadderStudy) -> Grid:
     rows: list[list[object]] = [
         [name, each.before, each.after, settings or "the defaults"]
         for name, each in study.tuning.searches.items()
         for settings in [" ".join(f"{key}={value}" for key, value in each.settings.items())]
     ]
-    return Table(["Search", "HOTA before", "HOTA after", "Settings"], rows)
+    return Grid(["Search", "HOTA before", "HOTA after", "Settings"], rows)
 
 
 def best_rung(study: LadderStudy) -> str:
@@ -120,40 +120,36 @@ _FEW_FRAMES = 50
 _CMC = next(step for step in STEPS if step.rung == "botsort-cmc")
 
 
-def ladder_text(study: LadderStudy) -> str:
-    """The findings and the main tables, for a terminal."""
-    digest = Digest(_TITLE, _scope(study))
-    digest.findings(_findings(study))
-    _add_ladder(digest, study)
-    _add_gains(digest, study)
-    _add_backbones(digest, study)
-    return digest.terminal()
+def ladder_report(study: LadderStudy) -> Document:
+    """A terminal has the findings and the main tables."""
+    figures = _figures(study)
+    document = Document(_TITLE, _scope(study))
+    document.findings(_findings(study))
+    document.command(study.command, typed=True)
+    _add_ladder(document, study)
+    document.charts(_ladder_chart(study))
+    _add_gains(document, study)
+    _add_backbones(document, study)
+    document.charts(*filter(None, [figures["ap-by-size"], figures["hota-by-size"]]))
+    with document.only("markdown", "html"):
+        _add_sequences(document, study)
+        document.charts(_sequence_chart(study))
+        _add_tuning(document, study)
+    return document
 
 
 def write_ladder_report(study: LadderStudy, folder: Path | str) -> Path:
     """Write the results, the report, the tables and the figures. Returns the page's path."""
-    figures = {
+    return write_study(Path(folder), study, ladder_report(study), study.rows(), _figures(study))
+
+
+def _figures(study: LadderStudy) -> dict[str, Chart | None]:
+    return {
         "ladder": _ladder_chart(study),
         "sequences": _sequence_chart(study),
         "ap-by-size": _size_chart(study, "AP"),
         "hota-by-size": _size_chart(study, "HOTA"),
     }
-    page, digest = Page(_TITLE, _scope(study)), Digest(_TITLE, _scope(study))
-    for document in (page, digest):
-        document.findings(_findings(study))
-        if study.command:
-            document.command(study.command)
-        for add, names in (
-            (_add_ladder, ["ladder"]),
-            (_add_gains, []),
-            (_add_backbones, ["ap-by-size", "hota-by-size"]),
-            (_add_sequences, ["sequences"]),
-            (_add_tuning, []),
-        ):
-            add(document, study)
-            if document is page and (charts := [c for name in names if (c := figures[name])]):
-                page.charts(*charts)
-    return write_study(Path(folder), study, page, digest, study.rows(), figures)
 
 
 def _scope(study: LadderStudy) -> str:
@@ -207,7 +203,7 @@ def _rungs(names: list[str]) -> str:
     return f"rung{'s' * (len(names) > 1)} {listed(list(map(_number, names)))}"
 
 
-def _add_ladder(document: Page | Digest, study: LadderStudy) -> None:
+def _add_ladder(document: Document, study: LadderStudy) -> None:
     document.heading("Rungs")
     cells = counted(len(study.values("bytetrack")), "cell")
     for protocol in study.protocols:
@@ -220,7 +216,7 @@ def _add_ladder(document: Page | Digest, study: LadderStudy) -> None:
     document.table(*pooled(study))
 
 
-def _add_gains(document: Page | Digest, study: LadderStudy) -> None:
+def _add_gains(document: Document, study: LadderStudy) -> None:
     document.heading("Gains")
     document.text(
         "Differences in HOTA within each cell, under the plain protocol, with Student's interval "
@@ -230,7 +226,7 @@ def _add_gains(document: Page | Digest, study: LadderStudy) -> None:
     document.table(*gains(study))
 
 
-def _add_backbones(document: Page | Digest, study: LadderStudy) -> None:
+def _add_backbones(document: Document, study: LadderStudy) -> None:
     document.heading("Backbones")
     document.text(
         "AP ignores people who are under 25% visible. HOTA is the mean of "
@@ -239,13 +235,13 @@ def _add_backbones(document: Page | Digest, study: LadderStudy) -> None:
     document.table(*backbones(study))
 
 
-def _add_sequences(document: Page | Digest, study: LadderStudy) -> None:
+def _add_sequences(document: Document, study: LadderStudy) -> None:
     document.heading("Sequences")
     document.text(f"A camera is moving from {MOVING_FROM:g} px a frame.")
     document.table(*sequences(study))
 
 
-def _add_tuning(document: Page | Digest, study: LadderStudy) -> None:
+def _add_tuning(document: Document, study: LadderStudy) -> None:
     tuning = study.tuning
     document.heading("Tuning")
     document.text(

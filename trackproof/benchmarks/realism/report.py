@@ -9,8 +9,7 @@ import numpy as np
 from trackproof.benchmarks.realism.results import CONDITIONS, Correlation, Ranking, Realism
 from trackproof.benchmarks.study import write_study
 from trackproof.reporting.charts import Curves, Series
-from trackproof.reporting.digest import Digest
-from trackproof.reporting.page import Finding, Page
+from trackproof.reporting.document import Document, Finding
 from trackproof.reporting.text import listed
 
 Rows = list[dict[str, object]]
@@ -64,22 +63,23 @@ def _tables(realism: Realism) -> dict[str, Rows]:
     return {title: rows for title, rows in tables.items() if rows}
 
 
-def _summarise(document: Page | Digest, realism: Realism) -> None:
+def realism_report(realism: Realism) -> Document:
+    document = Document(_TITLE, "Tracker settings ranked by HOTA")
     document.findings([_finding(ranking) for ranking in realism.rankings])
-    if realism.command:
-        document.command(realism.command)
+    document.command(realism.command, typed=True)
     for title, rows in _tables(realism).items():
         document.heading(title, level=3)
         document.table(list(rows[0]), [list(row.values()) for row in rows])
-
-
-def _digest(realism: Realism) -> Digest:
-    _summarise(digest := Digest(_TITLE), realism)
-    return digest
-
-
-def realism_text(realism: Realism) -> str:
-    return _digest(realism).terminal()
+    with document.only("html"):
+        for ranking in realism.rankings:
+            document.heading(ranking.name)
+            document.text(
+                f"Each point is one of {len(ranking.settings)} settings. Fitted on "
+                f"{listed(ranking.fitting)}; ranked on {listed(ranking.held_out)}.",
+                muted=True,
+            )
+            document.charts(*(_scatter(ranking, condition) for condition in reversed(CONDITIONS)))
+    return document
 
 
 def _scatter(ranking: Ranking, condition: str) -> Curves:
@@ -127,15 +127,5 @@ def _rows(realism: Realism) -> Rows:
 
 def write_realism_report(realism: Realism, folder: Path) -> Path:
     """Write the results, page, tables and figures, and return the page's path."""
-    page = Page(_TITLE, "Tracker settings ranked by HOTA")
-    _summarise(page, realism)
-    for ranking in realism.rankings:
-        page.heading(ranking.name)
-        page.text(
-            f"Each point is one of {len(ranking.settings)} settings. Fitted on "
-            f"{listed(ranking.fitting)}; ranked on {listed(ranking.held_out)}.",
-            muted=True,
-        )
-        page.charts(*(_scatter(ranking, condition) for condition in reversed(CONDITIONS)))
     figures = {each.name: _scatter(each, "fitted") for each in realism.rankings}
-    return write_study(folder, realism, page, _digest(realism), _rows(realism), figures)
+    return write_study(folder, realism, realism_report(realism), _rows(realism), figures)

@@ -3,14 +3,13 @@
 from collections import Counter
 
 from trackproof.benchmarks.speed.results import Goal, Row, Speed, Timing
-from trackproof.reporting.tables import markdown_table, markdown_text, printable, text_table
+from trackproof.reporting.document import Document
 
 _TIME_UNITS = (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
 
 
-def speed_text(speed: Speed, markdown: bool = False) -> str:
+def speed_report(speed: Speed) -> Document:
     """The hardware, a table of the jobs with a target and one of the rest, and the verdicts."""
-    table, escape = (markdown_table, markdown_text) if markdown else (text_table, printable)
     versions = ", ".join(f"{name} {number}" for name, number in speed.versions.items() if number)
     heading = (
         f"CPU time on one core of {speed.hardware}, at a load average of "
@@ -23,13 +22,13 @@ def speed_text(speed: Speed, markdown: bool = False) -> str:
     )
     verdicts = Counter(row.verdict for row in speed.rows if row.verdict)
     tally = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
-    blocks = [
-        escape(heading),
-        *(table(rows) for rows in (compared, others) if rows),
-        " ".join(map(escape, absences)),
-        tally and f"Targets: {tally}.",
-    ]
-    return "\n\n".join(filter(None, blocks))
+    document = Document()
+    document.lines([heading])
+    document.records(compared)
+    document.records(others)
+    document.lines([" ".join(absences)])
+    document.lines([tally and f"Targets: {tally}."])
+    return document
 
 
 def _ours(row: Row) -> dict[str, str | None]:

@@ -31,7 +31,7 @@ def command(data: Path, output: Path, as_json: bool, **arguments: Any) -> None:
     DATA is a video, a folder of images, or a data set of either.
     """
     from trackproof.benchmarks.edge.api import bench_edge
-    from trackproof.benchmarks.edge.report import edge_text, write_edge_report
+    from trackproof.benchmarks.edge.report import edge_report, write_edge_report
     from trackproof.benchmarks.edge.results import EdgeStudy
     from trackproof.benchmarks.study import require_study_folder
 
@@ -41,5 +41,5 @@ def command(data: Path, output: Path, as_json: bool, **arguments: Any) -> None:
     if as_json:
         options.print_json(study.as_dict())
     else:
-        click.echo(edge_text(study))
+        click.echo(edge_report(study).terminal())
     click.echo(f"\nReport: {page}", err=as_json)

@@ -42,7 +42,7 @@ def command(
     DATA is KITTI's tracking folder, data_tracking_label_2.zip, or a folder that holds that zip.
     """
     from trackproof.benchmarks.kitti.api import bench_kitti
-    from trackproof.benchmarks.kitti.report import kitti_text, write_kitti_report
+    from trackproof.benchmarks.kitti.report import kitti_report, write_kitti_report
     from trackproof.benchmarks.kitti.results import KittiStudy
     from trackproof.benchmarks.study import require_study_folder
 
@@ -64,5 +64,5 @@ def command(
     if as_json:
         print_json(study.as_dict())
     else:
-        click.echo(kitti_text(study))
+        click.echo(kitti_report(study).terminal())
     click.echo(f"\nReport: {page}", err=as_json)

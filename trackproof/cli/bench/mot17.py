@@ -55,7 +55,7 @@ def command(data: Path, output: Path, as_json: bool, **arguments: Any) -> None:
     reported as not run.
     """
     from trackproof.benchmarks.mot17.api import bench_mot17
-    from trackproof.benchmarks.mot17.report import ladder_text, write_ladder_report
+    from trackproof.benchmarks.mot17.report import ladder_report, write_ladder_report
     from trackproof.benchmarks.mot17.results import LadderStudy
     from trackproof.benchmarks.study import require_study_folder
 
@@ -65,5 +65,5 @@ def command(data: Path, output: Path, as_json: bool, **arguments: Any) -> None:
     if as_json:
         options.print_json(study.as_dict())
     else:
-        click.echo(ladder_text(study))
+        click.echo(ladder_report(study).terminal())
     click.echo(f"\nReport: {page}", err=as_json)

@@ -55,15 +55,16 @@ def command(
     """
     from trackproof.benchmarks.realism.api import measure_realism
     from trackproof.benchmarks.realism.inputs import CREDITS, profile, public_studies
-    from trackproof.benchmarks.realism.report import realism_text, write_realism_report
+    from trackproof.benchmarks.realism.report import realism_report, write_realism_report
     from trackproof.benchmarks.realism.results import Realism
     from trackproof.benchmarks.study import require_study_folder
-    from trackproof.simulator.detector import require_replaceable
+    from trackproof.core.storage import require_replaceable
+    from trackproof.simulator.detector import DETECTOR_FILE
 
     studies = public_studies(data, tuple(dict.fromkeys(only or CREDITS)))
     require_study_folder(output, Realism)
     for study in studies:
-        require_replaceable(output / f"{study.name}.toml")
+        require_replaceable(output / f"{study.name}.toml", DETECTOR_FILE)
 
     realism = measure_realism(studies, workers=workers, progress=True, **sizes)
     for study in studies:
@@ -74,4 +75,4 @@ def command(
     if as_json:
         print_json(realism.summary())
     else:
-        click.echo(f"{realism_text(realism)}\n\nWrote {page}")
+        click.echo(f"{realism_report(realism).terminal()}\n\nWrote {page}")

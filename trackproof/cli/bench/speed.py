@@ -47,9 +47,9 @@ def command(
 ) -> None:
     """Time each feature beside the peers that are installed, and judge the targets."""
     from trackproof.benchmarks.speed.api import bench_speed
-    from trackproof.benchmarks.speed.report import speed_text
+    from trackproof.benchmarks.speed.report import speed_report
     from trackproof.benchmarks.speed.results import Speed
-    from trackproof.benchmarks.stored import require_replaceable
+    from trackproof.core.storage import require_replaceable, stored_json
 
     if show and (data or only):
         raise click.UsageError("--show prints a whole earlier run; leave out --data and --only")
@@ -58,11 +58,12 @@ def command(
     else:
         results = output / "results.json"
         output.mkdir(parents=True, exist_ok=True)
-        require_replaceable(results, Speed.kind, Speed.version)
+        require_replaceable(results, stored_json(Speed.kind, Speed.version))
         speed = bench_speed(data, only=only, repeats=repeats, progress=True)
         speed.save(results)
         click.echo(f"Wrote {results}", err=True)
     if as_json:
         print_json(speed.summary())
     else:
-        click.echo(speed_text(speed, markdown=style == "markdown"))
+        report = speed_report(speed)
+        click.echo(report.markdown() if style == "markdown" else report.terminal())

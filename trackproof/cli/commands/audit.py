@@ -28,14 +28,15 @@ def command(
     status 1 if it finds any.
     """
     from trackproof.workflows.audit.api import audit
-    from trackproof.workflows.audit.report import audit_page, audit_text
+    from trackproof.workflows.audit.report import audit_report
 
     result = audit(annotations, class_name)
     chosen = [] if class_name is None else ["--class", class_name]
     line = command_line(["trackproof", "audit", str(annotations), *chosen])
-    audit_page(result, line).write(output / "report.html")
+    report = audit_report(result, line)
+    report.write(output / "report.html")
     if as_json:
         print_json(result.as_dict())
     else:
-        click.echo(f"{audit_text(result)}\nReport: {output / 'report.html'}")
+        click.echo(f"{report.terminal()}\n\nReport: {output / 'report.html'}")
     context.exit(1 if result.flags else 0)

@@ -48,18 +48,19 @@ def command(truth: Path, detections: Path, output: Path, as_json: bool, **option
 
     Give the result to simulate, stress, compare or tune as --detector FILE.
     """
-    from trackproof.reporting.page import PAGE_START, require_own
-    from trackproof.simulator.detector import require_replaceable
+    from trackproof.core.storage import require_replaceable
+    from trackproof.reporting.files import PAGE
+    from trackproof.simulator.detector import DETECTOR_FILE
     from trackproof.workflows.calibration.api import calibrate
-    from trackproof.workflows.calibration.report import calibration_text, write_calibration_report
+    from trackproof.workflows.calibration.report import calibration_report
 
     if output.is_dir() or output.suffix.lower() != ".toml":
         raise click.BadParameter(
             f"{output} must be a file name that ends in .toml", param_hint="-o"
         )
     page = output.with_suffix(".html")
-    require_replaceable(output)
-    require_own(page, PAGE_START)
+    require_replaceable(output, DETECTOR_FILE)
+    require_replaceable(page, PAGE)
     calibration = calibrate(truth, detections, name=output.stem, **options)
     detector = calibration.detector
     tracker = {"box": "bytetrack", "cuboid": "ab3dmot", "point": "kinematic"}[detector.geometry]
@@ -67,9 +68,10 @@ def command(truth: Path, detections: Path, output: Path, as_json: bool, **option
     if detector.geometry == "point":
         usage += ["--set", "geometry=point"]
     detector.save(output)
-    write_calibration_report(calibration, page, command_line(usage))
+    report = calibration_report(calibration, command_line(usage))
+    report.write(page)
     if as_json:
         print_json(detector.model_dump(mode="json"))
     else:
-        click.echo(f"{calibration_text(calibration)}\n\nWrote {output} and {page}. Next:")
+        click.echo(f"{report.terminal()}\n\nWrote {output} and {page}. Next:")
         click.echo(f"  {command_line(usage)}")

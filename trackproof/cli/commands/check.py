@@ -90,9 +90,10 @@ def command(
     Each failure is saved as a case for `trackproof replay`. The exit status is 1 if an invariant
     whose severity is error fails.
     """
+    from trackproof.core.storage import require_replaceable
     from trackproof.harness.check.api import check_tracker
-    from trackproof.harness.check.report import check_text, write_check_page
-    from trackproof.reporting.page import PAGE_START, require_own
+    from trackproof.harness.check.report import check_report
+    from trackproof.reporting.files import PAGE
     from trackproof.reporting.tables import printable
     from trackproof.trackers.loading import TrackerSpec
 
@@ -103,7 +104,7 @@ def command(
 
         recordings = read_detections(recording, class_name)
         class_name = followed_class(recordings) or class_name
-    require_own(page := output / "check.html", PAGE_START)
+    require_replaceable(page := output / "check.html", PAGE)
     result = check_tracker(
         TrackerSpec(tracker, settings, class_name),
         seed=seed,
@@ -113,12 +114,13 @@ def command(
         recordings=recordings,
         progress=True,
     )
-    write_check_page(result, page)
+    report = check_report(result)
+    report.write(page)
     if as_json:
         summary = {name: getattr(result, name) for name in ("tracker", "seed", "effort", "probed")}
         options.print_json(summary | {"invariants": list(map(outcome_summary, result.outcomes))})
     else:
-        click.echo(check_text(result))
+        click.echo(report.terminal())
         if result.failures:
             click.echo(f"Pictures: {printable(str(page))}")
     if not result.ok:

@@ -40,7 +40,7 @@ def command(
     """
     from trackproof.reporting.tables import csv_table
     from trackproof.trackers.loading import TrackerSpec
-    from trackproof.workflows.association import association_text, frame_rows, score_association
+    from trackproof.workflows.association import association_report, frame_rows, score_association
 
     quality = score_association(
         TrackerSpec(tracker, settings),
@@ -59,4 +59,4 @@ def command(
     elif by_frame:
         click.echo(csv_table(frame_rows(quality)), nl=False)
     else:
-        click.echo(association_text(quality))
+        click.echo(association_report(quality).terminal())

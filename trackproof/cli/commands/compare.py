@@ -59,7 +59,7 @@ def command(
     gets. --set applies to CANDIDATE. The exit status is 1 on a regression.
     """
     from trackproof.harness.compare.api import compare
-    from trackproof.harness.compare.report import comparison_text, write_comparison_report
+    from trackproof.harness.compare.report import comparison_report, write_comparison_report
     from trackproof.harness.stress.api import is_results
     from trackproof.trackers.loading import TrackerSpec
 
@@ -75,5 +75,7 @@ def command(
         summary = comparison.model_dump(mode="json", exclude={"baseline", "candidate"})
         print_json({"regressed": comparison.regressed, **summary})
     else:
-        click.echo(f"{comparison_text(comparison)}\n\nReport: {output / 'report.html'}")
+        click.echo(
+            f"{comparison_report(comparison).terminal()}\n\nReport: {output / 'report.html'}"
+        )
     click.get_current_context().exit(int(comparison.regressed))

@@ -75,11 +75,10 @@ def command(truth: Path, results: Path, style: str, as_json: bool, **options: An
     if as_json or style == "json":
         print_json(evaluation.as_dict())
     else:
-        from trackproof.workflows.evaluation import report
+        from trackproof.workflows.evaluation.report import evaluation_csv, evaluation_report
 
-        render = {
-            "table": report.evaluation_text,
-            "markdown": report.evaluation_markdown,
-            "csv": report.evaluation_csv,
-        }[style]
-        click.echo(render(evaluation), nl=False)
+        if style == "csv":
+            click.echo(evaluation_csv(evaluation), nl=False)
+        else:
+            report = evaluation_report(evaluation)
+            click.echo(report.markdown() if style == "markdown" else report.terminal())

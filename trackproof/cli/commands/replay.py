@@ -33,18 +33,18 @@ def command(
     The exit status is 1 if it still fails.
     """
     from trackproof.harness.check.replaying import replay
-    from trackproof.harness.check.report import failure_text, write_case_page
+    from trackproof.harness.check.report import failure_report
     from trackproof.reporting.tables import printable
     from trackproof.trackers.loading import TrackerSpec
 
     spec = TrackerSpec(tracker, settings, class_name)
     outcome = replay(case, spec, debug=debug, in_process=in_process)
     if output and outcome.case:
-        write_case_page(outcome.case, output)
+        failure_report(outcome, spec.arguments()).write(output)
     if as_json:
         options.print_json({"invariants": [outcome_summary(outcome) | {"case": str(case)}]})
     elif outcome.case:
-        click.echo(failure_text(outcome, spec.arguments()))
+        click.echo(failure_report(outcome, spec.arguments()).terminal())
     elif outcome.reason:
         click.echo(printable(f"{outcome.name} no longer applies to this case: {outcome.reason}."))
     else:

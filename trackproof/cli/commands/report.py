@@ -7,28 +7,29 @@ from typing import Any
 
 import click
 
-from trackproof.benchmarks.edge.report import edge_text, write_edge_report
+from trackproof.benchmarks.edge.report import edge_report, write_edge_report
 from trackproof.benchmarks.edge.results import EdgeStudy
-from trackproof.benchmarks.kitti.report import kitti_text, write_kitti_report
+from trackproof.benchmarks.kitti.report import kitti_report, write_kitti_report
 from trackproof.benchmarks.kitti.results import KittiStudy
-from trackproof.benchmarks.mot17.report import ladder_text, write_ladder_report
+from trackproof.benchmarks.mot17.report import ladder_report, write_ladder_report
 from trackproof.benchmarks.mot17.results import LadderStudy
-from trackproof.benchmarks.realism.report import realism_text, write_realism_report
+from trackproof.benchmarks.realism.report import realism_report, write_realism_report
 from trackproof.benchmarks.realism.results import Realism
 from trackproof.benchmarks.stored import StoredStudy
 from trackproof.cli.options import EXISTING_PATH, PATH
 from trackproof.core.storage import stamped
-from trackproof.harness.compare.report import comparison_text, write_comparison_report
+from trackproof.harness.compare.report import comparison_report, write_comparison_report
 from trackproof.harness.compare.results import COMPARISON_FILE, FORMAT, Comparison
 from trackproof.harness.stress.report.files import write_stress_report
-from trackproof.harness.stress.report.summary import stress_text
+from trackproof.harness.stress.report.page import stress_report
 from trackproof.harness.stress.results import RESULTS_FILE, StressResults
+from trackproof.reporting.document import Document
 
-_STUDIES: list[tuple[type[StoredStudy], Callable[[Any], str], Callable[[Any, Path], Path]]] = [
-    (KittiStudy, kitti_text, write_kitti_report),
-    (LadderStudy, ladder_text, write_ladder_report),
-    (EdgeStudy, edge_text, write_edge_report),
-    (Realism, realism_text, write_realism_report),
+_STUDIES: list[tuple[type[StoredStudy], Callable[[Any], Document], Callable[[Any, Path], Path]]] = [
+    (KittiStudy, kitti_report, write_kitti_report),
+    (LadderStudy, ladder_report, write_ladder_report),
+    (EdgeStudy, edge_report, write_edge_report),
+    (Realism, realism_report, write_realism_report),
 ]
 
 
@@ -44,15 +45,15 @@ def rebuild(source: Path | str, folder: Path | str | None = None) -> tuple[str, 
     def is_of(kind: str, version: int) -> bool:
         return json.dumps(stamped(kind, version, {})["format"]).encode() in start
 
-    for kind, text, write in _STUDIES:
+    for kind, report, write in _STUDIES:
         if is_of(kind.kind, kind.version):
             study = kind.load(path)
-            return text(study), write(study, Path(folder))
+            return report(study).terminal(), write(study, Path(folder))
     if is_of(*FORMAT):
         comparison = Comparison.load(path)
-        return comparison_text(comparison), write_comparison_report(comparison, folder)
+        return comparison_report(comparison).terminal(), write_comparison_report(comparison, folder)
     results = StressResults.load(path)
-    return stress_text(results), write_stress_report(results, folder)
+    return stress_report(results).terminal(), write_stress_report(results, folder)
 
 
 @click.command("report")

@@ -62,7 +62,7 @@ def command(
         settings = {**settings, "geometry": geometry}
     pairs = simulate_dataset(source, profile, settings, range(seed, seed + count))
     truths, detections = zip(*pairs, strict=True)
-    files = [str(path) for path in write_dataset(output, truths, detections)]
+    files = [str(path) for path in write_dataset(output, truths, detections, alone=True)]
     totals = {
         "sequences": count,
         "frames": sum(truth.length for truth in truths),

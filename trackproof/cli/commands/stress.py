@@ -40,11 +40,11 @@ def command(
     results = stress(*specs, output=output, progress=True, **given(options))
 
     from trackproof.harness.stress.report.files import write_stress_report
-    from trackproof.harness.stress.report.summary import stress_text
+    from trackproof.harness.stress.report.page import stress_report
 
     write_stress_report(results, output)
     if as_json:
         print_json(results.model_dump(mode="json"))
     else:
-        click.echo(f"{stress_text(results)}\n\nReport: {output / 'report.html'}")
+        click.echo(f"{stress_report(results).terminal()}\n\nReport: {output / 'report.html'}")
     click.get_current_context().exit(0 if results.holds else 1)

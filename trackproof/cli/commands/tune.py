@@ -82,7 +82,7 @@ def command(
     from trackproof.trackers.loading import TrackerSpec
     from trackproof.trackers.saved import require_savable
     from trackproof.workflows.tuning.api import tune
-    from trackproof.workflows.tuning.report import tuning_text
+    from trackproof.workflows.tuning.report import tuning_report
 
     require_savable(output)
     if output.resolve() == Path(tracker).resolve():
@@ -93,4 +93,5 @@ def command(
     if as_json:
         options.print_json(tuned.as_dict() | {"file": str(output)})
     else:
-        click.echo(f"{tuning_text(tuned)}\n\nWrote {output}; give it to any command as TRACKER.")
+        click.echo(tuning_report(tuned).terminal())
+        click.echo(f"\nWrote {output}; give it to any command as TRACKER.")

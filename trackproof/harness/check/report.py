@@ -2,8 +2,6 @@
 
 from collections import Counter
 from itertools import groupby
-from pathlib import Path
-from textwrap import fill, indent
 
 import numpy as np
 
@@ -17,10 +15,10 @@ from trackproof.harness.check.results import CheckResult, Outcome
 from trackproof.harness.invariants.reading import is_flat
 from trackproof.harness.invariants.wording import number, object_name, shape, vector
 from trackproof.harness.strategies.world import HORIZON
-from trackproof.reporting.page import Cell, Finding, Page, Tone
-from trackproof.reporting.scenes import Scene
-from trackproof.reporting.tables import printable, text_table
-from trackproof.reporting.text import counted, listed, printable_lines
+from trackproof.reporting.document import TEXT, Document, Finding
+from trackproof.reporting.pictures import Picture
+from trackproof.reporting.tables import Cell, Tone, text_table
+from trackproof.reporting.text import counted, listed
 
 KEY = "Under each object is its score. 1:A is track 1 on A, and a track in ( ) is not reported."
 _MOST_OBJECTS, _MOST_TRACKS, _MOST_ROWS = 5, 4, 12
@@ -117,37 +115,37 @@ def _tracks(run: Run, frame: int) -> str:
     return " ".join(words) + " ..." * (len(rows) > _MOST_TRACKS) or "-"
 
 
-_WIDTH = 96
-
-
-def check_text(result: CheckResult) -> str:
-    """Every invariant's status, then each failure in full, then the verdict."""
-    rows = [
-        {"invariant": each.name, "status": _status(each), "": each.reason or _scenes(each)}
-        for each in result.outcomes
+def check_report(result: CheckResult) -> Document:
+    """Every invariant's status, each failure in full, and the verdict."""
+    document = Document(f"Check of {result.tracker}")
+    findings = [
+        Finding(each.case.message, _tone(each), each.name, each.name)
+        for each in result.failures
+        if each.case
     ]
-    parts = [_wrapped(f"{printable(result.tracker)} {probed_text(result)}"), text_table(rows)]
-    parts += [KEY] * bool(result.failures)
-    parts += [failure_text(each, result.arguments) for each in result.failures]
-    return "\n\n".join([*parts, verdict_text(result)])
+    with document.only("html"):
+        document.text(verdict_text(result), muted=True)
+        document.findings(findings or [Finding("No invariant fails.", "good")])
+    document.text(f"{result.tracker} {probed_text(result)}", muted=True)
+    with document.only(*TEXT):
+        document.records(
+            {"invariant": each.name, "status": _status(each), "": each.reason or _scenes(each)}
+            for each in result.outcomes
+        )
+        if result.failures:
+            document.text(KEY)
+    add_outcomes(document, result)
+    with document.only(*TEXT):
+        document.text(verdict_text(result))
+    return document
 
 
-def failure_text(outcome: Outcome, arguments: list[str]) -> str:
+def failure_report(outcome: Outcome, arguments: list[str]) -> Document:
+    """One failure alone. ``arguments`` name the tracker in the command that replays it."""
     assert outcome.case
-    body = [case_text(outcome.case), _wrapped(f"Why it matters: {outcome.why}")]
-    if outcome.path:
-        body.append(printable(replay_command(outcome.path, arguments)))
-    others = "".join(f"\n\n{failure_text(other, arguments)}" for other in outcome.others)
-    heading = f"{outcome.severity.upper()} {printable(outcome.name)}"
-    return f"{heading}\n" + indent("\n\n".join(body), "  ") + others
-
-
-def case_text(case: Case) -> str:
-    """What happened, the scene as a table, what was expected, and the likely cause."""
-    scene = "\n".join([*cast_lines(case.scene), "", text_table(timeline(case))])
-    parts = [_wrapped(case.message), indent(scene, "  "), indent(case.detail, "  ")]
-    parts.append("\n".join(_wrapped(line) for line in _explanations(case)))
-    return printable_lines("\n\n".join(part.rstrip() for part in parts if part.strip()))
+    document = Document(f"Check of {outcome.case.tracker}")
+    _add_failure(document, outcome, arguments)
+    return document
 
 
 def verdict_text(result: CheckResult) -> str:
@@ -184,37 +182,14 @@ def replay_command(path: str, arguments: list[str]) -> str:
     return command_line(["trackproof", "replay", path, *arguments])
 
 
-def write_check_page(result: CheckResult, path: Path) -> None:
-    page = Page(f"Check of {result.tracker}", verdict_text(result))
-    findings = [
-        Finding(each.case.message, _tone(each), each.name, each.name)
-        for each in result.failures
-        if each.case
-    ]
-    page.findings(findings or [Finding("No invariant fails.", "good")])
-    page.text(f"{result.tracker} {probed_text(result)}", muted=True)
-    add_outcomes(page, result)
-    page.write(path)
-
-
-def write_case_page(case: Case, path: Path) -> None:
-    page = Page(case.invariant, case.tracker)
-    add_case(page, case)
-    page.write(path)
-
-
-def add_outcomes(page: Page, result: CheckResult, anchor_prefix: str = "") -> None:
-    """A card for each failure, and a table of all invariants."""
-    shown = [*result.failures, *(each for each in result.outcomes if each.status == "expected")]
-    for each in shown:
-        title = f"{each.name} ({_status(each).lower()})"
-        with page.card(title, _tone(each), f"{anchor_prefix}{each.name}"):
-            for found in (each, *each.others):
-                assert found.case
-                add_case(page, found.case)
-                if found.path:
-                    page.command(replay_command(found.path, result.arguments))
-            page.text(f"Why it matters: {each.why}", muted=True)
+def add_outcomes(document: Document, result: CheckResult, anchor_prefix: str = "") -> None:
+    """A card for each failure, and on a page a table of all invariants."""
+    expected = [each for each in result.outcomes if each.status == "expected"]
+    for each in result.failures:
+        _add_failure(document, each, result.arguments, anchor_prefix)
+    with document.only("html"):
+        for each in expected:
+            _add_failure(document, each, result.arguments, anchor_prefix)
     rows = [
         [
             Cell(each.name, link=f"{anchor_prefix}{each.name}" if each.case else ""),
@@ -223,31 +198,46 @@ def add_outcomes(page: Page, result: CheckResult, anchor_prefix: str = "") -> No
         ]
         for each in result.outcomes
     ]
-    with page.details(f"All {counted(len(rows), 'invariant')}", expanded=not shown):
-        page.table(["Invariant", "Status", "Why it matters"], rows)
+    summary = f"All {counted(len(rows), 'invariant')}"
+    with document.details(summary, expanded=not (result.failures or expected)):
+        document.table(["Invariant", "Status", "Why it matters"], rows)
 
 
-def add_case(page: Page, case: Case) -> None:
-    """What happened, a picture of each run, the table, and a player."""
-    page.text(case.message)
-    scenes = _scenes_of(case)
-    for label, scene in scenes.items():
-        page.picture(scene, label.capitalize() if len(scenes) > 1 else "")
-    for line in _explanations(case):
-        page.text(line)
+def _add_failure(
+    document: Document, outcome: Outcome, arguments: list[str], anchor_prefix: str = ""
+) -> None:
+    title = f"{_status(outcome).upper()} {outcome.name}"
+    with document.card(title, _tone(outcome), f"{anchor_prefix}{outcome.name}"):
+        for found in (outcome, *outcome.others):
+            assert found.case
+            add_case(document, found.case)
+            if found.path:
+                document.command(replay_command(found.path, arguments))
+        document.text(f"Why it matters: {outcome.why}", muted=True)
+
+
+def add_case(document: Document, case: Case) -> None:
+    """What happened, the scene as pictures and as a table, and the likely cause."""
+    document.text(case.message)
+    pictures = _pictures_of(case)
+    for label, picture in pictures.items():
+        document.picture(picture, label.capitalize() if len(pictures) > 1 else "")
+    with document.details("The scene, frame by frame", in_text=True):
+        document.code("\n".join([*cast_lines(case.scene), "", text_table(timeline(case))]))
+        with document.only("html"):
+            document.text(KEY, muted=True)
+        document.player(next(iter(pictures.values())))
     if case.detail:
-        page.code(case.detail)
-    with page.details("The scene, frame by frame"):
-        page.code("\n".join([*cast_lines(case.scene), "", text_table(timeline(case))]))
-        page.text(KEY, muted=True)
-        page.player(next(iter(scenes.values())))
+        document.code(case.detail)
+    for line in _explanations(case):
+        document.text(line)
 
 
-def _scenes_of(case: Case) -> dict[str, Scene]:
+def _pictures_of(case: Case) -> dict[str, Picture]:
     if not case.runs:
-        return {"": Scene(detections=named(case.scene), frame=case.frame)}
+        return {"": Picture(detections=named(case.scene), frame=case.frame)}
     return {
-        label: Scene(
+        label: Picture(
             detections=named(run.detections),
             tracks=run.tracks,
             rows=run.rows,
@@ -276,7 +266,3 @@ def _scenes(outcome: Outcome) -> str:
 def _tone(outcome: Outcome) -> Tone:
     tones: dict[str, Tone] = {"ERROR": "bad", "warning": "warning", "passed": "good"}
     return tones.get(_status(outcome), "plain")
-
-
-def _wrapped(text: str) -> str:
-    return fill(printable_lines(text), _WIDTH, break_long_words=False, break_on_hyphens=False)

@@ -17,10 +17,10 @@ from trackproof.harness.stress.report.wording import (
     invariants_of,
 )
 from trackproof.reporting.charts import Curves
-from trackproof.reporting.digest import Digest, Table
-from trackproof.reporting.folder import write_reports
+from trackproof.reporting.document import TEXT, Document, Finding
+from trackproof.reporting.files import write_reports
 from trackproof.reporting.junit import add_case, to_xml
-from trackproof.reporting.page import Cell, Finding, Page, Tone
+from trackproof.reporting.tables import Cell, Grid, Tone
 from trackproof.reporting.text import counted, listed, shortened
 
 _TONES: dict[str, Tone] = {"regressed": "bad", "improved": "good", "unchanged": "plain"}
@@ -29,52 +29,42 @@ _MOST_ROWS = 15
 _MOST_CURVES = 9
 
 
-def comparison_text(comparison: Comparison) -> str:
-    return _digest(comparison).terminal()
-
-
 def write_comparison_report(comparison: Comparison, folder: Path | str) -> Path:
     """Write report.html, summary.md and junit.xml, and return the first one's path."""
+    report = comparison_report(comparison)
     return write_reports(
         Path(folder),
         {
-            "report.html": comparison_page(comparison).html(),
-            "summary.md": _digest(comparison).markdown(),
+            "report.html": report.html(),
+            "summary.md": report.markdown(),
             "junit.xml": _junit(comparison),
         },
     )
 
 
-def comparison_page(comparison: Comparison) -> Page:
-    page = Page(_title(comparison), _subtitle(comparison))
-    page.findings(_findings(comparison))
-    page.command(comparison.command)
-    page.heading("Changes", anchor="changes")
-    page.text(_rule(comparison))
-    page.table(*_table(_notable(comparison)[:_MOST_ROWS]))
-    with page.details(f"All {counted(len(comparison.changes), 'comparison')}"):
-        page.table(*_table(comparison.changes))
-    _add_scenes(page, comparison)
-    if charts := _curves(comparison):
-        page.heading("Curves")
-        page.text(
-            "The axes on which the two differ most. Each band is one side's own 95% interval. The "
-            "verdict rests on differences paired by seed, which are far surer than the bands."
-        )
-        page.charts(*charts)
-    return page
-
-
-def _digest(comparison: Comparison) -> Digest:
-    digest = Digest(_title(comparison), _subtitle(comparison))
-    digest.findings(_findings(comparison))
+def comparison_report(comparison: Comparison) -> Document:
+    document = Document(_title(comparison), _subtitle(comparison))
+    document.findings(_findings(comparison))
+    document.command(comparison.command, typed=True)
+    document.heading("Changes", anchor="changes")
+    document.text(_rule(comparison))
     notable = _notable(comparison)
-    digest.table(*_table(notable[:_MOST_ROWS]))
-    hidden = len(notable) - _MOST_ROWS
-    more = f" The report has {counted(hidden, 'more change')}." if hidden > 0 else ""
-    digest.text(_rule(comparison) + more)
-    digest.command(comparison.command)
-    return digest
+    document.table(*_table(notable[:_MOST_ROWS]))
+    if (hidden := len(notable) - _MOST_ROWS) > 0:
+        with document.only(*TEXT):
+            document.text(f"The report has {counted(hidden, 'more change')}.")
+    with document.only("html"):
+        with document.details(f"All {counted(len(comparison.changes), 'comparison')}"):
+            document.table(*_table(comparison.changes))
+        _add_scenes(document, comparison)
+        if charts := _curves(comparison):
+            document.heading("Curves")
+            document.text(
+                "The axes on which the two differ most. Each band is one side's own 95% interval. "
+                "The verdict rests on differences paired by seed, which are far surer than bands."
+            )
+            document.charts(*charts)
+    return document
 
 
 def _title(comparison: Comparison) -> str:
@@ -175,8 +165,8 @@ def _gravity(change: Change) -> tuple[bool, float]:
     return change.verdict != "regressed", -abs(change.difference.mean)
 
 
-def _table(changes: list[Change]) -> Table:
-    return Table(
+def _table(changes: list[Change]) -> Grid:
+    return Grid(
         ["Under", "Score", "Baseline", "Candidate", "Change (95% interval)", "Verdict"],
         [
             [
@@ -199,17 +189,17 @@ def _difference(change: Change) -> Cell:
     return Cell(f"{mean:+.3f}", _TONES[change.verdict], f"({low:+.3f} to {high:+.3f})")
 
 
-def _add_scenes(page: Page, comparison: Comparison) -> None:
+def _add_scenes(document: Document, comparison: Comparison) -> None:
     checked = invariants_of(comparison.candidate.trackers[0])
     names = comparison.newly_failing + comparison.newly_warning
     failed = [] if checked is None else [each for each in checked.outcomes if each.name in names]
     if failed or comparison.partings:
-        page.heading("Where the two part ways", anchor="scenes")
+        document.heading("Where the two part ways", anchor="scenes")
     for outcome in failed:
-        with page.card(outcome.name, "bad" if outcome.severity == "error" else "warning"):
-            page.text("The baseline passes this invariant. The candidate fails on this scene.")
+        with document.card(outcome.name, "bad" if outcome.severity == "error" else "warning"):
+            document.text("The baseline passes this invariant. The candidate fails on this scene.")
             if outcome.case is not None:
-                add_shrunk_case(page, outcome.case)
+                add_shrunk_case(document, outcome.case)
     for parting in comparison.partings:
         clip = parting.candidate
         place = (
@@ -217,12 +207,12 @@ def _add_scenes(page: Page, comparison: Comparison) -> None:
             if clip.condition is None
             else comparison.candidate.describe(clip.condition)
         )
-        with page.card(capitalised(place)):
-            page.text(_told(parting))
+        with document.card(capitalised(place)):
+            document.text(_told(parting))
             sides = {"Baseline": parting.baseline, "Candidate": clip}
-            page.players({name: clip_scene(each) for name, each in sides.items() if each})
+            document.players({name: clip_scene(each) for name, each in sides.items() if each})
             if clip.condition is not None:
-                page.command(comparison.candidate.command(clip.condition))
+                document.command(comparison.candidate.command(clip.condition))
 
 
 def _curves(comparison: Comparison) -> list[Curves]:

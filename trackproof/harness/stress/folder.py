@@ -2,34 +2,20 @@
 
 from pathlib import Path
 
-from trackproof.core.errors import InputError
-from trackproof.harness.stress.results import RESULTS_FILE, StressResults
-
-_OUTPUTS = {RESULTS_FILE, "report.html", "summary.md", "junit.xml", "rows.csv"}
+from trackproof.core.storage import FileKind, require_replaceable, stored_json
+from trackproof.harness.stress.results import FORMAT, RESULTS_FILE
+from trackproof.reporting.files import require_report_folder
 
 
 def claim(folder: Path | None, job: str) -> Path | None:
-    """Make sure that ``folder`` is empty or ``job``'s own, and name its file of finished cells."""
+    """Make sure that ``job`` may write to ``folder``, and name its file of finished cells."""
     if folder is None:
         return None
-    store = folder / f".{job}-cells.sqlite"
-    if folder.exists() and not store.exists():
-        if not folder.is_dir():
-            raise InputError(f"{folder} is a file; give a folder with -o")
-        names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
-        if names and not (job == "stress" and names <= _OUTPUTS and _has_results(folder)):
-            raise InputError(
-                f"{folder} holds files that {job} did not write, such as {min(names)}; "
-                "choose a new or empty folder with -o"
-            )
+    # Both jobs write a results.json. A baseline must outlive a comparison, and the reverse.
+    same_job = (folder / "comparison.json").exists() == (job == "compare")
+    results = stored_json(*FORMAT)
+    kind = FileKind(f"the results of {job}", lambda path: same_job and results.is_ours(path))
+    require_replaceable(folder / RESULTS_FILE, kind)
+    require_report_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    return store
-
-
-def _has_results(folder: Path) -> bool:
-    """A checkout has a committed baseline without its cells, and must be able to renew it."""
-    try:
-        StressResults.load(folder)
-    except (InputError, OSError):
-        return False
-    return not (folder / ".compare-cells.sqlite").exists()
+    return folder / f".{job}-cells.sqlite"

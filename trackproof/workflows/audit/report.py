@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 
 from trackproof.core.sequence import Sequence
-from trackproof.reporting.page import Cell, Finding, Page, Tone
-from trackproof.reporting.scenes import Scene
-from trackproof.reporting.tables import text_table
+from trackproof.reporting.document import TEXT, Document, Finding
+from trackproof.reporting.pictures import Picture
+from trackproof.reporting.tables import Cell, Tone
 from trackproof.reporting.text import counted, listed
 from trackproof.workflows.audit.results import Audit, Flag, Kind
 
@@ -26,7 +26,19 @@ _NOUNS = {
 }
 
 
-def audit_text(audit: Audit) -> str:
+def audit_report(audit: Audit, command: str = "") -> Document:
+    document = Document("Annotation audit", counted(len(audit.sequences), "sequence"))
+    document.findings([_verdict(audit)])
+    document.command(command, typed=True)
+    with document.only(*TEXT):
+        _add_strongest(document, audit)
+    if audit.flags:
+        with document.only("html"):
+            _add_flags(document, audit)
+    return document
+
+
+def _add_strongest(document: Document, audit: Audit) -> None:
     rows = [
         {
             "evidence": flag.evidence,
@@ -36,28 +48,20 @@ def audit_text(audit: Audit) -> str:
         }
         for flag in audit.flags[:_MOST_LINES]
     ]
-    lines = [text_table(rows, ".1f")] if rows else []
+    document.records(rows, ".1f")
     if len(audit.flags) > _MOST_LINES:
-        lines.append(f"... and {len(audit.flags) - _MOST_LINES:,} more; --json lists them all.")
-    verdict = _verdict(audit)
-    return "\n\n".join([*lines, f"{verdict.text} {verdict.detail}".strip()])
+        document.text(f"... and {len(audit.flags) - _MOST_LINES:,} more; --json lists them all.")
 
 
-def audit_page(audit: Audit, command: str = "") -> Page:
+def _add_flags(document: Document, audit: Audit) -> None:
     sequences = {sequence.name: sequence for sequence in audit.sequences}
-    page = Page("Annotation audit", counted(len(sequences), "sequence"))
-    page.findings([_verdict(audit)])
-    if command:
-        page.command(command)
-    if not audit.flags:
-        return page
-    page.heading("Flags")
-    page.text(
+    document.heading("Flags")
+    document.text(
         "The strongest come first. Evidence is how many times over a flag passes the bar for its "
         "kind. Near 1, look at the video before changing a label: two people who cross behind "
         "something can look like one."
     )
-    page.table(
+    document.table(
         ["Flag", "Sequence", "Frame", "IDs", "Evidence"],
         (
             [
@@ -70,15 +74,16 @@ def audit_page(audit: Audit, command: str = "") -> Page:
             for rank, flag in enumerate(audit.flags, 1)
         ),
     )
-    page.heading("Pictures")
+    document.heading("Pictures")
     if len(audit.flags) > MOST_PICTURES:
-        page.text(f"These are the {MOST_PICTURES:,} strongest. Audit fewer sequences for the rest.")
+        document.text(
+            f"These are the {MOST_PICTURES:,} strongest. Audit fewer sequences for the rest."
+        )
     for rank, flag in enumerate(audit.flags[:MOST_PICTURES], 1):
         tone: Tone = "bad" if flag.evidence >= _STRONG else "warning"
-        with page.card(f"{_title(rank, flag)} in {flag.sequence}", tone, f"flag-{rank}"):
-            page.text(flag.message)
-            page.picture(_scene(flag, sequences[flag.sequence]))
-    return page
+        with document.card(f"{_title(rank, flag)} in {flag.sequence}", tone, f"flag-{rank}"):
+            document.text(flag.message)
+            document.picture(_picture(flag, sequences[flag.sequence]))
 
 
 def _title(rank: int, flag: Flag) -> str:
@@ -98,9 +103,9 @@ def _verdict(audit: Audit) -> Finding:
     )
 
 
-def _scene(flag: Flag, sequence: Sequence) -> Scene:
+def _picture(flag: Flag, sequence: Sequence) -> Picture:
     """The frames on either side of the mistake, and one more some way off on each."""
     near = sequence.clip(flag.since - _LEAD_IN, flag.frame + _LEAD_IN + 1)
     seen = near.frames[np.isin(near.ids, flag.ids)]
     frames = {int(seen[0]), flag.since, flag.frame, int(seen[-1])}
-    return Scene(truth=near, frame=flag.frame, objects=flag.ids, frames=frames)
+    return Picture(truth=near, frame=flag.frame, objects=flag.ids, frames=frames)

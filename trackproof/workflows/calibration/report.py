@@ -1,11 +1,8 @@
 """A fitted detector, in words and as a page of real against simulated."""
 
-from pathlib import Path
-
 from trackproof.core.geometry import Geometry
 from trackproof.reporting.charts import Curves, Series
-from trackproof.reporting.page import Finding, Page
-from trackproof.reporting.tables import text_table
+from trackproof.reporting.document import Document, Finding
 from trackproof.reporting.text import counted
 from trackproof.workflows.calibration.api import Calibration
 
@@ -39,28 +36,28 @@ def _basis(calibration: Calibration) -> str:
     )
 
 
-def calibration_text(calibration: Calibration) -> str:
-    return f"{_basis(calibration)}\n\n{text_table(_rows(calibration))}"
-
-
-def write_calibration_report(calibration: Calibration, path: Path, command: str = "") -> None:
+def calibration_report(calibration: Calibration, command: str = "") -> Document:
     """``command`` is a line that uses the detector file."""
     detector = calibration.detector
-    page = Page(f"Calibration of {detector.name}", _basis(calibration))
+    document = Document(f"Calibration of {detector.name}", _basis(calibration))
     summary = (
         f"The detector misses {detector.observed.misses:.0%} of objects, and adds "
         f"{detector.observed.clutter:.2g} false detections a frame."
     )
-    page.findings([Finding(summary, "plain")])
-    rows = _rows(calibration)
-    page.table(list(rows[0]), [list(row.values()) for row in rows])
-    if command:
-        page.command(command)
+    document.findings([Finding(summary, "plain")])
+    document.records(_rows(calibration))
+    with document.only("html"):
+        document.command(command)
+        _add_charts(document, calibration)
+    return document
+
+
+def _add_charts(document: Document, calibration: Calibration) -> None:
     for topic, statistics in calibration.statistics().items():
-        page.heading(topic)
+        document.heading(topic)
         if topic in _INTRODUCTIONS:
-            page.text(_INTRODUCTIONS[topic], muted=True)
-        page.charts(
+            document.text(_INTRODUCTIONS[topic], muted=True)
+        document.charts(
             *(
                 Curves(
                     title=each.title,
@@ -75,4 +72,3 @@ def write_calibration_report(calibration: Calibration, path: Path, command: str 
                 if len(each.x) > 1
             )
         )
-    page.write(path)

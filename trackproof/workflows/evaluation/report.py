@@ -1,10 +1,11 @@
 """An evaluation as text, Markdown or CSV."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from trackproof.execution.scope import EVERY_CLASS
-from trackproof.reporting.tables import Row, csv_table, markdown_table, markdown_text, text_table
+from trackproof.reporting.document import Document
+from trackproof.reporting.tables import Row, csv_table
 from trackproof.workflows.evaluation.api import EVENT_COLUMNS, Evaluation
 
 _MAIN = "HOTA DetA AssA LocA MOTA MOTP IDF1 IDSW Frag CLR_FP CLR_FN MT PT ML"
@@ -30,14 +31,17 @@ _REASONS = {
 }
 
 
-def evaluation_text(evaluation: Evaluation) -> str:
-    """The main figures for a terminal, with ratios in per cent."""
-    return _document(evaluation, text_table, str)
-
-
-def evaluation_markdown(evaluation: Evaluation) -> str:
-    """The same as ``evaluation_text``, in Markdown."""
-    return _document(evaluation, markdown_table, markdown_text)
+def evaluation_report(evaluation: Evaluation) -> Document:
+    """The main figures, with ratios in per cent."""
+    document = Document()
+    if evaluation.events:
+        document.records(_without_sole_class(evaluation.events))
+    elif evaluation.events is not None:
+        document.text("No events.")
+    for rows, formats in _tables(evaluation):
+        document.records(rows, formats)
+    document.lines([*_summary(evaluation), *evaluation.notes])
+    return document
 
 
 def evaluation_csv(evaluation: Evaluation) -> str:
@@ -45,17 +49,6 @@ def evaluation_csv(evaluation: Evaluation) -> str:
     if evaluation.events is None:
         return csv_table(evaluation.rows())
     return csv_table(evaluation.events) if evaluation.events else ",".join(EVENT_COLUMNS) + "\n"
-
-
-def _document(
-    evaluation: Evaluation, table: Callable[..., str], escape: Callable[[str], str]
-) -> str:
-    blocks = []
-    if evaluation.events is not None:
-        blocks.append(table(_without_sole_class(evaluation.events)) or "No events.")
-    blocks += [table(rows, formats) for rows, formats in _tables(evaluation)]
-    blocks.append("\n".join(map(escape, [*_summary(evaluation), *evaluation.notes])))
-    return "\n\n".join(blocks) + "\n"
 
 
 def _tables(evaluation: Evaluation) -> Iterator[tuple[list[Row], dict[str, str]]]:

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
-from trackproof.core.storage import atomic_path
+from trackproof.core.storage import FileKind, atomic_path, require_replaceable
 from trackproof.reporting.palette import colour
 from trackproof.reporting.tables import printable
 from trackproof.workflows.vision.camera import camera_kind, camera_speed
@@ -74,11 +74,13 @@ def _require_drawable(results: Sequence, path: Path) -> None:
         raise InputError(f"only 2D boxes can be drawn, and these tracks are {results.geometry}s")
     if path.suffix.lower() != ".mp4":
         raise InputError(f"{path} must end in .mp4")
-    if path.is_file() and (size := path.stat().st_size):
-        with path.open("rb") as file:
-            file.seek(max(size - len(_MARK), 0))
-            if file.read() != _MARK:
-                raise InputError(f"{path} was not drawn by trackproof; move it, or write elsewhere")
+    require_replaceable(path, FileKind("a video", _has_mark))
+
+
+def _has_mark(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - len(_MARK), 0))
+        return file.read() == _MARK
 
 
 class _Painter:

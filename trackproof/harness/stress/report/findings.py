@@ -24,7 +24,7 @@ from trackproof.harness.stress.results import (
     TrackerResults,
 )
 from trackproof.harness.stress.suite import Breaking
-from trackproof.reporting.page import Finding
+from trackproof.reporting.document import Finding
 from trackproof.reporting.text import counted, listed, shortened
 
 _RUNNERS_UP = 3

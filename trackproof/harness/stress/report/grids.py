@@ -13,8 +13,7 @@ from trackproof.harness.stress.report.wording import (
 )
 from trackproof.harness.stress.results import OPERATING_POINT, StressResults, TrackerResults
 from trackproof.metrics.table import METRICS
-from trackproof.reporting.digest import Table
-from trackproof.reporting.page import Cell
+from trackproof.reporting.tables import Cell, Grid
 from trackproof.reporting.text import shortened
 
 MOTION = ("position_error", "velocity_error", "acceleration_error", "lag", "NEES")
@@ -32,9 +31,9 @@ def motion_metrics(results: StressResults) -> list[str]:
     return found if found != ["position_error"] else []
 
 
-def operating_table(results: StressResults, metrics: list[str] | None = None) -> Table:
+def operating_table(results: StressResults, metrics: list[str] | None = None) -> Grid:
     metrics = metrics or [*HEADLINE_SCORES, "switches"]
-    return Table(
+    return Grid(
         ["Tracker", *(heading(results, metric) for metric in metrics)],
         [
             [each.name, *(score_cell(each.outcomes[OPERATING_POINT], name) for name in metrics)]
@@ -49,7 +48,7 @@ def weakest_first(results: StressResults) -> list[str]:
     return sorted(results.axes, key=lambda name: sum(order.index(name) for order in places))
 
 
-def breaking_table(results: StressResults, causes: bool = False) -> Table:
+def breaking_table(results: StressResults, causes: bool = False) -> Grid:
     """A row for each axis. One tracker leaves room for its last scores, and for ``causes``."""
     only = results.trackers[0] if len(results.trackers) == 1 else None
     metrics = list(dict.fromkeys([breaking_metric(results), "HOTA"]))
@@ -75,16 +74,16 @@ def breaking_table(results: StressResults, causes: bool = False) -> Table:
                 cause = main_cause(only, key)
                 row.append("" if cause is None else Cell(cause.name, link="errors"))
         rows.append(row)
-    return Table(headers, rows)
+    return Grid(headers, rows)
 
 
-def causes_table() -> Table:
+def causes_table() -> Grid:
     rows: list[list[object]] = [list(map(capitalised, cause)) for cause in CAUSES.values()]
-    return Table(["Error", "Meaning", "Suspect"], rows)
+    return Grid(["Error", "Meaning", "Suspect"], rows)
 
 
-def limits_table(results: StressResults) -> Table:
-    return Table(
+def limits_table(results: StressResults) -> Grid:
+    return Grid(
         ["Verdict", "Tracker", "Limit", "Evidence"],
         [
             [
@@ -99,8 +98,8 @@ def limits_table(results: StressResults) -> Table:
     )
 
 
-def failures_table(results: StressResults, tracker: TrackerResults) -> Table:
-    return Table(
+def failures_table(results: StressResults, tracker: TrackerResults) -> Grid:
+    return Grid(
         ["Condition", "Failed runs", "The first"],
         [
             [
@@ -114,10 +113,10 @@ def failures_table(results: StressResults, tracker: TrackerResults) -> Table:
     )
 
 
-def numbers_table(results: StressResults, tracker: TrackerResults) -> Table:
+def numbers_table(results: StressResults, tracker: TrackerResults) -> Grid:
     """Every condition and every metric."""
     metrics = tracker.metrics
-    return Table(
+    return Grid(
         ["Condition", *(heading(results, metric) for metric in metrics)],
         [
             [capitalised(results.describe(key)), *(score_cell(outcome, name) for name in metrics)]

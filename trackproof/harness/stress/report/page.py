@@ -1,4 +1,4 @@
-"""The HTML report of a stress run."""
+"""The report of a stress run."""
 
 from collections.abc import Iterator
 
@@ -25,8 +25,8 @@ from trackproof.harness.stress.report.wording import (
 )
 from trackproof.harness.stress.results import StressResults, TrackerResults
 from trackproof.metrics.table import METRICS
-from trackproof.reporting.page import Page
-from trackproof.reporting.scenes import Scene
+from trackproof.reporting.document import TEXT, Document
+from trackproof.reporting.pictures import Picture
 from trackproof.reporting.text import counted
 
 # The axes that bear most on an estimate of motion.
@@ -39,25 +39,25 @@ _VIEWS = {
 }
 
 
-def stress_page(results: StressResults) -> Page:
-    page = Page(title(results), extent(results))
+def stress_report(results: StressResults) -> Document:
+    page = Document(title(results), extent(results))
     _first_screen(page, results)
-    _limits(page, results)
-    _failures(page, results)
-    _breaking(page, results)
-    _curves(page, results)
-    _pairs(page, results)
-    _errors(page, results)
-    _motion(page, results)
-    _moments(page, results)
-    _invariants(page, results)
-    _method(page, results)
+    with page.only(*TEXT):
+        if motion := grids.motion_metrics(results):
+            page.table(*grids.operating_table(results, motion))
+        _breaking(page, results, causes=False)
+        page.command(results.command(), typed=True)
+    with page.only("html"):
+        for add in (_limits, _failures, _breaking, _curves, _pairs, _errors, _motion, _moments):
+            add(page, results)
+        _invariants(page, results)
+        _method(page, results)
     return page
 
 
-def clip_scene(clip: Clip) -> Scene:
+def clip_scene(clip: Clip) -> Picture:
     truth, detections, tracks = clip.sequences()
-    return Scene(
+    return Picture(
         truth=truth,
         detections=detections,
         tracks=tracks,
@@ -69,7 +69,7 @@ def clip_scene(clip: Clip) -> Scene:
 
 
 def _each(
-    page: Page, results: StressResults, trackers: list[TrackerResults] | None = None
+    page: Document, results: StressResults, trackers: list[TrackerResults] | None = None
 ) -> Iterator[TrackerResults]:
     """Go through trackers, each in a tab of its own where the run has several."""
     for tracker in results.trackers if trackers is None else trackers:
@@ -80,7 +80,7 @@ def _each(
                 yield tracker
 
 
-def _first_screen(page: Page, results: StressResults) -> None:
+def _first_screen(page: Document, results: StressResults) -> None:
     only = results.trackers[0] if len(results.trackers) == 1 else None
     with page.columns(aside=True):
         with page.stack():
@@ -102,13 +102,13 @@ def _scores(results: StressResults) -> tuple[str, ...]:
     return tuple(dict.fromkeys([breaking_metric(results), *HEADLINE_SCORES]))
 
 
-def _limits(page: Page, results: StressResults) -> None:
+def _limits(page: Document, results: StressResults) -> None:
     if results.trackers[0].limits:
         page.heading("Limits", anchor="limits")
         page.table(*grids.limits_table(results))
 
 
-def _failures(page: Page, results: StressResults) -> None:
+def _failures(page: Document, results: StressResults) -> None:
     if not (failing := [tracker for tracker in results.trackers if tracker.failed_cells]):
         return
     page.heading("Failed runs")
@@ -124,7 +124,7 @@ def _failures(page: Page, results: StressResults) -> None:
             page.table(*table)
 
 
-def _invariants(page: Page, results: StressResults) -> None:
+def _invariants(page: Document, results: StressResults) -> None:
     if not (checked := [each for each in results.trackers if each.invariants is not None]):
         return
     page.heading("Invariants")
@@ -138,14 +138,14 @@ def _invariants(page: Page, results: StressResults) -> None:
         page.command(results.command("invariants", tracker))
 
 
-def _breaking(page: Page, results: StressResults) -> None:
+def _breaking(page: Document, results: StressResults, causes: bool = True) -> None:
     if results.axes:
         page.heading("Breaking points", anchor="breaking")
         page.text(breaking_rule(results))
-        page.table(*grids.breaking_table(results, causes=True))
+        page.table(*grids.breaking_table(results, causes=causes))
 
 
-def _curves(page: Page, results: StressResults) -> None:
+def _curves(page: Document, results: StressResults) -> None:
     if not results.axes:
         return
     page.heading("Curves", anchor="curves")
@@ -164,7 +164,7 @@ def _curves(page: Page, results: StressResults) -> None:
             page.charts(*(figures.curves(results, name, metrics) for name in names))
 
 
-def _pairs(page: Page, results: StressResults) -> None:
+def _pairs(page: Document, results: StressResults) -> None:
     if not results.pairs:
         return
     metric = breaking_metric(results)
@@ -174,7 +174,7 @@ def _pairs(page: Page, results: StressResults) -> None:
         page.charts(*(figures.heat_map(results, tracker, pair, metric) for pair in results.pairs))
 
 
-def _errors(page: Page, results: StressResults) -> None:
+def _errors(page: Document, results: StressResults) -> None:
     page.heading("What went wrong", anchor="errors")
     page.text(
         "ClavIA classifies every track after every step by the detection that it took. A track's "
@@ -185,7 +185,7 @@ def _errors(page: Page, results: StressResults) -> None:
     page.table(*grids.causes_table())
 
 
-def _motion(page: Page, results: StressResults) -> None:
+def _motion(page: Document, results: StressResults) -> None:
     if not (metrics := grids.motion_metrics(results)):
         return
     page.heading("Motion", anchor="motion")
@@ -201,7 +201,7 @@ def _motion(page: Page, results: StressResults) -> None:
             page.charts(*(figures.curves(results, name, (metric,)) for name in names))
 
 
-def _moments(page: Page, results: StressResults) -> None:
+def _moments(page: Document, results: StressResults) -> None:
     if not (shown := [each for each in results.trackers if each.moments or each.swap]):
         return
     page.heading("Worst moments")
@@ -223,7 +223,7 @@ def _moments(page: Page, results: StressResults) -> None:
                     page.command(results.command(clip.condition, tracker))
 
 
-def _method(page: Page, results: StressResults) -> None:
+def _method(page: Document, results: StressResults) -> None:
     page.heading("Method")
     page.text(
         "The operating point is where every sweep starts: "

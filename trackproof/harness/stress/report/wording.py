@@ -14,7 +14,7 @@ from trackproof.harness.stress.results import (
     TrackerResults,
 )
 from trackproof.metrics.table import METRICS
-from trackproof.reporting.page import Cell
+from trackproof.reporting.tables import Cell
 from trackproof.reporting.text import counted, listed
 
 HEADLINE_SCORES = ("F1_strict", "HOTA", "IDF1")

@@ -15,8 +15,8 @@ from trackproof.core.run import Run
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.reporting.palette import COLOURS
 
-CANVAS, HEIGHT = 1000, 660
-_CORNER = np.array([CANVAS, HEIGHT])
+WIDTH, HEIGHT = 1000, 660
+_CORNER = np.array([WIDTH, HEIGHT])
 MOST_FRAMES = 150
 PANELS = 4
 _MOST_LANES = 6
@@ -26,7 +26,7 @@ _MOST_BYSTANDERS = 24
 _ROOM = 1.4
 
 
-class Shape(NamedTuple):
+class Outline(NamedTuple):
     """An outline on the canvas, and its label's place in per cent of the width and height."""
 
     path: str
@@ -47,7 +47,7 @@ class Stretch(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Scene:
+class Picture:
     """What to draw: any of three layers. Cuboids and 3D points are seen from above.
 
     At most ``MOST_FRAMES`` frames around ``frame`` are shown.
@@ -60,7 +60,7 @@ class Scene:
             With it, a timeline shows which track took each object's detection.
         reported: For each row of ``tracks``, whether it was reported.
         frames: The frames of the static picture; those leading up to ``frame`` if not given.
-            The scene then runs from the first of them to the last, however long that is.
+            It then runs from the first of them to the last, however long that is.
     """
 
     truth: Sequence | None = None
@@ -85,33 +85,35 @@ class Scene:
         )
 
 
-class Layout:
-    """A scene on a canvas that is ``CANVAS`` wide and ``HEIGHT`` high.
+class Canvas:
+    """A picture on a canvas that is ``WIDTH`` wide and ``HEIGHT`` high.
 
-    The view takes in the marked objects of the scenes ``beside`` it too.
+    The view takes in the marked objects of the pictures ``beside`` it too.
     """
 
-    def __init__(self, scene: Scene, beside: Iterable[Scene] = ()) -> None:
-        self.scene = scene
-        named = {"truth": scene.truth, "detections": scene.detections, "tracks": scene.tracks}
+    def __init__(self, picture: Picture, beside: Iterable[Picture] = ()) -> None:
+        self.picture = picture
+        named = {"truth": picture.truth, "detections": picture.detections, "tracks": picture.tracks}
         self.layers = {name: layer for name, layer in named.items() if layer is not None}
         first = min(layer.first_frame for layer in self.layers.values())
         stop = max(layer.first_frame + max(layer.length, 1) for layer in self.layers.values())
-        self.marked = stop - 1 if scene.frame is None else min(max(scene.frame, first), stop - 1)
+        self.marked = (
+            stop - 1 if picture.frame is None else min(max(picture.frame, first), stop - 1)
+        )
         first = max(first, min(self.marked - MOST_FRAMES * 3 // 4, stop - MOST_FRAMES))
         self.frames = range(first, min(stop, first + MOST_FRAMES))
-        if scene.frames:
-            self.frames = range(min(scene.frames), max(scene.frames) + 1)
+        if picture.frames:
+            self.frames = range(min(picture.frames), max(picture.frames) + 1)
         fullest = max(self.layers.values(), key=len)
         self.geometry = fullest.geometry
         self.from_above = self.geometry is not Geometry.BOX and fullest.boxes.shape[1] > 2
-        self._fit_view([self, *(Layout(other) for other in beside if other is not scene)])
+        self._fit_view([self, *(Canvas(other) for other in beside if other is not picture)])
 
     @cached_property
     def panels(self) -> list[int]:
         """The frames of the static picture: where the timeline changes, around the marked one."""
-        if self.scene.frames:
-            return sorted(set(self.scene.frames))
+        if self.picture.frames:
+            return sorted(set(self.picture.frames))
         changes = set()
         for _, stretches in self.lanes:
             ends = np.cumsum([stretch.frames for stretch in stretches[:-1]], dtype=int)
@@ -120,7 +122,7 @@ class Layout:
         around = sorted(self.frames, key=lambda frame: (abs(frame - self.marked), frame))
         return sorted(list(dict.fromkeys([self.marked, *before[:2], *around]))[:PANELS])
 
-    def shapes(self, frame: int) -> list[Shape]:
+    def shapes(self, frame: int) -> list[Outline]:
         shapes = []
         for name, layer in self.layers.items():
             rows = np.arange(*np.searchsorted(layer.frames, [frame, frame + 1]))
@@ -135,7 +137,7 @@ class Layout:
                 shapes.append(self._shape(name, row, outline, crowded))
         return _spread_labels(shapes)
 
-    def trails(self) -> list[Shape]:
+    def trails(self) -> list[Outline]:
         """The path of each marked object through all the frames shown."""
         name = next(iter(self.layers))
         layer, trails = self.layers[name], []
@@ -144,25 +146,25 @@ class Layout:
             centres = self._on_canvas(self._outlines(layer, rows).mean(1))
             if identity != CLUTTER and len(rows) > 1:
                 classes = f"trail {self._colour(name, identity)}"
-                trails.append(Shape(_path(centres.tolist()), classes, "", 0, 0))
+                trails.append(Outline(_path(centres.tolist()), classes, "", 0, 0))
         return trails
 
     @cached_property
     def lanes(self) -> list[tuple[str, list[Stretch]]]:
         """For each object, frame by frame: the track that took it, or else whether it is there."""
-        scene = self.scene
+        picture = self.picture
         name = next(iter(self.layers))
         layer, lanes = self.layers[name], []
-        identities = set(scene.objects) or set(layer.ids[self._shown(layer)].tolist())
+        identities = set(picture.objects) or set(layer.ids[self._shown(layer)].tolist())
         if name == "tracks" or len(identities - {CLUTTER}) > _MOST_LANES:
             return []
         for identity in sorted(identities - {CLUTTER}):
             there = "missed" if len(self.layers) > 1 else f"taken {self._colour(name, identity)}"
             present = layer.frames[self._shown(layer, [identity])].tolist()
             states = dict.fromkeys(present, (there, ""))
-            if scene.detections is not None:
-                rows = self._shown(scene.detections, [identity])
-                frames = scene.detections.frames[rows].tolist()
+            if picture.detections is not None:
+                rows = self._shown(picture.detections, [identity])
+                frames = picture.detections.frames[rows].tolist()
                 states.update(zip(frames, map(self._fate, rows.tolist()), strict=True))
             stretches = _stretches(states, self.frames)
             lanes.append((layer.id_names.get(identity, str(identity)), stretches))
@@ -171,27 +173,27 @@ class Layout:
     @property
     def ruler(self) -> tuple[float, str]:
         """A round length: its share of the width in per cent, and its label."""
-        most = CANVAS / self._scale / 4
+        most = WIDTH / self._scale / 4
         power = 10 ** np.floor(np.log10(most))
         length = max(step * power for step in (1, 2, 5) if step == 1 or step * power <= most)
         unit = {Geometry.BOX: " px", Geometry.CUBOID: " m", Geometry.POINT: ""}[self.geometry]
-        return round(100 * length * self._scale / CANVAS, 1), f"{length:g}{unit}"
+        return round(100 * length * self._scale / WIDTH, 1), f"{length:g}{unit}"
 
     def _fate(self, detection: int) -> tuple[str, str]:
-        if self.scene.tracks is None or self.scene.rows is None:
+        if self.picture.tracks is None or self.picture.rows is None:
             return "detected", ""
         if (row := self._takers.get(detection)) is None:
             return "detected", ""
-        track = int(self.scene.tracks.ids[row])
+        track = int(self.picture.tracks.ids[row])
         return f"taken {self._colour('tracks', track)}", f"#{track}"
 
     @cached_property
     def _takers(self) -> dict[int, int]:
-        rows = [] if self.scene.rows is None else self.scene.rows.tolist()
+        rows = [] if self.picture.rows is None else self.picture.rows.tolist()
         return {taken: row for row, taken in enumerate(rows) if taken != NO_ROW}
 
     def _marks(self, name: str) -> list[int]:
-        return sorted(self.scene.track_ids if name == "tracks" else self.scene.objects)
+        return sorted(self.picture.track_ids if name == "tracks" else self.picture.objects)
 
     def _colour(self, name: str, identity: int) -> str:
         """Tracks have colours; where there are none, the marked objects have them."""
@@ -205,10 +207,10 @@ class Layout:
     def _track_order(self) -> list[int]:
         tracks = self.layers["tracks"]
         seen = dict.fromkeys(tracks.ids[self._shown(tracks)].tolist())
-        return sorted(seen, key=lambda track: track not in self.scene.track_ids)
+        return sorted(seen, key=lambda track: track not in self.picture.track_ids)
 
-    def _shape(self, name: str, row: int, outline: list[list[float]], crowded: bool) -> Shape:
-        layer, scene = self.layers[name], self.scene
+    def _shape(self, name: str, row: int, outline: list[list[float]], crowded: bool) -> Outline:
+        layer, picture = self.layers[name], self.picture
         identity = int(layer.ids[row])
         marked = identity in self._marks(name)
         classes = [name, self._colour(name, identity)]
@@ -217,7 +219,7 @@ class Layout:
         x, y = (min(xs) + max(xs)) / 2, max(ys)
         if name == "tracks":
             label, y = f"#{label}", min(ys)
-            if scene.reported is not None and not scene.reported[row]:
+            if picture.reported is not None and not picture.reported[row]:
                 classes.append("unreported")
         elif name == "detections" and identity == CLUTTER:
             classes.append("clutter")
@@ -234,8 +236,8 @@ class Layout:
             radius = {"truth": 16, "detections": 9, "tracks": 24}[name]
             path = f"M{x - radius:.0f} {y:.0f}a{radius} {radius} 0 1 0 0-.1z"
             y += -radius if name == "tracks" else radius
-        place = min(max(100 * x / CANVAS, 3), 97), min(max(100 * y / HEIGHT, 6), 93)
-        return Shape(path, " ".join(classes), label, round(place[0], 1), round(place[1], 1))
+        place = min(max(100 * x / WIDTH, 3), 97), min(max(100 * y / HEIGHT, 6), 93)
+        return Outline(path, " ".join(classes), label, round(place[0], 1), round(place[1], 1))
 
     def _shown(self, layer: Sequence, identities: Collection[int] = ()) -> Ints:
         rows = np.arange(*np.searchsorted(layer.frames, [self.frames.start, self.frames.stop]))
@@ -262,23 +264,23 @@ class Layout:
                 return np.concatenate([part.reshape(-1, 2) for part in parts])
         return np.eye(2)
 
-    def _fit_view(self, layouts: list["Layout"]) -> None:
-        points = np.concatenate([layout._corners() for layout in layouts])
+    def _fit_view(self, canvases: list["Canvas"]) -> None:
+        points = np.concatenate([canvas._corners() for canvas in canvases])
         # Halved first, so that a track that has flown off to 1e308 cannot overflow.
         low, high = points.min(0) / 2, points.max(0) / 2
         width, height = np.clip(high - low, 1e-6, 1e300) * 2 * _ROOM
         if max(width, height) < 1e-3:
             width = height = 10.0
-        self._scale = float(min(CANVAS / width, HEIGHT / height))
+        self._scale = float(min(WIDTH / width, HEIGHT / height))
         self._centre = low + high
 
     def _on_canvas(self, points: Floats) -> Floats:
         with np.errstate(over="ignore"):
             placed = (points - self._centre) * self._scale + _CORNER / 2
-        return np.asarray(np.clip(placed, -9 * CANVAS, 9 * CANVAS))
+        return np.asarray(np.clip(placed, -9 * WIDTH, 9 * WIDTH))
 
 
-def _spread_labels(shapes: list[Shape]) -> list[Shape]:
+def _spread_labels(shapes: list[Outline]) -> list[Outline]:
     """Move apart each two labels that would be written over one another, marked ones first."""
     free = [k for k, shape in enumerate(shapes) if shape.label]
     free.sort(key=lambda k: "unmarked" in shapes[k].classes)

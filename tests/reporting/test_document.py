@@ -10,9 +10,10 @@ from tests.reporting.names import CONTROL, MARKUP
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.reporting.charts import Bars, Curves, HeatMap, Histogram, Mark, Series
-from trackproof.reporting.page import Cell, Finding, Page
+from trackproof.reporting.document import Document, Finding
+from trackproof.reporting.pictures import MOST_FRAMES, Canvas, Picture
 from trackproof.reporting.plotting import to_svg
-from trackproof.reporting.scenes import MOST_FRAMES, Layout, Scene
+from trackproof.reporting.tables import Cell
 
 
 def charts(name):
@@ -40,7 +41,7 @@ def swap(columns=4, length=12):
     truth = Sequence(frames=frames, ids=ids, boxes=shapes[columns])
     detections = truth.select(~((ids == 0) & np.isin(frames, [5, 6])))
     taken = np.where(detections.frames >= 7, 2 - detections.ids, 1 + detections.ids)
-    return Scene(
+    return Picture(
         truth=truth,
         detections=detections,
         tracks=detections.replace(ids=taken),
@@ -88,29 +89,51 @@ def test_a_saved_chart_has_the_same_bytes_each_time(tmp_path, suffix):
 
 
 def test_a_page_replaces_only_another_page(tmp_path):
-    written(Page("first"), tmp_path)
-    path = written(Page("second"), tmp_path)
+    written(Document("first"), tmp_path)
+    path = written(Document("second"), tmp_path)
     assert "second" in path.read_text()
     path.write_text("<!doctype html>mine")
-    with pytest.raises(InputError, match="not written by trackproof"):
-        Page("third").write(path)
+    with pytest.raises(InputError, match="there already"):
+        Document("third").write(path)
+
+
+def test_an_edited_page_is_kept(tmp_path):
+    path = written(Document("first"), tmp_path)
+    path.write_text(path.read_text().replace("<h1>first", "<h1>first, with my notes"))
+    with pytest.raises(InputError, match="there already"):
+        Document("second").write(path)
+
+
+def test_one_document_gives_each_renderer_its_own_blocks():
+    document = Document("Title")
+    with document.card("card"):
+        document.records([{"score": 0.5}], ".1f")
+        document.charts(*charts("chart"))
+    with document.details("fold"):
+        document.text("folded")
+    with document.only("terminal"):
+        document.text("hint")
+    document.command("again", typed=True)
+    assert document.terminal() == "Title\n\ncard\n    score\n  -------\n      0.5\n\nhint"
+    assert document.markdown().endswith("|     0.5 |\n\n```sh\nagain\n```")
+    assert [word in document.html() for word in ("folded", "again", ">hint")] == [True, True, False]
 
 
 def test_the_timeline_tells_which_track_took_each_object():
-    lanes = dict(Layout(swap()).lanes)
+    lanes = dict(Canvas(swap()).lanes)
     assert [(each.frames, each.label) for each in lanes["0"]] == [(4, "#1"), (2, ""), (6, "#2")]
     assert [(each.frames, each.label) for each in lanes["1"]] == [(6, "#2"), (6, "#1")]
     assert lanes["0"][1].classes == "missed"
 
 
 def test_a_long_scene_is_cut_to_the_frames_around_the_mark():
-    layout = Layout(Scene(truth=swap(length=500).truth, frame=300))
+    layout = Canvas(Picture(truth=swap(length=500).truth, frame=300))
     assert len(layout.frames) == MOST_FRAMES
     assert 300 in layout.frames[1:-1]
 
 
 def test_from_above_what_is_further_is_higher():
-    near, far = Layout(Scene(truth=swap(7).truth)).shapes(1)
+    near, far = Canvas(Picture(truth=swap(7).truth)).shapes(1)
     assert far.y < near.y
 
 
@@ -118,14 +141,14 @@ def test_from_above_what_is_further_is_higher():
 def test_a_degenerate_scene_is_still_drawn(boxes):
     boxes = np.reshape(boxes, (-1, 4))
     tracks = Sequence(frames=[1] * len(boxes), ids=range(len(boxes)), boxes=boxes, length=3)
-    page = Page("t")
-    page.picture(Scene(tracks=tracks))
+    page = Document("t")
+    page.picture(Picture(tracks=tracks))
     assert not re.search(r"\b(nan|inf)\b", page.html())
 
 
 @pytest.mark.parametrize(("name", "width"), [(MARKUP, 1280), (CONTROL, 360)], ids=["tags", "long"])
 def test_every_block_keeps_names_as_text(visit, tmp_path, name, width):
-    page = Page(name, name)
+    page = Document(name, name)
     page.findings([Finding(name, "bad", name, name)])
     with page.card(name, anchor=name), page.details(name, expanded=True), page.tab(name):
         page.heading(name)
@@ -134,7 +157,7 @@ def test_every_block_keeps_names_as_text(visit, tmp_path, name, width):
         page.command(name)
         page.code(name)
         page.charts(*charts(name))
-        named = Scene(truth=swap().truth.replace(id_names={0: name}), frame=3, objects=[0])
+        named = Picture(truth=swap().truth.replace(id_names={0: name}), frame=3, objects=[0])
         page.picture(named, name)
         page.players({name: named})
     tab = visit(written(page, tmp_path), width)
@@ -147,7 +170,7 @@ def test_every_block_keeps_names_as_text(visit, tmp_path, name, width):
 
 @pytest.mark.parametrize("columns", [2, 3, 4, 7])
 def test_the_player_steps_through_the_frames(visit, tmp_path, columns):
-    page = Page("t")
+    page = Document("t")
     page.player(swap(columns))
     player = visit(written(page, tmp_path)).locator(".player")
 
@@ -168,7 +191,7 @@ def test_the_player_steps_through_the_frames(visit, tmp_path, columns):
 
 
 def test_players_side_by_side_play_together_to_the_end(visit, tmp_path):
-    page = Page("t")
+    page = Document("t")
     page.players({"a": swap(), "b": swap()})
     tab = visit(written(page, tmp_path))
     tab.locator(".player").first.press(" ")
@@ -177,7 +200,7 @@ def test_players_side_by_side_play_together_to_the_end(visit, tmp_path):
 
 
 def test_a_link_opens_the_tab_and_fold_that_hold_its_target(visit, tmp_path):
-    page = Page("t")
+    page = Document("t")
     page.findings([Finding("look", link="deep")])
     with page.tab("one"):
         page.text("first")
