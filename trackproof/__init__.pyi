@@ -18,6 +18,7 @@ from .core.run import Run as Run
 from .core.sequence import Sequence as Sequence
 from .execution.identification import identify as identify
 from .execution.running import track as track
+from .formats.options import reading as reading
 from .formats.pairing import read_detection_pairs as read_detection_pairs
 from .formats.pairing import read_pairs as read_pairs
 from .formats.reading import read_detections as read_detections

@@ -4,12 +4,14 @@ import json
 import os
 import sys
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path)
 EXISTING_PATH = click.Path(exists=True, path_type=Path)
@@ -108,6 +110,35 @@ json_option = click.option(
 seed_option = click.option(
     "--seed", type=click.IntRange(min=0), default=0, show_default=True, help="The random seed."
 )
+
+
+def _tell_readers(context: click.Context, option: click.Parameter, value: Any) -> None:
+    if value is not None:
+        from trackproof.formats.options import reading
+
+        context.with_resource(reading(**{str(option.name): value}))
+
+
+# Each is a keyword of ``trackproof.reading``.
+_READING_OPTIONS: dict[str, dict[str, Any]] = {
+    "--frames": {
+        "metavar": "RANGE",
+        "help": "Only these frames of your files: 1-200, 301-, 1-/5 (every fifth), labelled, "
+        "first-half, second-half or all.",
+    },
+    "--frame-rate": {
+        "type": float,
+        "metavar": "HZ",
+        "help": "Frames a second, in place of what your files state or imply.",
+    },
+}
+
+
+def reading_options(command: Command) -> Command:
+    """For a command that reads sequences. They reach every reader, and are not its arguments."""
+    for flag, details in reversed(_READING_OPTIONS.items()):
+        command = click.option(flag, expose_value=False, callback=_tell_readers, **details)(command)
+    return command
 
 
 def print_json(document: Any) -> None:

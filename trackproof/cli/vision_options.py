@@ -1,15 +1,12 @@
 """Options of the commands that work on footage."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from trackproof.cli.options import EXISTING_PATH, PATH
+from trackproof.cli.options import EXISTING_PATH, PATH, Command
 from trackproof.core.system import command_line
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 device_option = click.option(
     "--device", metavar="NAME", help="cpu, mps or a GPU's number.  [default: a GPU if there is one]"

@@ -6,15 +6,18 @@ import math
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from itertools import starmap
 from typing import Any, Self
 
 import numpy as np
 
+from trackproof.core.arrays import Ints
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
 from trackproof.execution.identification import identify_all, of_one_class
 from trackproof.execution.scope import Scope, choose_scope
 from trackproof.formats.classes import default_class, followed_class, in_geometry
+from trackproof.formats.coverage import closed_up_pair
 from trackproof.formats.pairing import Pair, read_detection_pairs
 
 
@@ -38,6 +41,8 @@ class Example:
         seed: For a tracker that draws random numbers.
         doubt: Why the truth cannot be trusted, as a sentence; empty if it can. No verdict rests
             on truth that is in doubt.
+        frame_numbers: Where the files have only every so many frames, these are numbered one
+            after another here, and this has the files' number for each.
     """
 
     truth: Sequence
@@ -48,6 +53,7 @@ class Example:
     has_identities: bool = False
     seed: int = 0
     doubt: str = ""
+    frame_numbers: Ints | None = None
 
     @property
     def name(self) -> str:
@@ -109,7 +115,10 @@ def annotated_examples(
 ) -> list[Example]:
     """From pairs of truth and detections, as ``read_detection_pairs`` gives them."""
     scope = choose_scope(pairs, protocol, class_name, False)
-    return [Example(*pair, Origin.ANNOTATED, scope, class_name) for pair in pairs]
+    return [
+        Example(*pair, Origin.ANNOTATED, scope, class_name, frame_numbers=numbers)
+        for pair, numbers in starmap(closed_up_pair, pairs)
+    ]
 
 
 def digest(truth: Sequence, detections: Sequence) -> str:

@@ -16,6 +16,7 @@ from trackproof.formats.classes import (
     in_geometry,
     select_class,
 )
+from trackproof.formats.coverage import closed_up_pair
 from trackproof.formats.pairing import Pair, read_detection_pairs
 from trackproof.metrics.kitti_rules import in_dont_care
 from trackproof.metrics.matching import gains_from, match_frames, matched_columns
@@ -58,7 +59,8 @@ def read_marked(
     if class_name := class_name or default_class([each for each, _ in pairs]):
         select_class((each for each, _ in pairs), class_name)
     marked = []
-    for whole, found in pairs:
+    for pair in pairs:
+        (whole, found), _ = closed_up_pair(*pair)
         whole = of_one_class(whole, class_name)
         if lacking := found.columns(FRAME_COLUMNS).keys() - whole.columns().keys() - {"times"}:
             whole = whole.replace(**found.columns(lacking))

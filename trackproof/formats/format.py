@@ -57,6 +57,7 @@ class Provenance:
         is_bounded: Whether its frames were stated, rather than taken from its rows.
         is_foreign: Whether another program made it, whose conventions may not be ours.
         has_sizes: Whether its boxes were read as a corner and a size for want of a header.
+        from_file: False for a ``Sequence``, which has been read before.
     """
 
     first_place: str
@@ -64,3 +65,4 @@ class Provenance:
     is_bounded: bool = False
     is_foreign: bool = False
     has_sizes: bool = False
+    from_file: bool = True

@@ -1,9 +1,11 @@
 """Which frames a sequence covers, and whether the two sides of a pair agree on them."""
 
+from typing import Any
+
 import numpy as np
 
 from trackproof.core.arrays import Ints
-from trackproof.core.columns import WITHOUT_FRAME_COLUMNS
+from trackproof.core.columns import FRAME_COLUMNS, WITHOUT_FRAME_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import positions, sizes
 from trackproof.core.sequence import Sequence
@@ -37,6 +39,22 @@ def reaching(truth: Sequence, lowest: int, highest: int) -> Sequence:
     return truth.replace(first_frame=start, length=stop - start, **WITHOUT_FRAME_COLUMNS)
 
 
+def spanning(other: Sequence, truth: Sequence) -> dict[str, Any]:
+    """The changes that give ``other`` the truth's frames, and keep what it knows of its own."""
+    changes: dict[str, Any] = {"first_frame": truth.first_frame, "length": truth.length}
+    changes |= dict(WITHOUT_FRAME_COLUMNS, times=truth.times)
+    if other.length and other.columns(FRAME_COLUMNS):
+        steps = np.arange(len(truth.offsets) - 1) + truth.first_frame - other.first_frame
+        nearest = np.clip(steps, 0, other.length - 1)
+        own = other.frame_columns(nearest)
+        if other.warps is not None:
+            own["warps"][steps != nearest] = np.eye(2, 3)
+        if other.times is not None and other.length > 1:
+            own["times"] += np.median(np.diff(other.times)) * (steps - nearest)
+        changes |= {name: values for name, values in own.items() if values is not None}
+    return changes
+
+
 def refuse_other_numbering(
     truth: Sequence, other: Sequence, source: Provenance, role: Role
 ) -> None:
@@ -47,7 +65,7 @@ def refuse_other_numbering(
     overruns = highest == last + 1 and (lowest == 1 or IMAGE_BOXES not in other.extras)
 
     def beats(shift: int, rival: int) -> bool:
-        return _fits_better(truth, other, shift, rival)
+        return fits_better(truth, other, shift, rival)
 
     def fits_best(shift: int) -> bool:
         # Boxes that are a little off, on objects that all go one way, fit any further shift too.
@@ -86,7 +104,7 @@ def refuse_stray_frames(truth: Sequence, other: Sequence, source: Provenance, ro
             )
 
 
-def _fits_better(truth: Sequence, other: Sequence, shift: int, rival: int) -> bool:
+def fits_better(truth: Sequence, other: Sequence, shift: int, rival: int) -> bool:
     """A sign test: do most rows that are on an object lie nearer to it under ``shift``?
 
     No shift beats the right numbering, for any tracker tried on MOT17 and KITTI.

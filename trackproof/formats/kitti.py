@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trackproof.core.arrays import Bools
+from trackproof.core.arrays import Bools, Floats
+from trackproof.core.errors import InputError
 from trackproof.core.geometry import HEIGHT, LENGTH, WIDTH, YAW, Geometry, X, Y, Z, positions, sizes
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.formats.classes import DONT_CARE, IMAGE_BOXES, KITTI_CLASSES
@@ -24,6 +25,7 @@ from trackproof.formats.named import (
     shape_of,
     shapes,
 )
+from trackproof.formats.options import read_options
 from trackproof.formats.table import Table, or_else, render_rows
 
 KITTI_RATE = 10.0
@@ -32,9 +34,9 @@ _KITTI = ("frame", "id", "class", "truncation", "occlusion", "alpha", *CORNERS, 
 _KITTI_DETECTIONS = ("frame", "class", *CORNERS, "score", *_KITTI_CUBOID, "alpha")
 _MOST_OUT_OF_VIEW = 0.1
 _KITTI_NEIGHBOURS = {"Van": "Car", "Person": "Pedestrian", "Person_sitting": "Pedestrian"}
+_NOWHERE, _NO_YAW, _NO_ALPHA = -1000, -10, -10
 # What KITTI's labels have where there is no cuboid: height, width, length, x, y, z, yaw.
-_NO_CUBOID = (-1, -1, -1, -1000, -1000, -1000, -10)
-_NO_ALPHA = -10
+_NO_CUBOID = (-1, -1, -1, _NOWHERE, _NOWHERE, _NOWHERE, _NO_YAW)
 
 
 def read(table: Table, request: Request) -> Contents | None:
@@ -93,24 +95,20 @@ def _identified(rows: dict[str, Any], role: Role) -> Bools:
 def _kitti_columns(table: Table, at: Columns, role: Role) -> dict[str, Any]:
     classes, class_names = classes_in(table, at["class"], KITTI_CLASSES)
     regions = classes == next(n for n, name in class_names.items() if name == DONT_CARE)
-    image_boxes, boxes = shapes(table, at, CORNERS), shapes(table, at, CUBOID)
-    boxes[regions] = 0
-    extents = sizes(image_boxes)
-    # 2D trackers fill the cuboid's columns with anything, such as a unit cube at the camera.
-    is_filler = not positions(boxes).any() and (extents > 0).any()
-    is_3d = regions.all() or ((boxes[:, LENGTH:] > 0).any() and not is_filler)
+    image_boxes = shapes(table, at, CORNERS)
+    is_3d = _has_cuboids(table, at, regions, image_boxes)
+    boxes = (
+        _cuboids(table, at, regions) if is_3d and not read_options().image_boxes else image_boxes
+    )
     # The projection of a cuboid that has left the image is inside out, once clipped.
-    if not is_3d or (extents < 0).any(axis=1).mean() > _MOST_OUT_OF_VIEW:
+    if not is_3d or (sizes(image_boxes) < 0).any(axis=1).mean() > _MOST_OUT_OF_VIEW:
         require_sizes(table, CORNERS, image_boxes, np.ones(len(table), bool))
-    if is_3d:
-        require_sizes(table, CUBOID, boxes, ~regions)
-    else:
-        boxes = image_boxes
-    extras = {IMAGE_BOXES: image_boxes} | {
-        name: table.numbers(at[name], name).copy()
-        for name in ("alpha", "truncation", "occlusion")
-        if name in at
-    }
+    extras = {IMAGE_BOXES: image_boxes}
+    for name, unknown in (("alpha", _NO_ALPHA), ("truncation", 0), ("occlusion", 0)):
+        if name in at and name != "alpha" and role is Role.TRUTH:
+            extras[name] = table.numbers(at[name], name).copy()
+        elif name in at:
+            extras[name] = np.nan_to_num(table.values[at[name]], nan=unknown)
     has_scores = "score" in at and role is not Role.TRUTH
     return {
         "boxes": boxes,
@@ -120,6 +118,32 @@ def _kitti_columns(table: Table, at: Columns, role: Role) -> dict[str, Any]:
         "ignored": regions,
         "extras": extras,
     }
+
+
+def _has_cuboids(table: Table, at: Columns, regions: Bools, image_boxes: Floats) -> bool:
+    """2D trackers fill these columns with KITTI's marks for "unknown", or with anything at all."""
+    cuboids = np.nan_to_num([table.values[at[name]][~regions] for name in CUBOID]).T
+    is_at_camera = not positions(cuboids).any() and (sizes(image_boxes) > 0).any()
+    is_known = (cuboids[:, LENGTH:] > 0).any(axis=1) & ~_is_unknown(cuboids)
+    is_unread = np.isnan(table.values[at["length"]]).all() and not table.is_blank(at["length"])
+    return bool(regions.all() or is_unread or (is_known.any() and not is_at_camera))
+
+
+def _is_unknown(cuboids: Floats) -> Bools:
+    return np.asarray((cuboids[:, YAW] == _NO_YAW) | (cuboids[:, :YAW] == _NOWHERE).all(axis=1))
+
+
+def _cuboids(table: Table, at: Columns, regions: Bools) -> Floats:
+    try:
+        cuboids = shapes(table, at, CUBOID)
+        cuboids[regions] = 0
+        require_sizes(table, CUBOID, cuboids, ~regions)
+        if (unknown := _is_unknown(cuboids)).any():
+            cause = f"a yaw of {_NO_YAW} or a place of {_NOWHERE} means that there is no cuboid"
+            raise table.error(int(unknown.argmax()), f"{cause}; correct or remove that row")
+    except InputError as error:
+        raise InputError(f"{error} (--protocol kitti-2d needs only the image boxes)") from error
+    return cuboids
 
 
 def _ids_by_class(columns: dict[str, Any]) -> dict[str, Any]:

@@ -31,7 +31,7 @@ def load(entry: Entry, role: Role, identified: bool = True, allow_slips: bool = 
         sequence, place = entry.content, f"the {role} of {entry.name}"
         if sequence.name != entry.name:
             sequence = sequence.replace(name=entry.name)
-        return sequence, Provenance(place, place, is_bounded=sequence.times is not None)
+        return sequence, Provenance(place, place, sequence.times is not None, from_file=False)
     # The table is gone by the time that Sequence copies the columns, which halves the peak.
     columns, provenance = _read(entry, role, identified, allow_slips)
     if not identified:

@@ -3,19 +3,25 @@
 import re
 from collections.abc import Iterator
 
-from trackproof.core.columns import FRAME_COLUMNS, WITHOUT_FRAME_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, positions
 from trackproof.core.sequence import Sequence
 from trackproof.formats.camera_motion import with_camera_motion
 from trackproof.formats.classes import benchmark_of, in_geometry, with_class_numbers_of
+from trackproof.formats.coverage import over_same_frames, renumbering
 from trackproof.formats.diagnostics import refuse_other_columns, refuse_oversized, refuse_shares
 from trackproof.formats.files import File
 from trackproof.formats.format import Role
-from trackproof.formats.frames import reaching, refuse_other_numbering, refuse_stray_frames
+from trackproof.formats.frames import (
+    reaching,
+    refuse_other_numbering,
+    refuse_stray_frames,
+    spanning,
+)
 from trackproof.formats.loading import Loaded, load
 from trackproof.formats.locating import Entry, Selection, Source, base_name, located, one_copy
 from trackproof.formats.named import LAST_FRAME
+from trackproof.formats.options import reading
 from trackproof.formats.reading import detections_to_follow
 
 Pair = tuple[Sequence, Sequence]
@@ -83,7 +89,10 @@ def _pairs(
             _refuse_mispaired(ours, theirs, role)
             annotated = load(ours, Role.TRUTH)
             renamed = Entry(ours.name, theirs.content, theirs.is_alone)
-            yield _align(annotated, load(renamed, role, identified), role, offset)
+            is_flat = len(annotated[0]) > 0 and annotated[0].geometry is Geometry.BOX
+            with reading(image_boxes=is_flat or None):
+                given = load(renamed, role, identified)
+            yield _align(annotated, given, role, offset)
 
 
 def _match_names(truths: list[Entry], others: list[Entry], role: Role) -> list[tuple[Entry, Entry]]:
@@ -138,7 +147,7 @@ def _align(annotated: Loaded, given: Loaded, role: Role, offset: int | None) -> 
             refuse(truth, truth_source, other)
             refuse(other, source, truth)
         refuse_other_columns(truth, other, source)
-        if offset is None:
+        if offset is None and (offset := renumbering(truth, other, source, role)) is None:
             refuse_other_numbering(truth, other, source, role)
     if offset:
         if abs(offset) >= LAST_FRAME:
@@ -148,18 +157,14 @@ def _align(annotated: Loaded, given: Loaded, role: Role, offset: int | None) -> 
         if truth_source.is_bounded:
             refuse_stray_frames(truth, other, source, role)
         truth = reaching(truth, int(other.frames[0]), int(other.frames[-1]))
-    same_frames = (other.first_frame, other.length) == (truth.first_frame, truth.length)
-    return truth, other.replace(
-        first_frame=truth.first_frame,
-        length=truth.length,
+    own = range(other.first_frame, other.first_frame + other.length)
+    other = other.replace(
         frame_rate=truth.frame_rate or other.frame_rate,
         image_size=truth.image_size or other.image_size,
-        **(
-            dict(WITHOUT_FRAME_COLUMNS, times=truth.times)
-            | other.columns(FRAME_COLUMNS if same_frames else ())
-        ),
+        **spanning(other, truth),
         **with_class_numbers_of(truth, other),
     )
+    return over_same_frames(truth, other, (truth_source, source), role, own)
 
 
 def _in_one_geometry(truth: Sequence, other: Sequence, place: str) -> Pair:

@@ -17,6 +17,7 @@ from trackproof.formats.classes import (
     objects_to_follow,
     select_class,
 )
+from trackproof.formats.coverage import chosen
 from trackproof.formats.format import Role
 from trackproof.formats.loading import load
 from trackproof.formats.locating import Selection, Source, located, one_copy
@@ -30,7 +31,7 @@ def read_truth(
     Rows that are not to be considered, and KITTI's DontCare regions, are marked ``ignored``.
     """
     with located(source, Role.TRUTH, class_name, sequences) as entries:
-        truth = [load(entry, Role.TRUTH)[0] for entry in entries]
+        truth = [chosen(*load(entry, Role.TRUTH)) for entry in entries]
     return select_class(truth, class_name) if class_name else truth
 
 
@@ -42,7 +43,7 @@ def read_annotations(
     Otherwise as ``read_truth``, with one of MOT17's three copies of each sequence.
     """
     with located(source, Role.TRUTH, class_name, sequences) as entries:
-        truth = [load(entry, Role.TRUTH, allow_slips=True)[0] for entry in one_copy(entries)]
+        truth = [chosen(*load(entry, Role.TRUTH, allow_slips=True)) for entry in one_copy(entries)]
     return select_class(truth, class_name) if class_name else truth
 
 
@@ -61,7 +62,7 @@ def read_objects(
     or for positions (``point``).
     """
     with located(source, Role.TRUTH, class_name, sequences) as entries:
-        truth = [load(entry, Role.TRUTH)[0] for entry in one_copy(entries)]
+        truth = [chosen(*load(entry, Role.TRUTH)) for entry in one_copy(entries)]
     objects = objects_to_follow(truth, class_name)
     if not any(map(len, objects)):
         subject = f"object of class {class_name!r}" if class_name else "object"
@@ -90,10 +91,11 @@ def read_detections(
         camera_motion: A camera-motion file, or a folder with one for each sequence.
     """
     with located(source, Role.DETECTIONS, class_name, sequences) as entries:
-        found = [load(entry, Role.DETECTIONS, identified)[0] for entry in entries]
-    found = detections_to_follow(found, class_name)
+        loaded = [load(entry, Role.DETECTIONS, identified) for entry in entries]
+    found = detections_to_follow([each for each, _ in loaded], class_name)
     if camera_motion is not None:
         found = with_camera_motion(found, camera_motion)
+    found = [chosen(each, source) for each, (_, source) in zip(found, loaded, strict=True)]
     return [in_geometry(each, geometry) for each in found] if geometry else found
 
 
@@ -108,5 +110,5 @@ def read_results(
 ) -> list[Sequence]:
     """Read a tracker's output. To score it, use ``read_pairs``, which checks it against truth."""
     with located(source, Role.RESULTS, class_name, sequences) as entries:
-        results = [load(entry, Role.RESULTS)[0] for entry in entries]
+        results = [chosen(*load(entry, Role.RESULTS)) for entry in entries]
     return select_class(results, class_name) if class_name else results

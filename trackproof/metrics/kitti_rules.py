@@ -39,7 +39,8 @@ def ignorable_truth(truth: Sequence, class_name: str | None) -> Bools:
     ignorable = _neighbours(truth, class_name)
     for column, limit in (("truncation", MAX_TRUNCATION), ("occlusion", MAX_OCCLUSION)):
         if column in truth.extras:
-            ignorable |= truth.extras[column] > limit
+            # KITTI's evaluators read these as whole numbers, so a truncation of 0.4 is none.
+            ignorable |= np.trunc(truth.extras[column]) > limit
     return ignorable if truth.ignored is None else ignorable | truth.ignored
 
 

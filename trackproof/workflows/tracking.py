@@ -1,26 +1,36 @@
 """Run a tracker over files, data sets and footage."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
+from trackproof.core.arrays import Ints
 from trackproof.core.errors import InputError
 from trackproof.core.protocol import Detections
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.execution.running import track, wanted_geometry
 from trackproof.formats.classes import followed_class, in_geometry
+from trackproof.formats.coverage import closed_up, sampled_frames, spread_out
 from trackproof.formats.locating import Selection, Source
+from trackproof.formats.options import read_options
 from trackproof.formats.reading import read_detections
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 from trackproof.workflows.vision.api import detect
-from trackproof.workflows.vision.footage import Footage, require_footage
+from trackproof.workflows.vision.footage import Footage, Image, require_footage
 from trackproof.workflows.vision.libraries import set_safe_defaults
 
 _QUIET_SECONDS = 2
+_SAMPLED = (
+    "%s has detections in one frame in %d, so only those are tracked; --frames all steps through "
+    "the others too."
+)
+_notices = logging.getLogger("trackproof")
 
 
 def track_dataset(
@@ -85,8 +95,13 @@ def track_each(
     hidden = None if progress else True
     with tqdm(total=total, unit="frame", delay=_QUIET_SECONDS, leave=False, disable=hidden) as bar:
 
-        def counted(sequence: Sequence) -> Iterator[Detections]:
-            images = footage[sequence.name].images() if footage else iter(())
+        def counted(sequence: Sequence, frames: Ints | None) -> Iterator[Detections]:
+            images: Iterator[Image] = iter(())
+            if footage:
+                source = footage[sequence.name]
+                images = source.images(sequence.first_frame - source.first_frame)
+                if frames is not None:
+                    images = source.images_at((frames - source.first_frame).tolist())
             for frame in sequence.steps():
                 frame.image = next(images, None)
                 yield frame
@@ -95,4 +110,12 @@ def track_each(
         for sequence in sequences:
             tracker = spec()
             shaped = in_geometry(sequence, wanted_geometry(tracker) or sequence.geometry)
-            yield track(tracker, shaped, counted(shaped))
+            if (frames := sampled_frames(shaped)) is None:
+                yield track(tracker, shaped, counted(shaped, None))
+                continue
+            if read_options().frames is None:
+                _notices.warning(_SAMPLED, sequence.name, frames[1] - frames[0])
+            closed = closed_up(shaped, frames)
+            run = track(tracker, closed, counted(closed, frames))
+            bar.update(shaped.length - closed.length)
+            yield replace(run, detections=shaped, tracks=spread_out(run.tracks, frames, shaped))

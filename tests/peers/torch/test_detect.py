@@ -264,3 +264,22 @@ def test_a_turned_video_is_upright_whatever_opencvs_default(fixtures, monkeypatc
     monkeypatch.setattr(cv2, "VideoCapture", as_in_4_11)
     (footage,) = find_footage(fixtures / "cases/files/video/rotated.mp4")
     assert next(footage.images()).shape == (160, 96, 3)
+
+
+@pytest.mark.parametrize("frames", [(1, 20), (40, 66), (66, None)])
+def test_only_the_chosen_frames_are_computed(cli, tmp_path, monkeypatch, frames):
+    source, boxes = write_walkers(tmp_path, 3 * CHUNK_FRAMES + 5, video=True)
+    model = write_mean_colour_model(tmp_path / "means.onnx", "N")
+    (whole,) = detect(source, detections=boxes, embedder=model, cache="other")
+    chosen = "--frames", f"{frames[0]}-{frames[1] or ''}", "--detections", boxes
+    cli("detect", source, *chosen, "--embedder", model)
+    (part,), expected = (
+        read_detections("trackproof-detections"),
+        whole.clip(frames[0], (frames[1] or 999) + 1),
+    )
+    for name in ("frames", "warps", "embeddings"):
+        assert np.array_equal(getattr(part, name), getattr(expected, name))
+    assert len(list(tmp_path.glob("trackproof-cache/warps/*/*"))) <= 2
+    cli("track", "botsort", source, *chosen, "--draw")
+    assert find_footage("trackproof-tracks/walk-tracks.mp4")[0].count() == part.length
+    assert "ends before" in cli("detect", source, "--frames", "900-", *chosen[2:], status=2).stderr

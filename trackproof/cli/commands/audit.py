@@ -2,7 +2,14 @@ from pathlib import Path
 
 import click
 
-from trackproof.cli.options import EXISTING_PATH, PATH, class_option, json_option, print_json
+from trackproof.cli.options import (
+    EXISTING_PATH,
+    PATH,
+    class_option,
+    json_option,
+    print_json,
+    reading_options,
+)
 from trackproof.core.system import command_line
 
 
@@ -17,6 +24,7 @@ from trackproof.core.system import command_line
     show_default=True,
     help="The folder for report.html, which has a picture of each flag.",
 )
+@reading_options
 @json_option
 @click.pass_context
 def command(
@@ -27,11 +35,13 @@ def command(
     Ranks swapped IDs, objects split in two, reused IDs, jumps, duplicates and gaps. Exits with
     status 1 if it finds any.
     """
+    from trackproof.formats.options import read_options
     from trackproof.workflows.audit.api import audit
     from trackproof.workflows.audit.report import audit_report
 
     result = audit(annotations, class_name)
     chosen = [] if class_name is None else ["--class", class_name]
+    chosen += read_options().arguments()
     line = command_line(["trackproof", "audit", str(annotations), *chosen])
     report = audit_report(result, line)
     report.write(output / "report.html")

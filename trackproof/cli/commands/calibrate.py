@@ -9,6 +9,7 @@ from trackproof.cli.options import (
     class_option,
     json_option,
     print_json,
+    reading_options,
 )
 from trackproof.core.system import command_line
 
@@ -42,6 +43,7 @@ from trackproof.core.system import command_line
     show_default=True,
     help="For points: how far apart two are when their similarity reaches 0.",
 )
+@reading_options
 @json_option
 def command(truth: Path, detections: Path, output: Path, as_json: bool, **options: Any) -> None:
     """Fit the simulator's faults and scene to a real detector.

@@ -73,6 +73,7 @@ def outcome_summary(outcome: "Outcome") -> dict[str, Any]:
 @options.seed_option
 @options.set_option
 @options.class_option
+@options.reading_options
 @options.json_option
 def command(
     tracker: str,

@@ -20,6 +20,7 @@ from trackproof.cli import options
 @options.camera_motion_option
 @options.sequences_option
 @click.option("--by-frame", is_flag=True, help="Print the counts of every frame, as CSV.")
+@options.reading_options
 @options.json_option
 def command(
     tracker: str,

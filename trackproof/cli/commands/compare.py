@@ -3,7 +3,14 @@ from typing import Any
 
 import click
 
-from trackproof.cli.options import PATH, json_option, parse_settings, print_json, set_option
+from trackproof.cli.options import (
+    PATH,
+    json_option,
+    parse_settings,
+    print_json,
+    reading_options,
+    set_option,
+)
 from trackproof.cli.suite_options import given, suite_options
 
 
@@ -43,6 +50,7 @@ from trackproof.cli.suite_options import given, suite_options
     show_default=True,
     help="Where to write.",
 )
+@reading_options
 @json_option
 def command(
     baseline: str,

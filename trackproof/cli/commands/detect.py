@@ -28,6 +28,7 @@ from trackproof.cli.vision_options import detection_options, given
     "--warps/--no-warps", default=True, show_default=True, help="Estimate the camera's motion."
 )
 @options.sequences_option
+@options.reading_options
 @options.json_option
 def command(source: Path, output: Path, as_json: bool, **arguments: Any) -> None:
     """Find detections, embeddings and camera warps in footage.

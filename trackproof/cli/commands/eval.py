@@ -10,6 +10,7 @@ from trackproof.cli.options import (
     class_option,
     json_option,
     print_json,
+    reading_options,
     sequences_option,
 )
 
@@ -60,6 +61,7 @@ from trackproof.cli.options import (
     show_default=True,
     help="CSV and JSON have every figure, with ratios as fractions.",
 )
+@reading_options
 @json_option
 def command(truth: Path, results: Path, style: str, as_json: bool, **options: Any) -> None:
     """Score a tracker's results with HOTA, CLEAR and Identity.

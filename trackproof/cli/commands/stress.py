@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from trackproof.cli.options import PATH, json_option, print_json, set_option
+from trackproof.cli.options import PATH, json_option, print_json, reading_options, set_option
 from trackproof.cli.suite_options import given, suite_options
 
 
@@ -18,6 +18,7 @@ from trackproof.cli.suite_options import given, suite_options
     metavar="DIR",
     help="Where to write.  [default: trackproof-stress, or trackproof-stress-part with --only]",
 )
+@reading_options
 @json_option
 def command(
     trackers: tuple[str, ...],

@@ -24,6 +24,7 @@ from trackproof.cli.vision_options import detection_options, given
 @options.camera_motion_option
 @detection_options
 @click.option("--draw", is_flag=True, help="Also write the footage with its tracks, as a video.")
+@options.reading_options
 @options.json_option
 def command(
     tracker: str,

@@ -70,6 +70,7 @@ def _parse_space(
 @options.workers_option
 @options.scheduler_option
 @options.timeout_option
+@options.reading_options
 @options.json_option
 def command(
     tracker: str, output: Path, settings: dict[str, Any], as_json: bool, **arguments: Any

@@ -13,6 +13,7 @@ from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
 from trackproof.execution.scope import EVERY_CLASS, Scope, choose_scope
 from trackproof.formats.locating import Selection, Source
+from trackproof.formats.options import reading
 from trackproof.formats.pairing import Pair, read_detection_pairs, read_pairs
 from trackproof.metrics.events import Event, list_events
 from trackproof.metrics.kitti_clear import kitti_clear
@@ -143,7 +144,8 @@ def evaluate(
     if detections and events:
         raise InputError("events need tracks; leave out --events or --detections")
     read = read_detection_pairs if detections else read_pairs
-    pairs = read(truth, results, class_name, sequences=sequences, offset=offset)
+    with reading(image_boxes=(protocol or "").strip().lower() == "kitti-2d" or None):
+        pairs = read(truth, results, class_name, sequences=sequences, offset=offset)
     if detections:
         pairs = [(ours, found.replace(ids=np.arange(len(found)))) for ours, found in pairs]
     scope = choose_scope(pairs, protocol, class_name, by_class)

@@ -8,7 +8,9 @@ import numpy as np
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.formats.camera_motion import with_camera_motion
+from trackproof.formats.coverage import chosen
 from trackproof.formats.locating import Selection, Source, base_name
+from trackproof.formats.options import ALL, reading
 from trackproof.formats.reading import read_detections
 from trackproof.workflows.vision.cache import DEFAULT_CACHE
 from trackproof.workflows.vision.detector import DEFAULT_SIZE, MIN_SCORE, Yolo
@@ -61,7 +63,8 @@ def detect(
     extractors = [Extractor(each, cache, progress) for each in footage]
     describer = Embedder(find_weights(embedder, cache), device) if embedder else None
     if model is None:
-        found = _for_footage(read_detections(detections, class_name), footage)
+        with reading(frames=ALL):
+            found = _for_footage(read_detections(detections, class_name), footage)
     else:
         detector = Yolo(find_weights(model, cache), size, min_score, device)
         found = [of_classes(each.detections(detector), class_name) for each in extractors]
@@ -73,7 +76,10 @@ def detect(
             found[index] = extractor.with_embeddings(found[index], describer)
         if model is None and found[index] is imported and extractor.footage.is_video:
             found[index] = extractor.with_times(imported)
-    return found if camera_motion is None else with_camera_motion(found, camera_motion)
+    if camera_motion is not None:
+        moved = zip(found, with_camera_motion(found, camera_motion), strict=True)
+        found = [new.clip(old.first_frame, old.first_frame + old.length) for old, new in moved]
+    return list(map(chosen, found))
 
 
 def class_numbers(names: list[str], wanted: str | None) -> list[int]:
@@ -82,13 +88,13 @@ def class_numbers(names: list[str], wanted: str | None) -> list[int]:
     if PERSON in numbers:
         numbers.setdefault("pedestrian", numbers[PERSON])
     wanted = wanted or (PERSON if PERSON in numbers else EVERY_CLASS)
-    chosen = [name.strip().casefold() for name in wanted.split(",")]
-    if EVERY_CLASS in chosen:
+    asked = [name.strip().casefold() for name in wanted.split(",")]
+    if EVERY_CLASS in asked:
         return list(range(len(names)))
     numbers = {str(number): number for number in range(len(names))} | numbers
-    if unknown := [name for name in chosen if name not in numbers]:
+    if unknown := [name for name in asked if name not in numbers]:
         raise InputError(f"the model has no class {unknown[0]!r}; it has {', '.join(names)}")
-    return sorted({numbers[name] for name in chosen})
+    return sorted({numbers[name] for name in asked})
 
 
 def of_classes(detections: Sequence, wanted: str | None) -> Sequence:

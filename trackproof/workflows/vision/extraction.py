@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from tqdm import tqdm
 from trackproof.core.columns import WITHOUT_FRAME_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.formats.options import FrameChoice, read_options
 from trackproof.workflows.vision import camera
 from trackproof.workflows.vision.cache import CHUNK_FRAMES, Chunk, Columns, Shelf
 from trackproof.workflows.vision.detector import CLASS, SCORE, Yolo
@@ -34,6 +36,14 @@ class Extractor:
     footage: Footage
     cache: Path
     progress: bool = False
+
+    @property
+    def _wanted(self) -> range:
+        """The chunks that hold the frames which the user chose."""
+        choice, origin = read_options().frames or FrameChoice(), self.footage.first_frame
+        first = max((choice.first or 0) - origin, 0)
+        last = sys.maxsize if choice.last is None else max(choice.last - origin, 0)
+        return range(first // CHUNK_FRAMES, last // CHUNK_FRAMES + 1)
 
     def detections(self, detector: Yolo) -> Sequence:
         """The boxes of every class."""
@@ -95,7 +105,7 @@ class Extractor:
     def _description(self, chunks: list[Chunk]) -> dict[str, Any]:
         return {
             "name": self.footage.name,
-            "first_frame": self.footage.first_frame,
+            "first_frame": self.footage.first_frame + self._wanted.start * CHUNK_FRAMES,
             "length": sum(chunk.facts["frames"] for chunk in chunks),
             "image_size": tuple(chunks[0].facts["image_size"]),
             **self._timing(chunks),
@@ -107,13 +117,18 @@ class Extractor:
         if all("stamps" in chunk.facts for chunk in chunks):
             stamps = [stamp for chunk in chunks for stamp in chunk.facts["stamps"]]
         else:
-            stamps = self.footage.stamps()
+            stamps = self.footage.stamps()[self._wanted.start * CHUNK_FRAMES :]
+            stamps = stamps[: sum(chunk.facts["frames"] for chunk in chunks)]
         return timing(stamps, chunks[0].facts["frame_rate"])
 
     def _spanning(self, detections: Sequence, chunks: list[Chunk]) -> Sequence:
         """Imported detections reach only from their first row to their last."""
         described = self._description(chunks)
         first, length = described["first_frame"], described["length"]
+        if self._wanted.start:
+            detections = detections.clip(first, sys.maxsize)
+        if len(chunks) == len(self._wanted):
+            detections = detections.clip(0, first + length)
         frames = detections.frames
         if len(frames) and not first <= frames[0] <= frames[-1] < first + length:
             raise InputError(
@@ -130,22 +145,35 @@ class Extractor:
     def _chunks(self, product: str, key: Mapping[str, Any], compute: _Compute) -> list[Chunk]:
         shelf = Shelf(self.cache, product, {"footage": self.footage.digest, **key})
         chunks: list[Chunk] = []
-        while not chunks or chunks[-1].facts["frames"] == CHUNK_FRAMES:
-            chunk = shelf.read(len(chunks))
+        computed: Iterator[Chunk] | None = None
+        for number in self._wanted:
+            chunk = None if computed else shelf.read(number)
             # Release 0.1.0 kept no stamps, and may have read a turned video on its side.
-            if chunk is not None and ("stamps" in chunk.facts or not self.footage.is_turned):
+            if chunk is None or ("stamps" not in chunk.facts and self.footage.is_turned):
+                computed = computed or self._computed(product, number * CHUNK_FRAMES, compute)
+                shelf.write(number, chunk := next(computed))
+            if chunk.facts["frames"]:
                 chunks.append(chunk)
-                continue
-            for chunk in self._computed(product, len(chunks) * CHUNK_FRAMES, compute):
-                shelf.write(len(chunks), chunk)
-                chunks.append(chunk)
-        return [chunk for chunk in chunks if chunk.facts["frames"]]
+            if chunk.facts["frames"] < CHUNK_FRAMES:
+                # It has its say on a video that ends too soon.
+                deque(computed or (), maxlen=0)
+                break
+        if not chunks:
+            raise self._too_short()
+        return chunks
+
+    def _too_short(self) -> InputError:
+        return InputError(
+            f"{self.footage.place} ends before --frames {read_options().frames} begin"
+        )
 
     def _computed(self, product: str, start: int, compute: _Compute) -> Iterator[Chunk]:
         """Every chunk from this frame on, to one that is short or empty."""
         total, frame_rate = self.footage.header()
         images = self.footage.stamped_images(max(start - 1, 0))
-        (latest, stamp), position = next(images), start
+        if (before := next(images, None)) is None:
+            raise self._too_short()
+        (latest, stamp), position = before, start
         if start == 0:
             images = chain([(latest, stamp)], images)
         title, hidden = f"{self.footage.name}: {product}", None if self.progress else True

@@ -1,7 +1,7 @@
 """What ``detect`` and ``track`` say of footage, and tracks drawn on it as a video."""
 
 from collections import defaultdict, deque
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
 from trackproof.core.storage import FileKind, atomic_path, require_replaceable
+from trackproof.formats.options import read_options
 from trackproof.reporting.palette import colour
 from trackproof.reporting.tables import printable
 from trackproof.workflows.vision.camera import camera_kind, camera_speed
@@ -53,6 +54,7 @@ def draw_tracks(
     height, width = next(footage.images_at([0])).shape[:2]
     painter = _Painter(results, max(width, height), round(_TRAIL_SECONDS * rate))
     title, hidden = f"{footage.name}: drawing", None if progress else True
+    is_cut = read_options().frames is not None
     with atomic_path(path) as scratch:
         writer = cv2.VideoWriter(
             str(scratch), cv2.VideoWriter.fourcc(*"mp4v"), rate, (width, height)
@@ -60,8 +62,10 @@ def draw_tracks(
         if not writer.isOpened():
             raise InputError(f"OpenCV cannot write {path} at {width} x {height} pixels")
         try:
-            images = tqdm(footage.images(), title, results.length, False, disable=hidden)
-            for frame, image in enumerate(images, footage.first_frame):
+            start = max(results.first_frame - footage.first_frame, 0) if is_cut else 0
+            shown = islice(footage.images(start), results.length if is_cut else None)
+            images = tqdm(shown, title, results.length, False, disable=hidden)
+            for frame, image in enumerate(images, footage.first_frame + start):
                 writer.write(painter.paint(image, frame))
         finally:
             writer.release()
