@@ -43,6 +43,7 @@ from .harness.stress.report.files import write_stress_report as write_stress_rep
 from .harness.stress.results import StressResults as StressResults
 from .harness.stress.suite import Suite as Suite
 from .metrics.average_precision import average_precision as average_precision
+from .metrics.crossings import line_crossings as line_crossings
 from .metrics.gospa import gospa as gospa
 from .metrics.kinematics import kinematic_errors as kinematic_errors
 from .metrics.kitti_clear import kitti_clear as kitti_clear

@@ -99,7 +99,7 @@ def test_a_lone_sequence_is_split_in_time(data):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"objective": "speed"}, "choose from HOTA"),
+        ({"objective": "speed"}, "there is no metric speed"),
         ({"hold_out": "elsewhere"}, "some, but not all"),
         ({"space": {"max_age": (9, 1)}}, "cannot search max_age"),
         ({"space": {"max_ages": (1, 9)}}, "every trial failed.*no setting max_ages"),
@@ -173,3 +173,21 @@ def test_a_tracker_with_no_space_is_offered_options_that_work(cli, data, tmp_pat
     offered = cli(*command, status=2).stderr.partition("what to try: ")[2].split()
     assert offered == ["--search", "min_iou=0.2:1", "--search", "max_age=1:15"]
     assert "failed" not in cli(*command, *offered).stdout
+
+
+def test_an_error_is_lowered_without_giving_up_tracking(data):
+    space = {"max_age": [0, 30], "min_score": [0.0, 2.0]}
+    tuned = tune("sort", data=data, objective="switches", space=space, trials=8, workers=0)
+    before, after = tuned.scores["tuning"].values()
+    assert tuned.settings == {"max_age": 30, "min_score": 0.0}
+    assert 0 < after["switches"] < before["switches"]
+
+
+def test_an_objective_of_ones_own_is_lowered_if_it_says_so(data):
+    def identities(truth, tracks):
+        return len(set(tracks.ids))
+
+    identities.lower_is_better = True
+    space = {"max_age": [0, 30]}
+    tuned = tune("sort", data=data, objective=identities, space=space, trials=4, workers=0)
+    assert tuned.settings == {"max_age": 30}

@@ -1,13 +1,18 @@
 """Track an example and score the result: the one way in which every job does so."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
 
 from trackproof.clavia.classification import classify
+from trackproof.core.protocol import NO_ROW
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.execution.examples import Example
 from trackproof.execution.running import track
-from trackproof.metrics.table import Measures, Tally
+from trackproof.metrics.table import MEASURES, Measures, Tally
 from trackproof.trackers.loading import TrackerSpec
 
 USUAL = Measures()
@@ -19,9 +24,50 @@ def score_run(example: Example, run: Run, measures: Measures = USUAL) -> Tally:
     ClavIA is counted only if the example's detections have identities.
     """
     tally = example.scope.tally(example.truth, run.results, measures)
-    if "clavia" in measures.names and example.has_identities:
-        tally += Tally({"clavia": classify(run).counts})
-    return tally
+    return tally + _association(example, run, measures)
+
+
+def score_in_parts(
+    example: Example, run: Run, measures: Measures, count: int
+) -> tuple[Tally, list[Tally]]:
+    """As ``score_run``, and the counts of ``count`` parts, whose spread gives an interval.
+
+    The parts are groups of objects for a measure that can be split so, and otherwise stretches of
+    time. They depend on the truth alone.
+    """
+    splits = {name: split for name, m in MEASURES.items() if (split := m.split)}
+    whole, parts = _association(example, run, measures), [Tally()] * count
+    for scored in example.scope.match(example.truth, run.results):
+        whole += measures.tally(scored)
+        groups = scored.matching.groups(count)
+        for name in splits.keys() & measures.names:
+            shares = splits[name](scored.matching, groups)
+            parts = [part + Tally({name: each}) for part, each in zip(parts, shares, strict=True)]
+    others = replace(measures, names=measures.names - splits.keys())
+    if others.names or others.own:
+        cuts = example.truth.first_frame + np.arange(count + 1) * example.truth.length // count
+        for k, (start, stop) in enumerate(pairwise(cuts.tolist())):
+            if stop > start:
+                stretch = example.but(truth=example.truth.clip(start, stop))
+                parts[k] += score_run(stretch, _clip(run, start, stop), others)
+    return whole, parts
+
+
+def _association(example: Example, run: Run, measures: Measures) -> Tally:
+    wanted = "clavia" in measures.names and example.has_identities
+    return Tally({"clavia": classify(run).counts} if wanted else {})
+
+
+def _clip(run: Run, start: int, stop: int) -> Run:
+    within = slice(*np.searchsorted(run.tracks.frames, [start, stop]))
+    earlier, rows = np.searchsorted(run.detections.frames, start), run.rows[within]
+    return Run(
+        run.detections.clip(start, stop),
+        run.tracks.clip(start, stop),
+        np.where(rows == NO_ROW, NO_ROW, rows - earlier),
+        run.reported[within],
+        run.view,
+    )
 
 
 def track_and_score(

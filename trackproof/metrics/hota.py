@@ -65,8 +65,8 @@ class HotaCounts(Addable):
         return dict(zip(ratios, means, strict=True)) | lowest
 
 
-def count_hota(pairs: Pairs, objects: Numbering, tracks: Numbering, links: Links) -> HotaCounts:
-    object_sizes, track_sizes = objects.sizes[links.objects], tracks.sizes[links.tracks]
+def match_hota(pairs: Pairs, objects: Numbering, tracks: Numbering, links: Links) -> Ints:
+    """For each truth row, the pair that HOTA matches, or ``UNASSIGNED``."""
     gains = _aligned_gains(
         pairs.rows,
         pairs.columns,
@@ -76,12 +76,18 @@ def count_hota(pairs: Pairs, objects: Numbering, tracks: Numbering, links: Links
         ),
         pairs.result_count,
         links.of_pair,
-        object_sizes + track_sizes,
+        objects.sizes[links.objects] + tracks.sizes[links.tracks],
     )
-    matches = match_frames(pairs, gains)
-    sums = np.zeros(_SHAPE)
-    _sum_links(matches, pairs.similarities, links.of_pair, object_sizes, track_sizes, sums)
-    return HotaCounts(pairs.truth_count, pairs.result_count, sums)
+    return match_frames(pairs, gains)
+
+
+def sum_matches(
+    matches: Ints, pairs: Pairs, objects: Numbering, tracks: Numbering, links: Links
+) -> Floats:
+    """The ``sums`` of ``HotaCounts``, for the ``matches`` of all objects or of some."""
+    sums, sizes = np.zeros(_SHAPE), (objects.sizes[links.objects], tracks.sizes[links.tracks])
+    _sum_links(matches, pairs.similarities, links.of_pair, *sizes, sums)
+    return sums
 
 
 @kernel

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trackproof.core.addable import Addable
+from trackproof.core.arrays import Ints
 from trackproof.core.assignment import assign_sparse
 from trackproof.metrics.clear import ratio
 from trackproof.metrics.links import Links, Numbering
@@ -32,14 +33,15 @@ class IdentityCounts(Addable):
         }
 
 
-def count_identity(
+def match_identity(
     pairs: Pairs, objects: Numbering, tracks: Numbering, links: Links, threshold: float
-) -> IdentityCounts:
+) -> Ints:
+    """For each object, its rows that agree with the one track that it is given."""
     # Unlike CLEAR and HOTA, TrackEval's Identity allows no rounding at the threshold.
     close = links.of_pair.compress(pairs.similarities >= threshold)
     shared = np.bincount(close, minlength=len(links.objects)).astype(np.float64)
     track_of = assign_sparse(
         links.objects, links.tracks, shared, len(objects.sizes), len(tracks.sizes)
     )
-    matches = int(shared[track_of[links.objects] == links.tracks].sum())
-    return IdentityCounts(matches, pairs.truth_count - matches, pairs.result_count - matches)
+    chosen = track_of[links.objects] == links.tracks
+    return np.bincount(links.objects[chosen], shared[chosen], len(objects.sizes)).astype(np.int64)

@@ -11,9 +11,11 @@ from trackproof.core.assignment import UNASSIGNED
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.metrics.clear import ClearCounts, ClearMatches, count_clear, match_clear
-from trackproof.metrics.hota import HotaCounts, count_hota
-from trackproof.metrics.identity import IdentityCounts, count_identity
-from trackproof.metrics.links import Links, find_links, number_ids
+from trackproof.metrics.groups import Groups
+from trackproof.metrics.hota import HotaCounts, match_hota, sum_matches
+from trackproof.metrics.identity import IdentityCounts, match_identity
+from trackproof.metrics.links import Links, Numbering, find_links, number_ids
+from trackproof.metrics.matching import matched_columns
 from trackproof.metrics.pairs import DEFAULT_DISTANCE, Pairs, find_pairs
 
 DEFAULT_THRESHOLD = 0.5
@@ -76,21 +78,66 @@ class Matching:
         )
 
     def hota(self) -> HotaCounts:
-        return count_hota(self._pairs, self._objects, self._tracks, self._links)
+        sums = sum_matches(self._hota_matches, *self._linked)
+        return HotaCounts(self._pairs.truth_count, self._pairs.result_count, sums)
 
     def clear(self) -> ClearCounts:
         result_count = self._pairs.result_count
         return count_clear(self.clear_matches, self._objects, result_count, self.truth.length)
 
     def identity(self) -> IdentityCounts:
-        return count_identity(self._pairs, self._objects, self._tracks, self._links, self.threshold)
+        pairs, matches = self._pairs, int(self._identity_matches.sum())
+        return IdentityCounts(matches, pairs.truth_count - matches, pairs.result_count - matches)
 
     def counts(self) -> TrackingCounts:
         return TrackingCounts(self.hota(), self.clear(), self.identity())
 
+    def groups(self, count: int) -> Groups:
+        """The scored rows in ``count`` groups of objects, some of which may be empty."""
+        return Groups.of(
+            count,
+            self._objects.numbers,
+            self.truth.frames[self.truth_kept],
+            self.results.frames[self.results_kept],
+            matched_columns(self._pairs, self._hota_matches),
+        )
+
+    def hota_by(self, groups: Groups) -> list[HotaCounts]:
+        truth, results = groups.totals(groups.of_truth), groups.totals(groups.of_results)
+        return [
+            HotaCounts(truth[k], results[k], sum_matches(matches, *self._linked))
+            for k in range(groups.count)
+            for matches in [np.where(groups.of_truth == k, self._hota_matches, UNASSIGNED)]
+        ]
+
+    def clear_by(self, groups: Groups) -> list[ClearCounts]:
+        """Only the counts behind MOTA."""
+        matched = groups.totals(groups.of_truth, self.clear_matches.columns != UNASSIGNED)
+        switches = groups.totals(groups.of_truth, self.clear_matches.switched_from != UNASSIGNED)
+        return [ClearCounts(*each, switches[k]) for k, each in enumerate(_errors(groups, matched))]
+
+    def identity_by(self, groups: Groups) -> list[IdentityCounts]:
+        matched = groups.totals(groups.of_objects, self._identity_matches)
+        return [IdentityCounts(*each) for each in _errors(groups, matched)]
+
     @cached_property
-    def _links(self) -> Links:
-        return find_links(self._pairs, self._objects, self._tracks)
+    def _linked(self) -> tuple[Pairs, Numbering, Numbering, Links]:
+        sides = self._pairs, self._objects, self._tracks
+        return *sides, find_links(*sides)
+
+    @cached_property
+    def _hota_matches(self) -> Ints:
+        return match_hota(*self._linked)
+
+    @cached_property
+    def _identity_matches(self) -> Ints:
+        return match_identity(*self._linked, self.threshold)
+
+
+def _errors(groups: Groups, matched: list[int]) -> list[tuple[int, int, int]]:
+    """Each group's matches, misses and false positives."""
+    rows = zip(matched, *map(groups.totals, (groups.of_truth, groups.of_results)), strict=True)
+    return [(hits, truth - hits, results - hits) for hits, truth, results in rows]
 
 
 def match_sequence(

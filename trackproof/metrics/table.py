@@ -9,15 +9,18 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, cast
 
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
+from trackproof.metrics.groups import Groups
 from trackproof.metrics.hota import THRESHOLDS
+from trackproof.metrics.own import SHIPPED, OwnScore, ScoreFunction, is_own, name_of
 from trackproof.metrics.protocols import Rows
 from trackproof.metrics.scoring import Matching
 
 Figures = Mapping[str, Any]
+MetricLike = str | ScoreFunction
 
 
 class Scored(NamedTuple):
@@ -57,6 +60,12 @@ class Metric(NamedTuple):
     def bounds(self) -> tuple[float, float]:
         return -math.inf if self.signed else 0.0, 1.0 if self.fraction else math.inf
 
+    def merit(self, value: float) -> float:
+        """A number that is higher wherever ``value`` is better."""
+        if self.best == "one":
+            return -abs(math.log(max(value, 1e-9)))
+        return {"high": value, "low": -value, "zero": -abs(value)}[self.best]
+
     def read(self, figures: Figures) -> float | None:
         """None where the truth or the tracker gives no means to take it."""
         value = figures.get(self.source) if isinstance(self.source, str) else self.source(figures)
@@ -70,11 +79,14 @@ class Measure(NamedTuple):
         take: Gives counts that have ``+`` and ``as_dict()``. None for ClavIA, which needs the
             tracker's input too, and is counted by ``execution.scoring``.
         needs_ids: It cannot score a detector's output.
+        split: Gives the counts of each group of objects. Without it, intervals come from
+            stretches of time.
     """
 
     take: Callable[[Scored, "Measures"], Any] | None
     metrics: Mapping[str, Metric] = {}
     needs_ids: bool = True
+    split: Callable[[Matching, Groups], list[Any]] | None = None
 
 
 def _error(label: str, source: Any, unit: str, **more: Any) -> Metric:
@@ -124,6 +136,7 @@ MEASURES = {
     "hota": Measure(
         lambda scored, _: scored.matching.hota(),
         {name: Metric(name, name) for name in ("HOTA", "DetA", "AssA")},
+        split=Matching.hota_by,
     ),
     "clear": Measure(
         lambda scored, _: scored.matching.clear(),
@@ -131,9 +144,12 @@ MEASURES = {
             "MOTA": Metric("MOTA", "MOTA", signed=True),
             "switches": _error("Identity switches", _switch_rate, "per 1,000 true boxes"),
         },
+        split=Matching.clear_by,
     ),
     "identity": Measure(
-        lambda scored, _: scored.matching.identity(), {"IDF1": Metric("IDF1", "IDF1")}
+        lambda scored, _: scored.matching.identity(),
+        {"IDF1": Metric("IDF1", "IDF1")},
+        split=Matching.identity_by,
     ),
     "clavia": Measure(
         None,
@@ -164,12 +180,22 @@ FURTHER_METRICS = (
 )
 
 
-def metric_named(name: object) -> str:
-    """The table's spelling of a metric's name, which may be typed in any case."""
+def metric_named(given: object) -> str:
+    """The table's spelling of a name that was typed in any case, or the name of one's own score."""
+    if is_own(given):
+        return name_of(cast(MetricLike, given))
     for known in METRICS:
-        if known.lower() == str(name).lower():
+        if known.lower() == str(given).lower():
             return known
-    raise InputError(f"there is no metric {name} (there are {', '.join(METRICS)})")
+    raise InputError(
+        f"there is no metric {given} (there are {', '.join([*METRICS, *SHIPPED])}, or give a "
+        "function of your own as file.py:name)"
+    )
+
+
+def metric(name: str) -> Metric:
+    """How to show a score. No code is loaded, so for one's own, ``best`` is only a guess."""
+    return METRICS.get(name) or Metric(name, name, fraction=False, signed=True)
 
 
 @dataclass(frozen=True)
@@ -186,12 +212,18 @@ class Tally:
 
     def figures(self) -> dict[str, Any]:
         """Every figure of every measure, under the names that ``eval`` gives."""
-        return {key: x for counts in self.counts.values() for key, x in counts.as_dict().items()}
+        figures: dict[str, Any] = {}
+        for name, counts in self.counts.items():
+            figures |= counts.as_dict() if name in MEASURES else {name: counts.value}
+        return figures
 
     def scores(self) -> dict[str, float]:
-        """Each of ``METRICS`` that these counts define."""
+        """Each of ``METRICS``, and of the user's own scores, that these counts define."""
         scores: dict[str, float | None] = {}
         for name, counts in self.counts.items():
+            if name not in MEASURES:
+                scores[name] = counts.value
+                continue
             figures = counts.as_dict()
             scores |= {key: each.read(figures) for key, each in MEASURES[name].metrics.items()}
         return {name: value for name, value in scores.items() if value is not None}
@@ -199,18 +231,26 @@ class Tally:
 
 @dataclass(frozen=True)
 class Measures:
-    """The measures to take, and GOSPA's parameters."""
+    """The measures to take, GOSPA's parameters, and the user's own scores."""
 
     names: frozenset[str] = frozenset(USUAL_MEASURES)
     cutoff: float | None = None
     order: float = 2.0
     switch_cost: float | None = None
+    own: tuple[OwnScore, ...] = ()
 
     @classmethod
-    def behind(cls, metrics: Iterable[str]) -> Self:
-        """The measures from which these ``METRICS`` are read."""
-        wanted = set(metrics)
-        return cls(frozenset(name for name, m in MEASURES.items() if wanted & m.metrics.keys()))
+    def behind(cls, metrics: Iterable[MetricLike]) -> Self:
+        """The measures from which these ``METRICS`` are read, and the user's own, loaded."""
+        given = {metric_named(each): each for each in metrics}
+        names = (name for name, each in MEASURES.items() if given.keys() & each.metrics.keys())
+        own = (OwnScore.of(each) for name, each in given.items() if name not in METRICS)
+        return cls(frozenset(names), own=tuple(own))
+
+    def metric(self, name: str) -> Metric:
+        """As ``metric``, but one's own scores say which way is better."""
+        lower = any(each.name == name and each.lower_is_better for each in self.own)
+        return metric(name)._replace(best="low") if lower else metric(name)
 
     @classmethod
     def named(
@@ -250,6 +290,7 @@ class Measures:
             for name, measure in MEASURES.items()
             if name in self.names and measure.take is not None
         }
+        counts |= {each.name: each.count(*scored.kept) for each in self.own}
         removed = {
             (side, reason): count
             for side, rows in (("truth", scored.truth_rows), ("results", scored.result_rows))

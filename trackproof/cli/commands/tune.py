@@ -48,7 +48,9 @@ def _parse_space(
 @click.option("--protocol", metavar="NAME", help="As for eval.")
 @click.option("--suite", type=options.EXISTING_PATH, help="Tune on all of this stress suite.")
 @click.option("--detector", metavar="FILE", help="Simulate this detector: a file or a profile.")
-@click.option("--objective", metavar="NAME", help="HOTA, IDF1, MOTA or F1_strict.  [default: HOTA]")
+@click.option(
+    "--objective", metavar="NAME", help="Any score that compare --metric takes.  [default: HOTA]"
+)
 @click.option(
     "--search",
     "space",

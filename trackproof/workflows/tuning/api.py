@@ -9,13 +9,14 @@ from trackproof.execution.running import wanted_geometry
 from trackproof.execution.workers import Workers
 from trackproof.formats.locating import Selection
 from trackproof.harness.stress.suite import Suite
+from trackproof.metrics.table import MetricLike, metric_named
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 from trackproof.workflows.tuning.examples import (
     recorded_material,
     require_own_detections,
     simulated_material,
 )
-from trackproof.workflows.tuning.search import Tuned, objective_named, search
+from trackproof.workflows.tuning.search import Tuned, search
 
 
 def tune(
@@ -31,7 +32,7 @@ def tune(
     hold_out: str | None = None,
     suite: Suite | Path | str | None = None,
     detector: Path | str | None = None,
-    objective: str = "HOTA",
+    objective: MetricLike = "HOTA",
     space: Mapping[str, Any] | None = None,
     trials: int = 60,
     seed: int = 0,
@@ -51,14 +52,16 @@ def tune(
         detections: A detector's output for them; by default the data set's own.
         offset: Added to those detections' frame numbers.
         hold_out: The sequences not to tune on, with commas; by default every third.
-        objective: ``HOTA``, ``IDF1``, ``MOTA`` or ``F1_strict``.
+        objective: Any score that ``compare`` takes, a function of one's own included.
         space: For each setting, ``(low, high)``, ``(low, high, True)`` for a log scale, or a list
             of choices. By default the tracker's own ``search_space``.
         studies: A folder in which to keep each trial, so that the same call resumes.
         workers: How many processes, or with ``scheduler`` a Dask cluster, as for ``stress``.
         timeout: The seconds after which one step counts as a hang.
     """
-    spec, objective = TrackerSpec(tracker, class_name=class_name), objective_named(objective)
+    spec = TrackerSpec(tracker, class_name=class_name)
+    # A wrong name is refused before the data is read.
+    metric_named(objective)
     if data is not None and suite is None and detector is None:
         if detections is None:
             require_own_detections(Path(data), class_name)

@@ -13,9 +13,11 @@ from trackproof.execution.scoring import track_and_score
 from trackproof.execution.workers import Workers
 from trackproof.harness.stress.cells import Entrant
 from trackproof.harness.stress.trials import Trial
-from trackproof.metrics.table import Measures, Tally
+from trackproof.metrics.own import ScoreError
+from trackproof.metrics.table import Measures, MetricLike, Tally, metric_named
 from trackproof.trackers.loading import TrackerSpec
 
+# These are shown whatever the objective.
 OBJECTIVES = ("HOTA", "IDF1", "MOTA", "F1_strict")
 _MAX_BATCHES = 64
 
@@ -26,12 +28,17 @@ class Judge:
     """Scores trackers on fixed examples, from counts pooled over them all."""
 
     def __init__(
-        self, examples: list[Example | Trial], objective: str, workers: Workers, timeout: float
+        self,
+        examples: list[Example | Trial],
+        objective: MetricLike,
+        workers: Workers,
+        timeout: float,
     ) -> None:
         self._workers, self._timeout = workers, timeout
         # On a real detector's output, ClavIA would double the work.
         real = any(isinstance(example, Example) for example in examples)
-        self._names = [*(name for name in OBJECTIVES if not real or name != "F1_strict"), objective]
+        wanted = [*(name for name in OBJECTIVES if not real or name != "F1_strict"), objective]
+        self._names, self.measures = list(map(metric_named, wanted)), Measures.behind(wanted)
         count = min(max(workers.count, 1), len(examples), _MAX_BATCHES)
         # Dealt from the largest, so that batches take about equally long.
         numbered = sorted(enumerate(examples), key=lambda each: -_size(each[1]))
@@ -44,7 +51,7 @@ class Judge:
             TrackerError: The tracker refused its settings, raised, crashed or hung.
         """
         entrant = Entrant.of(spec, self._timeout)
-        tasks = (_Task(entrant, Measures.behind(self._names), batch) for batch in self._batches)
+        tasks = (_Task(entrant, self.measures, batch) for batch in self._batches)
         counts: dict[int, Tally] = {}
         failures = []
         for _, result in self._workers.map(_Task.run, tasks):
@@ -72,6 +79,8 @@ class _Task:
     def run(self) -> dict[int, Tally] | str:
         try:
             return {number: self._counts(example) for number, example in _unpacked(self.batch)}
+        except ScoreError:
+            raise
         except InputError as error:
             return str(error)
 

@@ -27,7 +27,10 @@ def tuning_report(tuned: Tuned) -> Document:
     if failed := [attempt for attempt in tuned.attempts if attempt.failure]:
         first = failed[0]
         document.lines([f"{len(failed)} failed; with {first.settings}: {first.failure}"])
-    held_out = tuned.scores.get("held_out")
-    if held_out and held_out["after"][tuned.objective] < held_out["before"][tuned.objective]:
+    held_out = tuned.scores.get("held_out", {})
+    merits = [
+        tuned.merit(each[tuned.objective]) for each in held_out.values() if tuned.objective in each
+    ]
+    if merits != sorted(merits):
         document.text("The gain does not carry over to the held-out data; tune on more of it.")
     return document

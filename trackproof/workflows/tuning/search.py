@@ -1,7 +1,7 @@
 """The search: an Optuna study that is stored after every trial, and resumes where it stopped."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,21 +14,24 @@ from tqdm import tqdm
 
 from trackproof import __version__
 from trackproof.core.errors import InputError, TrackerError
+from trackproof.core.parcels import describe
 from trackproof.core.settings import Settings
 from trackproof.core.storage import read_json, write_json
 from trackproof.execution.examples import Example
 from trackproof.execution.workers import Workers
+from trackproof.metrics.table import METRICS, MetricLike, metric_named
 from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.tuning.examples import Material
-from trackproof.workflows.tuning.judging import OBJECTIVES, Judge
+from trackproof.workflows.tuning.judging import Judge
 from trackproof.workflows.tuning.space import distributions, own_space
 
 _KIND, _VERSION = "study", 1
 _DIGITS = 4
+_MOST_HOTA_LOST = 0.01
 
 
 class Attempt(Settings):
-    """One trial: its settings, and either their score or why there is none."""
+    """One trial: its settings and their score. One that failed, or gave up HOTA, has none."""
 
     settings: dict[str, Any]
     score: float | None = None
@@ -42,8 +45,14 @@ class _Stored(Settings):
 class Study:
     """The k-th suggestion depends only on the seed, the space and the attempts before it."""
 
-    def __init__(self, space: dict[str, BaseDistribution], seed: int, path: Path | None) -> None:
-        self._space, self._seed, self._path = space, seed, path
+    def __init__(
+        self,
+        space: dict[str, BaseDistribution],
+        seed: int,
+        path: Path | None,
+        merit: Callable[[float], float] = float,
+    ) -> None:
+        self._space, self._seed, self._path, self._merit = space, seed, path, merit
         self.attempts: list[Attempt] = []
         verbosity = optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -69,7 +78,7 @@ class Study:
     def _add(self, attempt: Attempt) -> None:
         self.attempts.append(attempt)
         # A failure ranks last, which steers the search away from settings like it.
-        value = -np.inf if attempt.score is None else attempt.score
+        value = -np.inf if attempt.score is None else self._merit(attempt.score)
         trial = create_trial(params=attempt.settings, distributions=self._space, value=value)
         self._study.add_trial(trial)
 
@@ -94,6 +103,7 @@ class Tuned:
         scores: For ``"tuning"`` and ``"held_out"``, the scores ``"before"`` and ``"after"``.
         sources: For each of those two, what it consists of.
         attempts: Every trial, in order.
+        merit: Higher wherever the objective is better.
     """
 
     tracker: TrackerSpec
@@ -104,6 +114,7 @@ class Tuned:
     scores: dict[str, dict[str, dict[str, float]]]
     sources: dict[str, str]
     attempts: list[Attempt]
+    merit: Callable[[float], float] = float
 
     def notes(self) -> dict[str, Any]:
         """How the settings were found."""
@@ -125,19 +136,12 @@ class Tuned:
         self.tracker.save(path, self.notes())
 
 
-def objective_named(name: str) -> str:
-    for objective in OBJECTIVES:
-        if objective.lower() == name.lower():
-            return objective
-    raise InputError(f"there is no objective {name}; choose from {', '.join(OBJECTIVES)}")
-
-
 def search(
     spec: TrackerSpec,
     material: Material,
     workers: Workers,
     *,
-    objective: str = "HOTA",
+    objective: MetricLike = "HOTA",
     space: Mapping[str, Any] | None = None,
     trials: int = 60,
     seed: int = 0,
@@ -154,23 +158,29 @@ def search(
     spec = TrackerSpec(spec, class_name=material.class_name)
     judge = Judge(material.tuning, objective, workers, timeout)
     before = judge.scores(spec)
-    if objective not in before:
-        raise InputError(f"{objective} cannot be measured on these detections")
+    goal = metric_named(objective)
+    if goal not in before:
+        raise InputError(f"{goal} cannot be measured for this tracker on these detections")
+    metric = judge.measures.metric(goal)
+    # Tracking nothing makes no errors.
+    least = before["HOTA"] - _MOST_HOTA_LOST if goal in METRICS and not metric.fraction else 0.0
     if space is None:
         real = [each for each in material.tuning if isinstance(each, Example)]
         made = (each.example() for each in material.tuning[:4] if not isinstance(each, Example))
         space = own_space(spec, [each.detections for each in real or made])
     searched = distributions(space, spec)
     keys = [example.key for example in material.tuning]
-    identity = __version__, spec.fingerprint(), material.protocol, keys, objective, searched, seed
+    goals = [goal, *(describe(each.function)[0] for each in judge.measures.own)]
+    identity = __version__, spec.fingerprint(), material.protocol, keys, goals, searched, seed
     name = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
-    study = Study(searched, seed, studies and studies / f"{name}.json")
+    study = Study(searched, seed, studies and studies / f"{name}.json", metric.merit)
 
     done, hidden = min(len(study.attempts), trials), None if progress else True
     for _ in tqdm(range(done, trials), "Tuning", trials, False, disable=hidden, initial=done):
         settings = study.suggest()
         try:
-            score = judge.scores(TrackerSpec(spec, settings))[objective]
+            found = judge.scores(TrackerSpec(spec, settings))
+            score = found.get(goal) if found["HOTA"] >= least else None
             study.record(Attempt(settings=settings, score=score))
         except TrackerError as error:
             study.record(Attempt(settings=settings, failure=str(error)))
@@ -181,7 +191,7 @@ def search(
             f"every trial failed; with {attempts[0].settings}: {attempts[0].failure}"
         )
     scored = [(each.score, each.settings) for each in attempts if each.score is not None]
-    _, settings = max([(before[objective], {}), *scored], key=lambda each: each[0])
+    _, settings = max([(before[goal], {}), *scored], key=lambda each: metric.merit(each[0]))
     best = TrackerSpec(spec, settings)
     scores = {"tuning": {"before": before, "after": judge.scores(best)}}
     if material.held_out:
@@ -189,4 +199,4 @@ def search(
         scores["held_out"] = {"before": unseen.scores(spec), "after": unseen.scores(best)}
     sources = {"tuning": material.tuning_phrase, "held_out": material.held_out_phrase}
     protocol = material.protocol
-    return Tuned(best, settings, objective, protocol, seed, scores, sources, attempts)
+    return Tuned(best, settings, goal, protocol, seed, scores, sources, attempts, metric.merit)
