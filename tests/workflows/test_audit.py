@@ -259,3 +259,12 @@ def test_an_object_that_two_jobs_labelled_is_one_flag(clean, overlap):
     both = clean.select(np.r_[first, again], ids=np.r_[clean.ids[first], [7] * len(again)])
     assert flags_of(moved(both, both.ids == 7, 0.08)) == [("duplicate", 30, (2, 7))]
     assert flags_of(moved(both, both.ids == 7, 0.6)) == []
+
+
+def test_a_gap_is_dotted_and_the_edge_is_drawn_where_it_shows():
+    def page(image_size):
+        return audit_report(audit(there_and_back(590).replace(image_size=image_size))).html()
+
+    assert ' gap"' in page((640, 480))
+    assert "out of view" in page((640, 480))
+    assert "out of view" not in page((4000, 3000))

@@ -219,7 +219,7 @@ def _only(sequence: Sequence, frames: Ints, subject: str) -> Sequence:
 
 
 def _step(frames: Ints) -> int:
-    return round(np.median(np.diff(frames)))
+    return round(float(np.median(np.diff(frames))))
 
 
 def _every(frames: Ints) -> str:

@@ -1,7 +1,8 @@
 """Laying out a few frames of truth, detections and tracks, for the picture and the player."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+import base64
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations, groupby, pairwise
 from typing import Any, NamedTuple, Self
@@ -46,6 +47,13 @@ class Stretch(NamedTuple):
     label: str
 
 
+class Still(NamedTuple):
+    """A part of one frame of footage: its corners in the footage's pixels, and a JPEG of it."""
+
+    box: tuple[float, float, float, float]
+    jpeg: bytes
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Picture:
     """What to draw: any of three layers. Cuboids and 3D points are seen from above.
@@ -59,8 +67,10 @@ class Picture:
         rows: For each row of ``tracks``, the row of ``detections`` that it took, as in ``Run``.
             With it, a timeline shows which track took each object's detection.
         reported: For each row of ``tracks``, whether it was reported.
-        frames: The frames of the static picture; those leading up to ``frame`` if not given.
-            It then runs from the first of them to the last, however long that is.
+        frames: The only frames to show, however far apart. If they are not given, a static
+            picture has those that lead up to ``frame``, and a player has all.
+        view: What the sensor sees, as a polygon in pixels, or in ``x, z`` if seen from above.
+        stills: Footage to draw under the shapes, by frame. ``Canvas.window`` is what shows of it.
     """
 
     truth: Sequence | None = None
@@ -72,6 +82,8 @@ class Picture:
     rows: Ints | None = None
     reported: Bools | None = None
     frames: Collection[int] = ()
+    view: Floats | None = None
+    stills: Mapping[int, Still] = field(default_factory=dict)
 
     @classmethod
     def of_run(cls, run: Run, **fields: Any) -> Self:
@@ -122,6 +134,44 @@ class Canvas:
         around = sorted(self.frames, key=lambda frame: (abs(frame - self.marked), frame))
         return sorted(list(dict.fromkeys([self.marked, *before[:2], *around]))[:PANELS])
 
+    @property
+    def played(self) -> Collection[int]:
+        return self.panels if self.picture.frames else self.frames
+
+    @property
+    def window(self) -> Floats:
+        """The corners ``x1, y1, x2, y2`` of the canvas, in the pixels of the boxes."""
+        reach = _CORNER / 2 / self._scale
+        return np.concatenate([self._centre - reach, self._centre + reach])
+
+    def still(self, frame: int) -> dict[str, str] | None:
+        """The attributes of the SVG image that lies under a frame."""
+        if (still := self.picture.stills.get(frame)) is None:
+            return None
+        low, high = 100 * self._on_canvas(np.reshape(still.box, (2, 2))) / _CORNER
+        place = zip(("x", "y", "width", "height"), (*low, *(high - low)), strict=True)
+        source = f"data:image/jpeg;base64,{base64.b64encode(still.jpeg).decode()}"
+        return {name: f"{share:.2f}%" for name, share in place} | {"href": source}
+
+    @cached_property
+    def out_of_view(self) -> list[Outline]:
+        """The part of the canvas that the sensor does not see, if there is one."""
+        if (view := self.picture.view) is None:
+            return []
+        # Not clipped, which would bend the edges.
+        polygon = (view * [1, -1 if self.from_above else 1] - self._centre) * self._scale
+        polygon += _CORNER / 2
+        corners = np.array([[0, 0], [WIDTH, 0], [WIDTH, HEIGHT], [0, HEIGHT]])
+        (along, down), (x, y) = (
+            (np.roll(polygon, -1, 0) - polygon).T,
+            (corners[:, None] - polygon).T,
+        )
+        sides = along[:, None] * y - down[:, None] * x
+        if (sides >= 0).all() or (sides <= 0).all():
+            return []
+        beyond = (corners * 3 - _CORNER).tolist()
+        return [Outline(f"{_path(beyond)}z{_path(polygon.tolist())}z", "unseen", "", 0, 0)]
+
     def shapes(self, frame: int) -> list[Outline]:
         shapes = []
         for name, layer in self.layers.items():
@@ -138,15 +188,21 @@ class Canvas:
         return _spread_labels(shapes)
 
     def trails(self) -> list[Outline]:
-        """The path of each marked object through all the frames shown."""
+        """The path of each marked object through the frames shown, dotted where it has no row."""
         name = next(iter(self.layers))
         layer, trails = self.layers[name], []
         for identity in self._marks(name):
             rows = self._shown(layer, [identity])
             centres = self._on_canvas(self._outlines(layer, rows).mean(1))
-            if identity != CLUTTER and len(rows) > 1:
-                classes = f"trail {self._colour(name, identity)}"
-                trails.append(Outline(_path(centres.tolist()), classes, "", 0, 0))
+            if identity == CLUTTER or len(rows) < 2:
+                continue
+            steps = np.diff(layer.frames[rows])
+            breaks = np.flatnonzero(steps > steps.min()) + 1
+            classes = f"trail {self._colour(name, identity)}"
+            whole = "".join(_path(part.tolist()) for part in np.split(centres, breaks))
+            trails.append(Outline(whole, classes, "", 0, 0))
+            if gaps := "".join(_path(centres[k - 1 : k + 1].tolist()) for k in breaks):
+                trails.append(Outline(gaps, f"{classes} gap", "", 0, 0))
         return trails
 
     @cached_property

@@ -6,10 +6,13 @@ function setUpPlayer(player) {
   const first = Number(slider.min);
   const last = Number(slider.max);
   const marked = Number(player.dataset.marked);
+  // A long stretch may have only some of its frames.
+  const frames = [...player.querySelectorAll("[data-frame]")].map((each) => Number(each.dataset.frame));
+  const next = () => frames.find((frame) => frame > slider.valueAsNumber) ?? last;
   let timer = null;
 
   function show(wanted) {
-    slider.value = wanted;
+    slider.value = frames.findLast((frame) => frame <= wanted) ?? first;
     const frame = slider.valueAsNumber;
     player.querySelector(".now").classList.remove("now");
     player.querySelector(`[data-frame="${frame}"]`).classList.add("now");
@@ -36,13 +39,13 @@ function setUpPlayer(player) {
     if (slider.valueAsNumber === last) showAll(first);
     playButton.textContent = "Pause";
     timer = setInterval(() => {
-      showAll(slider.valueAsNumber + 1);
+      showAll(next());
       if (slider.valueAsNumber === last) pause();
     }, 160);
   }
 
   const back = () => goTo(slider.valueAsNumber - 1);
-  const forward = () => goTo(slider.valueAsNumber + 1);
+  const forward = () => goTo(next());
   const mark = () => goTo(marked);
   const buttons = { back, forward, play, mark };
   const keys = {

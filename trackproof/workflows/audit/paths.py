@@ -28,8 +28,6 @@ class Paths:
             box's width and height, or a cuboid's level and dimensions).
         scales: The size of each object, in which its misfits are measured.
         links: The rows that are followed by one of the same ID.
-        arriving: The change of state in a step, judged from earlier rows alone; NaN for none.
-        leaving: The same from later rows alone.
     """
 
     def __init__(self, sequence: Sequence) -> None:
@@ -43,9 +41,8 @@ class Paths:
         self.scales = np.maximum(np.sqrt(extents[:, 0] * extents[:, 1]), 1e-3)
         self.links = np.flatnonzero(self.ids[1:] == self.ids[:-1])
         apart = np.diff(self.frames)[self.links]
-        self.stride = int(np.median(apart)) if len(apart) else 1
+        self.stride = max(int(np.median(apart)), 1) if len(apart) else 1
         self.times = (self.frames - sequence.first_frame) / self.stride
-        self.arriving, self.leaving = self._velocity(-1), self._velocity(1)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -54,6 +51,16 @@ class Paths:
         if (classes := self.sequence.classes) is None:
             return np.zeros(len(tails), bool)
         return np.asarray(classes[self.rows[tails]] != classes[self.rows[heads]])
+
+    @cached_property
+    def arriving(self) -> Floats:
+        """The change of state in a step, judged from earlier rows alone; NaN for none."""
+        return self._velocity(-1)
+
+    @cached_property
+    def leaving(self) -> Floats:
+        """The same from later rows alone."""
+        return self._velocity(1)
 
     @cached_property
     def ends(self) -> Ints:

@@ -4,12 +4,15 @@ from collections import Counter
 
 import numpy as np
 
+from trackproof.core.arrays import Floats
 from trackproof.core.sequence import Sequence
 from trackproof.reporting.document import TEXT, Document, Finding
 from trackproof.reporting.pictures import Picture
 from trackproof.reporting.tables import Cell, Tone
 from trackproof.reporting.text import counted, listed
+from trackproof.workflows.audit.paths import Paths
 from trackproof.workflows.audit.results import Audit, Flag, Kind
+from trackproof.workflows.audit.view import View
 
 MOST_PICTURES = 1000
 _MOST_LINES = 30
@@ -54,7 +57,9 @@ def _add_strongest(document: Document, audit: Audit) -> None:
 
 
 def _add_flags(document: Document, audit: Audit) -> None:
-    sequences = {sequence.name: sequence for sequence in audit.sequences}
+    flagged = {flag.sequence for flag in audit.flags}
+    sequences = {each.name: each for each in audit.sequences if each.name in flagged}
+    views = {name: View(Paths(each)).outline() for name, each in sequences.items()}
     document.heading("Flags")
     document.text(
         "The strongest come first. Evidence is how many times over a flag passes the bar for its "
@@ -83,7 +88,7 @@ def _add_flags(document: Document, audit: Audit) -> None:
         tone: Tone = "bad" if flag.evidence >= _STRONG else "warning"
         with document.card(f"{_title(rank, flag)} in {flag.sequence}", tone, f"flag-{rank}"):
             document.text(flag.message)
-            document.picture(_picture(flag, sequences[flag.sequence]))
+            document.picture(_picture(flag, sequences[flag.sequence], views[flag.sequence]))
 
 
 def _title(rank: int, flag: Flag) -> str:
@@ -103,9 +108,9 @@ def _verdict(audit: Audit) -> Finding:
     )
 
 
-def _picture(flag: Flag, sequence: Sequence) -> Picture:
+def _picture(flag: Flag, sequence: Sequence, view: Floats | None) -> Picture:
     """The frames on either side of the mistake, and one more some way off on each."""
     near = sequence.clip(flag.since - _LEAD_IN, flag.frame + _LEAD_IN + 1)
     seen = near.frames[np.isin(near.ids, flag.ids)]
     frames = {int(seen[0]), flag.since, flag.frame, int(seen[-1])}
-    return Picture(truth=near, frame=flag.frame, objects=flag.ids, frames=frames)
+    return Picture(truth=near, frame=flag.frame, objects=flag.ids, frames=frames, view=view)

@@ -136,7 +136,7 @@ class Extractor:
                 f"detections are in frames {frames[0]} to {frames[-1]}; are they of this footage?"
             )
         if (detections.first_frame, detections.length) != (first, length):
-            described = WITHOUT_FRAME_COLUMNS | described
+            described = {**WITHOUT_FRAME_COLUMNS, **described}
         elif detections.times is not None:
             described["times"] = detections.times
         described["frame_rate"] = described["frame_rate"] or detections.frame_rate
