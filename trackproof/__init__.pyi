@@ -38,8 +38,8 @@ from .harness.invariants.base import Violation as Violation
 from .harness.invariants.base import invariant as invariant
 from .harness.invariants.trial import Trial as Trial
 from .harness.stress.api import stress as stress
-from .harness.stress.report.exports import stress_rows as stress_rows
-from .harness.stress.report.files import write_stress_report as write_stress_report
+from .harness.stress.exports import stress_rows as stress_rows
+from .harness.stress.report import write_stress_report as write_stress_report
 from .harness.stress.results import StressResults as StressResults
 from .harness.stress.suite import Suite as Suite
 from .metrics.average_precision import average_precision as average_precision

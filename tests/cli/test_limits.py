@@ -10,7 +10,7 @@ import pytest
 from tests.harness.stress.support import small
 from trackproof.core.run import View
 from trackproof.core.storage import write_json
-from trackproof.harness.stress.report.files import write_stress_report
+from trackproof.harness.stress.report import write_stress_report
 
 READERS = {
     "big.json": [["report"], ["replay", "sort"], ["compare", "sort"]],

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from trackproof.harness.stress.analysis import breaking_points, judge, summarise
-from trackproof.harness.stress.results import OPERATING_POINT, Axis, FailedCell
-from trackproof.harness.stress.scores import estimate
+from trackproof.harness.stress.estimates import estimate
+from trackproof.harness.stress.results import OPERATING_POINT, FailedCell, SweptAxis
 from trackproof.harness.stress.suite import Breaking, Limit
 
 CRASH = FailedCell(seed=1, kind="crash", message="its process died")
@@ -13,7 +13,7 @@ CRASH = FailedCell(seed=1, kind="crash", message="its process died")
 def sweep(levels):
     """An axis whose first level is the operating point, from each level's scores by seed."""
     values = list(levels)
-    axis = Axis(
+    axis = SweptAxis(
         name="x", label="x", meaning="", kind="fault", unit="", values=values, operating=values[0]
     )
     outcomes = {

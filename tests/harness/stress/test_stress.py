@@ -13,10 +13,10 @@ from trackproof.clavia.classification import classify
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.execution.running import track
+from trackproof.harness.stress.inputs import plan_inputs
 from trackproof.harness.stress.plan import Plan
 from trackproof.harness.stress.results import OPERATING_POINT, StressResults
 from trackproof.harness.stress.swaps import Encounter, encounters, find_swap
-from trackproof.harness.stress.trials import plan_trials
 from trackproof.metrics.scoring import score_sequence
 from trackproof.trackers.loading import TrackerSpec, make_tracker
 
@@ -35,7 +35,7 @@ limits = [{ metric = "HOTA", above = %s, axis = "misses", up_to = 0.2 }]
 
 def test_a_cell_scores_what_the_parts_score():
     results = small("sort", "bytetrack")
-    truth, detections = plan_trials(Plan.of(results))["misses=0.2"][2].generate()
+    truth, detections = plan_inputs(Plan.of(results))["misses=0.2"][2].generate()
     for found in results.trackers:
         run = track(make_tracker(found.name), detections)
         expected = score_sequence(truth, run.results).as_dict() | classify(run).counts.as_dict()

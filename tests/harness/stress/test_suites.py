@@ -3,10 +3,10 @@ import pytest
 
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
-from trackproof.harness.stress.planning import plan_suite
+from trackproof.harness.stress.inputs import digest, plan_inputs
+from trackproof.harness.stress.plan import plan_suite
 from trackproof.harness.stress.results import OPERATING_POINT
 from trackproof.harness.stress.suite import Suite
-from trackproof.harness.stress.trials import digest, plan_trials
 from trackproof.simulator.detector import load_detector
 
 
@@ -15,13 +15,13 @@ def planned(geometry=Geometry.BOX, **settings):
 
 
 def frames_of(plan):
-    return sum(trial.source.frames for each in plan_trials(plan).values() for trial in each)
+    return sum(trial.source.frames for each in plan_inputs(plan).values() for trial in each)
 
 
 def test_the_default_suite_has_half_a_million_frames_of_ten_objects():
     plan = planned()
     assert frames_of(plan) >= 500_000
-    truths = [trial.generate()[0] for trial in plan_trials(plan)[OPERATING_POINT]]
+    truths = [trial.generate()[0] for trial in plan_inputs(plan)[OPERATING_POINT]]
     assert 9.5 <= np.mean([len(truth) / truth.length for truth in truths]) <= 13
 
 
@@ -31,7 +31,7 @@ def test_the_quick_suite_takes_under_a_minute_at_a_thousand_frames_a_second():
 
 @pytest.mark.parametrize("geometry", Geometry)
 def test_every_condition_changes_the_input(geometry):
-    trials = plan_trials(planned(geometry, effort="quick", seeds=2))
+    trials = plan_inputs(planned(geometry, effort="quick", seeds=2))
     inputs = {key: each[0].generate() for key, each in trials.items()}
     assert {truth.geometry for truth, _ in inputs.values()} == {geometry}
     assert len({(digest(*pair), pair[1].embeddings.tobytes()) for pair in inputs.values()}) == len(
@@ -41,7 +41,7 @@ def test_every_condition_changes_the_input(geometry):
 
 
 def test_leaving_out_embeddings_changes_nothing_else():
-    trial = plan_trials(planned(axes=["duplicates"], seeds=2))["duplicates=0.3"][0]
+    trial = plan_inputs(planned(axes=["duplicates"], seeds=2))["duplicates=0.3"][0]
     full, bare = trial.generate(), trial.generate(embeddings=False)
     assert (full[1].embeddings is None, bare[1].embeddings is None) == (False, True)
     assert trial.describe(*full) == trial.describe(*bare)
@@ -49,7 +49,7 @@ def test_leaving_out_embeddings_changes_nothing_else():
 
 def test_an_axis_does_what_its_value_says():
     axes = [{"name": "misses", "values": [0.3]}, {"name": "clutter", "values": [4]}, "gaps"]
-    trials = plan_trials(planned(detector="perfect", axes=axes, seeds=2, frames=500))
+    trials = plan_inputs(planned(detector="perfect", axes=axes, seeds=2, frames=500))
     truth, found = trials["misses=0.3"][0].generate()
     assert len(found) / len(truth) == pytest.approx(0.7, abs=0.03)
     truth, found = trials["gaps=5"][0].generate()
@@ -88,7 +88,7 @@ def test_a_suite_file_names_its_files_from_its_own_folder(tmp_path):
     )
     plan = plan_suite(Suite.load(tmp_path / "suite.toml"), Geometry.BOX)
     assert 0.22 in plan.axes["misses"].values
-    found = [trial.generate()[1] for trial in plan_trials(plan)["dimming=0.25"]]
+    found = [trial.generate()[1] for trial in plan_inputs(plan)["dimming=0.25"]]
     assert [each.name for each in found] == ["lane", "crossing", "lane"]
     assert set(found[0].scores) == {0.75}
 
@@ -115,11 +115,11 @@ def test_a_suite_file_names_its_files_from_its_own_folder(tmp_path):
 )
 def test_a_wrong_suite_is_refused_with_its_cause(settings, message):
     with pytest.raises(InputError, match=message):
-        plan_trials(planned(**settings))
+        plan_inputs(planned(**settings))
 
 
 def test_the_digest_ignores_last_bits_and_nothing_more():
-    truth, found = plan_trials(planned(axes=[], seeds=2))[OPERATING_POINT][0].generate()
+    truth, found = plan_inputs(planned(axes=[], seeds=2))[OPERATING_POINT][0].generate()
     found = found.replace(boxes=found.boxes.round(1))
     for direction in (-np.inf, np.inf):
         nudged = found.replace(boxes=np.nextafter(found.boxes, direction))

@@ -20,8 +20,7 @@ from trackproof.cli.options import EXISTING_PATH, PATH
 from trackproof.core.storage import stamped
 from trackproof.harness.compare.report import comparison_report, write_comparison_report
 from trackproof.harness.compare.results import COMPARISON_FILE, FORMAT, Comparison
-from trackproof.harness.stress.report.files import write_stress_report
-from trackproof.harness.stress.report.page import stress_report
+from trackproof.harness.stress.report import stress_report, write_stress_report
 from trackproof.harness.stress.results import RESULTS_FILE, StressResults
 from trackproof.reporting.document import Document
 

@@ -40,8 +40,7 @@ def command(
     specs = [TrackerSpec(tracker, settings) for tracker in trackers]
     results = stress(*specs, output=output, progress=True, **given(options))
 
-    from trackproof.harness.stress.report.files import write_stress_report
-    from trackproof.harness.stress.report.page import stress_report
+    from trackproof.harness.stress.report import stress_report, write_stress_report
 
     write_stress_report(results, output)
     if as_json:

@@ -19,10 +19,9 @@ from trackproof.harness.compare.verdict import (
     judge_change,
     require_same_input,
 )
-from trackproof.harness.stress.api import choose_suite, is_results, listed, prepare
+from trackproof.harness.stress.api import choose_suite, claim, is_results, listed, prepare
 from trackproof.harness.stress.cells import DEFAULT_TIMEOUT, Entrant
-from trackproof.harness.stress.execution import execute
-from trackproof.harness.stress.folder import claim
+from trackproof.harness.stress.inputs import plan_inputs
 from trackproof.harness.stress.results import (
     OPERATING_POINT,
     RESULTS_FILE,
@@ -31,8 +30,7 @@ from trackproof.harness.stress.results import (
 )
 from trackproof.harness.stress.runner import running
 from trackproof.harness.stress.suite import Suite, portable
-from trackproof.harness.stress.sweeping import describe_condition
-from trackproof.harness.stress.trials import plan_trials
+from trackproof.harness.stress.sweeps import describe_condition, execute
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 
 Side: TypeAlias = TrackerLike | StressResults
@@ -98,7 +96,7 @@ def compare(
         renew = _renewal(baseline, fixed, live[1])
         fresh, trials = [], {}
         if entrants:
-            trials = plan_trials(plan)
+            trials = plan_inputs(plan)
             if fixed:
                 # One condition is cheap to generate, and spares a long run that must be refused.
                 start = {OPERATING_POINT: describe_condition(trials[OPERATING_POINT], {})}

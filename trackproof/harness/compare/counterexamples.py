@@ -10,10 +10,10 @@ from trackproof.core.protocol import NO_ROW
 from trackproof.harness.compare.results import Change, Parting
 from trackproof.harness.compare.statistics import paired_scores, parts_of
 from trackproof.harness.stress.cells import Entrant, Work
-from trackproof.harness.stress.moments import cut, cut_event, events_of, worst
+from trackproof.harness.stress.clips import cut, cut_event, events_of, worst
+from trackproof.harness.stress.inputs import CellInput
 from trackproof.harness.stress.results import StressResults, TrackerResults
 from trackproof.harness.stress.runner import Runner
-from trackproof.harness.stress.trials import Trial
 
 _MOST = 3
 
@@ -23,7 +23,7 @@ class Divergence(Work):
     """The candidate's worst event that the baseline, if it can be run, does not share."""
 
     baseline: Entrant | None
-    trial: Trial
+    trial: CellInput
     condition: str
     caption: str
     key = None
@@ -58,7 +58,7 @@ class Divergence(Work):
 def find_partings(
     runner: Runner,
     results: StressResults,
-    trials: dict[str, list[Trial]],
+    trials: dict[str, list[CellInput]],
     regressions: list[Change],
     old: tuple[TrackerResults, Entrant | None],
     new: tuple[TrackerResults, Entrant],

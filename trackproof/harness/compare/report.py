@@ -6,10 +6,10 @@ from xml.etree.ElementTree import Element, SubElement
 
 from trackproof.harness.check.report import add_case as add_shrunk_case
 from trackproof.harness.compare.results import Change, Comparison, Parting
+from trackproof.harness.stress.figures import curves
 from trackproof.harness.stress.plan import with_values
-from trackproof.harness.stress.report.figures import curves
-from trackproof.harness.stress.report.page import clip_scene
-from trackproof.harness.stress.report.wording import (
+from trackproof.harness.stress.report import clip_scene
+from trackproof.harness.stress.wording import (
     capitalised,
     extent,
     failure_sentence,

@@ -6,8 +6,8 @@ from typing import Literal, Self
 from trackproof.core.settings import Settings
 from trackproof.core.storage import read_json, write_json
 from trackproof.harness.stress.clips import Clip
-from trackproof.harness.stress.results import FailedCell, StressResults, Verdict
-from trackproof.harness.stress.scores import Estimate
+from trackproof.harness.stress.estimates import Estimate
+from trackproof.harness.stress.results import FailedCell, LimitVerdict, StressResults
 
 FORMAT = ("comparison", 1)
 COMPARISON_FILE = "comparison.json"
@@ -74,7 +74,7 @@ class Comparison(Settings):
     newly_warning: list[str]
     newly_passing: list[str]
     newly_failed_cells: list[tuple[str, FailedCell]]
-    newly_broken_limits: list[Verdict]
+    newly_broken_limits: list[LimitVerdict]
     partings: list[Parting]
 
     @property

@@ -10,8 +10,8 @@ from scipy.special import stdtr
 
 from trackproof.core.arrays import Floats
 from trackproof.harness.compare.results import Change
+from trackproof.harness.stress.estimates import DECIMALS, estimate
 from trackproof.harness.stress.results import StressResults, TrackerResults
-from trackproof.harness.stress.scores import DECIMALS, estimate
 
 # How the chance of a false alarm is shared out. The whole suite has the least noise of all parts,
 # and is where a small, broad loss shows; a pair is a part of the same size as an axis.

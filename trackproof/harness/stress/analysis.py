@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
+from trackproof.harness.stress.estimates import DECIMALS, Estimate, estimate
 from trackproof.harness.stress.results import (
     OPERATING_POINT,
-    Axis,
     BreakingPoint,
+    ConditionScores,
     FailedCell,
-    Outcome,
-    Verdict,
+    LimitVerdict,
+    SweptAxis,
     condition_key,
 )
-from trackproof.harness.stress.scores import DECIMALS, Estimate, estimate
 from trackproof.harness.stress.suite import Breaking, Limit
 from trackproof.metrics.table import METRICS
 
 
-def summarise(cells: list[dict[str, Any] | FailedCell]) -> Outcome:
+def summarise(cells: list[dict[str, Any] | FailedCell]) -> ConditionScores:
     """The outcome of one condition, from what each seed's cell returned."""
     finished = [cell for cell in cells if isinstance(cell, dict)]
     scores = {
@@ -31,7 +31,7 @@ def summarise(cells: list[dict[str, Any] | FailedCell]) -> Outcome:
     cases: Counter[str] = Counter()
     for cell in finished:
         cases.update(cell["cases"])
-    return Outcome(
+    return ConditionScores(
         scores=scores,
         estimates={
             name: estimate(values, *METRICS[name].bounds) for name, values in scores.items()
@@ -41,7 +41,7 @@ def summarise(cells: list[dict[str, Any] | FailedCell]) -> Outcome:
     )
 
 
-def paired(first: Outcome, second: Outcome, metric: str) -> Estimate | None:
+def paired(first: ConditionScores, second: ConditionScores, metric: str) -> Estimate | None:
     """``first`` minus ``second``, over the seeds that both have."""
     both = zip(first.scores.get(metric, []), second.scores.get(metric, []), strict=False)
     differences = [a - b for a, b in both if a is not None and b is not None]
@@ -49,7 +49,7 @@ def paired(first: Outcome, second: Outcome, metric: str) -> Estimate | None:
 
 
 def breaking_points(
-    axes: Mapping[str, Axis], outcomes: Mapping[str, Outcome], breaking: Breaking
+    axes: Mapping[str, SweptAxis], outcomes: Mapping[str, ConditionScores], breaking: Breaking
 ) -> list[BreakingPoint]:
     """One for each axis: those that break soonest in their sweep first, then by loss."""
     points = [_breaking_point(axis, outcomes, breaking) for axis in axes.values()]
@@ -61,7 +61,7 @@ def breaking_points(
 
 
 def _breaking_point(
-    axis: Axis, outcomes: Mapping[str, Outcome], breaking: Breaking
+    axis: SweptAxis, outcomes: Mapping[str, ConditionScores], breaking: Breaking
 ) -> BreakingPoint:
     start = outcomes[OPERATING_POINT]
     values, losses, failed_at = [], [], None
@@ -90,7 +90,9 @@ def _breaking_point(
     )
 
 
-def _along(axis: Axis, outcomes: Mapping[str, Outcome]) -> list[tuple[float, Outcome]]:
+def _along(
+    axis: SweptAxis, outcomes: Mapping[str, ConditionScores]
+) -> list[tuple[float, ConditionScores]]:
     axes = {axis.name: axis}
     return [(value, outcomes[condition_key(axes, {axis.name: value})]) for value in axis.harsher]
 
@@ -104,7 +106,9 @@ def _crossing(values: list[float], losses: list[float], drop: float) -> float | 
     return None
 
 
-def judge(limit: Limit, axes: Mapping[str, Axis], outcomes: Mapping[str, Outcome]) -> Verdict:
+def judge(
+    limit: Limit, axes: Mapping[str, SweptAxis], outcomes: Mapping[str, ConditionScores]
+) -> LimitVerdict:
     """Whether a limit holds. It does not where a cell failed or the score is missing."""
     side, sign = ("above", 1) if limit.above is not None else ("below", -1)
     sentence = f"{limit.metric} stays {side} {limit.bound:g}"
@@ -136,7 +140,7 @@ def judge(limit: Limit, axes: Mapping[str, Axis], outcomes: Mapping[str, Outcome
         detail = f"The tracker has no {limit.metric} {places[key]}."
     else:
         detail = f"It is {worst.mean:.4g} ({worst.low:.4g} to {worst.high:.4g}) {places[key]}."
-    return Verdict(
+    return LimitVerdict(
         limit=sentence,
         holds=margin(key) >= 0,
         metric=limit.metric,

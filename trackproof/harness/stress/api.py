@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from trackproof.core.errors import InputError
+from trackproof.core.storage import FileKind, require_replaceable, stored_json
 from trackproof.execution.workers import Workers
 from trackproof.harness.stress.cells import DEFAULT_TIMEOUT, Entrant
-from trackproof.harness.stress.execution import execute, introduce
-from trackproof.harness.stress.folder import claim
-from trackproof.harness.stress.plan import Plan
-from trackproof.harness.stress.planning import plan_suite
-from trackproof.harness.stress.results import RESULTS_FILE, StressResults
+from trackproof.harness.stress.inputs import plan_inputs
+from trackproof.harness.stress.plan import Plan, plan_suite
+from trackproof.harness.stress.results import FORMAT, RESULTS_FILE, StressResults
 from trackproof.harness.stress.runner import Runner, running
 from trackproof.harness.stress.suite import Suite, make_suite, portable
-from trackproof.harness.stress.trials import plan_trials
+from trackproof.harness.stress.sweeps import execute, introduce
+from trackproof.reporting.files import require_report_folder
 from trackproof.trackers.builtin import BUILT_IN
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 
@@ -53,7 +53,7 @@ def stress(
     with running(pool, claim(folder, "stress"), progress) as runner:
         plan, entrants = prepare(runner, chosen, specs, timeout)
         plan = plan.only(only := listed(only))
-        results = execute(runner, plan, plan_trials(plan), entrants, options).but(only=only)
+        results = execute(runner, plan, plan_inputs(plan), entrants, options).but(only=only)
     if folder is not None:
         results.save(folder / RESULTS_FILE)
     return results
@@ -113,3 +113,17 @@ def prepare(
         )
     plan = plan_suite(suite, suite.geometry or min(fixed, default=None), entrants[0].geometry)
     return plan, entrants if plan.class_name == suite.class_name else enter(plan.class_name)
+
+
+def claim(folder: Path | None, job: str) -> Path | None:
+    """Make sure that ``job`` may write to ``folder``, and name its file of finished cells."""
+    if folder is None:
+        return None
+    # Both jobs write a results.json. A baseline must outlive a comparison, and the reverse.
+    same_job = (folder / "comparison.json").exists() == (job == "compare")
+    results = stored_json(*FORMAT)
+    kind = FileKind(f"the results of {job}", lambda path: same_job and results.is_ours(path))
+    require_replaceable(folder / RESULTS_FILE, kind)
+    require_report_folder(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f".{job}-cells.sqlite"

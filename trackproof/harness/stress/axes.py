@@ -91,7 +91,7 @@ def _is_rate(name: str) -> bool:
     return name.endswith(".rate")
 
 
-class Entry(NamedTuple):
+class AxisTemplate(NamedTuple):
     """An axis of the catalogue.
 
     Attributes:
@@ -123,7 +123,7 @@ _TIMES = "times"
 _PLAIN = dict.fromkeys(("tails", "by_occlusion", "by_remoteness", "by_score"), 0.0)
 
 
-def catalogue(geometry: Geometry, detector: Detector) -> dict[str, Entry]:
+def catalogue(geometry: Geometry, detector: Detector) -> dict[str, AxisTemplate]:
     """Every built-in axis that applies to ``geometry``, by name."""
     return (
         _detector_axes(detector)
@@ -139,7 +139,7 @@ def _fault(name: str, **given: float) -> Knob:
     return Knob(setting=f"faults.{name}", given=others)
 
 
-def _detector_axes(detector: Detector) -> dict[str, Entry]:
+def _detector_axes(detector: Detector) -> dict[str, AxisTemplate]:
     # A detector that misses half of all objects cannot miss three times as many.
     possible = [
         times for times in (1.25, 1.5, 1.75, 2, 3, 5) if times * detector.observed.misses < 0.95
@@ -150,7 +150,7 @@ def _detector_axes(detector: Detector) -> dict[str, Entry]:
         "clutter": (0, 2, 4, 8),
     }
     return {
-        f"detector_{name}": Entry(
+        f"detector_{name}": AxisTemplate(
             Knob(setting=f"detector.{name}"),
             f"the detector's {name}",
             f"A multiple of the detector's own {name}, of every kind and with its own pattern.",
@@ -162,21 +162,21 @@ def _detector_axes(detector: Detector) -> dict[str, Entry]:
     }
 
 
-def _shape_axes(geometry: Geometry) -> dict[str, Entry]:
+def _shape_axes(geometry: Geometry) -> dict[str, AxisTemplate]:
     unit, levels = ("m", (0.15, 0.25, 0.4, 0.6, 0.9))
     error = "standard deviation of the error in position"
     if geometry is Geometry.BOX:
         unit, levels = ("%", (0.06, 0.09, 0.13, 0.18, 0.25))
         error += ", as a share of the box's size"
     axes = {
-        "noise": Entry(
+        "noise": AxisTemplate(
             _fault("position.std", correlated=0, **_PLAIN),
             "position noise",
             f"The {error}; it is new in every frame.",
             unit,
             levels,
         ),
-        "drift": Entry(
+        "drift": AxisTemplate(
             _fault("position.std", correlated=1, **_PLAIN),
             "position drift",
             f"The {error}; it persists from frame to frame.",
@@ -185,7 +185,7 @@ def _shape_axes(geometry: Geometry) -> dict[str, Entry]:
         ),
     }
     if geometry is not Geometry.POINT:
-        axes["size_noise"] = Entry(
+        axes["size_noise"] = AxisTemplate(
             _fault("size.std", **_PLAIN),
             "size noise",
             "The standard deviation of the error in size.",
@@ -193,14 +193,14 @@ def _shape_axes(geometry: Geometry) -> dict[str, Entry]:
             (0.1, 0.15, 0.2, 0.3, 0.45),
         )
     if geometry is Geometry.CUBOID:
-        axes["heading_noise"] = Entry(
+        axes["heading_noise"] = AxisTemplate(
             _fault("heading.std", **_PLAIN),
             "heading noise",
             "The standard deviation of the error in yaw.",
             "rad",
             (0.1, 0.2, 0.35, 0.6, 1),
         )
-        axes["flips"] = Entry(
+        axes["flips"] = AxisTemplate(
             _fault("flips.rate"),
             "heading flips",
             "The share of detections that point backwards.",
@@ -210,50 +210,50 @@ def _shape_axes(geometry: Geometry) -> dict[str, Entry]:
     return axes
 
 
-def _finding_axes(faults: Faults) -> dict[str, Entry]:
-    def clutter(name: str, label: str, meaning: str, *levels: float) -> Entry:
+def _finding_axes(faults: Faults) -> dict[str, AxisTemplate]:
+    def clutter(name: str, label: str, meaning: str, *levels: float) -> AxisTemplate:
         unit = "per frame"
         if getattr(faults, name).per_object:
             unit, levels = "per object", tuple(level / OBJECTS for level in levels)
-        return Entry(_fault(f"{name}.rate"), label, meaning, unit, levels)
+        return AxisTemplate(_fault(f"{name}.rate"), label, meaning, unit, levels)
 
     return {
-        "misses": Entry(
+        "misses": AxisTemplate(
             _fault("misses.rate"),
             "missed detections",
             "The share of detections that are lost at random, beside the detector's other misses.",
             "%",
             (0.1, 0.2, 0.35, 0.5, 0.7),
         ),
-        "gaps": Entry(
+        "gaps": AxisTemplate(
             Knob(setting="gaps"),
             "gaps",
             f"The mean length of spells of misses, about {FRAMES_BETWEEN_GAPS} frames apart.",
             "frames",
             (2, 5, 10, 20, 40),
         ),
-        "occlusion": Entry(
+        "occlusion": AxisTemplate(
             _fault("occlusion.midpoint", rate=1),
             "occlusion misses",
             "The visibility below which an object is usually missed.",
             "%",
             (0.3, 0.45, 0.6, 0.75, 0.9),
         ),
-        "dropped_frames": Entry(
+        "dropped_frames": AxisTemplate(
             _fault("dropped_frames.rate"),
             "dropped frames",
             "The share of frames that come with no detections.",
             "%",
             (0.05, 0.15, 0.3, 0.5, 0.7),
         ),
-        "score_dips": Entry(
+        "score_dips": AxisTemplate(
             _fault("dips.rate"),
             "score dips",
             "The share of detections whose score is low for a spell.",
             "%",
             (0.1, 0.2, 0.35, 0.5, 0.7),
         ),
-        "duplicates": Entry(
+        "duplicates": AxisTemplate(
             _fault("duplicates.rate"),
             "duplicates",
             "The share of objects that are detected twice.",
@@ -269,9 +269,9 @@ def _finding_axes(faults: Faults) -> dict[str, Entry]:
     }
 
 
-def _scene_axes() -> dict[str, Entry]:
-    def entry(name: str, label: str, meaning: str, unit: str, *levels: float) -> Entry:
-        return Entry(Knob(setting=f"scene.{name}"), label, meaning, unit, levels, "relative")
+def _scene_axes() -> dict[str, AxisTemplate]:
+    def entry(name: str, label: str, meaning: str, unit: str, *levels: float) -> AxisTemplate:
+        return AxisTemplate(Knob(setting=f"scene.{name}"), label, meaning, unit, levels, "relative")
 
     return {
         "density": entry(
@@ -294,14 +294,14 @@ def _scene_axes() -> dict[str, Entry]:
             "frames/s",
             *(2 / 3, 1 / 2, 1 / 3, 1 / 5, 1 / 10),
         ),
-        "camera_motion": Entry(
+        "camera_motion": AxisTemplate(
             Knob(setting="scene.camera_motion"),
             "camera motion",
             "Pan and shake: 1 is a hand-held camera that sweeps to and fro.",
             "",
             (0.5, 1, 2, 3, 5),
         ),
-        "lookalikes": Entry(
+        "lookalikes": AxisTemplate(
             Knob(setting="scene.distinctness"),
             "distinctness of looks",
             "How unlike two objects' embeddings are; at 0 they all look the same.",

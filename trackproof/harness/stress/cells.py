@@ -22,9 +22,12 @@ from trackproof.execution.examples import Example, Origin
 from trackproof.execution.isolation import watchdog
 from trackproof.execution.running import collect, track, wanted_geometry
 from trackproof.execution.scoring import score_run
-from trackproof.harness.stress.scores import DECIMALS
-from trackproof.harness.stress.suite import portable
-from trackproof.harness.stress.trials import Description, Trial
+from trackproof.harness.check.declarations import Declarations
+from trackproof.harness.stress.clips import cut_event, events_of, worst
+from trackproof.harness.stress.estimates import DECIMALS
+from trackproof.harness.stress.inputs import CellInput, Description
+from trackproof.harness.stress.plan import Plan
+from trackproof.harness.stress.suite import MAX_SEEDS, portable
 from trackproof.metrics.table import METRICS, Measures
 from trackproof.trackers.builtin import BUILT_IN
 from trackproof.trackers.loading import TrackerSpec
@@ -143,10 +146,10 @@ class Introduction(Work):
 
 
 @dataclass(frozen=True)
-class Cell(Work):
+class CellJob(Work):
     """Track and score one trial. A ``timed`` cell also gives the median seconds of a step."""
 
-    trial: Trial
+    trial: CellInput
     timed: bool = False
 
     @property
@@ -169,7 +172,7 @@ class Cell(Work):
 
 
 @lru_cache(maxsize=1)
-def _input(trial: Trial, embeddings: bool) -> tuple[Example, Description]:
+def _input(trial: CellInput, embeddings: bool) -> tuple[Example, Description]:
     example = trial.example(embeddings)
     return example, trial.describe(example.truth, example.detections)
 
@@ -215,3 +218,55 @@ class Rehearsal:
             return score(example, collect(truth, [Tracks([1], shape, rows=[0])]))
         finally:
             logging.disable(logging.NOTSET)
+
+
+@dataclass(frozen=True)
+class Moment(Work):
+    """Run a trial again for a ``clip`` of its worst moment; None if nothing goes wrong."""
+
+    trial: CellInput
+    condition: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.trial.key} {self.condition}"
+
+    def run(self) -> dict[str, Any]:
+        truth, detections = self.trial.generate(self.entrant.embeddings)
+        try:
+            run = self.entrant.track(detections, self.trial.seed)
+        except InputError as error:
+            return {"error": str(error)}
+        if (event := worst(events_of(truth, run))) is None:
+            return {"clip": None}
+        clip = cut_event(truth, run, event).but(condition=self.condition, seed=self.trial.seed)
+        return {"clip": clip.model_dump(mode="json")}
+
+
+@dataclass(frozen=True)
+class Invariants(Work):
+    effort: str
+    seed: int
+    declared: Declarations
+
+    @classmethod
+    def of(cls, entrant: Entrant, plan: Plan) -> Self:
+        # They are read here, since a cluster's workers have no project folder.
+        declared = Declarations.find()
+        if entrant.flexible and declared.geometry is None:
+            declared = declared.but(geometry=plan.geometry)
+        return cls(entrant, plan.effort, plan.seeds[0] // MAX_SEEDS, declared)
+
+    @property
+    def key(self) -> str | None:
+        if self.declared.invariants:
+            return None  # The user's own may have been edited.
+        return f"{self.effort} {self.seed} {self.declared.model_dump_json()}"
+
+    def run(self) -> dict[str, Any]:
+        # Only one worker needs Hypothesis.
+        from trackproof.harness.check.api import check_tracker
+
+        spec = self.entrant.spec
+        found = check_tracker(spec, seed=self.seed, effort=self.effort, declared=self.declared)
+        return found.as_dict() | {"tracker": self.entrant.name, "arguments": self.entrant.arguments}

@@ -1,25 +1,41 @@
 """A suite with nothing left to decide, which results store and ``compare`` runs again."""
 
 from collections.abc import Iterable
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
-from typing import Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 from pydantic import model_validator
 
 from trackproof.core.errors import InputError
-from trackproof.core.geometry import Geometry
+from trackproof.core.geometry import Geometry, X, Z
+from trackproof.core.sequence import Sequence
 from trackproof.core.settings import Settings
-from trackproof.harness.stress.axes import Knob
+from trackproof.execution.identification import read_identified
+from trackproof.formats.classes import followed_class
+from trackproof.formats.reading import read_objects
+from trackproof.harness.stress.axes import DEFAULT_PAIRS, OBJECTS, AxisTemplate, Knob, catalogue
 from trackproof.harness.stress.results import (
     OPERATING_POINT,
-    Axis,
-    Pair,
+    AxisPair,
     StressResults,
+    SweptAxis,
     condition_key,
 )
-from trackproof.harness.stress.suite import Breaking, Limit
-from trackproof.simulator.detector import Detector
+from trackproof.harness.stress.suite import (
+    EFFORTS,
+    MAX_SEEDS,
+    Breaking,
+    Limit,
+    Suite,
+    Sweep,
+    SweepSize,
+    portable,
+)
+from trackproof.simulator.detector import Detector, default_detector, load_detector
+from trackproof.simulator.faults import Faults
+from trackproof.simulator.library import load_scene
 from trackproof.simulator.scene import Scene
 
 MAX_CELLS = 1_000_000
@@ -55,9 +71,9 @@ class Plan(Settings):
     source: str
     operating_point: str
     calibrated: bool
-    axes: dict[str, Axis]
+    axes: dict[str, SweptAxis]
     knobs: dict[str, Knob]
-    pairs: list[Pair]
+    pairs: list[AxisPair]
     limits: list[Limit]
     breaking: Breaking
     invariants: bool
@@ -96,7 +112,7 @@ class Plan(Settings):
         if not parts:
             return self
         values: dict[str, set[float]] = {}
-        pairs: dict[str, Pair] = {}
+        pairs: dict[str, AxisPair] = {}
         for part in parts:
             if part in ("swap", "invariants", OPERATING_POINT):
                 continue
@@ -137,12 +153,12 @@ class Plan(Settings):
                 raise InputError(f"--only {part}: write a number such as {name}=0.2") from error
         return levels
 
-    def _pair(self, levels: dict[str, list[float]], part: str) -> Pair:
+    def _pair(self, levels: dict[str, list[float]], part: str) -> AxisPair:
         for pair in self.pairs:
             if {pair.first, pair.second} == levels.keys() and "=" not in part:
                 return pair
         first, second = (with_values(self.axes[name], chosen) for name, chosen in levels.items())
-        return Pair(
+        return AxisPair(
             first=first.name,
             second=second.name,
             first_values=first.harsher,
@@ -150,7 +166,267 @@ class Plan(Settings):
         )
 
 
-def with_values(axis: Axis, values: Iterable[float]) -> Axis:
+def with_values(axis: SweptAxis, values: Iterable[float]) -> SweptAxis:
     """``axis`` at these values and the operating one, in its own direction."""
     descending = axis.values[0] > axis.values[-1]
     return axis.but(values=sorted({*values, axis.operating}, reverse=descending))
+
+
+class Recording(NamedTuple):
+    """Truth, with a real detector's identified detections if there are any."""
+
+    truth: Sequence
+    detections: Sequence | None
+
+
+def read_recordings(
+    data: Path, detections: Path | None, class_name: str | None, geometry: Geometry | None
+) -> tuple[list[Recording], str | None]:
+    """The sequences, in ``geometry`` if the data offers that, and the class that they follow."""
+    shape = Geometry.BOX if geometry is Geometry.BOX else None
+    if detections is None:
+        truths = read_objects(data, class_name, geometry=shape)
+        recordings = [Recording(truth, None) for truth in truths]
+    else:
+        pairs = read_identified(data, detections, class_name, geometry=shape)
+        recordings = [Recording(*pair) for pair in pairs]
+    class_name = class_name or followed_class([recording.truth for recording in recordings])
+    return [
+        Recording(_bare(truth, geometry), None if found is None else _bare(found, geometry))
+        for truth, found in recordings
+    ], class_name
+
+
+def choose_excerpts(truths: list[Sequence], frames: int, most: int) -> list[Excerpt]:
+    """Cut sequences into even parts of about ``frames``; keep ``most`` of those with objects."""
+    excerpts = []
+    for truth in truths:
+        # First, as it refuses a sequence that is too long to cut.
+        offsets = truth.offsets
+        parts = min(max(round(truth.length / frames), 1), truth.length)
+        cuts = np.linspace(0, truth.length, parts + 1).astype(int)
+        excerpts += [
+            Excerpt(sequence=truth.name, start=truth.first_frame + a, stop=truth.first_frame + b)
+            for a, b in pairwise(cuts.tolist())
+            # A glimpse of one object would give a score that is all chance.
+            if offsets[b] - offsets[a] >= min((b - a) / 4, len(truth)) > 0
+        ]
+    if not excerpts:
+        raise InputError("the annotations hold too few objects to track; check --class")
+    kept = np.linspace(0, len(excerpts) - 1, min(most, len(excerpts))).round()
+    return [excerpts[int(place)] for place in kept]
+
+
+def _bare(rows: Sequence, geometry: Geometry | None) -> Sequence:
+    """Without the columns that only files need; cuboids become ground points if asked."""
+    flatten = geometry is Geometry.POINT and rows.geometry is Geometry.CUBOID
+    return rows.replace(extras={}, boxes=rows.boxes[:, [X, Z]] if flatten else rows.boxes)
+
+
+PERFECT = "perfect"
+# Unless the suite says otherwise, looks tell most objects apart, but not without doubt.
+DISTINCTNESS = 0.6
+_APPEARANCE_NOISE = 0.4
+
+
+def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geometry.BOX) -> Plan:
+    """Decide all that ``suite`` leaves open, for trackers of ``geometry``.
+
+    For trackers that follow any (None), that of the data or detector is used, or else ``fallback``.
+    """
+    effort = EFFORTS[suite.effort]
+    frames, count = suite.frames or effort.frames, suite.seeds or effort.seeds
+    scenes, excerpts, class_name = [], [], suite.class_name
+    if suite.data is None:
+        if geometry is None and suite.detector is not None and suite.detector != PERFECT:
+            geometry = load_detector(suite.detector).geometry
+        geometry = geometry or fallback
+        detector, operating_point = _detector(suite, geometry)
+        scenes = _scenes(suite, detector, frames)
+        source = "the simulated " + _listed("scene", [scene.name for scene in scenes])
+    else:
+        recordings, class_name = read_recordings(suite.data, suite.detections, class_name, geometry)
+        truths = [recording.truth for recording in recordings]
+        geometry = truths[0].geometry
+        detector, operating_point = _detector(suite, geometry)
+        # By default a data set is covered in full, if that at most doubles the work.
+        most = count if suite.seeds or suite.effort == "quick" else 2 * count
+        excerpts = choose_excerpts(truths, frames, most)
+        count = max(count, len(excerpts))
+        used = sum(excerpt.stop - excerpt.start for excerpt in excerpts)
+        total = sum(truth.length for truth in truths)
+        source = f"{used:,} of the {total:,} annotated frames in {_short(suite.data)}"
+        source += f" ({class_name})" if class_name else ""
+
+    knobs, axes = _axes(suite, effort, geometry, scenes[0] if scenes else None, detector)
+    return Plan.parse(
+        {
+            "effort": suite.effort,
+            "geometry": geometry,
+            "class_name": class_name,
+            "seeds": [suite.seed * MAX_SEEDS + k for k in range(max(count, len(scenes)))],
+            "scenes": scenes,
+            "data": suite.data and portable(suite.data),
+            "detections": suite.detections and portable(suite.detections),
+            "excerpts": excerpts,
+            "detector": detector.but(scene=None),
+            "source": source,
+            "operating_point": operating_point,
+            "calibrated": suite.detector not in (None, PERFECT) or suite.detections is not None,
+            "axes": axes,
+            "knobs": knobs,
+            "pairs": _pairs(suite, effort, axes),
+            **{name: getattr(suite, name) for name in ("limits", "breaking", "invariants", "swap")},
+        },
+        "the suite",
+    )
+
+
+def _short(path: Path) -> str:
+    """Enough of a path to know it by: ``MOT17/train``."""
+    return "/".join(Path(portable(path)).parts[-2:]) or "this folder"
+
+
+def _listed(noun: str, names: list[str]) -> str:
+    return f"{noun}{'s' * (len(names) > 1)} {', '.join(names)}"
+
+
+def _detector(suite: Suite, geometry: Geometry) -> tuple[Detector, str]:
+    """The operating point, and a phrase for it."""
+    if suite.detector == PERFECT or suite.detections is not None:
+        detector, phrase = Detector(name=PERFECT, geometry=geometry), "a perfect detector"
+        if suite.detections is not None:
+            phrase = f"the real detections in {_short(suite.detections)}"
+    else:
+        detector = load_detector(suite.detector or default_detector(geometry))
+        detector, phrase = detector.for_geometry(geometry), f"the detector {detector.name}"
+    changes: dict[str, Any] = {}
+    if suite.detector != PERFECT and not detector.faults.appearance.std:
+        changes["appearance.std"] = _APPEARANCE_NOISE
+    for name, value in suite.faults.items():
+        if isinstance(value, dict):
+            changes |= {f"{name}.{key}": each for key, each in value.items()}
+        else:
+            changes[name] = value
+    phrase += " with the suite's faults" if suite.faults else ""
+    return detector.but(faults=detector.faults.changed(changes)), phrase
+
+
+def _scenes(suite: Suite, detector: Detector, frames: int) -> list[Scene]:
+    scenes = [load_scene(each) if isinstance(each, str) else each for each in suite.scenes]
+    if not scenes and detector.scene is not None and suite.detector is not None:
+        scenes = [detector.scene]
+    elif not scenes:
+        profile = default_detector(detector.geometry)
+        scene = profile.scene or load_scene("crossing")
+        # However full the data set was, the default suite costs the same.
+        factor = OBJECTS / (profile.observed.objects or OBJECTS)
+        flows = [flow.but(count=round(flow.count * factor, 3)) for flow in scene.flows]
+        scenes = [scene.but(flows=flows)]
+    return [
+        scene.but(
+            geometry=detector.geometry,
+            # Actors follow a script, which takes the time that it takes.
+            duration=scene.duration
+            if scene.actors and not scene.flows
+            else frames / scene.frame_rate,
+            distinctness=DISTINCTNESS if scene.distinctness is None else scene.distinctness,
+        )
+        for scene in scenes
+    ]
+
+
+def _axes(
+    suite: Suite, effort: SweepSize, geometry: Geometry, scene: Scene | None, detector: Detector
+) -> tuple[dict[str, Knob], dict[str, SweptAxis]]:
+    entries = {
+        name: entry
+        for name, entry in catalogue(geometry, detector).items()
+        if _applies(entry.knob, scene, detector)
+    }
+    named = [name for pair in suite.pairs or [] for name in pair]
+    named += [limit.axis for limit in suite.limits if limit.axis]
+    sweeps = {name: Sweep(name=name) for name in entries} if suite.axes is None else {}
+    sweeps |= {sweep.name: sweep for sweep in suite.axes or []}
+    sweeps |= {name: Sweep(name=name) for name in named if name not in sweeps}
+    knobs, axes = {}, {}
+    for name, sweep in sweeps.items():
+        entry = _entry(sweep, entries)
+        axis = _axis(sweep, entry, effort, scene, detector.faults)
+        ends = [each.up_to for each in suite.limits if each.axis == name and each.up_to is not None]
+        axis = with_values(axis, [*axis.values, *ends])
+        if len(axis.values) > 1 or suite.axes is not None or name in named:
+            knobs[name], axes[name] = entry.knob, axis
+    return knobs, axes
+
+
+def _applies(knob: Knob, scene: Scene | None, detector: Detector) -> bool:
+    if knob.target == "detector":
+        return detector.scaled(**{knob.name: 0}) != detector.faults
+    return knob.target != "scene" or scene is not None
+
+
+def _entry(sweep: Sweep, entries: dict[str, AxisTemplate]) -> AxisTemplate:
+    if sweep.setting is not None and sweep.values is not None:
+        label, meaning = sweep.label or sweep.name, f"The setting {sweep.setting}."
+        return AxisTemplate(
+            Knob(setting=sweep.setting), label, meaning, sweep.unit, tuple(sweep.values)
+        )
+    if sweep.setting is not None or sweep.name not in entries:
+        raise InputError(
+            f"there is no axis {sweep.name} for this input; choose from {', '.join(entries)}, "
+            "or define it with a setting and values"
+        )
+    return entries[sweep.name]
+
+
+def _axis(
+    sweep: Sweep, entry: AxisTemplate, effort: SweepSize, scene: Scene | None, faults: Faults
+) -> SweptAxis:
+    operating = entry.knob.operating(scene, faults)
+    levels = list(entry.levels)
+    if entry.scale == "relative":
+        levels = [float(f"{operating * level:.4g}") for level in levels]
+    start = levels[0] if len(levels) > 1 else operating
+    direction = -1 if levels[-1] < start else 1
+    values = sweep.values
+    if values is None:
+        values = [level for level in levels if direction * (level - operating) > 0]
+        if effort.levels is not None:
+            values = _spread(values, effort.levels)
+        elif entry.scale == "relative":
+            values = levels
+    return SweptAxis(
+        name=sweep.name,
+        label=sweep.label or entry.label,
+        meaning=entry.meaning,
+        kind="scene" if entry.knob.target == "scene" else "fault",
+        unit=entry.unit,
+        values=sorted({*values, operating}, reverse=direction < 0),
+        operating=operating,
+    )
+
+
+def _spread(values: list[float], count: int) -> list[float]:
+    """The middles of ``count`` equal parts of ``values``."""
+    places = (np.arange(count) + 0.5) * len(values) / count
+    return list(dict.fromkeys(values[int(place)] for place in places if values))
+
+
+def _pairs(suite: Suite, effort: SweepSize, axes: dict[str, SweptAxis]) -> list[AxisPair]:
+    names = suite.pairs
+    if names is None:
+        names = [pair for pair in DEFAULT_PAIRS if set(pair) <= axes.keys()][: effort.pairs]
+    if any(first == second for first, second in names):
+        raise InputError("a pair needs two different axes")
+
+    def values(name: str) -> list[float]:
+        operating, *beyond = axes[name].harsher
+        return [operating, *_spread(beyond, effort.pair_levels)]
+
+    return [
+        AxisPair(
+            first=first, second=second, first_values=values(first), second_values=values(second)
+        )
+        for first, second in dict.fromkeys(names)
+    ]

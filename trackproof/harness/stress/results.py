@@ -12,7 +12,7 @@ from trackproof.core.storage import read_json, write_json
 from trackproof.core.system import command_line
 from trackproof.harness.check.results import CheckResult
 from trackproof.harness.stress.clips import Clip
-from trackproof.harness.stress.scores import Estimate
+from trackproof.harness.stress.estimates import Estimate
 from trackproof.metrics.table import METRICS
 
 FORMAT = ("results", 1)
@@ -20,7 +20,7 @@ RESULTS_FILE = "results.json"
 OPERATING_POINT = "operating point"
 
 
-class Axis(Settings):
+class SweptAxis(Settings):
     """One fault or difficulty that is swept while all else stays at the operating point.
 
     Attributes:
@@ -48,7 +48,7 @@ class Axis(Settings):
         return self.values[self.values.index(self.operating) :]
 
 
-class Pair(Settings):
+class AxisPair(Settings):
     """Two axes turned up together. Each list of values starts at the operating point."""
 
     first: str
@@ -84,7 +84,7 @@ class FailedCell(Settings):
     message: str
 
 
-class Outcome(Settings):
+class ConditionScores(Settings):
     """One tracker under one condition.
 
     Attributes:
@@ -122,7 +122,7 @@ class BreakingPoint(Settings):
     loss: float
 
 
-class Verdict(Settings):
+class LimitVerdict(Settings):
     """Whether a limit of the suite holds.
 
     Attributes:
@@ -160,9 +160,9 @@ class TrackerResults(Settings):
     arguments: list[str]
     fingerprint: str
     view: str | None
-    outcomes: dict[str, Outcome]
+    outcomes: dict[str, ConditionScores]
     breaking_points: list[BreakingPoint]
-    limits: list[Verdict]
+    limits: list[LimitVerdict]
     invariants: dict[str, Any] | None
     moments: list[Clip]
     swap: Clip | None
@@ -206,8 +206,8 @@ class StressResults(Settings):
     options: list[str]
     only: list[str] = Field(default_factory=list)
     seeds: list[int]
-    axes: dict[str, Axis]
-    pairs: list[Pair]
+    axes: dict[str, SweptAxis]
+    pairs: list[AxisPair]
     conditions: dict[str, Condition]
     trackers: list[TrackerResults]
 
@@ -254,11 +254,11 @@ class StressResults(Settings):
         """The key of the condition with these axis values, such as ``misses=0.2``."""
         return condition_key(self.axes, levels)
 
-    def curve(self, tracker: TrackerResults, axis: str) -> list[Outcome]:
+    def curve(self, tracker: TrackerResults, axis: str) -> list[ConditionScores]:
         """One outcome for each of the axis's values."""
         return [tracker.outcomes[self.key({axis: value})] for value in self.axes[axis].values]
 
-    def grid(self, tracker: TrackerResults, pair: Pair) -> list[list[Outcome]]:
+    def grid(self, tracker: TrackerResults, pair: AxisPair) -> list[list[ConditionScores]]:
         """A row for each of the pair's first values, and a column for each second one."""
         return [
             [
@@ -305,11 +305,11 @@ def only_options(parts: list[str]) -> list[str]:
     return [word for part in parts for word in ("--only", part)]
 
 
-def condition_key(axes: Mapping[str, Axis], levels: Mapping[str, float]) -> str:
+def condition_key(axes: Mapping[str, SweptAxis], levels: Mapping[str, float]) -> str:
     moved = sorted(item for item in levels.items() if item[1] != axes[item[0]].operating)
     return ",".join(f"{name}={value:.10g}" for name, value in moved) or OPERATING_POINT
 
 
-def describe_levels(axes: Mapping[str, Axis], levels: Mapping[str, float]) -> str:
+def describe_levels(axes: Mapping[str, SweptAxis], levels: Mapping[str, float]) -> str:
     parts = (f"{axes[name].label} at {axes[name].show(value)}" for name, value in levels.items())
     return " and ".join(parts) or "the operating point"

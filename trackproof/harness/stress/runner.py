@@ -18,7 +18,7 @@ from trackproof.execution.workers import Workers
 from trackproof.trackers.fingerprints import own_digest
 
 
-class Job(Protocol):
+class KeptJob(Protocol):
     """Work for one tracker, whose result is JSON. One with an ``error`` entry is not kept."""
 
     @property
@@ -42,7 +42,7 @@ class Runner:
         self._bar: tqdm[Any] = tqdm(disable=True)
         self._code = own_digest()
 
-    def run(self, jobs: Sequence[Job]) -> list[dict[str, Any] | Lost]:
+    def run(self, jobs: Sequence[KeptJob]) -> list[dict[str, Any] | Lost]:
         """The result of each job, in their order."""
         keys = {id(job): self._key(job) for job in jobs}
         results: dict[int, dict[str, Any] | Lost] = {}
@@ -86,7 +86,7 @@ class Runner:
         )
         self._kept.execute(query, (self._code, json.dumps(fingerprints)))
 
-    def _key(self, job: Job) -> str | None:
+    def _key(self, job: KeptJob) -> str | None:
         if job.key is None:
             return None
         parts = self._code, job.fingerprint, type(job).__name__, job.key

@@ -19,7 +19,7 @@ MAX_FRAMES = 100_000
 MAX_LEVELS = 1_000
 
 
-class Effort(NamedTuple):
+class SweepSize(NamedTuple):
     """How much is run: for each condition ``seeds`` scenes of ``frames`` frames."""
 
     seeds: int
@@ -33,9 +33,11 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "quick": Effort(seeds=8, frames=100, levels=2, pairs=3, pair_levels=2, encounters=100),
-    "default": Effort(seeds=16, frames=256, levels=None, pairs=4, pair_levels=3, encounters=432),
-    "thorough": Effort(seeds=48, frames=500, levels=None, pairs=6, pair_levels=5, encounters=432),
+    "quick": SweepSize(seeds=8, frames=100, levels=2, pairs=3, pair_levels=2, encounters=100),
+    "default": SweepSize(seeds=16, frames=256, levels=None, pairs=4, pair_levels=3, encounters=432),
+    "thorough": SweepSize(
+        seeds=48, frames=500, levels=None, pairs=6, pair_levels=5, encounters=432
+    ),
 }
 
 

@@ -15,8 +15,8 @@ from trackproof.core.sequence import Sequence
 from trackproof.harness.strategies.scripts import shapes_at
 from trackproof.harness.strategies.world import World
 from trackproof.harness.stress.cells import Work
-from trackproof.harness.stress.moments import cut
-from trackproof.harness.stress.planning import DISTINCTNESS
+from trackproof.harness.stress.clips import cut
+from trackproof.harness.stress.plan import DISTINCTNESS
 from trackproof.simulator.appearance import with_embeddings
 from trackproof.simulator.detections import apply_faults
 from trackproof.simulator.events import Gap

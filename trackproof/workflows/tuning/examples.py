@@ -9,9 +9,9 @@ from trackproof.execution.examples import Example, annotated_examples, read_exam
 from trackproof.formats.format import Role
 from trackproof.formats.locating import Selection, base_name, located
 from trackproof.formats.pairing import Pair
-from trackproof.harness.stress.planning import plan_suite
+from trackproof.harness.stress.inputs import CellInput, plan_inputs
+from trackproof.harness.stress.plan import plan_suite
 from trackproof.harness.stress.suite import Suite
-from trackproof.harness.stress.trials import Trial, plan_trials
 
 # One sequence in this many is held out; of a lone sequence, the last such share of its frames.
 _HELD_OUT_ONE_IN = 3
@@ -21,8 +21,8 @@ _HELD_OUT_ONE_IN = 3
 class Material:
     """Examples to tune on and others to judge by, with a phrase for each."""
 
-    tuning: list[Example | Trial]
-    held_out: list[Example | Trial]
+    tuning: list[Example | CellInput]
+    held_out: list[Example | CellInput]
     protocol: str
     tuning_phrase: str
     held_out_phrase: str
@@ -105,7 +105,7 @@ def simulated_material(suite: Suite, geometry: Geometry, hold_out: str | None) -
         tuned = ", ".join(name for name in names if name not in held)
         phrases = f"{tuned}, with {plan.operating_point}", ", ".join(held)
     tuning, held_out = (
-        [trial for trials in plan_trials(each).values() for trial in trials]
+        [trial for trials in plan_inputs(each).values() for trial in trials]
         for each in (plan, other)
     )
     return Material([*tuning], [*held_out], "plain", *phrases, plan.class_name)

@@ -12,7 +12,7 @@ from trackproof.execution.isolation import Lost
 from trackproof.execution.scoring import track_and_score
 from trackproof.execution.workers import Workers
 from trackproof.harness.stress.cells import Entrant
-from trackproof.harness.stress.trials import Trial
+from trackproof.harness.stress.inputs import CellInput
 from trackproof.metrics.own import ScoreError
 from trackproof.metrics.table import Measures, MetricLike, Tally, metric_named
 from trackproof.trackers.loading import TrackerSpec
@@ -29,7 +29,7 @@ class Judge:
 
     def __init__(
         self,
-        examples: list[Example | Trial],
+        examples: list[Example | CellInput],
         objective: MetricLike,
         workers: Workers,
         timeout: float,
@@ -66,7 +66,7 @@ class Judge:
         return {name: scores[name] for name in self._names if name in scores}
 
 
-def _size(example: Example | Trial) -> int:
+def _size(example: Example | CellInput) -> int:
     return len(example.truth) + len(example.detections) if isinstance(example, Example) else 0
 
 
@@ -84,6 +84,6 @@ class _Task:
         except InputError as error:
             return str(error)
 
-    def _counts(self, source: Example | Trial) -> Tally:
+    def _counts(self, source: Example | CellInput) -> Tally:
         example = source if isinstance(source, Example) else source.example()
         return track_and_score(self.entrant.track, [example], self.measures)

@@ -2,9 +2,9 @@
 
 from xml.etree.ElementTree import Element, SubElement
 
-from trackproof.harness.stress.report.grids import measured
-from trackproof.harness.stress.report.wording import failure_sentence, invariants_of
+from trackproof.harness.stress.figures import measured
 from trackproof.harness.stress.results import OPERATING_POINT, StressResults, TrackerResults
+from trackproof.harness.stress.wording import failure_sentence, invariants_of
 from trackproof.reporting.junit import add_case, to_xml
 from trackproof.reporting.tables import printable
 

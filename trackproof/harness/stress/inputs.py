@@ -12,9 +12,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.loading import load
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.execution.examples import Example, Origin, digest
-from trackproof.harness.stress.plan import Plan
-from trackproof.harness.stress.planning import DISTINCTNESS
-from trackproof.harness.stress.recordings import Recording, read_recordings
+from trackproof.harness.stress.plan import DISTINCTNESS, Plan, Recording, read_recordings
 from trackproof.simulator.appearance import with_embeddings
 from trackproof.simulator.detections import add_faults, apply_faults
 from trackproof.simulator.faults import Faults
@@ -25,7 +23,7 @@ Description: TypeAlias = tuple[int, int, str]
 
 
 @dataclass(frozen=True)
-class Trial:
+class CellInput:
     """``key`` differs wherever the input does."""
 
     source: Scene | Recording = field(compare=False)
@@ -69,16 +67,16 @@ def _with_looks(rows: Sequence, seed: int) -> Sequence:
     return with_embeddings(rows.replace(ids=owners), DISTINCTNESS, seed).replace(ids=rows.ids)
 
 
-def plan_trials(plan: Plan) -> dict[str, list[Trial]]:
-    """For each condition's key, one trial for each seed."""
+def plan_inputs(plan: Plan) -> dict[str, list[CellInput]]:
+    """For each condition's key, one input for each seed."""
     excerpts = _excerpts(plan)
     excerpt_keys = [_exactly(excerpt) for excerpt in excerpts]
-    # Loaded once, a user's function travels to the workers with the trials.
+    # Loaded once, a user's function travels to the workers with the inputs.
     custom = [
         each.but(function=load(each.function)) if isinstance(each.function, str) else each
         for each in plan.detector.faults.custom
     ]
-    trials = {}
+    inputs = {}
     for key, levels in plan.conditions().items():
         scenes, detector = (
             plan.scenes,
@@ -96,18 +94,20 @@ def plan_trials(plan: Plan) -> dict[str, list[Trial]]:
         sources: list[Scene | Recording] = [*scenes, *excerpts]
         names = [scene.model_dump_json() for scene in scenes] + excerpt_keys
         faults = detector.faults.model_dump_json()
-        trials[key] = [
-            _trial(sources[k % len(sources)], detector.faults, seed, names[k % len(names)] + faults)
+        inputs[key] = [
+            _input(sources[k % len(sources)], detector.faults, seed, names[k % len(names)] + faults)
             for k, seed in enumerate(plan.seeds)
         ]
-    return trials
+    return inputs
 
 
-def _trial(source: Scene | Recording, faults: Faults, seed: int, description: str) -> Trial:
+def _input(source: Scene | Recording, faults: Faults, seed: int, description: str) -> CellInput:
     if faults.custom:
         # Only its output tells whether a user's function has changed.
-        description += _exactly(Trial(source, faults, seed, "").generate())
-    return Trial(source, faults, seed, f"{hashlib.sha256(description.encode()).hexdigest()} {seed}")
+        description += _exactly(CellInput(source, faults, seed, "").generate())
+    return CellInput(
+        source, faults, seed, f"{hashlib.sha256(description.encode()).hexdigest()} {seed}"
+    )
 
 
 def _excerpts(plan: Plan) -> list[Recording]:

@@ -1,8 +1,11 @@
 """Carry out a plan: invariants, sweeps, the swap search and the worst moments."""
 
+import hashlib
 import logging
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from itertools import product
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -10,25 +13,137 @@ from trackproof import __version__
 from trackproof.core.errors import InputError, TrackerError
 from trackproof.execution.isolation import Lost
 from trackproof.harness.stress.analysis import breaking_points, judge, summarise
-from trackproof.harness.stress.cells import Entrant, Introduction, Rehearsal, Waking
-from trackproof.harness.stress.invariants import Invariants
-from trackproof.harness.stress.moments import Moment
+from trackproof.harness.stress.cells import (
+    CellJob,
+    Entrant,
+    Introduction,
+    Invariants,
+    Moment,
+    Rehearsal,
+    Waking,
+)
+from trackproof.harness.stress.inputs import CellInput, Description
 from trackproof.harness.stress.plan import Plan
 from trackproof.harness.stress.results import (
     OPERATING_POINT,
     BreakingPoint,
+    Condition,
+    ConditionScores,
     FailedCell,
-    Outcome,
     StressResults,
     TrackerResults,
     condition_key,
 )
-from trackproof.harness.stress.runner import Job, Runner
+from trackproof.harness.stress.runner import KeptJob, Runner
 from trackproof.harness.stress.suite import EFFORTS
 from trackproof.harness.stress.swaps import SwapSearch
-from trackproof.harness.stress.sweeping import Sweeps
-from trackproof.harness.stress.trials import Trial
 from trackproof.trackers.loading import TrackerSpec
+
+CellResult: TypeAlias = dict[str, Any] | FailedCell
+_MAX_MESSAGE = 400
+
+
+class Sweeps:
+    """The cells of all trackers, which run in waves of more and more seeds.
+
+    A hang or a crash is dear, so once one has struck a condition its later waves are skipped; if
+    it strikes the very first cell, all are. Deciding that between waves keeps the results the same
+    for any number of workers.
+
+    Attributes:
+        cells: For each tracker, by condition, a result for each seed that has had its turn.
+    """
+
+    def __init__(
+        self, runner: Runner, entrants: list[Entrant], trials: dict[str, list[CellInput]]
+    ) -> None:
+        self._runner, self._entrants, self._trials = runner, entrants, trials
+        self._seeds = len(trials[OPERATING_POINT])
+        self._inputs: dict[tuple[str, int], Description] = {}
+        self._hopeless: dict[tuple[int, str], str] = {}
+        self.cells: list[dict[str, list[CellResult]]] = [
+            {key: [] for key in trials} for _ in entrants
+        ]
+
+    def pilot(self, tracker: int, beside: list[KeptJob]) -> float | None:
+        """Run a tracker's first cell, and give the seconds that a step takes.
+
+        It runs before the others, so that kernels compile once and not in every worker.
+        """
+        cell = CellJob(self._entrants[tracker], self._trials[OPERATING_POINT][0], timed=True)
+        result = self._runner.run([cell, *beside])[0]
+        self._record(tracker, OPERATING_POINT, result)
+        if isinstance(result, Lost):
+            reason = f"not run, after a {result.kind} in the very first cell"
+            self._hopeless |= {(tracker, key): reason for key in self._trials}
+            return None
+        return result.get("pace")
+
+    def finish(self, beside: list[KeptJob]) -> list[dict[str, Any] | Lost]:
+        """Run all other cells. The jobs ``beside`` join the longest wave; give their results."""
+        left = len(self._entrants) * (len(self._trials) * self._seeds - 1)
+        with self._runner.counting(left + len(beside)):
+            stop = 1
+            while stop < self._seeds:
+                self._wave(stop, [])
+                stop *= 4
+            return self._wave(self._seeds, beside)
+
+    def _wave(self, stop: int, beside: list[KeptJob]) -> list[dict[str, Any] | Lost]:
+        due = []
+        # Cells with the same input come together, and a worker then generates it once.
+        for seed, key, tracker in product(range(stop), self._trials, range(len(self.cells))):
+            cells = self.cells[tracker][key]
+            if len(cells) > seed:
+                continue
+            if reason := self._hopeless.get((tracker, key)):
+                skipped = self._trials[key][seed].seed
+                cells.append(FailedCell(seed=skipped, kind="skipped", message=reason))
+                self._runner.advance(1)
+            else:
+                due.append((tracker, key, seed))
+        jobs = [
+            CellJob(self._entrants[tracker], self._trials[key][seed]) for tracker, key, seed in due
+        ]
+        results = self._runner.run([*beside, *jobs])
+        for (tracker, key, _), result in zip(due, results[len(beside) :], strict=True):
+            self._record(tracker, key, result)
+        return results[: len(beside)]
+
+    def _record(self, tracker: int, key: str, result: dict[str, Any] | Lost) -> None:
+        cells = self.cells[tracker][key]
+        seed = self._trials[key][len(cells)].seed
+        if isinstance(result, Lost):
+            reason = f"not run, after a {result.kind} at this condition with seed {seed}"
+            self._hopeless.setdefault((tracker, key), reason)
+            cells.append(FailedCell(seed=seed, kind=result.kind, message=str(result)))
+            return
+        self._inputs[key, len(cells)] = result["input"]
+        if "error" in result:
+            cells.append(
+                FailedCell(seed=seed, kind="error", message=result["error"][:_MAX_MESSAGE])
+            )
+        else:
+            cells.append(result)
+
+    def condition(self, key: str, levels: dict[str, float]) -> Condition:
+        """The input of a condition. That of cells which told nothing is generated here."""
+        return describe_condition(self._trials[key], levels, lambda k: self._inputs.get((key, k)))
+
+
+def describe_condition(
+    trials: list[CellInput],
+    levels: dict[str, float],
+    known: Callable[[int], Description | None] = lambda _: None,
+) -> Condition:
+    inputs = (
+        known(k) or trial.describe(*trial.generate(embeddings=False))
+        for k, trial in enumerate(trials)
+    )
+    frames, boxes, digests = zip(*inputs, strict=True)
+    combined = hashlib.sha256("".join(digests).encode()).hexdigest()[:16]
+    return Condition(levels=levels, frames=sum(frames), boxes=sum(boxes), digest=combined)
+
 
 _MOMENTS = 4
 _WORTH_AN_ESTIMATE = 60.0
@@ -38,7 +153,7 @@ _log = logging.getLogger("trackproof")
 def introduce(runner: Runner, specs: list[TrackerSpec], timeout: float) -> list[Entrant]:
     """Pack the trackers, and learn what they follow. One that cannot be built stops the run."""
     entrants = [Entrant.of(spec, timeout) for spec in specs]
-    jobs: list[Job] = [*map(Introduction, entrants), *[Waking()] * (runner.workers.count > 1)]
+    jobs: list[KeptJob] = [*map(Introduction, entrants), *[Waking()] * (runner.workers.count > 1)]
     for k, result in enumerate(runner.run(jobs)[: len(entrants)]):
         if isinstance(result, Lost):
             raise TrackerError(f"{entrants[k].name} cannot be built: {result}")
@@ -49,7 +164,7 @@ def introduce(runner: Runner, specs: list[TrackerSpec], timeout: float) -> list[
 def execute(
     runner: Runner,
     plan: Plan,
-    trials: dict[str, list[Trial]],
+    trials: dict[str, list[CellInput]],
     entrants: list[Entrant],
     options: list[str],
 ) -> StressResults:
@@ -144,8 +259,8 @@ def _roughly(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes" if seconds < 90 * 60 else f"{seconds / 3600:.1f} hours"
 
 
-def _extras(plan: Plan, entrant: Entrant) -> dict[str, Job]:
-    jobs: dict[str, Job] = {}
+def _extras(plan: Plan, entrant: Entrant) -> dict[str, KeptJob]:
+    jobs: dict[str, KeptJob] = {}
     if plan.invariants:
         jobs["invariants"] = Invariants.of(entrant, plan)
     if plan.swap:
@@ -156,10 +271,10 @@ def _extras(plan: Plan, entrant: Entrant) -> dict[str, Job]:
 def _moments(
     plan: Plan,
     entrant: Entrant,
-    trials: dict[str, list[Trial]],
-    outcomes: dict[str, Outcome],
+    trials: dict[str, list[CellInput]],
+    outcomes: dict[str, ConditionScores],
     points: list[BreakingPoint],
-) -> list[Job]:
+) -> list[KeptJob]:
     """For each of the weakest axes, the worst seed at the first level past the breaking point."""
     keys = []
     for point in points[:_MOMENTS]:
@@ -171,7 +286,7 @@ def _moments(
             and found.mean <= point.threshold
         )
         keys.append(next(broken, condition_key(plan.axes, {point.axis: levels[-1]})))
-    jobs: list[Job] = []
+    jobs: list[KeptJob] = []
     for key in dict.fromkeys(keys or [OPERATING_POINT]):
         scores: list[Any] = outcomes[key].scores.get(plan.breaking.metric, [])
         if scores:

@@ -1,19 +1,22 @@
-"""The report of a stress run."""
+"""The report of a stress run, and its files."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
 from trackproof.harness.check.report import add_outcomes
+from trackproof.harness.stress import figures
 from trackproof.harness.stress.clips import Clip
-from trackproof.harness.stress.report import figures, grids
-from trackproof.harness.stress.report.findings import (
+from trackproof.harness.stress.exports import stress_junit, stress_rows
+from trackproof.harness.stress.findings import (
     breaking_metric,
     breaking_rule,
     ranking,
     tracker_findings,
 )
-from trackproof.harness.stress.report.wording import (
+from trackproof.harness.stress.results import StressResults, TrackerResults
+from trackproof.harness.stress.wording import (
     HEADLINE_SCORES,
     anchor,
     capitalised,
@@ -23,10 +26,11 @@ from trackproof.harness.stress.report.wording import (
     invariants_of,
     title,
 )
-from trackproof.harness.stress.results import StressResults, TrackerResults
 from trackproof.metrics.table import METRICS
 from trackproof.reporting.document import TEXT, Document
+from trackproof.reporting.files import write_reports
 from trackproof.reporting.pictures import Picture
+from trackproof.reporting.tables import csv_table
 from trackproof.reporting.text import counted
 
 # The axes that bear most on an estimate of motion.
@@ -43,8 +47,8 @@ def stress_report(results: StressResults) -> Document:
     page = Document(title(results), extent(results))
     _first_screen(page, results)
     with page.only(*TEXT):
-        if motion := grids.motion_metrics(results):
-            page.table(*grids.operating_table(results, motion))
+        if motion := figures.motion_metrics(results):
+            page.table(*figures.operating_table(results, motion))
         _breaking(page, results, causes=False)
         page.command(results.command(), typed=True)
     with page.only("html"):
@@ -86,11 +90,13 @@ def _first_screen(page: Document, results: StressResults) -> None:
         with page.stack():
             page.findings(ranking(results) if only is None else tracker_findings(results, only))
             page.heading("At the operating point, with 95% intervals", level=4)
-            page.table(*grids.operating_table(results))
+            page.table(*figures.operating_table(results))
         if results.axes and only is None:
             page.charts(figures.overview(results))
         elif results.axes:
-            page.charts(figures.curves(results, grids.weakest_first(results)[0], _scores(results)))
+            page.charts(
+                figures.curves(results, figures.weakest_first(results)[0], _scores(results))
+            )
     if only is None:
         with page.columns():
             for tracker in results.trackers:
@@ -105,7 +111,7 @@ def _scores(results: StressResults) -> tuple[str, ...]:
 def _limits(page: Document, results: StressResults) -> None:
     if results.trackers[0].limits:
         page.heading("Limits", anchor="limits")
-        page.table(*grids.limits_table(results))
+        page.table(*figures.limits_table(results))
 
 
 def _failures(page: Document, results: StressResults) -> None:
@@ -118,7 +124,7 @@ def _failures(page: Document, results: StressResults) -> None:
         key, cell = first_failure(tracker.failed_cells)
         page.text(failure_sentence(results, key, cell))
         page.command(results.command(key, tracker))
-        table = grids.failures_table(results, tracker)
+        table = figures.failures_table(results, tracker)
         summary = f"The {counted(len(table.rows), 'condition')} in which runs failed"
         with page.details(summary, expanded=len(table.rows) <= _FEW):
             page.table(*table)
@@ -142,7 +148,7 @@ def _breaking(page: Document, results: StressResults, causes: bool = True) -> No
     if results.axes:
         page.heading("Breaking points", anchor="breaking")
         page.text(breaking_rule(results))
-        page.table(*grids.breaking_table(results, causes=causes))
+        page.table(*figures.breaking_table(results, causes=causes))
 
 
 def _curves(page: Document, results: StressResults) -> None:
@@ -160,7 +166,7 @@ def _curves(page: Document, results: StressResults) -> None:
     tabs[METRICS["switches"].label] = ("switches",)
     for label, metrics in tabs.items():
         with page.tab(label):
-            names = grids.weakest_first(results)
+            names = figures.weakest_first(results)
             page.charts(*(figures.curves(results, name, metrics) for name in names))
 
 
@@ -182,11 +188,11 @@ def _errors(page: Document, results: StressResults) -> None:
     )
     for tracker in _each(page, results):
         page.charts(figures.errors(results, tracker))
-    page.table(*grids.causes_table())
+    page.table(*figures.causes_table())
 
 
 def _motion(page: Document, results: StressResults) -> None:
-    if not (metrics := grids.motion_metrics(results)):
+    if not (metrics := figures.motion_metrics(results)):
         return
     page.heading("Motion", anchor="motion")
     page.text(
@@ -194,7 +200,7 @@ def _motion(page: Document, results: StressResults) -> None:
         "estimated velocity trails the true one. NEES, per degree of freedom, is 1 where the "
         "covariances are honest, and more where the tracker is too sure of itself."
     )
-    page.table(*grids.operating_table(results, metrics))
+    page.table(*figures.operating_table(results, metrics))
     names = [name for name in _MOTION_AXES if name in results.axes] or list(results.axes)[:3]
     for metric in metrics if names else []:
         with page.tab(METRICS[metric].label):
@@ -236,4 +242,18 @@ def _method(page: Document, results: StressResults) -> None:
         if tracker.view is not None:
             page.text(f"{tracker.name} showed {_VIEWS[tracker.view]}.", muted=True)
         with page.details(f"Every score of {tracker.name}"):
-            page.table(*grids.numbers_table(results, tracker))
+            page.table(*figures.numbers_table(results, tracker))
+
+
+def write_stress_report(results: StressResults, folder: Path | str) -> Path:
+    """Write report.html, summary.md, junit.xml and rows.csv, and return the first one's path."""
+    report = stress_report(results)
+    return write_reports(
+        Path(folder),
+        {
+            "report.html": report.html(),
+            "summary.md": report.markdown(),
+            "junit.xml": stress_junit(results),
+            "rows.csv": csv_table(stress_rows(results)),
+        },
+    )

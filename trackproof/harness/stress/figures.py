@@ -1,21 +1,141 @@
-"""The charts of a stress run."""
+"""The tables and charts of a stress run."""
 
-from trackproof.harness.stress.report.causes import CAUSES, error_rates
-from trackproof.harness.stress.report.findings import breaking_metric
-from trackproof.harness.stress.report.grids import weakest_first
-from trackproof.harness.stress.report.wording import capitalised, heading, level, mean
+from trackproof.harness.stress.estimates import Estimate
+from trackproof.harness.stress.findings import breaking_metric
 from trackproof.harness.stress.results import (
     OPERATING_POINT,
-    Axis,
-    Outcome,
-    Pair,
+    AxisPair,
+    ConditionScores,
     StressResults,
+    SweptAxis,
     TrackerResults,
 )
-from trackproof.harness.stress.scores import Estimate
+from trackproof.harness.stress.wording import (
+    CAUSES,
+    HEADLINE_SCORES,
+    break_cell,
+    capitalised,
+    error_rates,
+    heading,
+    level,
+    level_of_break,
+    main_cause,
+    mean,
+    score_cell,
+)
 from trackproof.metrics.table import METRICS
 from trackproof.reporting.charts import Bars, Curves, HeatMap, Mark, Series
-from trackproof.reporting.text import counted, listed
+from trackproof.reporting.tables import Cell, Grid
+from trackproof.reporting.text import counted, listed, shortened
+
+MOTION = ("position_error", "velocity_error", "acceleration_error", "lag", "NEES")
+
+
+def measured(results: StressResults) -> list[str]:
+    """The metrics that any tracker has."""
+    found = {name for tracker in results.trackers for name in tracker.metrics}
+    return [name for name in METRICS if name in found]
+
+
+def motion_metrics(results: StressResults) -> list[str]:
+    """Empty unless a tracker estimates more than position."""
+    found = [name for name in measured(results) if name in MOTION]
+    return found if found != ["position_error"] else []
+
+
+def operating_table(results: StressResults, metrics: list[str] | None = None) -> Grid:
+    metrics = metrics or [*HEADLINE_SCORES, "switches"]
+    return Grid(
+        ["Tracker", *(heading(results, metric) for metric in metrics)],
+        [
+            [each.name, *(score_cell(each.outcomes[OPERATING_POINT], name) for name in metrics)]
+            for each in results.trackers
+        ],
+    )
+
+
+def weakest_first(results: StressResults) -> list[str]:
+    """The axes by their mean place in the trackers' rankings."""
+    places = [[point.axis for point in each.breaking_points] for each in results.trackers]
+    return sorted(results.axes, key=lambda name: sum(order.index(name) for order in places))
+
+
+def breaking_table(results: StressResults, causes: bool = False) -> Grid:
+    """A row for each axis. One tracker leaves room for its last scores, and for ``causes``."""
+    only = results.trackers[0] if len(results.trackers) == 1 else None
+    metrics = list(dict.fromkeys([breaking_metric(results), "HOTA"]))
+    headers = ["Axis", "Swept"]
+    if only is None:
+        headers += [f"{tracker.name} breaks at" for tracker in results.trackers]
+    else:
+        headers += ["Breaks at", *(f"Last {metric}" for metric in metrics)]
+        headers += ["Error that grows most"] if causes else []
+    rows = []
+    for name in weakest_first(results):
+        axis = results.axes[name]
+        start = level(axis, axis.operating, unit=False)
+        row: list[object] = [capitalised(axis.label), f"{start} to {level(axis, axis.values[-1])}"]
+        for tracker in results.trackers:
+            point = next(each for each in tracker.breaking_points if each.axis == name)
+            row.append(break_cell(axis, point))
+        if only is not None:
+            ends = (score_cell(results.curve(only, name)[-1], metric) for metric in metrics)
+            row += [end if end.tone == "bad" else Cell(end.text) for end in ends]
+            if causes:
+                key = results.key({name: level_of_break(axis, point)})
+                cause = main_cause(only, key)
+                row.append("" if cause is None else Cell(cause.name, link="errors"))
+        rows.append(row)
+    return Grid(headers, rows)
+
+
+def causes_table() -> Grid:
+    rows: list[list[object]] = [list(map(capitalised, cause)) for cause in CAUSES.values()]
+    return Grid(["Error", "Meaning", "Suspect"], rows)
+
+
+def limits_table(results: StressResults) -> Grid:
+    return Grid(
+        ["Verdict", "Tracker", "Limit", "Evidence"],
+        [
+            [
+                Cell("holds", "good") if verdict.holds else Cell("broken", "bad"),
+                tracker.name,
+                verdict.limit,
+                verdict.detail,
+            ]
+            for tracker in results.trackers
+            for verdict in tracker.limits
+        ],
+    )
+
+
+def failures_table(results: StressResults, tracker: TrackerResults) -> Grid:
+    return Grid(
+        ["Condition", "Failed runs", "The first"],
+        [
+            [
+                capitalised(results.describe(key)),
+                f"{len(outcome.failures)} of {len(results.seeds)}",
+                shortened(f"Seed {outcome.failures[0].seed}: {outcome.failures[0].message}", 200),
+            ]
+            for key, outcome in tracker.outcomes.items()
+            if outcome.failures
+        ],
+    )
+
+
+def numbers_table(results: StressResults, tracker: TrackerResults) -> Grid:
+    """Every condition and every metric."""
+    metrics = tracker.metrics
+    return Grid(
+        ["Condition", *(heading(results, metric) for metric in metrics)],
+        [
+            [capitalised(results.describe(key)), *(score_cell(outcome, name) for name in metrics)]
+            for key, outcome in tracker.outcomes.items()
+        ],
+    )
+
 
 _UNKNOWN = Estimate(*[float("nan")] * 3)
 # A scene's levels are multiples. Over more than this factor, they crowd a linear axis.
@@ -79,7 +199,9 @@ def curves(results: StressResults, name: str, metrics: tuple[str, ...]) -> Curve
     )
 
 
-def heat_map(results: StressResults, tracker: TrackerResults, pair: Pair, metric: str) -> HeatMap:
+def heat_map(
+    results: StressResults, tracker: TrackerResults, pair: AxisPair, metric: str
+) -> HeatMap:
     first, second = results.axes[pair.first], results.axes[pair.second]
     grid = results.grid(tracker, pair)
     scores = [[None if each.failures else mean(each, metric) for each in row] for row in grid]
@@ -124,7 +246,7 @@ def errors(results: StressResults, tracker: TrackerResults) -> Bars:
     )
 
 
-def _series(name: str, outcomes: list[Outcome], metric: str, whole: bool = False) -> Series:
+def _series(name: str, outcomes: list[ConditionScores], metric: str, whole: bool = False) -> Series:
     """With ``whole``, an outcome that lacks some of its runs is left blank."""
     found = [
         _UNKNOWN if whole and each.failures else each.estimates.get(metric, _UNKNOWN)
@@ -140,7 +262,7 @@ def _bounds(results: StressResults, axis: str, metric: str) -> list[Mark]:
     return [*marks, Mark("consistent", y=1)] if metric == "NEES" else marks
 
 
-def _failures(results: StressResults, axis: Axis) -> str:
+def _failures(results: StressResults, axis: SweptAxis) -> str:
     sentences = []
     for tracker in results.trackers:
         outcomes = zip(axis.values, results.curve(tracker, axis.name), strict=True)
@@ -168,9 +290,9 @@ def _interaction(scores: list[list[float | None]], metric: str) -> str:
     )
 
 
-def _harshest(axis: Axis) -> str:
+def _harshest(axis: SweptAxis) -> str:
     return f"{axis.label} {level(axis, axis.values[-1], unit=False)}"
 
 
-def _with_unit(axis: Axis) -> str:
+def _with_unit(axis: SweptAxis) -> str:
     return axis.label if axis.unit in ("", "%") else f"{axis.label} ({axis.unit})"

@@ -12,13 +12,12 @@ from tests.reporting.names import CONTROL, MARKUP
 from trackproof.harness.check.api import check_tracker
 from trackproof.harness.compare.api import compare
 from trackproof.harness.compare.report import comparison_report, write_comparison_report
-from trackproof.harness.stress.report.causes import main_cause
-from trackproof.harness.stress.report.exports import stress_junit, stress_rows
-from trackproof.harness.stress.report.figures import curves
-from trackproof.harness.stress.report.files import write_stress_report
-from trackproof.harness.stress.report.findings import ranking, tracker_findings
-from trackproof.harness.stress.report.page import stress_report
+from trackproof.harness.stress.exports import stress_junit, stress_rows
+from trackproof.harness.stress.figures import curves
+from trackproof.harness.stress.findings import ranking, tracker_findings
+from trackproof.harness.stress.report import stress_report, write_stress_report
 from trackproof.harness.stress.results import StressResults
+from trackproof.harness.stress.wording import main_cause
 from trackproof.trackers.loading import TrackerSpec
 
 FILES = ["junit.xml", "report.html", "rows.csv", "summary.md"]

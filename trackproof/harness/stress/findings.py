@@ -4,19 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from trackproof.harness.stress.analysis import paired
-from trackproof.harness.stress.report.causes import commonest_cause, main_cause
-from trackproof.harness.stress.report.wording import (
-    anchor,
-    break_interval,
-    capitalised,
-    failure_sentence,
-    first_failure,
-    invariants_of,
-    level,
-    level_of_break,
-    mean,
-    number,
-)
 from trackproof.harness.stress.results import (
     OPERATING_POINT,
     BreakingPoint,
@@ -24,6 +11,20 @@ from trackproof.harness.stress.results import (
     TrackerResults,
 )
 from trackproof.harness.stress.suite import Breaking
+from trackproof.harness.stress.wording import (
+    anchor,
+    break_interval,
+    capitalised,
+    commonest_cause,
+    failure_sentence,
+    first_failure,
+    invariants_of,
+    level,
+    level_of_break,
+    main_cause,
+    mean,
+    number,
+)
 from trackproof.reporting.document import Finding
 from trackproof.reporting.text import counted, listed, shortened
 
