@@ -4,7 +4,7 @@ import numpy as np
 
 from trackproof import Sequence, Tracks
 from trackproof.clavia.classification import classify
-from trackproof.execution.running import collect
+from trackproof.execution.collecting import collect
 
 IDENTITIES = {"A": 0, "B": 1, "C": 2}
 

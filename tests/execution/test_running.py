@@ -4,7 +4,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from trackproof import Sequence, TrackerError, Tracks, make_tracker, track
+from trackproof import Run, Sequence, TrackerError, Tracks, make_tracker, track
+from trackproof.core.run import View
 
 BOX = [0, 0, 10, 20]
 DETECTIONS = Sequence(
@@ -74,3 +75,24 @@ def test_a_track_that_has_taken_nothing_gets_a_modest_score_and_the_usual_class(
     phantom = SimpleNamespace(step=lambda frame: Tracks([1], [BOX], rows=[-1]))
     results = track(phantom, DETECTIONS).results
     assert (set(results.scores), set(results.classes)) == ({0.8}, {3})
+
+
+@pytest.mark.parametrize("form", ["ids", "sequence", "tracks", "run"])
+def test_an_offline_tracker_sees_everything_but_the_identities(form):
+    def track_sequence(detections):
+        assert set(detections.ids) == {-1}
+        assert detections.scores.tolist() == [0.9, 0.2, 0.8]
+        return {
+            "ids": [7, -1, 7],
+            "sequence": (tracks := Sequence(frames=[1, 2], ids=[7, 7], boxes=[BOX, BOX])),
+            "tracks": [Tracks([7], [BOX]), Tracks([7], [BOX]), Tracks([], [])],
+            "run": Run(detections, tracks, np.array([0, 2]), np.ones(2, bool), View.ALL),
+        }[form]
+
+    run = track(make_tracker(lambda: SimpleNamespace(track_sequence=track_sequence)), DETECTIONS)
+    assert (run.tracks.ids.tolist(), run.rows.tolist()) == ([7, 7], [0, 2])
+
+
+def test_an_offline_tracker_is_told_what_to_return():
+    with pytest.raises(TrackerError, match=r"street: track_sequence must .* an ID for each"):
+        track(SimpleNamespace(track_sequence=lambda detections: [1]), DETECTIONS)

@@ -3,18 +3,19 @@ import os
 import re
 import subprocess
 import sys
+from subprocess import PIPE
 
 import psutil
 import pytest
 
 from trackproof.core.errors import InputError
-from trackproof.execution.isolation import Lost, watchdog
+from trackproof.execution.watchdog import watched
 from trackproof.execution.workers import Workers
 
 
 def test_a_crash_or_hang_costs_only_its_own_task():
     def work(task):
-        with watchdog(1):
+        with watched(1):
             if task == "segfault":
                 ctypes.string_at(0)
             if task == "exit":
@@ -26,33 +27,20 @@ def test_a_crash_or_hang_costs_only_its_own_task():
     with Workers(2) as workers:
         results = dict(workers.map(work, [1, "segfault", 2, "hang", 3, "exit", 4]))
     assert [results[task] for task in (1, 2, 3, 4)] == [2, 4, 6, 8]
-    assert results["exit"] == Lost("crash", "")
+    assert (results["exit"].how, results["exit"].place) == ("exited with status 3", "")
     assert (results["segfault"].kind, results["hang"].kind) == ("crash", "hang")
     assert results["segfault"].place.endswith("in string_at")
     assert results["hang"].place.endswith("in match")
-
-
-def test_a_child_that_grows_is_kept():
-    def work(megabytes):
-        import time
-
-        sys.ballast = [*getattr(sys, "ballast", []), b"x" * (megabytes << 20)]
-        # loky looks at the size of a child once a second.
-        time.sleep(1.1 if megabytes else 0)
-        return os.getpid()
-
-    with Workers(1) as workers:
-        assert len(set(dict(workers.map(work, [350, 0])).values())) == 1
 
 
 def test_slow_work_that_shows_signs_of_life_is_no_hang(capfd):
     def work(steps):
         import time
 
-        with watchdog(1) as alive:
-            for _ in range(steps):
+        with watched(1) as alive:
+            for step in range(steps):
                 time.sleep(0.05)
-                alive()
+                alive(step)
         print("chatter", flush=True)
         return steps
 
@@ -71,14 +59,15 @@ def test_children_do_not_outlive_a_killed_parent(tmp_path):
     # The script has no __main__ guard, and needs none.
     script = tmp_path / "script.py"
     script.write_text(
-        "import os, time\n"
+        "import os, re\n"
         "from trackproof.execution.workers import Workers\n"
         "with Workers(1) as workers:\n"
         "    print(dict(workers.map(lambda _: os.getpid(), [0]))[0], flush=True)\n"
-        "    list(workers.map(time.sleep, [600]))\n"
+        "    list(workers.map(lambda _: print(flush=True) or re.match('(a+)+b', 'a' * 99), [0]))\n"
     )
-    with subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE) as parent:
+    with subprocess.Popen([sys.executable, script], stdout=PIPE, stderr=PIPE) as parent:
         child = psutil.Process(int(parent.stdout.readline()))
+        parent.stderr.readline()  # From now on the child holds the GIL.
         parent.kill()
     psutil.wait_procs([child], timeout=20)
     assert not child.is_running() or child.status() == psutil.STATUS_ZOMBIE

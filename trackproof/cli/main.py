@@ -34,8 +34,8 @@ class CommandPackage(click.Group):
         try:
             return super().__call__(*arguments, **options)
         except SystemExit as end:
-            if loading := sys.modules.get("trackproof.core.loading"):
-                loading.leave_threads_behind(end.code)
+            if (loading := sys.modules.get("trackproof.core.loading")) and loading.threads_remain():
+                loading.leave(end.code)
             raise
 
     def list_commands(self, ctx: click.Context) -> list[str]:

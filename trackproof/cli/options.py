@@ -98,7 +98,7 @@ timeout_option = click.option(
     "--timeout",
     type=click.FloatRange(min=0, min_open=True),
     metavar="SECONDS",
-    help="A step that takes longer is a hang.  [default: 30]",
+    help="A step that computes or sleeps for longer is a hang.  [default: 10]",
 )
 json_option = click.option(
     "--json",

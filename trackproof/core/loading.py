@@ -8,10 +8,10 @@ import sys
 import threading
 import traceback
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from trackproof.core.errors import InputError
 from trackproof.core.user_code import (
@@ -140,13 +140,18 @@ def staying_here() -> Iterator[None]:
         os.chdir(here)
 
 
-def leave_threads_behind(status: int) -> None:
-    """Exit now if threads that users' code started would keep Python waiting; else return."""
-    if any(t is not threading.main_thread() and not t.daemon for t in threading.enumerate()):
-        atexit._run_exitfuncs()
+def threads_remain() -> bool:
+    """Whether threads that users' code started would keep Python from exiting."""
+    return any(t is not threading.main_thread() and not t.daemon for t in threading.enumerate())
+
+
+def leave(status: int) -> NoReturn:
+    """Run the exit handlers and exit, without waiting for any thread."""
+    atexit._run_exitfuncs()
+    with suppress(OSError, ValueError):
         sys.stdout.flush()
         sys.stderr.flush()
-        os._exit(status)
+    os._exit(status)
 
 
 def described(error: BaseException) -> str:

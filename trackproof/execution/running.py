@@ -1,61 +1,203 @@
-"""Drive any tracker through a sequence."""
+"""The one loop that drives any tracker through a sequence."""
 
-from collections.abc import Iterable
-from typing import Any
+import random
+import traceback
+from bdb import BdbQuit
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from trackproof.core.arrays import Ints
-from trackproof.core.columns import TRACK_COLUMNS
+from trackproof.core.columns import INPUT_COLUMNS, ROW_COLUMNS
 from trackproof.core.errors import InputError, TrackerError
-from trackproof.core.geometry import X1, X2, Y1, Y2, Geometry
-from trackproof.core.loading import described
-from trackproof.core.protocol import (
-    NO_ROW,
-    Detections,
-    Tracker,
-    Tracks,
-    VelocityFrame,
-    velocity_frame_of,
+from trackproof.core.geometry import Geometry
+from trackproof.core.loading import described, staying_here
+from trackproof.core.protocol import Detections, Tracker, Tracks, VelocityFrame, velocity_frame_of
+from trackproof.core.run import Run
+from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.execution.collecting import (
+    NO_TRACKS,
+    collect,
+    failure,
+    frame_by_frame,
+    require_corners,
 )
-from trackproof.core.run import Run, View
-from trackproof.core.sequence import Sequence
-from trackproof.trackers.inference import infer_rows
+from trackproof.execution.watchdog import HANG_SECONDS, watched
+from trackproof.trackers.adapters.base import unwrapped
+from trackproof.trackers.adapters.program import ProgramCrash, ProgramTimeout
 
-_NO_TRACKS = Tracks([], [])
+# Called with the tracker, the frame's number and its detections.
+Hook: TypeAlias = Callable[[Any, int, Detections], None]
+
+# Multiples of a step's limit, for work that is done once: loading models, and warming up.
+BUILD_SCALE, _FIRST_RUN = 30, 3
+# A frame of this many detections gets twice the limit, and an offline tracker this many frames.
+_CROWD, _FRAMES_AT_ONCE = 40, 30
+_warmed_up: set[type] = set()
 
 
-def track(tracker: Tracker, detections: Sequence, steps: Iterable[Detections] | None = None) -> Run:
-    """Step a fresh ``tracker`` through every frame of ``detections``, whose IDs it never sees.
+class Stop(Exception):
+    """Raised by a hook that has seen enough. The trace then has no run."""
+
+
+@dataclass(eq=False)
+class Trace:
+    """A tracker's raw output for each frame, up to the one in which it raised ``error``.
+
+    Attributes:
+        malformed: The first frame whose output could not be read, and why. Such a frame counts as
+            one with no tracks, so that this fault does not hide others.
+    """
+
+    scene: Sequence
+    outputs: list[Tracks] = field(default_factory=list)
+    error: BaseException | None = None
+    malformed: tuple[int, Exception] | None = None
+    velocity_frame: VelocityFrame = "sensor"
+
+    @cached_property
+    def collected(self) -> Run | BaseException:
+        """The run, or why there is none."""
+        try:
+            return self.error or collect(self.scene, self.outputs, self.velocity_frame)
+        except TrackerError as error:
+            return error
+
+    @property
+    def last_frame(self) -> int:
+        """The number of the frame in which the tracker raised."""
+        return self.scene.first_frame + len(self.outputs)
+
+    def follow(
+        self,
+        tracker: Any,
+        steps: Iterable[Detections] | None = None,
+        before: Hook | None = None,
+        after: Hook | None = None,
+        hang_seconds: float = HANG_SECONDS,
+        lenient: bool = False,
+    ) -> None:
+        """Fill the trace, calling the hooks around each step.
+
+        Only what ``steps`` raises comes through. ``lenient`` goes on past malformed output.
+        """
+        scene, outputs = self.scene, self.outputs
+        self.velocity_frame = velocity_frame_of(tracker)
+        if (kind := type(unwrapped(tracker))) not in _warmed_up:
+            _warmed_up.add(kind)
+            hang_seconds *= _FIRST_RUN
+        scale = 1 + (int(np.diff(scene.offsets).max(initial=0)) / _CROWD) ** 2
+        if is_offline(tracker):
+            with (
+                staying_here(),
+                watched(hang_seconds, scale * (1 + scene.length / _FRAMES_AT_ONCE)),
+            ):
+                self._follow_at_once(tracker)
+            return
+        step = tracker.step
+        with staying_here(), watched(hang_seconds, scale) as begin:
+            for index, frame in enumerate(scene.steps() if steps is None else steps):
+                begin(index)
+                try:
+                    if before:
+                        before(tracker, scene.first_frame + index, frame)
+                    try:
+                        if not isinstance(output := step(frame), Tracks):
+                            name = type(output).__name__
+                            raise TrackerError(f"step returned {name}, not trackproof.Tracks")
+                    except InputError as fault:
+                        if not (lenient and _is_malformed(fault)):
+                            raise
+                        self.malformed = self.malformed or (scene.first_frame + index, fault)
+                        output = NO_TRACKS
+                    outputs.append(output if len(output.ids) else NO_TRACKS)
+                    if after:
+                        after(tracker, scene.first_frame + index, frame)
+                except Stop:
+                    return
+                except BdbQuit:
+                    raise
+                except (Exception, SystemExit) as error:
+                    self.error = error
+                    return
+
+    def _follow_at_once(self, tracker: Any) -> None:
+        hidden = dict.fromkeys(set(ROW_COLUMNS) - {"frames", *INPUT_COLUMNS})
+        hidden |= {"ids": np.full(len(self.scene), CLUTTER), "extras": {}, "id_names": {}}
+        if self.scene.scores is None:
+            hidden["scores"] = np.ones(len(self.scene))
+        given = self.scene.replace(**hidden)
+        try:
+            self.outputs += frame_by_frame(tracker.track_sequence(given), given)
+        except BdbQuit:
+            raise
+        except (Exception, SystemExit) as error:
+            self.error = error
+
+
+def track(
+    tracker: Tracker,
+    detections: Sequence,
+    steps: Iterable[Detections] | None = None,
+    *,
+    hang_seconds: float = HANG_SECONDS,
+) -> Run:
+    """Take a fresh ``tracker`` through every frame of ``detections``, whose IDs it never sees.
 
     Args:
         steps: ``detections.steps()``, where the caller wraps it to add images or show progress.
+        hang_seconds: How long a step may take. It counts in a worker's process only.
 
     Raises:
         TrackerError: The tracker raised, or its output breaks the protocol.
     """
-    outputs: list[Tracks] = []
-    step = tracker.step
-    for frame in detections.steps() if steps is None else steps:
-        try:
-            output = step(frame)
-        except InputError as error:
-            raise _failure(detections, len(outputs), str(error)) from error
-        except SystemExit as error:
+    (trace := Trace(detections)).follow(tracker, steps, hang_seconds=hang_seconds)
+    if error := trace.error:
+        cause = f"the tracker raised {described(error)}"
+        if isinstance(error, InputError):
+            cause = str(error)
+        elif isinstance(error, SystemExit):
             cause = f"the tracker called exit({error.code!r})"
-            raise _failure(detections, len(outputs), cause) from error
-        except Exception as error:
-            cause = f"the tracker raised {described(error)}"
-            raise _failure(detections, len(outputs), cause) from error
-        if not isinstance(output, Tracks):
-            cause = f"step returned {type(output).__name__}, not trackproof.Tracks"
-            raise _failure(detections, len(outputs), cause)
-        # Sparse frame numbers give millions of empty frames, which need no object each.
-        outputs.append(output if len(output.ids) else _NO_TRACKS)
-    run = collect(detections, outputs, velocity_frame_of(tracker))
-    _require_corners(run.tracks)
+        step = None if is_offline(tracker) else len(trace.outputs)
+        raise failure(detections, step, cause) from error
+    if not isinstance(run := trace.collected, Run):
+        raise run
+    require_corners(run.tracks)
     return run
+
+
+@contextmanager
+def fresh(factory: Callable[[], Tracker], hang_seconds: float = HANG_SECONDS) -> Iterator[Any]:
+    """A new tracker, built under the watchdog, and closed afterwards if it has ``close``."""
+    with watched(hang_seconds, BUILD_SCALE):
+        tracker = factory()
+    try:
+        yield tracker
+    finally:
+        if callable(close := getattr(tracker, "close", None)):
+            with watched(hang_seconds):
+                close()
+
+
+@contextmanager
+def globally_seeded(seed: int) -> Iterator[None]:
+    """Make a tracker that draws from the global generators repeat, whichever worker runs it."""
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
+
+
+def is_offline(tracker: object) -> bool:
+    """Whether a tracker sees the whole sequence at once."""
+    return not hasattr(tracker, "step")
 
 
 def wanted_geometry(tracker: Tracker) -> Geometry | None:
@@ -65,96 +207,9 @@ def wanted_geometry(tracker: Tracker) -> Geometry | None:
     return Geometry(getattr(tracker, "geometry", Geometry.BOX))
 
 
-def collect(
-    detections: Sequence, outputs: list[Tracks], velocity_frame: VelocityFrame = "sensor"
-) -> Run:
-    """Join a tracker's output for each frame of ``detections`` into a run."""
-    counts = [len(output.ids) for output in outputs]
-    steps = np.repeat(np.arange(len(outputs)), counts)
-    filled = [output for output, count in zip(outputs, counts, strict=True) if count]
-    if not filled:
-        filled = [Tracks([], detections.boxes[:0], rows=[], reported=[])]
-
-    def joined(name: str) -> NDArray[Any] | None:
-        parts = [getattr(output, name) for output in filled]
-        if any(part is None for part in parts):
-            return None
-        try:
-            column: NDArray[Any] = np.concatenate(parts)
-        except ValueError as error:
-            raise TrackerError(f"the tracker's {name} change shape between frames") from error
-        if column.dtype.kind == "f" and not (finite := np.isfinite(column)).all():
-            raise _failure(detections, steps[np.argwhere(~finite)[0, 0]], f"{name} are not finite")
-        return column
-
-    columns: dict[str, Any] = {name: joined(name) for name in TRACK_COLUMNS}
-    ids, boxes = columns["ids"], columns["boxes"]
-    rows, reported = joined("rows"), joined("reported")
-    if ids is None or boxes is None or boxes.shape[1] != detections.boxes.shape[1]:
-        raise TrackerError(f"the tracker must return {detections.geometry} shapes, as it is given")
-    _require_unique(detections, steps, ids)
-    tracks = Sequence(
-        frames=steps + detections.first_frame,
-        geometry=detections.geometry,
-        name=detections.name,
-        first_frame=detections.first_frame,
-        length=detections.length,
-        frame_rate=detections.frame_rate,
-        image_size=detections.image_size,
-        velocity_frame=velocity_frame,
-        **columns,
-        **detections.frame_columns(),
-    )
-    if rows is None:
-        view, rows = View.INFERRED, infer_rows(tracks, detections)
-    else:
-        view = View.REPORTED if reported is None else View.ALL
-        rows = _rows_of_sequence(detections, steps, rows)
-    return Run(
-        detections, tracks, rows, np.ones(len(ids), bool) if reported is None else reported, view
-    )
-
-
-def _require_corners(tracks: Sequence) -> None:
-    """A coasting box may shrink past nothing, but if most begin so, the columns are wrong."""
-    if tracks.geometry is not Geometry.BOX:
-        return
-    boxes = tracks.boxes
-    inverted = (boxes[:, X2] < boxes[:, X1]) | (boxes[:, Y2] < boxes[:, Y1])
-    if not inverted.any():
-        return
-    births = np.unique(tracks.ids, return_index=True)[1]
-    if inverted[births].mean() >= 0.5:
-        first = births[inverted[births]].min()
-        cause = (
-            f"track {tracks.ids[first]} begins as {boxes[first].round(2).tolist()}, which has a "
-            "negative size; return x1, y1, x2, y2, not a width and height"
-        )
-        raise _failure(tracks, tracks.frames[first] - tracks.first_frame, cause)
-
-
-def _require_unique(detections: Sequence, steps: Ints, ids: Ints) -> None:
-    same_frame = steps[1:] == steps[:-1]
-    # Most trackers list their tracks oldest first, which spares the sort.
-    if not (same_frame & (ids[1:] <= ids[:-1])).any():
-        return
-    ids = ids[np.lexsort((ids, steps))]
-    repeats = np.flatnonzero(same_frame & (ids[1:] == ids[:-1]))
-    if len(repeats):
-        raise _failure(detections, steps[repeats[0]], f"two tracks have ID {ids[repeats[0]]}")
-
-
-def _rows_of_sequence(detections: Sequence, steps: Ints, rows: Ints) -> Ints:
-    """Turn rows of each frame into rows of the whole sequence."""
-    starts, counts = detections.offsets[steps], np.diff(detections.offsets)[steps]
-    invalid = np.flatnonzero((rows < NO_ROW) | (rows >= counts))
-    if len(invalid):
-        first = invalid[0]
-        cause = f"a track names row {rows[first]} of {counts[first]} detections"
-        raise _failure(detections, steps[first], cause)
-    return np.where(rows == NO_ROW, NO_ROW, starts + rows)
-
-
-def _failure(detections: Sequence, step: int, cause: str) -> TrackerError:
-    place = f"{detections.name}, " if detections.name else ""
-    return TrackerError(f"{place}frame {detections.first_frame + step}: {cause}")
+def _is_malformed(error: InputError) -> bool:
+    """Whether it is we who raised, because the tracker's output cannot be ``Tracks``."""
+    if isinstance(error, TrackerError):
+        return not isinstance(error, ProgramCrash | ProgramTimeout)
+    calls = traceback.walk_tb(error.__traceback__)
+    return any(call.f_code.co_qualname == "Tracks.__init__" for call, _ in calls)

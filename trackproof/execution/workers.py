@@ -1,6 +1,7 @@
 """Run tasks on this machine's cores or on a Dask cluster, surviving crashes and hangs."""
 
 import logging
+import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
@@ -14,7 +15,7 @@ from loky import cpu_count
 from trackproof import __version__
 from trackproof.core.errors import InputError
 from trackproof.core.parcels import Parcel
-from trackproof.execution.isolation import Lost, end_children, run_in_child
+from trackproof.execution.supervisor import Lost, Supervisor, refuse_endless_nesting
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -22,6 +23,13 @@ Result = TypeVar("Result")
 MAX_WORKERS = 1024
 _QUEUED_PER_WORKER = 4
 _EXPECTED_THREADS = 16
+# Cores are shared out by process, and sums then do not depend on how many there are.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+# Those of this process, which may be a Dask worker, by session and thread.
+_supervisors: dict[tuple[str, int], Supervisor] = {}
+_ended: set[str] = set()
+_lock = threading.Lock()
 
 
 class Workers:
@@ -52,9 +60,10 @@ class Workers:
         if self._scheduler is not None:
             self._executor = self._connect(self._scheduler)
         elif self.count > 0:
+            refuse_endless_nesting()
             self._executor = ThreadPoolExecutor(self.count)
             self._cleanup.callback(self._executor.shutdown, cancel_futures=True)
-            self._cleanup.callback(end_children, self._session)
+            self._cleanup.callback(_end_children, self._session)
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -66,7 +75,7 @@ class Workers:
         """Each task with its result, or with ``Lost`` if its process died, as they finish.
 
         ``tasks`` is read a few at a time, and what ``function`` raises is raised here. Both may
-        hold lambdas. A task declares what counts as a hang with ``isolation.watchdog``.
+        hold lambdas. A task declares what counts as a hang with ``watchdog.watched``.
         """
         if self._executor is None:
             yield from ((task, function(task)) for task in tasks)
@@ -77,7 +86,7 @@ class Workers:
             for task in islice(waiting, _QUEUED_PER_WORKER * self.count - len(running)):
                 # In a parcel, so that only the child ever imports the user's code.
                 call = Parcel.of((function, task), "a task")
-                running[self._executor.submit(run_in_child, self._session, call)] = task
+                running[self._executor.submit(_run_in_child, self._session, call)] = task
             if not running:
                 return
             for future in wait(running, return_when=FIRST_COMPLETED).done:
@@ -101,10 +110,34 @@ class Workers:
                 raise InputError(
                     f"the Dask worker {worker} needs trackproof {__version__} installed"
                 )
-        self._cleanup.callback(client.run, end_children, self._session, on_error="ignore")
+        self._cleanup.callback(client.run, _end_children, self._session, on_error="ignore")
         # An adaptive cluster has no workers until there are tasks.
         if not (threads := sum(client.nthreads().values())):
             logging.getLogger("trackproof").info("Waiting for %s to have a worker.", address)
         self.count = threads or _EXPECTED_THREADS
         executor: Executor = client.get_executor(pure=False)
         return executor
+
+
+def _run_in_child(session: str, call: Parcel) -> Any:
+    key = session, threading.get_ident()
+    with _lock:
+        if session in _ended:
+            raise RuntimeError("the pool is closed")
+        if key not in _supervisors:
+            _supervisors[key] = Supervisor(environment=_ONE_THREAD)
+        supervisor = _supervisors[key]
+    return supervisor.call(_run, call)
+
+
+def _end_children(session: str) -> None:
+    with _lock:
+        _ended.add(session)
+        ended = [_supervisors.pop(key) for key in list(_supervisors) if key[0] == session]
+    for supervisor in ended:
+        supervisor.close()
+
+
+def _run(call: Parcel) -> Any:
+    function, task = call.open()
+    return function(task)

@@ -3,22 +3,21 @@
 from trackproof.harness.check.declarations import Declarations, selected
 from trackproof.harness.check.judging import Judge
 from trackproof.harness.check.search import EFFORTS, Search
-from trackproof.harness.invariants.rig import Rig
 from trackproof.trackers.loading import TrackerSpec
 
 
 class Direct:
     def __init__(self, tracker, declared):
-        self.judge = Judge(Rig(TrackerSpec(tracker)), declared)
+        self.judge = Judge(TrackerSpec(tracker), declared)
         self.steps = self.work = self.deaths = 0
         self.broken = {}
 
     def call(self, method, *arguments):
         answer = getattr(self.judge, method)(*arguments)
-        tab = self.judge.settle()
-        self.steps += tab.steps
-        self.work += tab.work
-        self.broken |= tab.broken
+        usage = self.judge.settle()
+        self.steps += usage.steps
+        self.work += usage.work
+        self.broken |= usage.broken
         return answer
 
 

@@ -23,7 +23,7 @@ from trackproof.core.arrays import Floats
 from trackproof.core.columns import WITHOUT_FRAME_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
-from trackproof.execution.isolation import Lost
+from trackproof.execution.supervisor import Lost
 from trackproof.execution.workers import Workers
 from trackproof.formats.locating import Selection, base_name
 from trackproof.formats.pairing import Pair

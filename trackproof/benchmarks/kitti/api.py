@@ -26,9 +26,9 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.run import Run
 from trackproof.core.sequence import CLUTTER, Sequence
-from trackproof.execution.isolation import Lost
 from trackproof.execution.running import track
 from trackproof.execution.scope import Scope
+from trackproof.execution.supervisor import Lost
 from trackproof.execution.workers import Workers
 from trackproof.formats.classes import IMAGE_BOXES, benchmark_of, objects_to_follow
 from trackproof.formats.locating import Selection

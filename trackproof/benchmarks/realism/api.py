@@ -16,7 +16,7 @@ from trackproof.benchmarks.realism.settings import (
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.execution.identification import identify_all
-from trackproof.execution.isolation import Lost
+from trackproof.execution.supervisor import Lost
 from trackproof.execution.workers import Workers
 from trackproof.formats.pairing import Pair
 from trackproof.simulator.detections import apply_faults

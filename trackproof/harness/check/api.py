@@ -15,7 +15,7 @@ from trackproof.harness.check.cases import Case
 from trackproof.harness.check.declarations import Declarations, own_invariants, selected
 from trackproof.harness.check.results import CheckResult, Outcome
 from trackproof.harness.check.search import EFFORTS, Search, Tally
-from trackproof.harness.check.supervisor import Supervisor
+from trackproof.harness.check.supervision import SupervisedJudge
 from trackproof.harness.invariants.base import Invariant
 from trackproof.harness.strategies.world import World
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
@@ -72,7 +72,7 @@ def check_tracker(
         longest = max(each.length + len(each) // 8 for each in recordings)
         budgets = budgets._replace(shrinking=4 * budgets.shrinking + _RUNS_OF_A_RECORDING * longest)
 
-    with Supervisor(spec, declared, own) as supervisor:
+    with SupervisedJudge(spec, declared, own) as supervisor:
         search = Search(supervisor, chosen, budgets)
         if recordings is None:
             for case in saved:

@@ -12,6 +12,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.loading import load
 from trackproof.core.settings import Settings, read_toml
+from trackproof.execution.watchdog import HANG_SECONDS
 from trackproof.harness.invariants.base import Invariant
 from trackproof.harness.invariants.catalogue import INVARIANTS
 from trackproof.harness.strategies.world import World
@@ -31,7 +32,7 @@ class Declarations(Settings):
     classes: Annotated[tuple[int, ...], Field(min_length=1)] = (0, 1, 2)
     max_objects: PositiveInt = 1000
     inputs: tuple[Literal["times", "classes", "embeddings", "warps"], ...] | None = None
-    hang_seconds: PositiveFloat = 10.0
+    hang_seconds: PositiveFloat = HANG_SECONDS
     invariants: tuple[str, ...] = ()
     expected_failures: dict[str, Reason] = Field(default_factory=dict)
 

@@ -14,16 +14,17 @@ from trackproof.harness.check.probing import geometry_for, probe
 from trackproof.harness.invariants.base import Invariant, NotApplicable, Violation
 from trackproof.harness.invariants.catalogue import INVARIANTS
 from trackproof.harness.invariants.crashes import calls_text, kind_of
-from trackproof.harness.invariants.rig import BrokenRun, Rig
+from trackproof.harness.invariants.traces import BrokenRun, TrackerOnTrial
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.strategies.world import World
+from trackproof.trackers.loading import TrackerSpec
 
 # None where the invariant holds, and the reason where it does not apply.
 Verdict: TypeAlias = Case | str | None
 
 
-class Tab(NamedTuple):
-    """What has happened since the last one.
+class Usage(NamedTuple):
+    """What the tracker has done since the judge last settled.
 
     Attributes:
         broken: For each kind of crash or malformed output, a scene on which it occurred.
@@ -37,9 +38,11 @@ class Tab(NamedTuple):
 class Judge:
     """A tracker and the invariants. It is probed when its world is first needed."""
 
-    def __init__(self, rig: Rig, declared: Declarations, own: Iterable[Invariant] = ()) -> None:
-        self.rig, self.declared = rig, declared
-        self._probes = probe(rig, declared)
+    def __init__(
+        self, spec: TrackerSpec, declared: Declarations, own: Iterable[Invariant] = ()
+    ) -> None:
+        self.tracker, self.declared = TrackerOnTrial(spec, declared.hang_seconds), declared
+        self._probes = probe(self.tracker, declared)
         self.invariants = {each.name: each for each in (*INVARIANTS, *own)}
 
     @cached_property
@@ -51,13 +54,13 @@ class Judge:
         return next(self._probes, None)
 
     def declared_world(self) -> World:
-        return self.declared.world(geometry_for(self.rig, self.declared))
+        return self.declared.world(geometry_for(self.tracker, self.declared))
 
     def assume(self, world: World) -> None:
         self.world = world
 
     def trial(self, scene: Sequence) -> Trial:
-        return Trial(self.rig, scene, lambda: self.world)
+        return Trial(self.tracker, scene, lambda: self.world)
 
     def judge(self, names: list[str], scene: Sequence) -> dict[str, Verdict]:
         trial = self.trial(scene)
@@ -69,7 +72,7 @@ class Judge:
         except NotApplicable as reason:
             return str(reason) or "it applied to no scene"
         except BrokenRun as broken:
-            self.rig.broken.append(broken.trace)
+            self.tracker.broken.append(broken.trace)
             return "the tracker crashed or broke the protocol on every scene"
         except AssertionError as error:
             if not isinstance(error, Violation):
@@ -86,15 +89,15 @@ class Judge:
             raise InputError(f"the invariant {name} itself raised {error!r} at\n{calls}") from error
         return None
 
-    def settle(self) -> Tab:
-        rig = self.rig
+    def settle(self) -> Usage:
+        tracker = self.tracker
         broken: dict[str, Sequence] = {}
-        for trace in rig.broken:
+        for trace in tracker.broken:
             if fault := trace.fault or (trace.malformed and trace.malformed[1]):
                 broken.setdefault(kind_of(fault), trace.scene)
-        tab = Tab(rig.steps, rig.work, broken)
-        rig.steps, rig.work, rig.broken = 0, 0, []
-        return tab
+        usage = Usage(tracker.steps, tracker.work, broken)
+        tracker.steps, tracker.work, tracker.broken = 0, 0, []
+        return usage
 
 
 def case_of(name: str, violation: Violation, scene: Sequence, /, **runs: Run) -> Case:

@@ -14,8 +14,8 @@ from trackproof.core.run import Run, View
 from trackproof.harness.check.declarations import Declarations
 from trackproof.harness.invariants.life_cycle import Return
 from trackproof.harness.invariants.reading import follower_ids
-from trackproof.harness.invariants.rig import Rig
 from trackproof.harness.invariants.scores import Fate
+from trackproof.harness.invariants.traces import TrackerOnTrial
 from trackproof.harness.strategies.boundaries import score_scenes
 from trackproof.harness.strategies.scripts import Script, ScriptedObject, lone
 from trackproof.harness.strategies.world import CLASSES, EMBEDDINGS, HORIZON, TIMES, WARPS, World
@@ -36,36 +36,38 @@ _POINT_SIZES = [2.0**power for power in range(-8, 7)]
 _DIAGONAL = (1.0, 1.0)
 
 
-def probe(rig: Rig, declared: Declarations) -> Iterator[World]:
-    """The world, each time with more of the tracker's boundaries. Broken runs stay in the rig.
+def probe(tracker: TrackerOnTrial, declared: Declarations) -> Iterator[World]:
+    """The world, each time with more of the tracker's boundaries. Broken runs stay in the tracker.
 
     Should the tracker die in one probe, what the earlier ones found is not lost.
     """
-    yield (world := declared.world(geometry_for(rig, declared)))
-    yield (world := _with_inputs(rig, declared, world))
-    yield (world := _with_confirmation(rig, world))
+    yield (world := declared.world(geometry_for(tracker, declared)))
+    yield (world := _with_inputs(tracker, declared, world))
+    yield (world := _with_confirmation(tracker, world))
     if world.confirm is None:
         return
-    yield (world := replace(world, other_fields=_other_fields(rig, declared, world)))
+    yield (world := replace(world, other_fields=_other_fields(tracker, declared, world)))
     if world.geometry is Geometry.POINT:
-        yield (world := replace(world, point_size=_point_size(rig, world)))
-    yield (world := replace(world, longest_gap=_longest_gap(rig, world)))
-    yield (world := replace(world, reach=_reach(rig, world), coasts=_coasts_unseen(rig, world)))
-    yield replace(world, thresholds=_thresholds(rig, world))
+        yield (world := replace(world, point_size=_point_size(tracker, world)))
+    yield (world := replace(world, longest_gap=_longest_gap(tracker, world)))
+    yield (
+        world := replace(world, reach=_reach(tracker, world), coasts=_coasts_unseen(tracker, world))
+    )
+    yield replace(world, thresholds=_thresholds(tracker, world))
 
 
-def geometry_for(rig: Rig, declared: Declarations) -> Geometry:
+def geometry_for(tracker: TrackerOnTrial, declared: Declarations) -> Geometry:
     """The tracker's own, unless that is the default and another is declared."""
-    own = rig.spec.geometry
+    own = tracker.spec.geometry
     return declared.geometry or own if own is Geometry.BOX else own
 
 
-def _run(rig: Rig, script: Script) -> Run | None:
-    trace = rig.trace(script.render())
+def _run(tracker: TrackerOnTrial, script: Script) -> Run | None:
+    trace = tracker.trace(script.render())
     return None if trace.fault else trace.run
 
 
-def _with_inputs(rig: Rig, declared: Declarations, world: World) -> World:
+def _with_inputs(tracker: TrackerOnTrial, declared: Declarations, world: World) -> World:
     """The fewest optional inputs with which the tracker reports something, or at least runs."""
     needs = _NEEDS[:-1] if declared.frame_rate else _NEEDS
     if declared.inputs is not None:
@@ -77,7 +79,7 @@ def _with_inputs(rig: Rig, declared: Declarations, world: World) -> World:
     ]
     traces = []
     for each in worlds:
-        traces.append(trace := rig.trace(lone(each, _WAITS[0]).render()))
+        traces.append(trace := tracker.trace(lone(each, _WAITS[0]).render()))
         if not trace.error and any(map(len, trace.outputs)):
             break
     else:
@@ -85,18 +87,18 @@ def _with_inputs(rig: Rig, declared: Declarations, world: World) -> World:
         each, trace = max(zip(worlds, traces, strict=True), key=lambda pair: len(pair[1].outputs))
     error = trace.error
     if isinstance(error, InputError) and not isinstance(error, TrackerError) and not trace.outputs:
-        raise InputError(f"{rig.spec.name} refuses {world.geometry} detections: {error}")
+        raise InputError(f"{tracker.spec.name} refuses {world.geometry} detections: {error}")
     # To go without an input that it needs is no fault of the tracker's.
-    rig.broken[:] = [other for other in rig.broken if other is trace]
+    tracker.broken[:] = [other for other in tracker.broken if other is trace]
     return each
 
 
-def _first_report(rig: Rig, script: Script) -> int | None:
+def _first_report(tracker: TrackerOnTrial, script: Script) -> int | None:
     """In which of its frames the script's first actor is first reported."""
     actor, *others = script.actors
     for wait in _WAITS:
         cast = replace(actor, frames=wait), *(replace(o, frames=actor.after + wait) for o in others)
-        if (run := _run(rig, replace(script, actors=cast))) is None:
+        if (run := _run(tracker, replace(script, actors=cast))) is None:
             return None
         for step, ids in enumerate(follower_ids(run, 0, script.world)):
             if ids:
@@ -104,13 +106,13 @@ def _first_report(rig: Rig, script: Script) -> int | None:
     return None
 
 
-def _with_confirmation(rig: Rig, world: World) -> World:
+def _with_confirmation(tracker: TrackerOnTrial, world: World) -> World:
     """How long the tracker takes to report an object, and of which classes it reports any."""
     waits = {}
     for class_id in world.classes[:8]:
         actor = ScriptedObject(world.home, 1, after=_LATE, class_id=class_id)
         waits[class_id] = _first_report(
-            rig, Script(world, (actor,), fields=world.fields | {CLASSES})
+            tracker, Script(world, (actor,), fields=world.fields | {CLASSES})
         )
     if followed := tuple(class_id for class_id, wait in waits.items() if wait):
         world = replace(world, classes=followed)
@@ -119,24 +121,26 @@ def _with_confirmation(rig: Rig, world: World) -> World:
         ScriptedObject(place, 1) for place in replace(world, reach=8 * world.unit).remote_places(1)
     )
     casts = (ScriptedObject(world.home, 1),), (late,), (late, *company)
-    found = [*waits.values(), *(_first_report(rig, Script(world, cast)) for cast in casts)]
+    found = [*waits.values(), *(_first_report(tracker, Script(world, cast)) for cast in casts)]
     return replace(world, confirm=max(filter(None, found), default=None))
 
 
-def _other_fields(rig: Rig, declared: Declarations, world: World) -> tuple[frozenset[str], ...]:
+def _other_fields(
+    tracker: TrackerOnTrial, declared: Declarations, world: World
+) -> tuple[frozenset[str], ...]:
     """Any tracker must take time stamps and classes; other changes are tried first."""
     if declared.inputs is not None:
         return ()
-    usual, kept = world.fields, len(rig.broken)
+    usual, kept = world.fields, len(tracker.broken)
     doubtful = [usual | {CLASSES, EMBEDDINGS}]
     if not declared.frame_rate:
         doubtful.insert(0, usual - {TIMES})
     taken = []
     for fields in doubtful:
-        run = _run(rig, replace(lone(world, world.settled), fields=fields))
+        run = _run(tracker, replace(lone(world, world.settled), fields=fields))
         if run and Fate.of(run).tracked:
             taken.append(fields)
-    del rig.broken[kept:]
+    del tracker.broken[kept:]
     return tuple(
         f for f in dict.fromkeys([*taken, usual | {TIMES}, usual | {CLASSES}]) if f != usual
     )
@@ -149,7 +153,7 @@ def _jump(world: World, lead: int, gap: int, distance: float) -> Script:
     return Script(world, (ScriptedObject(world.home, lead), second))
 
 
-def _point_size(rig: Rig, world: World) -> float:
+def _point_size(tracker: TrackerOnTrial, world: World) -> float:
     """Half the longest step that a settled track follows: a point has no size to go by."""
 
     def loses(size: float) -> bool:
@@ -157,7 +161,7 @@ def _point_size(rig: Rig, world: World) -> float:
         script = _jump(scaled, world.settled, 0, 2 * scaled.unit)
         # It is one object that steps aside, and so looks the same.
         scene = script.render()
-        trace = rig.trace(
+        trace = tracker.trace(
             scene.select(np.zeros(len(scene), int), frames=scene.frames, boxes=scene.boxes)
         )
         return bool(trace.fault) or len(np.unique(trace.run.tracks.ids)) != 1
@@ -166,12 +170,12 @@ def _point_size(rig: Rig, world: World) -> float:
     return sizes[max(0, bisect_left(sizes, True, key=loses) - 1)]
 
 
-def _longest_gap(rig: Rig, world: World) -> int | None:
+def _longest_gap(tracker: TrackerOnTrial, world: World) -> int | None:
     answered = False
 
     def survives(gap: int) -> bool:
         nonlocal answered
-        run = _run(rig, lone(world, world.settled, gap, (world.confirm or 1) + 2))
+        run = _run(tracker, lone(world, world.settled, gap, (world.confirm or 1) + 2))
         answered |= run is not None
         return run is not None and Return(run, world).survived
 
@@ -186,7 +190,7 @@ def _longest_gap(rig: Rig, world: World) -> int | None:
     return longest if answered else None
 
 
-def _reach(rig: Rig, world: World) -> float | None:
+def _reach(tracker: TrackerOnTrial, world: World) -> float | None:
     """The least distance at which a newcomer fares as it does however far away it is.
 
     Young tracks, and those that have coasted, often have the widest gates. A tracker with no gate
@@ -196,7 +200,7 @@ def _reach(rig: Rig, world: World) -> float | None:
     farthest = math.dist(world.home, world.away(farthest, _DIAGONAL))
 
     def fate(lead: int, gap: int, distance: float) -> list[tuple[int, int]] | None:
-        if (run := _run(rig, _jump(world, lead, gap, distance))) is None:
+        if (run := _run(tracker, _jump(world, lead, gap, distance))) is None:
             return None
         older = np.isin(run.tracks.ids, run.tracks.ids[run.tracks.frames <= lead + gap])
         following = follower_ids(run, 1, world)
@@ -223,14 +227,14 @@ def _reach(rig: Rig, world: World) -> float | None:
     return reach or None
 
 
-def _coasts_unseen(rig: Rig, world: World) -> bool:
-    run = _run(rig, lone(world, world.settled, 1))
+def _coasts_unseen(tracker: TrackerOnTrial, world: World) -> bool:
+    run = _run(tracker, lone(world, world.settled, 1))
     if run is None or run.view is not View.INFERRED:
         return False
     return bool((run.tracks.frames[run.reported] > world.settled).any())
 
 
-def _thresholds(rig: Rig, world: World) -> tuple[float, ...]:
+def _thresholds(tracker: TrackerOnTrial, world: World) -> tuple[float, ...]:
     """The scores on both sides of each change. Every step is tried: bisection would miss a hole."""
     low, high = world.score_range
     step = 0.01 * 10 ** max(0, math.ceil(math.log10((high - low) / 4)))
@@ -239,7 +243,7 @@ def _thresholds(rig: Rig, world: World) -> tuple[float, ...]:
     steps = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
     scores = [min(max(round(k * step, 12), low), high) for k in steps]
     fates = [
-        [run and Fate.of(run) for run in (_run(rig, s) for s in score_scenes(world, score))]
+        [run and Fate.of(run) for run in (_run(tracker, s) for s in score_scenes(world, score))]
         for score in scores
     ]
     changes = [k for k in range(1, len(scores)) if fates[k] != fates[k - 1]]

@@ -18,10 +18,10 @@ from trackproof.harness.check.declarations import (
 )
 from trackproof.harness.check.judging import Judge, Verdict
 from trackproof.harness.check.results import Outcome
-from trackproof.harness.check.supervisor import Died, Supervisor
+from trackproof.harness.check.supervision import Died, SupervisedJudge
 from trackproof.harness.invariants.base import Invariant
 from trackproof.harness.invariants.catalogue import WATCHERS
-from trackproof.harness.invariants.rig import Rig
+from trackproof.harness.invariants.traces import TrackerOnTrial
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 
 
@@ -51,17 +51,17 @@ def replay(
     names = list(dict.fromkeys([case.invariant, *(each.name for each in WATCHERS)]))
     verdicts: dict[str, Verdict]
     if case.fatal and not (debug or in_process):
-        with Supervisor(spec, declared, own) as supervisor:
+        with SupervisedJudge(spec, declared, own) as supervisor:
             _require_geometry(case, supervisor.call("declared_world").geometry)
             try:
                 verdicts = supervisor.call("judge", names, case.scene)
             except Died as death:
                 verdicts = {death.case.invariant: death.case}
     else:
-        judge = Judge(Rig(spec), declared, own)
+        judge = Judge(spec, declared, own)
         _require_geometry(case, judge.declared_world().geometry)
         if debug:
-            _debug(judge.rig, case)
+            _debug(judge.tracker, case)
         trial = judge.trial(case.scene)
         # Before any probe, so that the user's breakpoints are first met on this scene.
         trial.trace  # noqa: B018
@@ -88,7 +88,7 @@ def _require_geometry(case: Case, followed: Geometry) -> None:
         )
 
 
-def _debug(rig: Rig, case: Case) -> None:
+def _debug(tracker: TrackerOnTrial, case: Case) -> None:
     failing = case.scene.first_frame if case.frame is None else case.frame
 
     def pause(tracker: Any, frame: int, detections: Detections) -> None:
@@ -99,4 +99,4 @@ def _debug(rig: Rig, case: Case) -> None:
             )
             breakpoint()
 
-    rig.trace(case.scene, before=pause)
+    tracker.trace(case.scene, before=pause)

@@ -14,7 +14,7 @@ from trackproof.core.sequence import Sequence
 from trackproof.harness.check.cases import Case
 from trackproof.harness.check.judging import Verdict
 from trackproof.harness.check.shrinking import OutOfBudget, shrunk
-from trackproof.harness.check.supervisor import Died, Supervisor
+from trackproof.harness.check.supervision import Died, SupervisedJudge
 from trackproof.harness.invariants.base import Invariant, Source
 from trackproof.harness.invariants.catalogue import WATCHERS
 from trackproof.harness.invariants.crashes import no_crash
@@ -72,7 +72,9 @@ class Tally:
 class Search:
     """One check. Building it probes the tracker."""
 
-    def __init__(self, supervisor: Supervisor, invariants: list[Invariant], effort: Effort) -> None:
+    def __init__(
+        self, supervisor: SupervisedJudge, invariants: list[Invariant], effort: Effort
+    ) -> None:
         self.supervisor, self.effort = supervisor, effort
         self.invariants = {each.name: each for each in invariants}
         self.tallies = {name: Tally() for name in self.invariants}

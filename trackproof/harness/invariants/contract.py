@@ -13,15 +13,14 @@ from trackproof.core.geometry import positions
 from trackproof.core.protocol import NO_ROW, Detections, Tracks
 from trackproof.core.run import View
 from trackproof.core.sequence import Sequence
+from trackproof.execution.running import Stop
 from trackproof.harness.invariants.base import LISTED, NotApplicable, Source, Violation, invariant
 from trackproof.harness.invariants.crashes import EVERY_SCENE, kind_of
 from trackproof.harness.invariants.reading import is_flat, require_probed_clock
-from trackproof.harness.invariants.rig import Stop
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.invariants.wording import number, object_name, shape, tracks_text, vector
 from trackproof.harness.strategies import boundaries, scenes
 from trackproof.harness.strategies.world import World
-from trackproof.trackers.adapters.base import Adapter
 
 _NUMBERS = [each.name for each in COLUMNS if each.in_tracks and each.dtype is np.float64]
 _NO_ROWS = "the tracker does not say which rows its tracks took"
@@ -250,7 +249,7 @@ class _Watch:
 
     def before(self, tracker: Any, frame: int, detections: Detections) -> None:
         self.frame = frame
-        if isinstance(tracker, Adapter):
+        if hasattr(tracker, "on_input"):
             tracker.on_input = self._note
         else:
             self._note(detections)
@@ -270,11 +269,11 @@ class _Watch:
 )
 def inputs_stay_untouched(trial: Trial) -> None:
     """Callers go on to draw, log or share their detections, and rely on what they put there."""
-    trial.rig.trace(trial.scene, (watch := _Watch()).before)
+    trial.tracker.trace(trial.scene, (watch := _Watch()).before)
     for index, handed in enumerate(watch.handed):
         if part := handed.changed_part():
             again = _Watch(suspect=index)
-            trial.rig.trace(trial.scene, again.before, again.after)
+            trial.tracker.trace(trial.scene, again.before, again.after)
             late = again.frame != handed.frame
             whose = f"frame {handed.frame}'s input" if late else "its input"
             raise Violation(

@@ -12,7 +12,7 @@ from trackproof.core.errors import TrackerError
 from trackproof.core.sequence import Sequence
 from trackproof.harness.invariants.base import LISTED, Source, Violation, invariant
 from trackproof.harness.invariants.reading import is_flat
-from trackproof.harness.invariants.rig import Trace
+from trackproof.harness.invariants.traces import TrialTrace
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.strategies import boundaries, scenes
 from trackproof.trackers.adapters.program import ProgramTimeout
@@ -23,6 +23,7 @@ EVERY_SCENE: dict[Source, int] = {
     scenes.scattered_scenes: 40,
     scenes.relays: 24,
     scenes.drives: 100,
+    boundaries.doubles: LISTED,
     boundaries.crowds: LISTED,
     boundaries.turnover: LISTED,
 }
@@ -108,7 +109,7 @@ def kind_of(error: BaseException) -> str:
     return f"{type(error).__name__} in {_innermost(error).tb_frame.f_code.co_name}"
 
 
-def _refused(trace: Trace) -> str | None:
+def _refused(trace: TrialTrace) -> str | None:
     """What is odd about the frame, if the tracker turned it down with an error of its own."""
     error = trace.error
     if not isinstance(error, ValueError):
@@ -135,7 +136,7 @@ def _oddity(scene: Sequence, since: int, until: int) -> str | None:
     return None
 
 
-def _crashed(trace: Trace) -> bool:
+def _crashed(trace: TrialTrace) -> bool:
     return trace.error is not None and not isinstance(trace.error, ProgramTimeout)
 
 
@@ -147,12 +148,12 @@ def _degeneracy_to_blame(trial: Trial) -> str | None:
     times = scene.time_stamps
     if times is not None and (waits := np.diff(times)).min(initial=1) <= 0:
         times = times[0] + np.arange(scene.length) * (waits.max() or _USUAL_WAIT)
-    again = trial.rig.trace(scene.select(~is_flat(scene.boxes), times=times)).error
+    again = trial.tracker.trace(scene.select(~is_flat(scene.boxes), times=times)).error
     assert trace.error
     return None if again and kind_of(again) == kind_of(trace.error) else what
 
 
-def _crash(trace: Trace, expected: str, cause: str) -> Violation:
+def _crash(trace: TrialTrace, expected: str, cause: str) -> Violation:
     assert trace.error
     return Violation(
         f"In frame {trace.last_frame} the tracker raised {_summary(trace.error)}",
@@ -164,7 +165,7 @@ def _crash(trace: Trace, expected: str, cause: str) -> Violation:
     )
 
 
-def _cause(trace: Trace) -> str:
+def _cause(trace: TrialTrace) -> str:
     boxes = trace.scene.boxes[trace.scene.frames == trace.last_frame]
     if not len(boxes):
         return "Code that takes for granted at least one detection, as max() and indexing do."
@@ -196,7 +197,7 @@ def _calls(error: BaseException | None) -> str:
 def calls_text(calls: list[traceback.FrameSummary]) -> str:
     """The innermost calls that are not ours, by file names that are the same on every machine."""
     package = Path(__file__).parents[2]
-    callers = {package / "harness", package / "trackers" / "adapters"}
+    callers = {package / "harness", package / "execution", package / "trackers" / "adapters"}
     ours = [k for k, call in enumerate(calls) if callers & set(Path(call.filename).parents)]
     return "\n".join(
         f"{Path(call.filename).name}, line {call.lineno}, in {call.name}\n    {call.line}".strip()

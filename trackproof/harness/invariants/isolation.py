@@ -11,9 +11,9 @@ import numpy as np
 
 from trackproof.core.errors import InputError
 from trackproof.core.protocol import Detections
+from trackproof.execution.running import Hook, Stop
 from trackproof.harness.invariants.base import LISTED, NotApplicable, Violation, invariant
 from trackproof.harness.invariants.edits import mirrored
-from trackproof.harness.invariants.rig import Hook, Stop, Trace, unwrapped
 from trackproof.harness.invariants.sameness import (
     EXACT,
     Shown,
@@ -21,8 +21,10 @@ from trackproof.harness.invariants.sameness import (
     parting,
     require_repeatable,
 )
+from trackproof.harness.invariants.traces import TrialTrace
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.strategies import boundaries, scenes
+from trackproof.trackers.adapters.base import unwrapped
 from trackproof.trackers.loading import TrackerSpec
 
 # Only settings that tune tracking are varied; never a device, a port or a number of workers.
@@ -53,7 +55,7 @@ def reset_starts_afresh(trial: Trial) -> None:
                     tracker.step(earlier)
             tracker.reset()
 
-    trace = trial.rig.trace(scene, use_and_reset)
+    trace = trial.tracker.trace(scene, use_and_reset)
     if not able:
         raise NotApplicable("the tracker has no reset()")
     change = "after a first pass and a reset"
@@ -71,14 +73,14 @@ def instances_are_isolated(trial: Trial) -> None:
     for change, hook in _disturbances(trial):
         expected = "A tracker's output does not depend on any other instance."
         if violation := _parting(
-            trial, trial.rig.trace(trial.scene, hook), change, expected, _SHARED
+            trial, trial.tracker.trace(trial.scene, hook), change, expected, _SHARED
         ):
             violation.kind = change
             raise violation
 
 
 def _parting(
-    trial: Trial, trace: Trace, change: str, expected: str, cause: str
+    trial: Trial, trace: TrialTrace, change: str, expected: str, cause: str
 ) -> Violation | None:
     runs = {"as it is": trial.run, change: trace.evidence}
     if trace.error:
@@ -90,7 +92,7 @@ def _parting(
 
 def _disturbances(trial: Trial) -> Iterator[tuple[str, Hook]]:
     """Ways to use a second instance: at the start, and as objects first appear."""
-    scene, spec = trial.scene, trial.rig.spec
+    scene, spec = trial.scene, trial.tracker.spec
     births = np.unique(scene.frames[np.unique(scene.ids, return_index=True)[1]])
     visits = {
         scene.first_frame,

@@ -12,15 +12,17 @@ import numpy as np
 
 from trackproof.core.arrays import Ints
 from trackproof.core.sequence import Sequence
+from trackproof.execution.running import Stop
 from trackproof.harness.invariants.base import NotApplicable, Violation, invariant
 from trackproof.harness.invariants.clean_objects import NEVER_REPORTED
 from trackproof.harness.invariants.reading import lone_pattern
-from trackproof.harness.invariants.rig import BrokenRun, Stop, unwrapped
+from trackproof.harness.invariants.traces import BrokenRun
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.invariants.wording import frames_text
 from trackproof.harness.strategies import boundaries
 from trackproof.harness.strategies.scripts import Script, ScriptedObject, embeddings_of
 from trackproof.harness.strategies.world import HORIZON, World
+from trackproof.trackers.adapters.base import unwrapped
 
 _CONTAINERS = (list, dict, set, deque, np.ndarray)
 _NOT_STATE = (ModuleType, BuiltinFunctionType, logging.Logger, np.ufunc)
@@ -161,7 +163,7 @@ def _footprints(
             if enough([each.size for each in found]):
                 raise Stop
 
-    if (trace := trial.rig.trace(scene, after=measure)).error:
+    if (trace := trial.tracker.trace(scene, after=measure)).error:
         raise BrokenRun(trace)
     return found
 

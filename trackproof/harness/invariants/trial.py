@@ -6,7 +6,7 @@ from typing import Self
 
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
-from trackproof.harness.invariants.rig import Rig, Trace
+from trackproof.harness.invariants.traces import TrackerOnTrial, TrialTrace
 from trackproof.harness.strategies.scripts import Script
 from trackproof.harness.strategies.world import World
 
@@ -16,11 +16,13 @@ class Trial:
 
     Attributes:
         scene: Identified detections; the tracker does not see the identities.
-        rig: Runs the tracker with hooks around its steps.
+        tracker: Runs the tracker with hooks around its steps.
     """
 
-    def __init__(self, rig: Rig, scene: Sequence, world: Callable[[], World]) -> None:
-        self.rig, self.scene, self._world = rig, scene, world
+    def __init__(
+        self, tracker: TrackerOnTrial, scene: Sequence, world: Callable[[], World]
+    ) -> None:
+        self.tracker, self.scene, self._world = tracker, scene, world
 
     @property
     def world(self) -> World:
@@ -28,9 +30,9 @@ class Trial:
         return self._world()
 
     @cached_property
-    def trace(self) -> Trace:
+    def trace(self) -> TrialTrace:
         """The tracker's raw output on the scene, even if it crashed or broke the protocol."""
-        return self.rig.trace(self.scene)
+        return self.tracker.trace(self.scene)
 
     @property
     def run(self) -> Run:
@@ -39,11 +41,11 @@ class Trial:
 
     def run_on(self, scene: Sequence | Script) -> Run:
         """A fresh tracker's run on another scene."""
-        return self.rig.trace(rendered(scene)).run
+        return self.tracker.trace(rendered(scene)).run
 
     def on(self, scene: Sequence) -> Self:
         """The same tracker's trial on another scene."""
-        return type(self)(self.rig, scene, self._world)
+        return type(self)(self.tracker, scene, self._world)
 
 
 def rendered(scene: Sequence | Script) -> Sequence:

@@ -107,6 +107,13 @@ def twins(world: World) -> Iterator[Script]:
         yield Script(world, (ScriptedObject(world.home, frames), double), rows=rows)
 
 
+def doubles(world: World) -> Iterator[Script]:
+    """An object that is detected twice in the very same place, at its birth or once settled."""
+    first = ScriptedObject(world.home, world.settled + 2)
+    for after in (0, world.settled):
+        yield Script(world, (first, replace(first, after=after, frames=2))[: world.max_objects])
+
+
 def lingering(world: World) -> int:
     """More frames than any track lasts once it takes no detections."""
     return 2 * (world.longest_gap or 0) + world.settled

@@ -1,27 +1,25 @@
 """One tracker on one trial: the unit of work."""
 
 import logging
-import random
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from pickle import PicklingError
 from typing import Any, Self
 
 import cloudpickle
 import numpy as np
 
-from trackproof.core.errors import InputError, TrackerError
+from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.protocol import Detections, Tracks
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
+from trackproof.execution.collecting import collect
 from trackproof.execution.examples import Example, Origin
-from trackproof.execution.isolation import watchdog
-from trackproof.execution.running import collect, track, wanted_geometry
+from trackproof.execution.running import BUILD_SCALE, fresh, globally_seeded, track, wanted_geometry
 from trackproof.execution.scoring import score_run
+from trackproof.execution.watchdog import HANG_SECONDS, watched
 from trackproof.harness.check.declarations import Declarations
 from trackproof.harness.stress.clips import cut_event, events_of, worst
 from trackproof.harness.stress.estimates import DECIMALS
@@ -32,11 +30,8 @@ from trackproof.metrics.table import METRICS, Measures
 from trackproof.trackers.builtin import BUILT_IN
 from trackproof.trackers.loading import TrackerSpec
 
-DEFAULT_TIMEOUT = 30.0
+DEFAULT_TIMEOUT = HANG_SECONDS
 _MAX_TIMEOUT = 1_000_000
-# Importing a library or loading weights takes far longer than a step.
-_PATIENCE_TO_BUILD = 10
-_COMPILING_SECONDS = 600.0
 _unpickled = lru_cache(maxsize=8)(cloudpickle.loads)
 
 
@@ -65,15 +60,7 @@ class Entrant:
         if not 0 < timeout <= _MAX_TIMEOUT:
             raise InputError(f"the timeout must be above 0 and at most {_MAX_TIMEOUT:,} seconds")
         fingerprint = spec.fingerprint()
-        try:
-            packed = cloudpickle.dumps(spec)
-        except (TypeError, PicklingError) as error:
-            raise InputError(
-                f"{spec.name} cannot be sent to a worker ({error}); let the factory open its own "
-                "files and sessions"
-            ) from error
-        if spec.name in BUILT_IN:
-            timeout = max(timeout, _COMPILING_SECONDS)
+        packed = cloudpickle.dumps(spec)
         source, *settings = spec.arguments()
         return cls(portable(spec.name), [portable(source), *settings], packed, fingerprint, timeout)
 
@@ -84,37 +71,15 @@ class Entrant:
 
     def track(self, detections: Sequence, seed: int = 0, clock: list[float] | None = None) -> Run:
         """Run a fresh tracker under the watchdog. ``clock`` gets the time of each step."""
-        with _global_seed(seed):
-            with watchdog(_PATIENCE_TO_BUILD * self.timeout):
-                tracker = self.spec()
-            try:
-                return track(tracker, detections, self._watched(detections, clock))
-            except SystemExit as error:
-                raise TrackerError(f"the tracker called exit({error.code!r})") from error
-            finally:
-                with watchdog(self.timeout):
-                    getattr(tracker, "close", lambda: None)()
 
-    def _watched(self, detections: Sequence, clock: list[float] | None) -> Iterator[Detections]:
-        with watchdog(self.timeout) as alive:
+        def clocked(clock: list[float]) -> Iterator[Detections]:
             for frame in detections.steps():
-                if clock is not None:
-                    clock.append(time.perf_counter())
+                clock.append(time.perf_counter())
                 yield frame
-                alive()
 
-
-@contextmanager
-def _global_seed(seed: int) -> Iterator[None]:
-    """Make a tracker that draws from the global generators repeat, whichever worker runs it."""
-    states = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(seed)
-    np.random.seed(seed % 2**32)  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])  # noqa: NPY002
+        with globally_seeded(seed), fresh(self.spec, self.timeout) as tracker:
+            steps = None if clock is None else clocked(clock)
+            return track(tracker, detections, steps, hang_seconds=self.timeout)
 
 
 @dataclass(frozen=True)
@@ -135,7 +100,7 @@ class Introduction(Work):
     key = None
 
     def run(self) -> dict[str, Any]:
-        with watchdog(_PATIENCE_TO_BUILD * self.entrant.timeout):
+        with watched(self.entrant.timeout, BUILD_SCALE):
             spec = self.entrant.spec
             tracker: Any = spec()
         return {

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 from tqdm import tqdm
 
 from trackproof.core.errors import InputError
-from trackproof.execution.isolation import Lost
+from trackproof.execution.supervisor import Lost
 from trackproof.execution.workers import Workers
 from trackproof.trackers.fingerprints import own_digest
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from trackproof import __version__
 from trackproof.core.errors import InputError, TrackerError
-from trackproof.execution.isolation import Lost
+from trackproof.execution.supervisor import Lost
 from trackproof.harness.stress.analysis import breaking_points, judge, summarise
 from trackproof.harness.stress.cells import (
     CellJob,

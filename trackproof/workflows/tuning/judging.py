@@ -8,8 +8,8 @@ import cloudpickle
 
 from trackproof.core.errors import InputError, TrackerError
 from trackproof.execution.examples import Example
-from trackproof.execution.isolation import Lost
 from trackproof.execution.scoring import track_and_score
+from trackproof.execution.supervisor import Lost
 from trackproof.execution.workers import Workers
 from trackproof.harness.stress.cells import Entrant
 from trackproof.harness.stress.inputs import CellInput
