@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import trackproof
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import boxes_around
 from trackproof.core.sequence import Sequence
@@ -105,3 +106,42 @@ def test_no_matches_measure_nothing():
 def test_misshapen_estimates_are_refused(columns, message):
     with pytest.raises(InputError, match=message):
         measure(one_object(np.zeros((2, 2))), one_object(np.zeros((2, 2)), **columns))
+
+
+def test_percentiles_and_ages_combine_across_sequences():
+    errors = np.column_stack([np.arange(100.0, 0, -1), np.zeros(100)])
+    halves = [measure(one_object(0 * part), one_object(part)) for part in np.split(errors, 2)]
+    found = sum(halves).as_dict()
+    assert (found["position_p50"], found["position_p95"]) == pytest.approx((50.5, 95.05))
+    assert found["position_rmse_age_1-2"] == pytest.approx(
+        np.sqrt(np.mean(np.square([100, 99, 50, 49])))
+    )
+    assert found["velocity_p95"] is found["velocity_rmse_age_31+"] is None
+
+
+@pytest.mark.parametrize("size", [2, 4, 6])
+def test_cuboids_may_be_estimated_on_the_ground_alone(size):
+    boxes, flat = np.ones((3, 7)), np.tile([3.0, 4.0], (3, 1))
+    truth = one_object(boxes, velocities=np.tile([0, 9, 0], (3, 1)), accelerations=np.zeros((3, 3)))
+    moved = boxes + np.array([3, 0, 4, 0, 0, 0, 0])
+    covariances = np.tile(25 * np.eye(size), (3, 1, 1))
+    results = one_object(moved, velocities=flat, accelerations=flat, covariances=covariances)
+    found = measure(truth, results).as_dict()
+    assert (found["velocity_rmse"], found["NEES"]) == pytest.approx((5, size / 2))
+    assert found["NEES_expected"] == size
+
+
+@pytest.mark.parametrize("geometry", ["point", "cuboid"])
+def test_velocities_are_held_against_the_declared_frame(geometry):
+    walker = trackproof.Actor(position=(0, 40), heading=0, speed=1.5)
+    scene = trackproof.Scene(
+        geometry=geometry, duration=2, camera={"speed": 10}, camera_motion=1, actors=[walker]
+    )
+    truth = trackproof.simulate(scene)
+    # It faces where it walks, so its velocity over the ground is along its heading.
+    yaws = trackproof.simulate(scene.but(geometry="cuboid")).boxes[:, 3]
+    ground = truth.replace(velocities=1.5 * np.column_stack([np.cos(yaws), -np.sin(yaws)]))
+    undeclared = kinematic_errors(truth, ground).as_dict()
+    declared = kinematic_errors(truth, ground.replace(velocity_frame="ground")).as_dict()
+    assert declared["velocity_rmse"] == undeclared["velocity_rmse_other_frame"] < 1e-6
+    assert undeclared["velocity_rmse"] > 9

@@ -47,7 +47,7 @@ class Run:
         unless the tracker gave its own. Until it takes one, it has those of the weakest detection
         of the commonest class.
         """
-        source = self._latest_rows()[self.reported]
+        source = self.latest_rows()[self.reported]
         if len(self.detections) == 0:
             return self.tracks.select(self.reported)
         if (unborn := source == NO_ROW).any():
@@ -68,9 +68,15 @@ class Run:
             rows = rows[classes == labels[counts.argmax()]]
         return int(rows[0 if scores is None else scores[rows].argmin()])
 
-    def _latest_rows(self) -> Ints:
+    def latest_rows(self, among: Bools | None = None) -> Ints:
+        """For each row of ``tracks``, the latest detection that its track took, or ``NO_ROW``.
+
+        ``among`` is a mask of the detections that count.
+        """
         by_track = np.argsort(self.tracks.ids, kind="stable")
         ids, rows = self.tracks.ids[by_track], self.rows[by_track]
+        if among is not None:
+            rows = np.where(np.append(among, False)[rows], rows, NO_ROW)
         fresh = rows != NO_ROW
         fresh[1:] |= ids[1:] != ids[:-1]
         latest = np.empty_like(rows)

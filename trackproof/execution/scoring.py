@@ -12,6 +12,7 @@ from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.execution.examples import Example
 from trackproof.execution.running import track
+from trackproof.metrics.following import with_followed_objects
 from trackproof.metrics.table import MEASURES, Measures, Tally
 from trackproof.trackers.loading import TrackerSpec
 
@@ -21,9 +22,12 @@ USUAL = Measures()
 def score_run(example: Example, run: Run, measures: Measures = USUAL) -> Tally:
     """The counts of a run on ``example``, as ``eval`` would give them for its results.
 
-    ClavIA is counted only if the example's detections have identities.
+    ClavIA is counted only if the example's detections have identities. Those also say which
+    object each track follows, which for its kinematic errors ``eval`` has to infer.
     """
-    tally = example.scope.tally(example.truth, run.results, measures)
+    follows = example.has_identities and "kinematic" in measures.names
+    results = with_followed_objects(run) if follows else run.results
+    tally = example.scope.tally(example.truth, results, measures)
     return tally + _association(example, run, measures)
 
 

@@ -78,11 +78,7 @@ def find_pairs(truth: Sequence, results: Sequence, distance: float = DEFAULT_DIS
     starts = _frame_starts(truth.frames, results.frames)
     if len(truth) == 0 or len(results) == 0:
         return Pairs(*starts, np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
-    if truth.boxes.shape[1] != results.boxes.shape[1]:
-        raise InputError(
-            f"the truth has {truth.geometry} shapes of {truth.boxes.shape[1]} columns and the "
-            f"results {results.geometry} shapes of {results.boxes.shape[1]}; give both alike"
-        )
+    require_alike(truth, results)
     rows, columns, similarities = _overlaps(
         *starts, _bounds(truth, distance), _bounds(results, distance), truth.name
     )
@@ -96,6 +92,14 @@ def find_pairs(truth: Sequence, results: Sequence, distance: float = DEFAULT_DIS
         similarities = 1 - np.sqrt(sum(np.square(apart, out=apart).T)) / distance
     alike = np.flatnonzero(similarities > 0)
     return Pairs(*starts, rows[alike], columns[alike], similarities[alike])
+
+
+def require_alike(truth: Sequence, results: Sequence) -> None:
+    if truth.boxes.shape[1] != results.boxes.shape[1]:
+        raise InputError(
+            f"the truth has {truth.geometry} shapes of {truth.boxes.shape[1]} columns and the "
+            f"results {results.geometry} shapes of {results.boxes.shape[1]}; give both alike"
+        )
 
 
 def _bounds(sequence: Sequence, distance: float) -> Floats:

@@ -34,6 +34,17 @@ class TrackingCounts(Addable):
         return self.hota.as_dict() | self.clear.as_dict() | self.identity.as_dict()
 
 
+@dataclass(frozen=True)
+class ClassCounts(Addable):
+    """CLEAR's matches where both sides have classes, and how many of those agree."""
+
+    matches: int = 0
+    agreeing: int = 0
+
+    def as_dict(self) -> dict[str, float | None]:
+        return {"class_accuracy": self.agreeing / self.matches if self.matches else None}
+
+
 class Matching:
     """The rows of one sequence that are scored, and how they match.
 
@@ -88,6 +99,14 @@ class Matching:
     def identity(self) -> IdentityCounts:
         pairs, matches = self._pairs, int(self._identity_matches.sum())
         return IdentityCounts(matches, pairs.truth_count - matches, pairs.result_count - matches)
+
+    def classes(self) -> ClassCounts:
+        if self.truth.classes is None or self.results.classes is None:
+            return ClassCounts()
+        ours, theirs = self.matched_rows()
+        return ClassCounts(
+            len(ours), int((self.truth.classes[ours] == self.results.classes[theirs]).sum())
+        )
 
     def counts(self) -> TrackingCounts:
         return TrackingCounts(self.hota(), self.clear(), self.identity())

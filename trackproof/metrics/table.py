@@ -119,8 +119,7 @@ def _average_precision(scored: Scored, _: "Measures") -> Any:
 def _kinematic(scored: Scored, _: "Measures") -> Any:
     from trackproof.metrics.kinematics import kinematic_errors
 
-    matching = scored.matching
-    return kinematic_errors(matching.truth, matching.results, *matching.matched_rows())
+    return kinematic_errors(*scored.kept)
 
 
 def _switch_rate(figures: Figures) -> float:
@@ -169,6 +168,11 @@ MEASURES = {
                 "NEES", _nees_by_freedom, "per degree of freedom; 1 is consistent", best="one"
             ),
         },
+        needs_ids=False,
+    ),
+    "classes": Measure(
+        lambda scored, _: scored.matching.classes(),
+        {"class_accuracy": Metric("Class accuracy", "class_accuracy")},
         needs_ids=False,
     ),
 }

@@ -13,13 +13,18 @@ _SWEEP = "sAMOTA AMOTA AMOTP MOTA MOTP F1 score_cut"
 _GOSPA = "GOSPA GOSPA_localisation GOSPA_missed GOSPA_false"
 _TGOSPA = "TGOSPA TGOSPA_lower_bound TGOSPA_localisation TGOSPA_missed TGOSPA_false TGOSPA_switches"
 _KINEMATIC = (
-    "position_rmse velocity_rmse acceleration_rmse position_lag velocity_lag NEES NEES_low "
-    "NEES_high"
+    "position_rmse paired velocity_rmse acceleration_rmse position_lag velocity_lag NEES NEES_low "
+    "NEES_high NEES_verdict"
 )
+_SPREAD = "position_p50 position_p95 position_p99 velocity_p50 velocity_p95 velocity_p99"
 # Each table is shown where its first key is among the figures.
-_TABLES = (_MAIN, _SWEEP, "AP AP50 AP75", _GOSPA, _TGOSPA, _KINEMATIC)
+_TABLES = (_MAIN, _SWEEP, "AP AP50 AP75", _GOSPA, _TGOSPA, _KINEMATIC, _SPREAD, "class_accuracy")
 _CURVES = "HOTA DetA AssA LocA DetRe DetPr AssRe AssPr"
-_PERCENTAGES = {*f"{_CURVES} MOTA MOTP IDF1 F1 sAMOTA AMOTA AMOTP AP AP50 AP75".split()}
+_PERCENTAGES = {
+    *f"{_CURVES} MOTA MOTP IDF1 F1 sAMOTA AMOTA AMOTP AP AP50 AP75".split(),
+    "paired",
+    "class_accuracy",
+}
 _REASONS = {
     "other_class": "of other classes",
     "not_considered": "not to be considered",
@@ -61,11 +66,22 @@ def _tables(evaluation: Evaluation) -> Iterator[tuple[list[Row], dict[str, str]]
         if shown := [row for row in rows if keys[0] in row]:
             filled = [key for key in keys[1:] if any(row.get(key) is not None for row in shown)]
             yield [_cells(row, ["sequence", "class", keys[0], *filled]) for row in shown], formats
+    if by_age := _errors_by_age(evaluation.combined):
+        yield by_age, formats
     if curves := evaluation.combined.get("curves"):
         points = [
             dict(zip(curves, each, strict=True)) for each in zip(*curves.values(), strict=True)
         ]
         yield [_cells(point, ["threshold", *_CURVES.split()]) for point in points], formats
+
+
+def _errors_by_age(figures: dict[str, Any]) -> list[Row]:
+    rows: dict[str, dict[str, Any]] = {}
+    for key, value in figures.items():
+        name, _, age = key.partition("_age_")
+        if age and value is not None:
+            rows.setdefault(age, {"track's age in frames": age})[name] = value
+    return list(rows.values())
 
 
 def _cells(row: dict[str, Any], keys: list[str]) -> Row:
@@ -90,4 +106,10 @@ def _summary(evaluation: Evaluation) -> list[str]:
             sentences.append(f"Rows removed from the {side}: {reasons}.")
     if len(sentences) == 1:
         sentences.append("No rows were removed.")
+    other = evaluation.combined.get("velocity_rmse_other_frame")
+    if other is not None and 2 * other < (evaluation.combined["velocity_rmse"] or 0):
+        sentences.append(
+            f"The sensor moves, and in the other frame velocity_rmse would be {other:.3g}. A "
+            'tracker whose velocities are over the ground declares velocity_frame = "ground".'
+        )
     return sentences
