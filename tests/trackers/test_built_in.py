@@ -8,7 +8,7 @@ from hypothesis.extra import numpy as arrays
 
 from trackproof import Detections, InputError, make_tracker
 from trackproof.trackers.assembled import AssembledTracker
-from trackproof.trackers.builtin import BUILT_IN
+from trackproof.trackers.builtin import ONLINE
 from trackproof.trackers.configured import Range
 from trackproof.trackers.parts.stage import Affinity, Matcher
 
@@ -52,7 +52,7 @@ def test_life_cycles(name, settings, script, reported):
     assert story(make_tracker(name, **settings), script, shape) == reported
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", ONLINE)
 def test_reset_starts_afresh_and_spares_earlier_output(name):
     tracker, shape = make_tracker(name), CAR if name == "ab3dmot" else BOX
     first = tracker.step(Detections([shape + 1], embeddings=[[1, 0]]))
@@ -146,7 +146,7 @@ def test_bad_settings_fail_at_construction(name, settings, message):
         make_tracker(name, **settings)
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", ONLINE)
 @given(st.data())
 def test_every_point_of_a_search_space_is_valid(name, data):
     def values(options):
@@ -176,7 +176,7 @@ def test_a_refused_frame_leaves_the_tracker_as_it_was(boxes, message):
 
 
 @given(
-    st.sampled_from(list(BUILT_IN)),
+    st.sampled_from(list(ONLINE)),
     st.lists(
         arrays.arrays(
             st.sampled_from([np.float64, np.float32, np.int16, ">f8"]),

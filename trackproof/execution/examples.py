@@ -12,13 +12,15 @@ from typing import Any, Self
 import numpy as np
 
 from trackproof.core.arrays import Ints
+from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
 from trackproof.execution.identification import identify_all, of_one_class
 from trackproof.execution.scope import Scope, choose_scope
 from trackproof.formats.classes import default_class, followed_class, in_geometry
-from trackproof.formats.coverage import closed_up_pair
+from trackproof.formats.coverage import closed_up, closed_up_pair, sampled_frames
 from trackproof.formats.pairing import Pair, read_detection_pairs
+from trackproof.formats.reading import read_detections
 
 
 class Origin(StrEnum):
@@ -100,9 +102,16 @@ def read_examples(
 ) -> list[Example]:
     """Annotations with a real detector's output, under the protocol that ``eval`` would choose.
 
+    Where ``data`` is None, the truth is inferred from the detections.
+
     ``geometry`` converts both, as ``in_geometry`` does. Other ``options`` (``camera_motion``,
     ``sequences``, ``offset``) are those of ``read_detection_pairs``.
     """
+    if data is None:
+        if options.pop("offset", None) or protocol not in (None, "plain"):
+            raise InputError("--offset and --protocol need labels; give --data, or leave them out")
+        found = read_detections(detections, class_name, geometry=geometry, **options)
+        return inferred_examples(found, class_name or followed_class(found))
     pairs = read_detection_pairs(data, detections, class_name, **options)
     class_name = class_name or followed_class(found for _, found in pairs)
     if geometry is not None:
@@ -118,6 +127,24 @@ def annotated_examples(
     return [
         Example(*pair, Origin.ANNOTATED, scope, class_name, frame_numbers=numbers)
         for pair, numbers in starmap(closed_up_pair, pairs)
+    ]
+
+
+def inferred_examples(detections: list[Sequence], class_name: str | None = None) -> list[Example]:
+    """With ``hindsight``'s tracks as their truth. They are in doubt all together, or not at all."""
+    # Only this needs SciPy's solvers, which are slow to import.
+    from trackproof.execution.trust import doubt_about
+    from trackproof.trackers.hindsight.tracker import Hindsight
+
+    numbers = list(map(sampled_frames, detections))
+    runs = [
+        Hindsight().track_sequence(each if frames is None else closed_up(each, frames))
+        for each, frames in zip(detections, numbers, strict=True)
+    ]
+    shared: dict[str, Any] = {"class_name": class_name, "doubt": doubt_about(runs)}
+    return [
+        Example(run.tracks, run.detections, Origin.INFERRED, frame_numbers=frames, **shared)
+        for run, frames in zip(runs, numbers, strict=True)
     ]
 
 

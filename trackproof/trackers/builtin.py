@@ -1,6 +1,6 @@
 """The names of the built-in trackers, and where each is defined."""
 
-BUILT_IN = {
+ONLINE = {
     "sort": "trackproof.trackers.sort:Sort",
     "bytetrack": "trackproof.trackers.bytetrack:ByteTrack",
     "botsort": "trackproof.trackers.botsort:BotSort",
@@ -8,3 +8,5 @@ BUILT_IN = {
     "ab3dmot": "trackproof.trackers.ab3dmot:AB3DMOT",
     "kinematic": "trackproof.trackers.kinematic:Kinematic",
 }
+HINDSIGHT = "hindsight"
+BUILT_IN = ONLINE | {HINDSIGHT: "trackproof.trackers.hindsight.tracker:Hindsight"}

@@ -20,6 +20,7 @@ from trackproof.formats.coverage import closed_up, sampled_frames, spread_out
 from trackproof.formats.locating import Selection, Source
 from trackproof.formats.options import read_options
 from trackproof.formats.reading import read_detections
+from trackproof.trackers.builtin import HINDSIGHT
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 from trackproof.workflows.vision.api import detect
 from trackproof.workflows.vision.footage import Footage, Image, require_footage
@@ -53,7 +54,7 @@ def track_dataset(
         detections, class_name, camera_motion=camera_motion, sequences=sequences
     )
     spec = TrackerSpec(tracker, class_name=followed_class(found))
-    return list(track_each(spec, found, progress))
+    return _with_warning(spec, list(track_each(spec, found, progress)))
 
 
 def track_footage(
@@ -81,7 +82,17 @@ def track_footage(
     options.setdefault("warps", "warp" in inputs)
     found = detect(source, model, progress=progress, **options)
     footage = require_footage(Path(source), options.get("sequences")) if "image" in inputs else []
-    return list(track_each(spec, found, progress, {each.name: each for each in footage}))
+    runs = track_each(spec, found, progress, {each.name: each for each in footage})
+    return _with_warning(spec, list(runs))
+
+
+def _with_warning(spec: TrackerSpec, runs: list[Run]) -> list[Run]:
+    if spec.name.lower() == HINDSIGHT:
+        from trackproof.execution.trust import doubt_about
+
+        if doubt := doubt_about(runs):
+            _notices.warning(doubt)
+    return runs
 
 
 def track_each(

@@ -8,11 +8,11 @@ import pytest
 from tests.harness.check.direct import search
 from tests.harness.check.sound import SOUND, Kalman, Nearest, NearestCuboids, Overlap
 from trackproof import TrackerSpec
-from trackproof.trackers.builtin import BUILT_IN
+from trackproof.trackers.builtin import ONLINE
 
 SEEDS = int(os.environ.get("TRACKPROOF_SEEDS", "0"))
 TRACKERS = {
-    **{name: name for name in BUILT_IN},
+    **{name: name for name in ONLINE},
     **{f"kinematic-{g}": TrackerSpec("kinematic", {"geometry": g}) for g in ("cuboid", "point")},
     **{tracker.__name__: tracker for tracker in SOUND},
 }

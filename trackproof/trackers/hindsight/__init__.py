@@ -1,0 +1,1 @@
+"""The offline tracker, which sees the future and sets itself from the detections."""
