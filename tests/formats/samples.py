@@ -60,3 +60,22 @@ def assert_same(found, expected, tolerance=0):
             np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance, err_msg=field.name)
         else:
             np.testing.assert_equal(ours, theirs, err_msg=field.name)
+
+
+def records(**more):
+    """The walkers as a dict for each row; each of ``more`` is a function of that dict."""
+    names = ["frame", "id", "left", "top", "width", "height"]
+    rows = [dict(zip(names, row, strict=False)) for row in walkers()]
+    return [row | {name: make(row) for name, make in more.items()} for row in rows]
+
+
+def assert_walkers(sequence):
+    rows = np.array(walkers())
+    rows[:, 4:6] += rows[:, 2:4]
+    assert sequence.frames.tolist() == rows[:, 0].tolist()
+    assert sequence.ids.tolist() == rows[:, 1].tolist()
+    np.testing.assert_allclose(sequence.boxes, rows[:, 2:6], atol=0.01)
+
+
+def class_labels(sequence):
+    return [sequence.class_names.get(number, number) for number in sequence.classes.tolist()]

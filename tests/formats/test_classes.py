@@ -2,9 +2,11 @@
 
 import pytest
 
-from tests.formats.samples import KITTI_LABELS, save
+from tests.formats.samples import KITTI_LABELS, records, save, walkers
+from trackproof import evaluate, read_detection_pairs, reading
 from trackproof.core.errors import InputError
 from trackproof.formats.classes import benchmark_of, followed_class
+from trackproof.formats.options import read_options
 from trackproof.formats.pairing import read_pairs
 from trackproof.formats.reading import read_objects, read_results, read_truth
 
@@ -92,3 +94,61 @@ def test_class_3_is_dropped_only_on_a_benchmark(tmp_path, name, benchmark, ids):
     assert (truth.classes.tolist(), truth.visibility.tolist()) == ([1, 7, 3], [0.5, 1, 1])
     assert read_objects(tmp_path)[0].ids.tolist() == ids
     assert read_objects(tmp_path, "3")[0].ids.tolist() == [3]
+
+
+def labelled(*labels, **more):
+    return records(label=lambda row: labels[row["id"] - 1], **more)
+
+
+def by_class(truth, results):
+    classes = evaluate(truth, results, by_class=True).combined["classes"]
+    return {name: each["HOTA"] for name, each in classes.items()}
+
+
+NAMED = labelled("cat", "dog", "cat", class_id=lambda row: 15 + (row["id"] == 2))
+
+
+def test_classes_pair_by_name_where_both_have_names_and_else_by_number():
+    assert read_results(NAMED)[0].class_names == {15: "cat", 16: "dog"}
+    truth = labelled("Cat", "Dog", "Cat", class_id=lambda row: 16 - (row["id"] == 2))
+    assert by_class(truth, NAMED) == {"cat": 1, "dog": 1}
+    assert by_class(labelled(15, 16, 15), NAMED) == {"15": 1, "16": 1}
+    assert by_class(NAMED, labelled(15, 16, 15)) == {"cat": 1, "dog": 1}
+
+
+@pytest.mark.parametrize(
+    ("truth", "results", "offered"),
+    [
+        (NAMED, labelled("cat", "puppy", "cat"), "puppy=dog"),
+        (NAMED, labelled(14, 15, 14), "14=cat,15=dog"),
+        (labelled(1, 2, 3), labelled(0, 1, 2), "0=1,1=2,2=3"),
+        (labelled(1, 2, 1), labelled("dog", "cat", "dog"), "dog=1,cat=2"),
+    ],
+)
+def test_two_names_for_one_class_are_refused_with_their_mapping(truth, results, offered):
+    with pytest.raises(InputError, match=f"pass --map-class {offered} if"):
+        by_class(truth, results)
+    with reading(map_class=offered):
+        assert set(by_class(truth, results).values()) == {1}
+
+
+def test_a_wrong_class_is_scored_as_wrong():
+    assert by_class(NAMED, labelled("cat", "dog", "lion"))["lion"] == 0
+    with reading(map_class={"puppy": "puppy"}):
+        assert by_class(NAMED, labelled("cat", "puppy", "cat"))["dog"] == 0
+
+
+def test_a_mapping_joins_classes_on_both_sides():
+    with reading(map_class=["Cat=pet", "dog=pet,bird=pet"]):
+        assert by_class(NAMED, labelled("dog", "bird", "cat")) == {"pet": 1}
+        assert read_options().arguments() == ["--map-class", "cat=pet,dog=pet,bird=pet"]
+    for mapping in ("cat", "cat=a,cat=b"):
+        with pytest.raises(InputError, match="one new name"), reading(map_class=mapping):
+            pass
+
+
+def test_a_detectors_person_is_mot17s_pedestrian():
+    truth = {"MOT17-02": [[*row[:7], 1, 1] for row in walkers()]}
+    results = labelled(*["person"] * 3, class_id=lambda row: 0)
+    assert evaluate(truth, results).combined["HOTA"] == 1
+    assert len(read_detection_pairs(truth, results, "person")[0][1]) == 36

@@ -44,7 +44,10 @@ def test_lists_pair_by_position_and_files_by_name(tmp_path):
         (ARRAY.T, "a box in each column; transpose it"),
         (np.ma.masked_equal(ARRAY, 509.5), r"row 3: the left \(column 3\) is 'None'"),
         (FRAME.to_dict("list"), "make a DataFrame"),
-        ([{"frame": 1, "id": 1, "bbox": [0, 0, 5, 5]}], "a single number or name in each cell"),
+        (
+            [{"frame": 1, "id": 1, "bbox": [0, 0, 5, 5]}],
+            "may be two corners, or a corner and a size",
+        ),
         ([ARRAY, ARRAY[0]], "one row for each box"),
     ],
 )

@@ -113,7 +113,7 @@ seed_option = click.option(
 
 
 def _tell_readers(context: click.Context, option: click.Parameter, value: Any) -> None:
-    if value is not None:
+    if value not in (None, ()):
         from trackproof.formats.options import reading
 
         context.with_resource(reading(**{str(option.name): value}))
@@ -130,6 +130,19 @@ _READING_OPTIONS: dict[str, dict[str, Any]] = {
         "type": float,
         "metavar": "HZ",
         "help": "Frames a second, in place of what your files state or imply.",
+    },
+    "--image-size": {
+        "metavar": "WxH",
+        "help": "In pixels, for boxes that are in shares of the image.",
+    },
+    "--axes": {
+        "metavar": "NAME",
+        "help": "Those of a table's cuboids: camera, z-up or z-up-bottom.",
+    },
+    "--map-class": {
+        "metavar": "OLD=NEW",
+        "multiple": True,
+        "help": "Rename classes, as in van=car,0=person. May be repeated.",
     },
 }
 

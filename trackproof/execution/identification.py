@@ -21,6 +21,7 @@ from trackproof.formats.pairing import Pair, read_detection_pairs
 from trackproof.metrics.kitti_rules import in_dont_care
 from trackproof.metrics.matching import gains_from, match_frames, matched_columns
 from trackproof.metrics.pairs import DEFAULT_DISTANCE, Pairs, find_pairs
+from trackproof.metrics.regions import in_regions
 from trackproof.simulator.subjects import Subjects, considered
 
 # The least similarity of a match, as MOTChallenge and KITTI's 3D benchmark have it.
@@ -107,7 +108,7 @@ def identify(
     duplicate_of = _most_similar(pairs, truth.ids, (gains > 0) & wanted & matched[pairs.rows])
     duplicate_of[ids != CLUTTER] = CLUTTER
 
-    set_aside = in_dont_care(truth, detections)
+    set_aside = in_dont_care(truth, detections) | in_regions(truth, detections)
     set_aside[pairs.columns[(gains > 0) & ~wanted]] = True
     kept = (ids != CLUTTER) | ~set_aside
     return detections.select(

@@ -9,7 +9,13 @@ from trackproof.core.arrays import Bools
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
-from trackproof.formats.classes import IMAGE_BOXES, benchmark_of, class_rows, in_geometry
+from trackproof.formats.classes import (
+    IMAGE_BOXES,
+    benchmark_of,
+    class_rows,
+    in_geometry,
+    named_as_in,
+)
 from trackproof.formats.pairing import Pair
 from trackproof.metrics import protocols
 from trackproof.metrics.kitti_clear import DEFAULT_IOU
@@ -57,6 +63,7 @@ class Scope:
         self, truth: Sequence, results: Sequence, pairs: Pairs, threshold: float
     ) -> Iterator[tuple[str, Rows, Rows]]:
         """Each class with its truth rows and its result rows."""
+        in_regions = protocols.rows_in_regions(truth, results, self.protocol)
         for name in self.classes or [EVERY_CLASS]:
             if self.protocol in DISTRACTORS:
                 rows = protocols.mot_rows(truth, results, pairs, self.protocol)
@@ -67,6 +74,8 @@ class Scope:
             else:
                 masks = self._of_class(truth, name), self._of_class(results, name)
                 rows = protocols.plain_rows(truth, *masks)
+            for side, inside in zip(rows, in_regions, strict=True):
+                side.remove("in_ignored_region", inside)
             yield name, *rows
 
     def match(
@@ -120,6 +129,8 @@ def choose_scope(
     if protocol in DISTRACTORS:
         _require_people(sequences, protocol, class_name)
         return Scope(protocol)
+    if protocol == "visdrone" and not class_name:
+        return Scope(protocol, _visdrone_classes(sequences), by_label=True)
     if not (class_name or by_class):
         return Scope(protocol)
     truths, results = zip(*(_with_names(*pair) for pair in sequences), strict=True)
@@ -185,6 +196,22 @@ def _kitti_classes(sequences: list[Pair], protocol: str, class_name: str | None)
     return classes
 
 
+def _visdrone_classes(sequences: list[Pair]) -> tuple[str, ...]:
+    truths, results = zip(*(_with_names(*pair) for pair in sequences), strict=True)
+    if any(len(each) and each.classes is None for each in results):
+        raise InputError(
+            "visdrone scores each class apart, and the results have none; say what they follow "
+            "with --class, or use --protocol plain"
+        )
+    present = {label for each in (*truths, *results) for label in _labels(each).values()}
+    if not (classes := tuple(name for name in protocols.VISDRONE_CLASSES if name in present)):
+        raise InputError(
+            f"visdrone scores {', '.join(protocols.VISDRONE_CLASSES)}, but the truth has "
+            f"{_listing(truths) or 'no classes'}; use --class or --protocol plain"
+        )
+    return classes
+
+
 def _require_people(sequences: list[Pair], protocol: str, class_name: str | None) -> None:
     if class_name not in (None, "", "pedestrian", "person", "0", "1"):
         raise InputError(
@@ -206,7 +233,7 @@ def _require_class(role: str, side: Iterable[Sequence], class_name: str) -> None
     if filled and not any(class_rows(each, class_name).any() for each in filled):
         raise InputError(
             f"no row of the {role} has the class {class_name!r}, only {_listing(filled)}; choose "
-            "another --class, or leave it out to compare rows whatever their class"
+            "another --class, rename one with --map-class OLD=NEW, or leave --class out"
         )
 
 
@@ -221,7 +248,7 @@ def _every_label(truths: Iterable[Sequence], results: Iterable[Sequence]) -> tup
     if ours and theirs and ours.keys().isdisjoint(theirs):
         raise InputError(
             f"the truth has the classes {_listing(truths)} and the results {_listing(results)}; "
-            "number them alike, or leave out --by-class"
+            "pair them with --map-class OLD=NEW, or leave out --by-class"
         )
     if len(ours | theirs) > MAX_CLASSES:
         raise InputError(f"--by-class takes at most {MAX_CLASSES} classes; is that column a class?")
@@ -241,10 +268,7 @@ def _listing(side: Iterable[Sequence]) -> str:
 
 
 def _with_names(truth: Sequence, results: Sequence) -> Pair:
-    """Let results that only number their classes use the truth's names."""
-    if truth.class_names and results.classes is not None and not results.class_names:
-        return truth, results.replace(class_names=truth.class_names)
-    return truth, results
+    return truth, named_as_in(truth, results)
 
 
 def _in_image(results: Sequence) -> Sequence:

@@ -5,10 +5,10 @@ import numpy as np
 from trackproof.core.arrays import Floats
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
-from trackproof.formats.delimited import text_table
 from trackproof.formats.files import File
 from trackproof.formats.format import Role
 from trackproof.formats.locating import Entry, Source, base_name, located
+from trackproof.formats.opening import only_table
 from trackproof.formats.table import memory_table
 
 _COLUMNS = 7
@@ -46,7 +46,7 @@ def _with_warps(sequence: Sequence, warps: Floats | None) -> Sequence:
 
 def _warps(entry: Entry) -> Floats:
     if isinstance(entry.content, File):
-        table = text_table(str(entry.content.path), entry.content.read_lines())
+        table = only_table(entry.content)
     else:
         table = memory_table("the camera motion", entry.content)
     if len(table) == 0 or table.width != _COLUMNS:

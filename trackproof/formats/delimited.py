@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cache
 from io import BytesIO
 from itertools import product
@@ -12,28 +13,36 @@ from typing import Any
 
 import numpy as np
 
-from trackproof.core.arrays import Bools, Floats, Ints
+from trackproof.core.arrays import Floats, Ints
 from trackproof.core.errors import InputError
-from trackproof.formats.named import meanings
-from trackproof.formats.table import EXACT_INTEGERS, MOT_COLUMNS, MOT_REQUIRED, Table
+from trackproof.formats.arrow import numbers_of
+from trackproof.formats.headers import meanings
+from trackproof.formats.table import (
+    EXACT_INTEGERS,
+    MAX_COLUMNS,
+    MAX_ROWS,
+    MOT_COLUMNS,
+    MOT_REQUIRED,
+    Table,
+)
 
-MAX_ROWS = 50_000_000
-MAX_COLUMNS = 32
 MAX_TITLE_LINES = 50
-MAX_LINE = 2**17
+MAX_LINE = 2**17 - 1
+MAX_NAMED_COLUMN = 4096
 
 _ABSENT = -1.0
-_MAX_SAMPLE = 4096
 _SEPARATORS = ";\t|, "
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+(\.\d*|,\d+)?|\.\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(rb"(?<![\w,.])0,\d|\d{4},\d|\d,(?:\d{1,2}|\d{4,})(?!\d)")
 _GROUPED = re.compile(rb"[\d.]*\d,\d[\d,.]*")
 _FLOAT = re.compile(rb"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+_NAME = re.compile(r"[^{}:\"]*")
 _UNIT_SEPARATOR = "\x1f"
 
 
 def text_table(origin: str, text: bytes) -> Table:
     """Read ``plain_lines``, finding the separator and passing over a title and a header."""
+    whole = text
     start, separator, header = _find_rows(origin, text)
     if header:
         text = _without_later_headers(text, start)
@@ -41,8 +50,10 @@ def text_table(origin: str, text: bytes) -> Table:
     if len(text) > MAX_ROWS and text.count(b"\n", start) > MAX_ROWS:
         raise InputError(f"{origin} has over {MAX_ROWS:,} lines; split it into several sequences")
     if start == len(text):
-        return Table(origin, [], lambda column, rows: (), header)
-    grid, values, widths = _parse(origin, text, start, separator, mark)
+        return Table(origin, [], lambda column, rows: (), header, text=whole)
+    named = meanings(header[:MAX_NAMED_COLUMN])
+    most = max(MAX_COLUMNS, max(named.values(), default=0) + 1)
+    grid, values, widths = _parse(origin, text, start, separator, mark, most)
     filled = np.flatnonzero(widths)
     if len(filled) < len(widths):
         values, widths = [column[filled] for column in values], widths[filled]
@@ -56,31 +67,55 @@ def text_table(origin: str, text: bytes) -> Table:
         return map(distinct.__getitem__, which[filled[rows]].tolist())
 
     lines = filled + _line_at(text, start)
-    table = Table(origin, values[skipped:width], cells, header[skipped:], lines, mark)
-    if len(table) and widths.min() < width:
+    table = Table(
+        origin,
+        values[skipped:width],
+        cells,
+        header[skipped:],
+        lambda row: f"line {lines[row]}",
+        mark,
+        whole,
+    )
+    if len(table) == 1 and width >= MAX_COLUMNS and not header:
+        raise table.error(0, "all is in one long line; give each box a line of its own")
+    # Under a header, a cell that is there but empty is only that.
+    if len(table) and widths.min() < width and not (named and grid.is_even):
         _fill_placeholders(table, widths - skipped)
     return table
 
 
+@dataclass
 class _Grid:
-    """Lines that all have the same number of cells, or none, which pyarrow can parse."""
+    """Lines that all have the same number of cells, or none, which pyarrow can parse.
 
-    def __init__(self, text: memoryview, separator: str, mark: str, first: list[str]) -> None:
-        self.text, self.separator, self.mark, self.first = text, separator, mark, first
-        self.parsed: dict[int, Any] = {}
+    Attributes:
+        first: The cells of the first row.
+        most: How many columns are read.
+        is_even: Whether the rows had the same number of cells in the file too.
+    """
+
+    text: memoryview
+    separator: str
+    mark: str
+    first: list[str]
+    most: int
+    is_even: bool = True
+    parsed: dict[int, Any] = field(default_factory=dict)
 
     def numbers(self, presume: bool) -> tuple[list[Floats], Ints]:
         """Each column's numbers, and each line's width up to its last cell that is not empty.
 
         To ``presume`` that a number in the first row opens a column of numbers is much faster.
         """
-        first = self.first[:MAX_COLUMNS]
+        first = self.first[: self.most]
         numeric = [presume and _NUMBER.fullmatch(cell.strip()) is not None for cell in first]
         columns = self._read(dict(enumerate(numeric)))
         values, widths = [], np.zeros(len(columns[0]), np.int64)
         for at, column in enumerate(columns):
             if numeric[at]:
-                numbers, filled = _floats(column)
+                cells_or_none = numbers_of(column, "f8")
+                numbers = np.ma.filled(cells_or_none, np.nan)
+                filled: Any = ~np.ma.getmask(cells_or_none) if column.null_count else slice(None)
             else:
                 self.parsed[at] = column
                 distinct, which = self.words(at)
@@ -123,56 +158,46 @@ class _Grid:
         return list(table.columns)
 
 
-def _floats(column: Any) -> tuple[Floats, Bools | slice]:
-    """Read pyarrow's buffers, for its own ``to_numpy`` imports pandas, which takes far longer."""
-    chunks = column.chunks
-    numbers = np.concatenate([np.frombuffer(c.buffers()[1], np.float64, len(c)) for c in chunks])
-    if not column.null_count:
-        return numbers, slice(None)
-    bitmap = np.frombuffer(column.combine_chunks().buffers()[0], np.uint8)
-    filled = np.unpackbits(bitmap, count=len(numbers), bitorder="little").view(bool)
-    numbers[~filled] = np.nan
-    return numbers, filled
-
-
 def _parse(
-    origin: str, text: bytes, start: int, separator: str, mark: str
+    origin: str, text: bytes, start: int, separator: str, mark: str, most: int
 ) -> tuple[_Grid, list[Floats], Ints]:
     """Parse a regular file as it is, and any other once it has been made regular."""
     from pyarrow import ArrowInvalid
 
     odd = [b"#", *([b"  ", b"\t", b"\n "] if separator == " " else [])]
     if all(text.find(each, max(start - 1, 0)) < 0 for each in odd) and text[start] not in b" \t":
-        line = text[start : text.index(b"\n", start)][:_MAX_SAMPLE].decode(errors="replace")
-        grid = _Grid(memoryview(text)[start:], separator, mark, _cells(line, separator))
+        line = text[start : text.index(b"\n", start)][:MAX_LINE].decode(errors="replace")
+        grid = _Grid(memoryview(text)[start:], separator, mark, _cells(line, separator), most)
         with suppress(ArrowInvalid):
             values, widths = grid.numbers(presume=True)
             # A stray quote joins lines.
             if b'"' not in text or len(widths) == text.count(b"\n", start):
                 return grid, values, widths
-    grid = _regular(origin, text, start, separator, mark)
+    grid = _regular(origin, text, start, separator, mark, most)
     try:
         return grid, *grid.numbers(presume=True)
     except ArrowInvalid:
         return grid, *grid.numbers(presume=False)
 
 
-def _regular(origin: str, text: bytes, start: int, separator: str, mark: str) -> _Grid:
+def _regular(origin: str, text: bytes, start: int, separator: str, mark: str, most: int) -> _Grid:
     """The rows without comments, quotes and padding, and filled up to one width."""
-    rows, width, stream = [], 1, BytesIO(text)
+    rows, width, counts, stream = [], 1, set(), BytesIO(text)
     stream.seek(start)
     for number, line in enumerate(stream, _line_at(text, start)):
         if len(line) > MAX_LINE:
             raise InputError(f"{origin}, line {number}: over {MAX_LINE:,} bytes is no row of boxes")
         content = line.decode(errors="surrogateescape").replace(_UNIT_SEPARATOR, "?")
-        cells = [] if content[0] == "#" else _split(content[:-1], separator)[:MAX_COLUMNS]
+        cells = [] if content[0] == "#" else _split(content[:-1], separator)[:most]
+        if cells:
+            counts.add(len(cells if separator == " " else _cells(content[:-1], separator)))
         rows.append(_UNIT_SEPARATOR.join(cells))
         width = max(width, len(cells))
     for at, row in enumerate(rows):
         rows[at] = row and row + _UNIT_SEPARATOR * (width - 1 - row.count(_UNIT_SEPARATOR))
     first = (rows[0].split(_UNIT_SEPARATOR) + [""] * width)[:width]
     tidy = "\n".join([*rows, ""]).encode(errors="surrogateescape")
-    return _Grid(memoryview(tidy), _UNIT_SEPARATOR, mark, first)
+    return _Grid(memoryview(tidy), _UNIT_SEPARATOR, mark, first, most, len(counts) == 1)
 
 
 def _find_rows(origin: str, text: bytes) -> tuple[int, str, list[str]]:
@@ -190,7 +215,8 @@ def _find_rows(origin: str, text: bytes) -> tuple[int, str, list[str]]:
     # No line is mostly numbers: the file is empty, or only a header can explain it.
     for (index, entry), separator in product(enumerate(lines), _SEPARATORS):
         header = _header_in([entry], separator)
-        if len(header) > 3 and ("frame" in meanings(header) or _is_numbering(header)):
+        is_named = meanings(header).keys() & {"frame", "time", "id"} or _is_numbering(header)
+        if len(header) > 3 and is_named and all(map(_NAME.fullmatch, header)):
             start = lines[index + 1][0] if index + 1 < len(lines) else len(text)
             return start, separator, header
     for start, line in lines:
@@ -205,7 +231,7 @@ def _find_rows(origin: str, text: bytes) -> tuple[int, str, list[str]]:
 def _first_lines(text: bytes) -> Iterator[tuple[int, str]]:
     titles = 0
     for match in re.finditer(rb"[^\n]+", text):
-        line = match[0][:_MAX_SAMPLE].decode(errors="replace")
+        line = match[0][:MAX_LINE].decode(errors="replace")
         if line.strip(' \t,;|"'):
             yield match.start(), line
             titles += not line.startswith("#")

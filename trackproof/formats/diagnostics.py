@@ -3,6 +3,9 @@
 Some show in one file, and others only when results or detections are laid beside the truth.
 """
 
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import BOX_COLUMNS, X1, X2, Y1, Y2, Geometry, positions, sizes
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.formats.format import Provenance, Request, Role
+from trackproof.formats.options import read_options
 from trackproof.formats.table import Table
 
 CORNERS_REMEDY = (
@@ -36,7 +40,7 @@ def require_identities(
     nameless = columns["ids"] == CLUTTER
     needed = ~columns["ignored"] if "ignored" in columns else np.ones(len(table), bool)
     remedy = {
-        Role.TRUTH: "give the annotations (gt.txt or label_02)",
+        Role.TRUTH: "give annotations of tracks (gt.txt, label_02, or CVAT for video)",
         Role.DETECTIONS: "match them to the truth to identify them",
         Role.RESULTS: "run a tracker on them first, with 'trackproof track'",
     }[request.role]
@@ -167,15 +171,73 @@ def refuse_oversized(suspect: Sequence, source: Provenance, witness: Sequence) -
         )
 
 
+def are_shares(sequence: Sequence) -> bool:
+    """Whether boxes are too small, and too near the origin, to be in pixels."""
+    if sequence.geometry is not Geometry.BOX or len(sequence) == 0:
+        return False
+    boxes = sequence.boxes
+    is_near = boxes[0].max() <= _LARGEST_SHARE and 0 < boxes.max() <= _LARGEST_SHARE
+    return bool(is_near and np.median(sizes(boxes)) < 1)
+
+
+def size_needed(source: Provenance) -> InputError:
+    return InputError(
+        f"{source.first_place}: the boxes are in shares of the image, and no file states its size; "
+        "pass --image-size WIDTHxHEIGHT, as in 1920x1080"
+    )
+
+
 def refuse_shares(suspect: Sequence, source: Provenance, witness: Sequence) -> None:
     """Refuse boxes in shares of the image beside boxes in pixels."""
-    if suspect.geometry is not Geometry.BOX or not 0 < suspect.boxes.max() <= _LARGEST_SHARE:
-        return
-    if np.median(sizes(witness.boxes)) > _SMALLEST_PIXELS and sizes(suspect.boxes).max() < 1:
+    if are_shares(suspect) and np.median(sizes(witness.boxes)) > _SMALLEST_PIXELS:
+        raise size_needed(source)
+
+
+def refuse_other_classes(
+    pairs: list[tuple[Sequence, Sequence]], only: tuple[str, ...] | None
+) -> None:
+    """Refuse a class whose rows all lie on objects of another, which is never called by its name.
+
+    That is how two names or numbers for one class show. With ``only``, just those classes count.
+    """
+    votes: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    paired, settled = set(), {name.casefold() for pair in read_options().map_class for name in pair}
+    for truth, other in pairs:
+        # A name of the truth's means the same in the results, however wrongly they use it.
+        settled |= {name.casefold() for name in truth.class_names.values()}
+        for theirs, ours in _classes_on_objects(truth, other):
+            name = other.class_names.get(theirs, str(theirs)).casefold()
+            own = truth.class_names.get(ours, str(ours)).casefold()
+            votes[name][own] += 1
+            if name == own or (theirs == ours and not other.class_names):
+                paired.add(own)
+    renamings = {}
+    for name, counts in votes.items():
+        [(usual, count)] = counts.most_common(1)
+        is_clear = count >= max(_ENOUGH_TO_COMPARE, 0.9 * counts.total())
+        if is_clear and usual not in paired and name not in settled:
+            renamings[name] = usual
+    if renamings and (only is None or {*renamings, *renamings.values()} & set(only)):
+        name, usual = next(iter(renamings.items()))
         raise InputError(
-            f"{source.first_place}: the boxes seem to be in shares of the image, but the other "
-            "file's in pixels; multiply them by the image's width and height"
+            f"what the results call {name!r}, the truth calls {usual!r}; pass --map-class "
+            f"{shlex.quote(','.join(map('='.join, renamings.items())))} if they are the same, or "
+            f"--map-class {shlex.quote(f'{name}={name}')} if they are not"
         )
+
+
+def _classes_on_objects(truth: Sequence, other: Sequence) -> Iterator[tuple[int, int]]:
+    """For some rows of ``other`` that lie on an object, their class and the object's."""
+    truth = truth if truth.ignored is None else truth.select(~truth.ignored)
+    if truth.classes is None or other.classes is None or not (len(truth) and len(other)):
+        return
+    rows = sample_rows(truth, other)
+    frames, boxes = other.frames[rows], other.boxes[rows]
+    owners, objects, distances = _distances(truth, frames, positions(boxes))
+    near = distances == nearest_distances(truth, frames, positions(boxes))[owners]
+    near &= distances < sizes(boxes).min(axis=1, initial=np.inf)[owners] / 4
+    theirs, ours = other.classes[rows[owners[near]]], truth.classes[objects[near]]
+    yield from zip(theirs.tolist(), ours.tolist(), strict=True)
 
 
 def refuse_other_columns(truth: Sequence, other: Sequence, source: Provenance) -> None:
@@ -212,11 +274,17 @@ def sample_rows(truth: Sequence, other: Sequence) -> Ints:
 
 def nearest_distances(truth: Sequence, frames: Ints, points: Floats) -> Floats:
     """From each point to the nearest object in its frame; infinite where there is none."""
+    owners, _, distances = _distances(truth, frames, points)
+    nearest = np.full(len(frames), np.inf)
+    np.minimum.at(nearest, owners, distances)
+    return nearest
+
+
+def _distances(truth: Sequence, frames: Ints, points: Floats) -> tuple[Ints, Ints, Floats]:
+    """Each point, each object in its frame, and how far apart they are."""
     starts = np.searchsorted(truth.frames, frames)
     counts = np.searchsorted(truth.frames, frames, side="right") - starts
     owners = np.repeat(np.arange(len(frames)), counts)
     candidates = np.arange(counts.sum()) + (starts - counts.cumsum() + counts)[owners]
     gaps = positions(truth.boxes.take(candidates, axis=0)) - points.take(owners, axis=0)
-    nearest = np.full(len(frames), np.inf)
-    np.minimum.at(nearest, owners, np.linalg.norm(gaps, axis=1))
-    return nearest
+    return owners, candidates, np.linalg.norm(gaps, axis=1)

@@ -1,6 +1,8 @@
 """Files in folders and zip archives, behind one face."""
 
 import codecs
+import gzip
+import io
 import os
 import re
 import zipfile
@@ -19,9 +21,10 @@ MAX_FILES = 1_000_000
 MAX_COMPRESSION = 200
 ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError)
 
-_TEXT_SAMPLE = 4096
+_START = 4096
+_GZIP = b"\x1f\x8b"
 _BULK_FOLDERS = re.compile(
-    r"img1|image_0\d|velodyne|calib|oxts|seqmaps|devkit.*|__MACOSX|__pycache__|\..*"
+    r"img1|image_0\d|velodyne|calib|oxts|ring_\w+|stereo_front_\w+|seqmaps|devkit.*|__MACOSX|__pycache__|\..*"
 )
 
 
@@ -37,6 +40,18 @@ class File:
         """Without ``..``, but with links as they are: their names are the ones that count."""
         return Path(os.path.normpath(self.path.absolute()))
 
+    @property
+    def stem(self) -> str:
+        return self._without_gz.stem
+
+    @property
+    def suffix(self) -> str:
+        return self._without_gz.suffix.lower()
+
+    @property
+    def _without_gz(self) -> Path:
+        return self.path.with_suffix("") if self.path.suffix.lower() == ".gz" else self.path
+
     def beside(self, path: Path) -> "File | None":
         """Another file of the same disk or archive, if it is there."""
         other = File(path, self.archive)
@@ -48,14 +63,36 @@ class File:
             return None
         return other
 
-    def read_lines(self) -> bytes:
-        """The file's ``plain_lines``. A video given by mistake is refused before it is read."""
-        if self.archive is None and self.path.is_file():
-            with self.path.open("rb") as file:
-                self._require_text(file.read(_TEXT_SAMPLE))
+    def start(self) -> bytes:
+        """The first few thousand bytes, unpacked. Of a pipe none, for it can be read only once."""
+        if self.archive is None and not self.path.is_file():
+            return b""
+        with self._damage_named(ZIP_DAMAGE if self.archive else (zlib.error,)):
+            member = self.archive and self.archive.open(self._member(self.archive))
+            with member or self.path.open("rb") as stream:
+                start = stream.read(_START)
+            return zlib.decompressobj(31).decompress(start, _START) if start[:2] == _GZIP else start
+
+    def unpacked(self, most: int = MAX_BYTES) -> bytes:
+        """The file's content, taken out of gzip if it is in it."""
         content = self.read()
-        self._require_text(content[:_TEXT_SAMPLE])
-        return plain_lines(content)
+        if content[:2] == _GZIP:
+            most = min(most, max(2**24, MAX_COMPRESSION * len(content)))
+            with self._damage_named(ZIP_DAMAGE), gzip.open(io.BytesIO(content)) as stream:
+                content = stream.read(most + 1)
+        if len(content) > most:
+            raise InputError(
+                f"{self.path} holds over {most >> 20:,} MiB, too much for its kind or its packed "
+                "size; unpack it yourself if you trust it"
+            )
+        return content
+
+    @contextmanager
+    def _damage_named(self, kinds: tuple[type[Exception], ...]) -> Iterator[None]:
+        try:
+            yield
+        except kinds as error:
+            raise InputError(f"{self.path} cannot be unpacked: {error}") from error
 
     def read(self) -> bytes:
         too_large = f"{self.path} is larger than {MAX_BYTES // 2**30} GiB; split it into sequences"
@@ -69,20 +106,11 @@ class File:
                 f"{self.path} would unpack to over {MAX_COMPRESSION} times its size; unzip it "
                 "yourself if you trust it"
             )
-        try:
-            with self.archive.open(member) as stream:
-                return stream.read(member.file_size)
-        except ZIP_DAMAGE as error:
-            raise InputError(f"{self.path} cannot be unpacked: {error}") from error
+        with self._damage_named(ZIP_DAMAGE), self.archive.open(member) as stream:
+            return stream.read(member.file_size)
 
     def _member(self, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
         return archive.getinfo(self.path.relative_to(str(archive.filename)).as_posix())
-
-    def _require_text(self, start: bytes) -> None:
-        if b"\0" in start:
-            raise InputError(
-                f"{self.path} is not UTF-8 text; save it as plain text or CSV in UTF-8"
-            )
 
 
 @contextmanager

@@ -42,7 +42,7 @@ def reaching(truth: Sequence, lowest: int, highest: int) -> Sequence:
 def spanning(other: Sequence, truth: Sequence) -> dict[str, Any]:
     """The changes that give ``other`` the truth's frames, and keep what it knows of its own."""
     changes: dict[str, Any] = {"first_frame": truth.first_frame, "length": truth.length}
-    changes |= dict(WITHOUT_FRAME_COLUMNS, times=truth.times)
+    changes |= dict(WITHOUT_FRAME_COLUMNS, times=truth.times, poses=truth.poses)
     if other.length and other.columns(FRAME_COLUMNS):
         steps = np.arange(len(truth.offsets) - 1) + truth.first_frame - other.first_frame
         nearest = np.clip(steps, 0, other.length - 1)

@@ -13,14 +13,12 @@ from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.formats.classes import DONT_CARE, IMAGE_BOXES, KITTI_CLASSES
 from trackproof.formats.diagnostics import repeats, require_identities
 from trackproof.formats.format import Contents, Request, Role
+from trackproof.formats.headers import Columns, in_order
 from trackproof.formats.named import (
     CORNERS,
     CUBOID,
-    Columns,
     classes_in,
-    columns_of,
     frames_and_ids,
-    in_order,
     require_sizes,
     shape_of,
     shapes,
@@ -32,6 +30,7 @@ KITTI_RATE = 10.0
 _KITTI_CUBOID = ("height", "width", "length", "x", "y", "z", "yaw")
 _KITTI = ("frame", "id", "class", "truncation", "occlusion", "alpha", *CORNERS, *_KITTI_CUBOID)
 _KITTI_DETECTIONS = ("frame", "class", *CORNERS, "score", *_KITTI_CUBOID, "alpha")
+_PLACED = ("class", "left", "z")
 _MOST_OUT_OF_VIEW = 0.1
 _KITTI_NEIGHBOURS = {"Van": "Car", "Person": "Pedestrian", "Person_sitting": "Pedestrian"}
 _NOWHERE, _NO_YAW, _NO_ALPHA = -1000, -10, -10
@@ -53,8 +52,9 @@ def read(table: Table, request: Request) -> Contents | None:
 
 
 def _order(table: Table, role: Role) -> tuple[str, ...] | None:
-    named = columns_of(table)
-    if table.width in (17, 18) and named.get("class", 2) == 2 and _has_types(table):
+    named = table.meanings
+    in_place = all(named.get(name, _KITTI.index(name)) == _KITTI.index(name) for name in _PLACED)
+    if table.width in (17, 18) and in_place and _has_types(table):
         return (*_KITTI, "score")
     if table.width == 15 and named.get("class") == 1 and named.get("score") == 6:
         return _KITTI_DETECTIONS
@@ -64,7 +64,7 @@ def _order(table: Table, role: Role) -> tuple[str, ...] | None:
         return _KITTI_DETECTIONS
     if table.width in (17, 18) and (np.abs(table.values[4]) <= 3).all():
         raise table.error(0, "these look like KITTI rows, but column 3 must be a type such as Car")
-    if table.width > 9 and not named and _has_types(table):
+    if table.width > 9 and not named and _has_types(table) and np.isnan(table.values[2]).all():
         raise table.error(
             0, f"{table.width} columns, but KITTI rows have 17, or 18 with a score; give them all"
         )

@@ -1,37 +1,43 @@
 """Finding each sequence's file in a source, whatever its layout."""
 
+import dataclasses
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from trackproof.core.errors import InputError
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
+from trackproof.formats import opening, uavdt, ultralytics
 from trackproof.formats.files import File, opened
 from trackproof.formats.format import Role
-from trackproof.formats.named import meanings
+from trackproof.formats.headers import meanings
 from trackproof.formats.sidecar import read_sidecar, sidecar_path
+from trackproof.formats.table import Table, column_names, memory_table
 
 Source: TypeAlias = Any
 """A path, an array, a DataFrame, a ``Sequence`` or a ``Run``; or several, in a list or by name."""
 Selection: TypeAlias = str | os.PathLike[str] | Iterable[str] | None
 """Sequence names (a list, or one text with commas), or the path of a seqmap."""
 
-_TEXT_SUFFIXES = (".txt", ".csv", ".tsv")
 _SHORT_MARKS = ("gt", "det")
 _MARKS = {
-    Role.TRUTH: re.compile(r"gt|gt_.*|truth|ground_?truth|label_0?2|labels?|annotations?"),
+    Role.TRUTH: re.compile(
+        r"gt|gt_.*|truth|ground_?truth|label_0?2|labels?|annotations?(_with_ego)?"
+    ),
     Role.DETECTIONS: re.compile(r"dets?|det_0?2|det_.*half|detections?"),
     Role.RESULTS: re.compile(r"res|results?|tracks|trackers|preds?|predictions|out|outputs?"),
     Role.CAMERA_MOTION: re.compile(r"gmc-.*|camera.motion|warps"),
 }
 _NOT_DATA = re.compile(
     r"(readme|licen[cs]e|notes|requirements|seqmap).*|labels|classes|log|.*_(summary|detailed)"
+    r"|.*_gt_(ignore|whole)|m\d{4} ?_attr|uav.*_clean|.*_se3_.*|intrinsics|\d{18}"
 )
 _DETECTOR = re.compile(r"(?<=mot17-\d\d)-(frcnn|sdp|dpm)$")
 _CLASS_FOLDER = re.compile(r"(?<![a-z])(car|pedestrian|cyclist)(?![a-z])")
@@ -39,11 +45,15 @@ _CLASS_FOLDER = re.compile(r"(?<![a-z])(car|pedestrian|cyclist)(?![a-z])")
 
 @dataclass(frozen=True)
 class Entry:
-    """One sequence, not yet read. ``is_alone`` if the user gave just this."""
+    """One sequence, not yet read. ``is_alone`` if the user gave just this.
+
+    ``table`` gives its rows where they are only a part of ``content``, or lie in several files.
+    """
 
     name: str
     content: File | Any
     is_alone: bool = False
+    table: Callable[[], Table] | None = None
 
 
 def base_name(name: str) -> str:
@@ -73,9 +83,38 @@ def located(
                 entries = [Entry(_sequence_name(found), found, is_alone=True)]
             else:
                 entries = _choose(Path(source), found, role, class_name)
-            yield _selected(entries, sequences)
+            yield _selected(_parted(entries, role), sequences)
     else:
-        yield _selected(_in_memory(source, role), sequences)
+        yield _selected(_parted(_in_memory(source, role), role), sequences)
+
+
+def _parted(entries: list[Entry], role: Role) -> list[Entry]:
+    """The sequences within a lone file or table, which may hold several."""
+    entry, content = entries[0], entries[0].content
+    if len(entries) > 1 or entry.table:
+        return entries
+    if isinstance(content, File) and opening.may_hold_several(content):
+        tables = opening.tables_in(content)
+    elif "sequence" in meanings(map(str, _keys(content))):
+        tables = opening.by_sequence(memory_table(f"the {role}", content))
+    else:
+        return entries
+    names = [table.name for table in tables]
+    if len(tables) == 1:
+        is_told = entry.is_alone and tables[0].text is None and not names[0].isdecimal()
+        name = (names[0] if is_told else "") or entry.name
+        return [dataclasses.replace(entry, name=name, table=lambda: tables[0])]
+    if len(set(names)) < len(names):
+        raise InputError(f"{tables[0].origin} has two videos of one name; each needs its own")
+    return [
+        Entry(name, content, table=partial(tables.__getitem__, at)) for at, name in enumerate(names)
+    ]
+
+
+def _keys(rows: Any) -> Iterable[Any]:
+    if isinstance(rows, list | tuple):
+        return rows[0] if rows and isinstance(rows[0], Mapping) else ()
+    return () if isinstance(rows, Sequence) else column_names(rows)
 
 
 def _in_memory(source: Source, role: Role) -> list[Entry]:
@@ -123,8 +162,8 @@ def _mark(name: str) -> Role | None:
 
 def _sequence_name(file: File) -> str:
     """The file's name, or where that only tells its role (``gt/gt.txt``), its folder's."""
-    stem = re.sub(r"(?i)^gmc-", "", file.path.stem)
-    folders = [name.removesuffix(".zip") for name in file.absolute_path.parent.parts[:0:-1]]
+    stem = uavdt.sequence_name(file) or re.sub(r"(?i)^gmc-", "", file.stem)
+    folders = _folders(file)
     if _mark(stem) is None or _is_named_by_us(file):
         return stem
     if len(folders) > 1 and folders[0] in _SHORT_MARKS:
@@ -134,14 +173,19 @@ def _sequence_name(file: File) -> str:
     return next((name for name in folders if _mark(name) is None), stem)
 
 
+def _folders(file: File) -> list[str]:
+    """The names of the folders that a file is in, from the innermost."""
+    return [name.removesuffix(".zip") for name in file.absolute_path.parent.parts[:0:-1]]
+
+
 def _is_named_by_us(file: File) -> bool:
     """Whether trackproof wrote this file, under its sequence's name, whatever that may suggest."""
-    return file.path.stem not in _SHORT_MARKS and file.beside(sidecar_path(file.path)) is not None
+    return file.stem not in _SHORT_MARKS and file.beside(sidecar_path(file.path)) is not None
 
 
 def _tier(root: Path, file: File, role: Role) -> int | Role | None:
     """How surely a file has this role (0 is surest); or the other role, if any, that it has."""
-    stem, folders = file.path.stem.casefold(), file.path.parts[len(root.parts) : -1]
+    stem, folders = file.stem.casefold(), file.path.parts[len(root.parts) : -1]
     if _is_named_by_us(file):
         stem = ""
     elif _NOT_DATA.fullmatch(stem):
@@ -156,23 +200,54 @@ def _tier(root: Path, file: File, role: Role) -> int | Role | None:
 
 
 def _choose(root: Path, files: list[File], role: Role, class_name: str | None) -> list[Entry]:
-    texts = [file for file in files if file.path.suffix.lower() in _TEXT_SUFFIXES]
-    tiers = [_tier(root, file, role) for file in texts]
-    best = min((tier for tier in tiers if isinstance(tier, int)), default=None)
-    if best is None:
-        others = sorted({tier for tier in tiers if isinstance(tier, Role)})
-        held = f"only {' and '.join(others)}" if others else "no .txt or .csv file of rows"
+    videos = {} if role is Role.CAMERA_MOTION else ultralytics.frame_files(files)
+    of_frames = {file.path for frames in videos.values() for file in frames.values()}
+    suffixes = (*opening.TEXT_SUFFIXES, *opening.TABLE_SUFFIXES, *opening.DOCUMENT_SUFFIXES)
+    tiers = {
+        file: _tier(root, file, role)
+        for file in files
+        if file.suffix in suffixes and file.path not in of_frames
+    }
+    for tier in range(3):
+        if tier == 2 and videos:
+            return _videos(root, videos)
+        if chosen := [f for f in tiers if tiers[f] == tier and _is_data(f)]:
+            break
+    else:
+        others = sorted({tier for tier in tiers.values() if isinstance(tier, Role)})
+        held = f"only {' and '.join(others)}" if others else "no file of rows in a known format"
         raise InputError(f"found no {role} in {root}: it holds {held}")
-    chosen = [file for file, tier in zip(texts, tiers, strict=True) if tier == best]
     by_name: defaultdict[str, list[File]] = defaultdict(list)
     for file in _of_class(root, chosen, role, class_name):
         by_name[_sequence_name(file)].append(file)
     return [Entry(name, _only(root, name, by_name[name], role)) for name in sorted(by_name)]
 
 
+def _is_data(file: File) -> bool:
+    return file.suffix not in opening.DOCUMENT_SUFFIXES or opening.holds_annotations(file)
+
+
+def _videos(root: Path, videos: dict[tuple[Path, str], dict[int, File]]) -> list[Entry]:
+    """Sequences with a file for each frame, named as their files are or else as their folder is."""
+    entries: dict[str, Entry] = {}
+    for (_, name), frames in videos.items():
+        first = next(iter(frames.values()))
+        if name.casefold() in ("", "frame", "img", "image"):
+            name = next((each for each in _folders(first) if _mark(each) is None), "sequence")
+        if name in entries:
+            raise InputError(
+                f"{root} holds {name} more than once ({entries[name].content.path.parent} and "
+                f"{first.path.parent}); give the folder that you mean"
+            )
+        table = partial(ultralytics.frames_table, frames)
+        entries[name] = Entry(name, first, len(videos) == 1, table)
+    return [entries[name] for name in sorted(entries)]
+
+
 def _only(root: Path, name: str, files: list[File], role: Role) -> File:
-    """A sequence's one file. What trackproof wrote for another role does not compete."""
+    """A sequence's one file. Text goes first, and what trackproof wrote for another role last."""
     if len(files) > 1:
+        files = [file for file in files if file.path.suffix in opening.TEXT_SUFFIXES] or files
         files = [file for file in files if _written_as(file) in (None, role)] or files
     if len(files) > 1:
         raise InputError(

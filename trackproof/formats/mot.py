@@ -1,7 +1,8 @@
-"""MOTChallenge: rows of ``frame, id, left, top, width, height, ...``, and ``seqinfo.ini``."""
+"""MOTChallenge's rows of ``frame, id, left, top, width, height, ...``, and their neighbours."""
 
 import configparser
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,23 @@ from trackproof.core.geometry import sizes
 from trackproof.core.sequence import Sequence
 from trackproof.formats.files import File
 from trackproof.formats.format import Contents, Request, Role
-from trackproof.formats.named import CORNER_AND_SIZE, columns_of, in_order, read_columns
+from trackproof.formats.headers import in_order
+from trackproof.formats.named import CORNER_AND_SIZE, read_columns
 from trackproof.formats.table import MOT_REQUIRED, Table, or_else, render_rows
 
 SEQINFO = "seqinfo.ini"
+MAX_LABELS_BYTES = 2**20
 _MOT = ("frame", "id", *CORNER_AND_SIZE, "score", "class", "visibility")
 
 
 def read(table: Table, request: Request) -> Contents:
     """Read any table that no other format knows, or say why it is not of this one either."""
-    named = columns_of(table)
+    named = table.meanings
+    if "image" in named and "frame" not in named:
+        raise InputError(
+            f"{table.origin} has an image_id and no frame, as a COCO results list has, and only "
+            "COCO-style truth tells which frame an image is; give that truth, or add frames"
+        )
     _require_mot_order(table, named)
     if table.width < MOT_REQUIRED:
         raise table.error(
@@ -28,12 +36,17 @@ def read(table: Table, request: Request) -> Contents:
             f"{table.width} columns, but MOTChallenge rows have at least 6 (frame, id, left, top, "
             "width, height); for other columns add a header row, such as 'frame,id,x,y' for points",
         )
+    if not (named or request.trusted):
+        _refuse_class_before_id(table, request.role)
     if request.role is Role.DETECTIONS and "id" not in named:
         _require_id_column(table)
     has_flags = request.role is Role.TRUTH and table.width > MOT_REQUIRED
     if has_flags and not named.keys() & {"consider", "score"}:
         _require_flags(table)
-    return read_columns(table, in_order(_MOT[: _mot_width(table)]), request)
+    beyond = {name: at for name, at in named.items() if at >= MOT_REQUIRED and name != "score"}
+    at = in_order(_MOT[: _mot_width(table)])
+    at = {name: column for name, column in at.items() if column not in beyond.values()} | beyond
+    return read_columns(table, at, request)
 
 
 def _require_mot_order(table: Table, named: dict[str, int]) -> None:
@@ -50,6 +63,25 @@ def _require_mot_order(table: Table, named: dict[str, int]) -> None:
             "column that is needed; use frame, id and one of (left, top, width, height), "
             "(x1, y1, x2, y2), (cx, cy, width, height), (x, y) or "
             "(x, y, z, yaw, length, width, height)"
+        )
+
+
+def _refuse_class_before_id(table: Table, role: Role) -> None:
+    """With a class in column 2, as DarkLabel may write it, each part of the box slips by one."""
+    if table.width == MOT_REQUIRED or role is Role.DETECTIONS:
+        return
+    frames, second, third, seventh = (table.values[at] for at in (0, 1, 2, 6))
+    if not (np.mean(seventh > 1) > 0.9 and (third == np.rint(third)).all()):
+        return
+    # A score in per cent is above 1 too, but then the third column is a left edge, and moves.
+    is_steady = len(np.unique(third)) <= 2 * len(third) / len(np.unique(frames)) + len(third) / 5
+    is_class = np.isnan(second).all() or (role is Role.TRUTH and np.ptp(seventh) > 0)
+    if is_steady and is_class and len(np.unique(frames + 1j * third)) == len(table):
+        raise table.error(
+            0,
+            "column 2 seems to be a class and column 3 the ID, as DarkLabel writes them; add the "
+            "header row 'frame,class,id,left,top,width,height' (or x1,y1,x2,y2 for corners; if the "
+            "rows are MOTChallenge's, 'frame,id,left,top,width,height,score')",
         )
 
 
@@ -83,8 +115,11 @@ def _mot_width(table: Table) -> int:
         return table.width
     classes, rest = table.values[7], table.values[8:]
     is_whole = not (np.abs(classes - np.rint(classes)) > 0).any()
-    if not is_whole or (classes < -1).any() or any((z != -1).any() for z in rest[1:2]):
+    if not is_whole or (classes < -1).any():
         return 7
+    if any((z != -1).any() for z in rest[1:2]):
+        # VisDrone has levels of truncation and occlusion there.
+        return 8 if classes.any() and np.isin(rest[:2], (-1, 0, 1, 2)).all() else 7
     is_share = bool(rest) and not ((rest[0] < -1) | (rest[0] > 1.001)).any()
     return 9 if is_share else 8
 
@@ -114,6 +149,17 @@ def seqinfo_for(file: File, name: str) -> File | None:
     path = file.path if file.archive else file.absolute_path
     folders = (folder for folder in path.parents[:2] if folder.name.removesuffix(".zip") == name)
     return next(filter(None, (file.beside(folder / SEQINFO) for folder in folders)), None)
+
+
+def labels_for(file: File) -> tuple[str, ...]:
+    """The classes in the ``labels.txt`` that CVAT writes beside ``gt.txt``, or YOLO's list."""
+    found = (file.beside(file.path.with_name(name)) for name in ("labels.txt", "classes.txt"))
+    listing = next((each for each in found if each and each != file), None)
+    # A file of rows may have that name too.
+    if listing is None or re.search(rb"(\d[,;\t| ]+-?){4}|(,.*){4}", listing.start()):
+        return ()
+    lines = listing.unpacked(MAX_LABELS_BYTES).decode("utf-8-sig", "replace").splitlines()
+    return tuple(filter(None, map(str.strip, lines)))
 
 
 def read_seqinfo(file: File) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Tables whose header names their columns, and the columns that other formats share with them."""
 
-import re
-from collections.abc import Iterable
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -9,14 +8,16 @@ from numpy.typing import NDArray
 
 from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.errors import InputError
-from trackproof.core.geometry import BOX_COLUMNS, boxes_around
+from trackproof.core.geometry import BOX_COLUMNS, boxes_around, positions
 from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.formats.axes import require_camera_axes, turned_cuboids, turned_vectors
+from trackproof.formats.classes import REGIONS
 from trackproof.formats.diagnostics import refuse_corners, refuse_lookalikes, require_identities
 from trackproof.formats.format import Contents, Request, Role
+from trackproof.formats.headers import Columns, meaning_of
+from trackproof.formats.options import CAMERA, read_options
+from trackproof.formats.stamps import frames_by_time, seconds_in
 from trackproof.formats.table import MOT_REQUIRED, Table, render_rows
-
-Columns = dict[str, int]
-"""The column that has each meaning."""
 
 CORNERS = ("left", "top", "right", "bottom")
 CORNER_AND_SIZE = ("left", "top", "width", "height")
@@ -26,56 +27,9 @@ LAST_FRAME = 2**62
 # Areas and volumes must not overflow.
 LARGEST_COORDINATE = 1e50
 
-_SPELLINGS = {
-    "frame": "frame frames frameid frameidx frameindex frameno framenum framenumber fr",
-    "id": "id trackid trackerid track objectid objid object targetid identity tid instanceid",
-    "left": "left x1 xmin minx xtl tlx",
-    "top": "top y1 ymin miny ytl tly",
-    "right": "right x2 xmax maxx xbr brx",
-    "bottom": "bottom y2 ymax maxy ybr bry",
-    "centre x": "cx xc centerx centrex xcenter xcentre",
-    "centre y": "cy yc centery centrey ycenter ycentre",
-    "x": "x",
-    "y": "y",
-    "z": "z",
-    "width": "width w",
-    "height": "height h",
-    "length": "length l",
-    "yaw": "yaw ry rotationy roty",
-    "score": "score conf confidence confidencescore",
-    "consider": "consider flag mark notignored active",
-    "class": "class classid cls category categoryid label type classname",
-    "visibility": "visibility vis visibilityratio",
-}
-_MEANINGS = {name: meaning for meaning, names in _SPELLINGS.items() for name in names.split()}
-_DECORATION = re.compile(r"[(\[].*?[)\]]|[\W_]+")
-_BOX_PREFIX = re.compile(r"^(bbox|bb|box)")
-
-
-def meaning_of(name: str) -> str | None:
-    """``bb_left``, ``<bb_left>``, ``X1`` and ``Left (px)`` all mean ``left``."""
-    return _MEANINGS.get(_BOX_PREFIX.sub("", _DECORATION.sub("", name.casefold())))
-
-
-def meanings(header: Iterable[str]) -> dict[str, int]:
-    """The first column with each meaning."""
-    found: dict[str, int] = {}
-    for column, name in enumerate(header):
-        if meaning := meaning_of(name):
-            found.setdefault(meaning, column)
-    return found
-
-
-def columns_of(table: Table) -> Columns:
-    return {name: at for name, at in meanings(table.header).items() if at < table.width}
-
-
-def in_order(names: tuple[str, ...]) -> Columns:
-    return {name: column for column, name in enumerate(names)}
-
 
 def read(table: Table, request: Request) -> Contents | None:
-    at = columns_of(table)
+    at = _columns(table)
     if (shape := shape_of(table, request.role)) is None:
         return None
     if shape == CORNER_AND_SIZE and not at.keys() >= set(shape):
@@ -84,13 +38,36 @@ def read(table: Table, request: Request) -> Contents | None:
     return read_columns(table, at, request, shape)
 
 
+def read_tracked(table: Table, request: Request) -> Contents | None:
+    """As ``read``, for a tool that writes detections with no ID among the tracks."""
+    if request.role is Role.RESULTS and (at := table.meanings.get("id")) is not None:
+        untracked = table.missing(at) | (table.values[at] == CLUTTER)
+        if untracked.any() and not untracked.all():
+            table = table.take(np.flatnonzero(~untracked))
+    contents = read(table, request)
+    return contents and dataclasses.replace(contents, table=table)
+
+
+def _columns(table: Table) -> Columns:
+    """A centre is a position, unless it is that of a box."""
+    at = table.meanings
+    if at.keys() & {"width", "left"} and "length" not in at:
+        return at
+    return {axis: at[f"centre {axis}"] for axis in "xyz" if f"centre {axis}" in at} | at
+
+
 def shape_of(table: Table, role: Role) -> tuple[str, ...] | None:
     """The meanings that make up a row's shape, if the header names all that is needed."""
-    named = columns_of(table)
-    if "frame" not in named or ("id" not in named and role is not Role.DETECTIONS):
+    named = _columns(table)
+    if not named.keys() & {"frame", "time"} or ("id" not in named and role is not Role.DETECTIONS):
         return None
+    if "third corner" in named:
+        raise InputError(
+            f"{table.origin} has the four corners of turned boxes; give the upright box around each"
+        )
     for shape in (CUBOID, CORNER_AND_SIZE, CORNERS, CENTRE_AND_SIZE):
-        if all(name in named for name in shape):
+        is_flattened = shape == CENTRE_AND_SIZE and "length" in named
+        if all(name in named for name in shape) and not is_flattened:
             return shape
     if not {"x", "y"} <= named.keys() or "length" in named:
         return None
@@ -118,9 +95,16 @@ def _has_unknown_box(table: Table, named: dict[str, int]) -> bool:
 
 
 def read_columns(
-    table: Table, at: Columns, request: Request, shape: tuple[str, ...] | None = None
+    table: Table,
+    at: Columns,
+    request: Request,
+    shape: tuple[str, ...] | None = None,
+    regions: Bools | None = None,
 ) -> Contents:
-    """Read columns by their meanings. With no ``shape``, a corner and a size are presumed."""
+    """Read columns by their meanings. With no ``shape``, a corner and a size are presumed.
+
+    ``regions`` marks the rows of truth that are not objects, but places where nothing is scored.
+    """
     rows = frames_and_ids(table, at, request)
     has_sizes = shape is None and not request.trusted
     shape = shape or CORNER_AND_SIZE
@@ -128,41 +112,121 @@ def read_columns(
     require_sizes(table, shape, boxes, np.ones(len(table), bool))
     if has_sizes:
         refuse_corners(table, boxes)
+    axes = read_options().axes if "z" in shape and not request.trusted else CAMERA
+    is_turned = axes not in (None, CAMERA)
     if shape == CORNER_AND_SIZE:
         for axis in range(2):
             boxes[:, 2 + axis] += boxes[:, axis]
     elif shape == CENTRE_AND_SIZE:
         boxes = boxes_around(boxes[:, :2], boxes[:, 2:])
+    elif axes and is_turned:
+        boxes = turned_cuboids(boxes, axes) if shape == CUBOID else turned_vectors(boxes)
+    elif shape == CUBOID and axes is None:
+        require_camera_axes(table, boxes)
     rows["boxes"] = boxes
+    upright = "z" if is_turned else "y" if shape == CUBOID else None
+    rows |= motion(table, at, request.role, positions(boxes[:1]).shape[1], upright)
 
     if request.role is Role.TRUTH:
-        flag = at.get("consider", at.get("score"))
-        if flag is not None and not table.is_blank(flag):
-            rows["ignored"] = table.numbers(flag, "consider flag") == 0
-        if _is_given(table, at.get("visibility")):
-            rows["visibility"] = table.numbers(at["visibility"], "visibility").copy()
+        rows |= _states(table, at, rows["ids"], regions)
     elif _is_given(table, at.get("score")):
-        rows["scores"] = table.numbers(at["score"], "score").copy()
-    if _is_given(table, at.get("class")):
-        rows["classes"], rows["class_names"] = classes_in(table, at["class"], {})
+        rows["scores"] = _scores(table, at["score"], request.role)
+    rows |= _named_classes(table, at)
     require_identities(table, rows, request)
-    return Contents(rows, has_sizes=has_sizes)
+    return Contents(
+        rows,
+        time_column=at.get("time"),
+        has_sizes=has_sizes,
+        by_time="frame" not in at,
+        is_turned=is_turned and shape == CUBOID,
+        has_class_numbers=bool(rows.get("class_names")) and not table.word(at["class"], 0),
+    )
+
+
+def _states(table: Table, at: Columns, ids: Ints, regions: Bools | None) -> dict[str, Any]:
+    """Which rows of truth are to be ignored, and how much of each object can be seen."""
+    states: dict[str, Any] = {}
+    flag = at.get("consider", at.get("score"))
+    if flag is not None and _is_given(table, flag):
+        states["ignored"] = ~table.flags(flag, "consider flag")
+    if _is_given(table, at.get("ignore")):
+        states["ignored"] = states.get("ignored", False) | table.flags(at["ignore"], "ignore flag")
+    if _is_given(table, at.get("region")):
+        regions = table.flags(at["region"], "crowd flag")
+    if regions is not None and regions.any():
+        states["ignored"] = states.get("ignored", False) | regions
+        states |= {"ids": np.where(regions, CLUTTER, ids), "extras": {REGIONS: regions}}
+    if _is_given(table, at.get("visibility")):
+        visibility = table.numbers_or_nan(at["visibility"], "visibility")
+        states["visibility"] = np.nan_to_num(visibility, nan=1.0)
+    return states
+
+
+def _scores(table: Table, column: int, role: Role) -> Floats:
+    """A track that coasts may have no score, and then counts as the least sure."""
+    if role is Role.DETECTIONS:
+        return table.numbers(column, "score").copy()
+    scores = table.numbers_or_nan(column, "score")
+    return np.nan_to_num(scores, nan=np.nanmin(scores))
+
+
+def motion(
+    table: Table, at: Columns, role: Role, count: int, upright: str | None
+) -> dict[str, Floats]:
+    """Velocities and accelerations, which along the ``upright`` axis may be left out."""
+    found = {}
+    for field, letter in (("velocities", "v"), ("accelerations", "a")):
+        names = [letter + axis for axis in "xyz"[:count]]
+        given = [name for name in names if _is_given(table, at.get(name), placeholder=False)]
+        lacking = set(names) - {*given, f"{letter}{upright}"}
+        if given and lacking and role is Role.DETECTIONS:
+            raise InputError(f"{table.origin} has {given[0]} but no {min(lacking)}; give both")
+        if given and not lacking:
+            read = table.numbers if role is Role.DETECTIONS else table.numbers_or_nan
+            vectors = np.zeros((len(table), count))
+            for name in given:
+                vectors[:, names.index(name)] = read(at[name], name)
+            found[field] = turned_vectors(vectors) if upright == "z" else vectors
+    return found
+
+
+def _named_classes(table: Table, at: Columns) -> dict[str, Any]:
+    """Class numbers, with the names from a second column if each number has just one."""
+    column, second = at.get("class"), at.get("class name", at.get("name"))
+    if not _is_given(table, column):
+        column, second = at.get("class name"), None
+    if column is None or not _is_given(table, column):
+        return {}
+    classes, names = classes_in(table, column, {})
+    if second is not None and not names and not table.missing(second).any():
+        numbers, firsts, rows = np.unique(classes, return_index=True, return_inverse=True)
+        texts, which = table.texts(second, np.arange(len(table)))
+        is_named = all(table.word(second, row) for row in firsts[:10].tolist())
+        if is_named and len(texts) == len(numbers) and (which[firsts][rows] == which).all():
+            names = dict(zip(numbers.tolist(), (texts[n] for n in which[firsts]), strict=True))
+    return {"classes": classes, "class_names": names}
 
 
 def frames_and_ids(table: Table, at: Columns, request: Request) -> dict[str, Any]:
-    frames = table.integers(at["frame"], "frame")
+    if "frame" in at:
+        frames = table.integers(at["frame"], "frame")
+    else:
+        frames = frames_by_time(seconds_in(table, at["time"]))
     table.refuse(
         (frames < 0) | (frames >= LAST_FRAME), "frame {} is out of range; count from 0 or 1", frames
     )
     ids, id_names = np.full(len(table), CLUTTER), dict[int, str]()
-    if request.identified and "id" in at:
+    if request.identified and _is_given(table, at.get("id")):
         ids, id_names = table.labels(at["id"], "ID")
         refuse_lookalikes(table, ids, id_names)
     return {"frames": frames, "ids": ids, "id_names": id_names}
 
 
-def _is_given(table: Table, column: int | None) -> bool:
-    return column is not None and not table.is_blank(column)
+def _is_given(table: Table, column: int | None, placeholder: bool = True) -> bool:
+    """Whether a column is there and says something; -1 throughout may be a ``placeholder``."""
+    if column is None:
+        return False
+    return not (table.is_blank(column) if placeholder else table.missing(column).all())
 
 
 def classes_in(table: Table, column: int, known: dict[int, str]) -> tuple[Ints, dict[int, str]]:

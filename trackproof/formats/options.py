@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from typing import Any, Self
 from trackproof.core.errors import InputError
 
 ALL, LABELLED, FIRST_HALF, SECOND_HALF = _WORDS = ("all", "labelled", "first-half", "second-half")
+CAMERA, Z_UP, Z_UP_BOTTOM = AXES = ("camera", "z-up", "z-up-bottom")
 _SPELLINGS = {"labeled": LABELLED, "train-half": FIRST_HALF, "val-half": SECOND_HALF}
 _RANGE = re.compile(r"(\d{0,18})(?:[-:](\d{0,18}))?(?:[/:](\d{1,9}))?")
 
@@ -57,11 +58,20 @@ class ReadOptions:
 
     frames: FrameChoice | None = None
     frame_rate: float | None = None
+    image_size: tuple[int, int] | None = None
+    axes: str | None = None
+    map_class: tuple[tuple[str, str], ...] = ()
     image_boxes: bool = False
 
     def arguments(self) -> list[str]:
         """The words that say the same on a command line, unquoted."""
-        typed = {"--frames": self.frames, "--frame-rate": self.frame_rate}
+        typed = {
+            "--frames": self.frames,
+            "--frame-rate": self.frame_rate,
+            "--image-size": "x".join(map(str, self.image_size or ())),
+            "--axes": self.axes,
+            "--map-class": ",".join(map("=".join, self.map_class)),
+        }
         return [word for flag, value in typed.items() if value for word in (flag, str(value))]
 
 
@@ -75,7 +85,13 @@ def read_options() -> ReadOptions:
 
 @contextmanager
 def reading(
-    *, frames: str | range | None = None, frame_rate: float | None = None, **more: Any
+    *,
+    frames: str | range | None = None,
+    frame_rate: float | None = None,
+    image_size: str | tuple[int, int] | None = None,
+    axes: str | None = None,
+    map_class: Mapping[Any, Any] | Iterable[str] | None = None,
+    **more: Any,
 ) -> Iterator[None]:
     """Say how files are to be read, by any call in the ``with`` block.
 
@@ -85,14 +101,47 @@ def reading(
             ``"first-half"`` and ``"second-half"`` are ByteTrack's split of each sequence.
             ``"all"`` says that a frame with no row really is empty.
         frame_rate: Frames a second, in place of what the files state or their format implies.
+        image_size: Width and height in pixels, as a pair or ``"1920x1080"``.
+        axes: Those of a table's cuboids: ``"camera"``, ``"z-up"`` (x, y, z is the centre) or
+            ``"z-up-bottom"`` (it is the centre of the bottom face).
+        map_class: Classes to rename, as ``{"van": "car", 0: "person"}`` or ``"van=car,0=person"``.
+            A name is changed in every file, and a number in all but the truth.
     """
     if frame_rate is not None and not 0 < frame_rate < math.inf:
         raise InputError(f"the frame rate must be a number above 0, not {frame_rate}")
     choice = None if frames is None else FrameChoice.parse(frames)
-    given = {"frames": choice, "frame_rate": frame_rate, **more}
+    if (axes := axes and axes.strip().lower().replace("_", "-")) not in (None, *AXES):
+        raise InputError(f"there are no axes {axes!r}; give one of {', '.join(AXES)}")
+    given = {"frames": choice, "frame_rate": frame_rate, "axes": axes, **more}
+    given["image_size"] = None if image_size is None else _size(image_size)
+    given["map_class"] = _renamings(map_class) if map_class else None
     changes = {name: value for name, value in given.items() if value is not None}
     token = _current.set(dataclasses.replace(read_options(), **changes))
     try:
         yield
     finally:
         _current.reset(token)
+
+
+def _size(given: Any) -> tuple[int, int]:
+    text = "x".join(map(str, given)) if isinstance(given, tuple | list) else str(given)
+    if found := re.fullmatch(
+        r"\s*([1-9]\d{0,5})\s*[xX\N{MULTIPLICATION SIGN}*, ]\s*([1-9]\d{0,5})\s*", text
+    ):
+        return int(found[1]), int(found[2])
+    raise InputError(
+        f"the image size must be a width and a height such as 1920x1080, not {given!r}"
+    )
+
+
+def _renamings(given: Mapping[Any, Any] | Iterable[str]) -> tuple[tuple[str, str], ...]:
+    if isinstance(given, Mapping):
+        pairs = [(str(old), str(new)) for old, new in given.items()]
+    else:
+        words = ",".join([given] if isinstance(given, str) else given).split(",")
+        pairs = [word.partition("=")[::2] for word in words]
+    renamed: dict[str, str] = {}
+    for old, new in ((old.strip().casefold(), new.strip()) for old, new in pairs):
+        if not (old and new) or renamed.setdefault(old, new) != new:
+            raise InputError(f"give the class {old!r} one new name, as in van=car,truck=car")
+    return tuple(renamed.items())

@@ -1,15 +1,29 @@
 """Pairing truth with results or detections."""
 
+import dataclasses
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, positions
 from trackproof.core.sequence import Sequence
+from trackproof.formats import coco
 from trackproof.formats.camera_motion import with_camera_motion
-from trackproof.formats.classes import benchmark_of, in_geometry, with_class_numbers_of
+from trackproof.formats.classes import (
+    benchmark_of,
+    in_geometry,
+    mot_benchmark_named,
+    named_as_in,
+    with_class_numbers_of,
+)
 from trackproof.formats.coverage import over_same_frames, renumbering
-from trackproof.formats.diagnostics import refuse_other_columns, refuse_oversized, refuse_shares
+from trackproof.formats.diagnostics import (
+    refuse_other_columns,
+    refuse_oversized,
+    refuse_shares,
+    size_needed,
+)
 from trackproof.formats.files import File
 from trackproof.formats.format import Role
 from trackproof.formats.frames import (
@@ -18,11 +32,12 @@ from trackproof.formats.frames import (
     refuse_stray_frames,
     spanning,
 )
-from trackproof.formats.loading import Loaded, load
+from trackproof.formats.loading import Loaded, in_pixels, load
 from trackproof.formats.locating import Entry, Selection, Source, base_name, located, one_copy
 from trackproof.formats.named import LAST_FRAME
 from trackproof.formats.options import reading
 from trackproof.formats.reading import detections_to_follow
+from trackproof.formats.stamps import by_time
 
 Pair = tuple[Sequence, Sequence]
 
@@ -63,6 +78,12 @@ def read_detection_pairs(
     """As ``read_pairs``, with the detections that ``read_detections`` gives; all truth is kept."""
     pairs = _pairs(truth, detections, Role.DETECTIONS, class_name, sequences, offset, identified)
     truths, found = map(list, zip(*pairs, strict=True))
+    if class_name:
+        # On MOT17 and its like, a detector's numbers are more likely COCO's than the benchmark's.
+        found = [
+            each if mot_benchmark_named(each.name) else named_as_in(ours, each)
+            for ours, each in zip(truths, found, strict=True)
+        ]
     found = detections_to_follow(found, class_name)
     if camera_motion is not None:
         found = [
@@ -85,14 +106,28 @@ def _pairs(
         located(truth, Role.TRUTH, class_name, sequences) as truths,
         located(other, role, class_name) as others,
     ):
-        for ours, theirs in _match_names(truths, others, role):
+        for ours, theirs in _match_names(truths, _by_image(truths, others), role):
             _refuse_mispaired(ours, theirs, role)
             annotated = load(ours, Role.TRUTH)
-            renamed = Entry(ours.name, theirs.content, theirs.is_alone)
+            renamed = dataclasses.replace(theirs, name=ours.name)
             is_flat = len(annotated[0]) > 0 and annotated[0].geometry is Geometry.BOX
             with reading(image_boxes=is_flat or None):
                 given = load(renamed, role, identified)
             yield _align(annotated, given, role, offset)
+
+
+def _by_image(truths: list[Entry], others: list[Entry]) -> list[Entry]:
+    """Give a COCO results list the frames and videos of the truth's images."""
+    listed = others[0].table() if len(others) == 1 and others[0].table else None
+    if listed is None or "image" not in listed.meanings or "frame" in listed.meanings:
+        return others
+    tables = {entry.name: entry.table() for entry in truths if entry.table}
+    if not any(table.images for table in tables.values()):
+        return others
+    parts = coco.by_image(listed, tables)
+    return [
+        Entry(name, others[0].content, table=partial(parts.__getitem__, name)) for name in parts
+    ]
 
 
 def _match_names(truths: list[Entry], others: list[Entry], role: Role) -> list[tuple[Entry, Entry]]:
@@ -130,7 +165,7 @@ def _refuse_mispaired(ours: Entry, theirs: Entry, role: Role) -> None:
             f"the truth is of {ours.name}, but the {role} are named {theirs.name}; give those of "
             "one sequence, or correct the name"
         )
-    found = [each.content for each in (ours, theirs) if not each.is_alone]
+    found = [each.content for each in (ours, theirs) if not (each.is_alone or each.table)]
     paths = [file.absolute_path for file in found if isinstance(file, File)]
     if role is Role.RESULTS and len(set(paths)) < len(paths):
         raise InputError(
@@ -140,7 +175,18 @@ def _refuse_mispaired(ours: Entry, theirs: Entry, role: Role) -> None:
 
 
 def _align(annotated: Loaded, given: Loaded, role: Role, offset: int | None) -> Pair:
-    (truth, truth_source), (other, source) = annotated, given
+    truth, truth_source = in_pixels(annotated, given[0].image_size)
+    other, source = in_pixels(given, truth.image_size)
+    if role is Role.DETECTIONS and source.in_shares and truth_source.in_shares:
+        raise size_needed(source)
+    if truth_source.is_turned and other.geometry is Geometry.POINT and source.is_foreign:
+        raise InputError(
+            f"{source.first_place}: nothing says which point of the truth's cuboids these points "
+            "are; give both as cuboids, or both as points"
+        )
+    if len(truth) and len(other) and (truth_source.by_time or source.by_time):
+        truth, other = by_time(truth, other, source)
+        offset = offset if other.times is None else offset or 0
     truth, other = _in_one_geometry(truth, other, source.first_place)
     if len(truth) and len(other):
         for refuse in (refuse_oversized, refuse_shares):
@@ -162,7 +208,7 @@ def _align(annotated: Loaded, given: Loaded, role: Role, offset: int | None) -> 
         frame_rate=truth.frame_rate or other.frame_rate,
         image_size=truth.image_size or other.image_size,
         **spanning(other, truth),
-        **with_class_numbers_of(truth, other),
+        **with_class_numbers_of(truth, other, source.has_class_numbers),
     )
     return over_same_frames(truth, other, (truth_source, source), role, own)
 

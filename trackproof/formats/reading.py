@@ -19,7 +19,7 @@ from trackproof.formats.classes import (
 )
 from trackproof.formats.coverage import chosen
 from trackproof.formats.format import Role
-from trackproof.formats.loading import load
+from trackproof.formats.loading import load_alone
 from trackproof.formats.locating import Selection, Source, located, one_copy
 
 
@@ -31,7 +31,7 @@ def read_truth(
     Rows that are not to be considered, and KITTI's DontCare regions, are marked ``ignored``.
     """
     with located(source, Role.TRUTH, class_name, sequences) as entries:
-        truth = [chosen(*load(entry, Role.TRUTH)) for entry in entries]
+        truth = [chosen(*load_alone(entry, Role.TRUTH)) for entry in entries]
     return select_class(truth, class_name) if class_name else truth
 
 
@@ -43,7 +43,9 @@ def read_annotations(
     Otherwise as ``read_truth``, with one of MOT17's three copies of each sequence.
     """
     with located(source, Role.TRUTH, class_name, sequences) as entries:
-        truth = [chosen(*load(entry, Role.TRUTH, allow_slips=True)) for entry in one_copy(entries)]
+        truth = [
+            chosen(*load_alone(entry, Role.TRUTH, allow_slips=True)) for entry in one_copy(entries)
+        ]
     return select_class(truth, class_name) if class_name else truth
 
 
@@ -62,7 +64,7 @@ def read_objects(
     or for positions (``point``).
     """
     with located(source, Role.TRUTH, class_name, sequences) as entries:
-        truth = [chosen(*load(entry, Role.TRUTH)) for entry in one_copy(entries)]
+        truth = [chosen(*load_alone(entry, Role.TRUTH)) for entry in one_copy(entries)]
     objects = objects_to_follow(truth, class_name)
     if not any(map(len, objects)):
         subject = f"object of class {class_name!r}" if class_name else "object"
@@ -91,7 +93,7 @@ def read_detections(
         camera_motion: A camera-motion file, or a folder with one for each sequence.
     """
     with located(source, Role.DETECTIONS, class_name, sequences) as entries:
-        loaded = [load(entry, Role.DETECTIONS, identified) for entry in entries]
+        loaded = [load_alone(entry, Role.DETECTIONS, identified) for entry in entries]
     found = detections_to_follow([each for each, _ in loaded], class_name)
     if camera_motion is not None:
         found = with_camera_motion(found, camera_motion)
@@ -110,5 +112,5 @@ def read_results(
 ) -> list[Sequence]:
     """Read a tracker's output. To score it, use ``read_pairs``, which checks it against truth."""
     with located(source, Role.RESULTS, class_name, sequences) as entries:
-        results = [chosen(*load(entry, Role.RESULTS)) for entry in entries]
+        results = [chosen(*load_alone(entry, Role.RESULTS)) for entry in entries]
     return select_class(results, class_name) if class_name else results

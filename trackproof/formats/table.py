@@ -1,29 +1,49 @@
 """Columns of cells, from a file or from memory, that know where each row came from."""
 
+import dataclasses
 import math
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.errors import InputError
+from trackproof.formats.headers import Columns, meaning_of, meanings
 
+MAX_ROWS = 50_000_000
+# Later columns are read only if their names have a meaning.
+MAX_COLUMNS = 32
 LARGEST_INTEGER = 2**63 - 1
 EXACT_INTEGERS = 2.0**53
 # The fewest and the most columns of a MOTChallenge row, which is what a table is by default.
 MOT_REQUIRED, MOT_COLUMNS = 6, 10
+_NUMBERS: Any = (int, float, np.integer, np.floating)
 _Columns = list[NDArray[Any]]
 _ROWS_AT_ONCE = 50_000
 _NOTHING = ("", "nan", "none", "null", "na", "n/a", "#n/a", "<na>")
 _NO_LABELS = (*_NOTHING, "inf", "-inf")
+_TRUTHS = {"true": 1, "false": 0, "yes": 1, "no": 0}
+# Keys that only gather the parts of a shape, and what a list under each holds.
+_GATHERED = {
+    "xyxy|tlbr|ltrb": "x1 y1 x2 y2",
+    "ltwh|tlwh": "left top width height",
+    "cxcywh": "cx cy w h",
+    "xywh|bbox|box|boundingbox|rect": "x y w h",
+    "position|location|point": "x y z",
+    "center|centre|centroid": "cx cy cz",
+    "velocity": "vx vy vz",
+    "acceleration": "ax ay az",
+}
 
 
 @dataclass(frozen=True)
@@ -33,17 +53,27 @@ class Table:
     Attributes:
         origin: The file's path, or a description of the array.
         values: Each column's numbers, with NaN for the cells that must be read from ``cells``.
-        cells: Given a column and rows where ``values`` has NaN, the cells as they were written.
+        cells: Given a column and rows, the cells as they were written.
         header: The columns' names, or nothing.
-        lines: Each row's line in the file; None for an array.
+        line: Where a row is in its source, such as "line 7".
+        text: All of a text file, which its side file must match.
+        name: The sequence that the source says these rows are of, if it does.
+        facts: What the source states of the whole sequence, as arguments for ``Sequence``.
+        images: The frame of each image, where other files refer to images by an ID.
+        in_shares: Whether its format has boxes in shares of the image.
     """
 
     origin: str
     values: list[Floats]
     cells: Callable[[int, Ints], Iterable[bytes]]
     header: list[str]
-    lines: Ints | None = None
+    line: Callable[[int], str] = "row {}".format
     decimal_mark: str = "."
+    text: bytes | None = None
+    name: str = ""
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    images: Mapping[Any, int] = field(default_factory=dict)
+    in_shares: bool = False
 
     def __len__(self) -> int:
         return len(self.values[0]) if self.values else 0
@@ -52,8 +82,17 @@ class Table:
     def width(self) -> int:
         return len(self.values)
 
-    def line(self, row: int) -> str:
-        return f"row {row}" if self.lines is None else f"line {self.lines[row]}"
+    @cached_property
+    def meanings(self) -> Columns:
+        return meanings(self.header[: self.width])
+
+    def take(self, rows: Ints) -> Self:
+        return dataclasses.replace(
+            self,
+            values=[column[rows] for column in self.values],
+            cells=lambda column, taken: self.cells(column, rows[taken]),
+            line=lambda row: self.line(int(rows[row])),
+        )
 
     def place(self, row: int) -> str:
         return f"{self.origin}, {self.line(row)}"
@@ -68,7 +107,7 @@ class Table:
             raise self.error(row, cause.format(f"{values[row]:.10g}"))
 
     def texts(self, column: int, rows: Ints) -> tuple[list[str], Ints]:
-        """The distinct cells in these unread rows, and which of them each row has."""
+        """The distinct cells in these rows, and which of them each row has."""
         distinct: defaultdict[bytes, int] = defaultdict(count().__next__)
         which = np.fromiter(map(distinct.__getitem__, self.cells(column, rows)), np.int64)
         decoded = (cell.decode(errors="backslashreplace") for cell in distinct)
@@ -88,6 +127,32 @@ class Table:
             text.casefold() in _NOTHING for text in self.texts(column, np.arange(len(self)))[0]
         )
 
+    def missing(self, column: int) -> Bools:
+        """The rows whose cell is empty, or says that there is no value."""
+        rows: Bools = np.isnan(self.values[column])
+        texts, which = self.texts(column, np.flatnonzero(rows))
+        rows[rows] = np.array([text.casefold() in _NOTHING for text in texts], bool)[which]
+        return rows
+
+    def numbers_or_nan(self, column: int, meaning: str) -> Floats:
+        """A column of finite numbers, with NaN for those that are ``missing``."""
+        values, rows = np.full(len(self), np.nan), np.flatnonzero(~self.missing(column))
+        values[rows] = (self if len(rows) == len(self) else self.take(rows)).numbers(
+            column, meaning
+        )
+        return values
+
+    def flags(self, column: int, meaning: str) -> Bools:
+        """A column of 0 and other numbers, or of true and false."""
+        if self.word(column, 0).casefold() not in _TRUTHS:
+            flags: Bools = self.numbers(column, meaning) != 0
+            return flags
+        rows = np.arange(len(self))
+        texts, which = self.texts(column, rows)
+        known = np.array([_TRUTHS.get(text.casefold(), -1) for text in texts])[which]
+        self.require(known >= 0, column, rows, meaning, "true or false")
+        return known.astype(bool)
+
     def numbers(self, column: int, meaning: str) -> Floats:
         """A column that must hold finite numbers. It may be a view of the table."""
         values = self.values[column]
@@ -96,7 +161,7 @@ class Table:
             return values
         texts, which = self.texts(column, unread)
         numbers = np.array([float(self._parse(text)) for text in texts])[which]
-        self._require(np.isfinite(numbers), column, unread, meaning, "a finite number")
+        self.require(np.isfinite(numbers), column, unread, meaning, "a finite number")
         values = values.copy()
         values[unread] = numbers
         return values
@@ -108,7 +173,7 @@ class Table:
             texts, which = self.texts(column, unread)
             numbers = [self._parse_integer(text) for text in texts]
             whole = np.array([number is not None for number in numbers])[which]
-            self._require(whole, column, unread, meaning, "a whole number")
+            self.require(whole, column, unread, meaning, "a whole number")
             integers[unread] = np.array(numbers)[which]
         return integers
 
@@ -126,7 +191,7 @@ class Table:
         if len(unread):
             texts, which = self.texts(column, unread)
             given = np.array([text.casefold() not in _NO_LABELS for text in texts])[which]
-            self._require(given, column, unread, meaning, "a whole number or a name")
+            self.require(given, column, unread, meaning, "a whole number or a name")
             codes = []
             for text in texts:
                 number = self._parse_integer(text)
@@ -148,7 +213,7 @@ class Table:
         with np.errstate(invalid="ignore"):
             integers = values.astype(np.int64)
         unread = np.flatnonzero(integers != values)
-        self._require(np.isnan(values[unread]), column, unread, meaning, "a whole number")
+        self.require(np.isnan(values[unread]), column, unread, meaning, "a whole number")
         integers[unread] = 0
         return integers, unread
 
@@ -169,45 +234,126 @@ class Table:
         fits = number.is_finite() and -LARGEST_INTEGER <= number <= LARGEST_INTEGER
         return int(number) if fits and number == int(number) else None
 
-    def _require(self, sound: Bools, column: int, rows: Ints, meaning: str, wanted: str) -> None:
+    def require(self, sound: Bools, column: int, rows: Ints, meaning: str, wanted: str) -> None:
         if not sound.all():
             row = int(rows[sound.argmin()])
             value = self.values[column][row]
             cell = self.word(column, row)[:40] if math.isnan(value) else str(value)
+            by_name = self.text is None and column < len(self.header) and self.meanings
+            where = self.header[column] if by_name else column + 1
             raise self.error(
                 row,
-                f"the {meaning} (column {column + 1}) is {repr(cell) if cell else 'empty'}, "
-                f"not {wanted}; correct that row (numbers take no units or thousands separators) "
-                "or remove it",
+                f"the {meaning} (column {where}) is {repr(cell) if cell else 'empty'}, not "
+                f"{wanted}; correct that row (numbers take no units or thousands separators) or "
+                "remove it",
             )
 
 
 def memory_table(origin: str, rows: Any) -> Table:
     """Take a DataFrame, a structured array, a mapping for each row, or rows of cells."""
-    header, columns = _named_columns(rows) or ([], _plain_columns(origin, rows))
-    if any(column.ndim != 1 for column in columns):
-        raise InputError(f"{origin} must have a single number or name in each cell")
+    if hasattr(rows, "iloc") and hasattr(rows, "columns"):
+        if any(rows.index.names):
+            rows = rows.reset_index(allow_duplicates=True)
+        return _table(origin, [(str(name), np.asarray(column)) for name, column in rows.items()])
+    if names := column_names(rows):
+        return _table(origin, [(str(name), np.asanyarray(rows[name])) for name in names])
+    if isinstance(rows, list | tuple) and rows and all(isinstance(row, Mapping) for row in rows):
+        return dataclasses.replace(records_table(origin, rows), line="row {}".format)
+    return dataclasses.replace(
+        _table(origin, [("", column) for column in _plain_columns(origin, rows)]), header=[]
+    )
+
+
+def column_names(rows: Any) -> list[Any]:
+    return list(
+        getattr(getattr(rows, "dtype", None), "names", None) or getattr(rows, "columns", ())
+    )
+
+
+def records_table(origin: str, records: Any) -> Table:
+    names = wanted_columns(dict.fromkeys(name for record in records for name in record))
+    table = columns_table(origin, {name: [each.get(name) for each in records] for name in names})
+    return dataclasses.replace(table, line=lambda row: f"record {row + 1}")
+
+
+def columns_table(origin: str, columns: Mapping[Any, Any]) -> Table:
+    """Take an array or a list for each column."""
+    return _table(origin, [(str(name), cells) for name, cells in columns.items()])
+
+
+def wanted_columns(names: Iterable[Any]) -> list[Any]:
+    names = list(names)
+    later = [name for name in names[MAX_COLUMNS:] if meaning_of(str(name)) or _parts(str(name))]
+    return names[:MAX_COLUMNS] + later[:MAX_COLUMNS]
+
+
+def has_shape(names: Iterable[str]) -> bool:
+    """Whether one of these names is that of a box or a position, or of a part of one."""
+    return any(meaning_of(name) in ("left", "x", "centre x") or _parts(name) for name in names)
+
+
+def _table(origin: str, given: list[tuple[str, Any]]) -> Table:
+    named = [part for name, cells in given for part in _unpacked(origin, name, cells)]
+    columns = [_as_array(cells) for _, cells in named]
     return Table(
         origin,
         [_exact_floats(column) for column in columns],
         lambda column, rows: (_as_text(cell) for cell in columns[column][rows].tolist()),
-        [str(name) for name in header],
+        [name for name, _ in named],
     )
 
 
-def _named_columns(rows: Any) -> tuple[list[Any], _Columns] | None:
-    if hasattr(rows, "iloc") and hasattr(rows, "columns"):
-        if any(rows.index.names):
-            rows = rows.reset_index(allow_duplicates=True)
-        return list(rows.columns), [np.asarray(column) for _, column in rows.items()]
-    if names := list(
-        getattr(getattr(rows, "dtype", None), "names", None) or getattr(rows, "columns", ())
-    ):
-        return names, [np.asanyarray(rows[name]) for name in names]
-    if isinstance(rows, list | tuple) and rows and all(isinstance(row, Mapping) for row in rows):
-        names = list(dict.fromkeys(name for row in rows for name in row))
-        return names, [np.array([row.get(name) for row in rows], object) for name in names]
-    return None
+def _parts(name: str) -> list[str]:
+    letters = re.sub(r"[\W_]+", "", name.casefold())
+    found = (
+        parts for keys, parts in _GATHERED.items() if re.fullmatch(f"(b?box)?({keys})", letters)
+    )
+    return next(found, "").split()
+
+
+def _unpacked(origin: str, name: str, cells: Any) -> Iterator[tuple[str, Any]]:
+    """A column as it is, or a column for each part of the boxes or points that its cells hold."""
+    first, parts = next((cell for cell in cells if cell is not None), None), _parts(name)
+    if not isinstance(first, Mapping | list | tuple | np.ndarray):
+        yield name, cells
+    elif not parts:
+        yield name, [None if cell is None else "[...]" for cell in cells]
+    elif isinstance(first, Mapping):
+        for key in wanted_columns(first):
+            part = [cell.get(key) if isinstance(cell, Mapping) else None for cell in cells]
+            yield f"{name}_{key}" if meaning_of(f"{name}_{key}") else str(key), part
+    else:
+        width, kinds = len(first), list | tuple | np.ndarray
+        if width not in ((4,) if len(parts) == 4 else (2, 3)):
+            raise InputError(f"{origin}: {name!r} has {width} numbers, not {', '.join(parts)}")
+        rows = [c if isinstance(c, kinds) and len(c) == width else [None] * width for c in cells]
+        columns = [_as_array(column) for column in zip(*rows, strict=True)]
+        if parts[2] == "w" and parts[0] == "x" and "xywh" not in name.casefold():
+            parts = _corners_or_sizes(origin, name, columns) or parts
+        yield from zip(parts, columns, strict=False)
+
+
+def _corners_or_sizes(origin: str, name: str, columns: _Columns) -> list[str] | None:
+    """Four numbers under a name like ``bbox`` may be either."""
+    left, top, third, fourth = map(_exact_floats, columns)
+    if np.mean((third >= left) & (fourth >= top)) < 0.9:
+        return None
+    if len(left) >= 20 and np.std(left) > max(2 * np.std(third - left), np.median(third - left)):
+        return ["x1", "y1", "x2", "y2"]
+    raise InputError(
+        f"{origin}: the numbers under {name!r} may be two corners, or a corner and a size; name "
+        "them xyxy or ltwh"
+    )
+
+
+def _as_array(cells: Any) -> NDArray[Any]:
+    if not isinstance(cells, np.ndarray):
+        return np.fromiter(cells, object, len(cells))
+    if cells.dtype.kind in "Mm":
+        moments = cells + np.datetime64(0, "s") if cells.dtype.kind == "m" else cells
+        texts: NDArray[Any] = np.datetime_as_string(np.ma.filled(moments, np.datetime64("NaT")))
+        return texts
+    return cells
 
 
 def _plain_columns(origin: str, rows: Any) -> _Columns:
@@ -251,8 +397,9 @@ def _as_text(cell: object) -> bytes:
 
 def _exact_floats(column: NDArray[Any]) -> Floats:
     """NaN stands for each cell that is masked, is no number, or would lose digits."""
-    if column.dtype.kind == "O" and all(isinstance(cell, int | float) for cell in column):
-        column = np.array([cell if abs(cell) < EXACT_INTEGERS else np.nan for cell in column])
+    if column.dtype.kind == "O":
+        cells = [c if isinstance(c, _NUMBERS) and abs(c) < EXACT_INTEGERS else None for c in column]
+        column = np.array(cells, np.float64)
     if column.dtype.kind not in "biuf":
         return np.full(len(column), np.nan)
     values = np.ma.filled(column.astype(np.float64), np.nan)

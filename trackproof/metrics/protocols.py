@@ -16,8 +16,10 @@ from trackproof.metrics.kitti_rules import (
 )
 from trackproof.metrics.matching import gains_from, match_frames
 from trackproof.metrics.pairs import Pairs
+from trackproof.metrics.regions import in_regions, region_rows
 
-PROTOCOLS = ("plain", "mot15", "mot17", "mot20", "kitti-2d", "kitti-3d")
+PROTOCOLS = ("plain", "mot15", "mot17", "mot20", "kitti-2d", "kitti-3d", "visdrone", "uavdt")
+VISDRONE_CLASSES = ("pedestrian", "car", "van", "truck", "bus")
 KITTI_PROTOCOLS = ("kitti-2d", "kitti-3d")
 KITTI_CLASSES = ("car", "pedestrian", "cyclist")
 
@@ -47,6 +49,13 @@ def plain_rows(truth: Sequence, truth_class: Bools, result_class: Bools) -> tupl
     truth_rows = Rows(truth_class)
     truth_rows.remove("not_considered", truth.ignored)
     return truth_rows, Rows(result_class)
+
+
+def rows_in_regions(truth: Sequence, results: Sequence, protocol: str) -> tuple[Bools, Bools]:
+    """The truth and the results that regions to ignore take out. UAVDT keeps its objects."""
+    if protocol == "uavdt":
+        return region_rows(truth), in_regions(truth, results, wholly=True)
+    return region_rows(truth) | in_regions(truth, truth), in_regions(truth, results)
 
 
 def reported_people(results: Sequence) -> Bools:

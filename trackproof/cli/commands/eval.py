@@ -21,8 +21,8 @@ from trackproof.cli.options import (
 @click.option(
     "--protocol",
     metavar="NAME",
-    help="plain, mot15, mot17, mot20, kitti-2d or kitti-3d. By default a benchmark's own for its "
-    "data, and plain for any other.",
+    help="plain, mot15, mot17, mot20, kitti-2d, kitti-3d, visdrone or uavdt. By default a "
+    "benchmark's own for its data, and plain for any other.",
 )
 @class_option
 @click.option("--by-class", is_flag=True, help="Score each class apart, and add up the counts.")
@@ -66,7 +66,7 @@ from trackproof.cli.options import (
 def command(truth: Path, results: Path, style: str, as_json: bool, **options: Any) -> None:
     """Score a tracker's results with HOTA, CLEAR and Identity.
 
-    TRUTH and RESULTS are each a file, a folder or a zip, in MOTChallenge's or KITTI's format.
+    TRUTH and RESULTS are each a file, a folder or a zip, in any format of docs/formats.md.
     """
     from trackproof.workflows.evaluation.api import evaluate
 

@@ -12,6 +12,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
 from trackproof.execution.scope import EVERY_CLASS, Scope, choose_scope
+from trackproof.formats.diagnostics import refuse_other_classes
 from trackproof.formats.locating import Selection, Source
 from trackproof.formats.options import reading
 from trackproof.formats.pairing import Pair, read_detection_pairs, read_pairs
@@ -121,8 +122,9 @@ def evaluate(
         truth: A file, folder or zip; an array or DataFrame with a file's columns; a ``Sequence``;
             or a list of these, or a mapping from sequence names to them.
         results: Likewise.
-        protocol: ``plain``, ``mot15``, ``mot17``, ``mot20``, ``kitti-2d`` or ``kitti-3d``. By
-            default a benchmark's own where the truth is recognisably its, and otherwise ``plain``.
+        protocol: ``plain``, ``mot15``, ``mot17``, ``mot20``, ``kitti-2d``, ``kitti-3d``,
+            ``visdrone`` or ``uavdt``. By default a benchmark's own where the truth is recognisably
+            its, and otherwise ``plain``.
         class_name: Score this class alone.
         by_class: Under ``plain``, score each class apart and add up the counts.
         sequences: Score only these: names, or a seqmap file.
@@ -148,7 +150,11 @@ def evaluate(
         pairs = read(truth, results, class_name, sequences=sequences, offset=offset)
     if detections:
         pairs = [(ours, found.replace(ids=np.arange(len(found)))) for ours, found in pairs]
+    if by_class:
+        refuse_other_classes(pairs, None)
     scope = choose_scope(pairs, protocol, class_name, by_class)
+    if scope.classes and not (by_class or scope.protocol.startswith("kitti")):
+        refuse_other_classes(pairs, scope.classes)
     if threshold is None:
         threshold = scope.threshold
 

@@ -1,0 +1,115 @@
+"""Parquet and Feather files, and columns that pyarrow has parsed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trackproof.core.errors import InputError
+from trackproof.formats.table import MAX_ROWS, Table, columns_table, wanted_columns
+
+# What one file's columns may unpack to.
+MAX_UNPACKED = 2**32
+
+
+def parquet_tables(origin: str, content: bytes) -> list[Table]:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    with _damage_named(origin, "Parquet"):
+        schema = parquet.read_schema(pa.BufferReader(content))
+        names = wanted_columns(schema.names)
+        # Read as dictionaries, a long text in every row is held once.
+        file = parquet.ParquetFile(pa.BufferReader(content), read_dictionary=names)
+        groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+        _require_size(origin, file.metadata.num_rows, sum(g.total_byte_size for g in groups))
+        return [_table(origin, file.read(names, use_threads=False))]
+
+
+def feather_tables(origin: str, content: bytes) -> list[Table]:
+    import pyarrow as pa
+
+    def batches(columns: list[int]) -> Iterator[Any]:
+        options = pa.ipc.IpcReadOptions(included_fields=columns, use_threads=False)
+        file, rows, size = pa.ipc.open_file(content, options=options), 0, 0
+        for at in range(file.num_record_batches):
+            batch = file.get_batch(at)
+            rows, size = rows + len(batch), size + batch.get_total_buffer_size()
+            _require_size(origin, rows, size)
+            yield batch
+
+    with _damage_named(origin, "Feather"):
+        names = pa.ipc.open_file(content).schema.names
+        # The file does not state its rows, so one column is unpacked to count them.
+        if not sum(map(len, batches([0]))):
+            return [columns_table(origin, {name: [] for name in wanted_columns(names)})]
+        wanted = [names.index(name) for name in wanted_columns(names)]
+        return [_table(origin, pa.Table.from_batches(batches(wanted)))]
+
+
+@contextmanager
+def _damage_named(origin: str, kind: str) -> Iterator[None]:
+    from pyarrow import ArrowException
+
+    try:
+        yield
+    except InputError:
+        raise
+    except (ArrowException, OSError, ValueError, OverflowError) as error:
+        raise InputError(f"{origin} is a damaged or incomplete {kind} file: {error}") from error
+
+
+def _require_size(origin: str, rows: int, size: int) -> None:
+    if rows > MAX_ROWS or size > MAX_UNPACKED:
+        raise InputError(
+            f"{origin} has over {MAX_ROWS:,} rows, or unpacks to over {MAX_UNPACKED >> 30} GiB; "
+            "split it into several sequences"
+        )
+
+
+def _table(origin: str, table: Any) -> Table:
+    table.validate(full=True)
+    columns = zip(table.column_names, table.columns, strict=True)
+    return columns_table(origin, {name: _cells(column) for name, column in columns})
+
+
+def _cells(column: Any) -> Any:
+    import pyarrow as pa
+
+    kind = column.type
+    if len(column) == 0:
+        return []
+    if pa.types.is_dictionary(kind):
+        encoded = column.unify_dictionaries()
+        distinct = [*encoded.chunk(0).dictionary.to_pylist(), None]
+        indices = pa.chunked_array([chunk.indices for chunk in encoded.chunks])
+        which = np.ma.filled(_cells(indices).astype(np.int64), -1)
+        return np.fromiter(distinct, object, len(distinct))[which]
+    if pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
+        return numbers_of(column, f"{'M' if pa.types.is_timestamp(kind) else 'm'}8[{kind.unit}]")
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+        letter = "f" if pa.types.is_floating(kind) else "iu"[pa.types.is_unsigned_integer(kind)]
+        return numbers_of(column, f"{letter}{kind.bit_width // 8}")
+    return column.to_pylist()
+
+
+def numbers_of(column: Any, dtype: str) -> NDArray[Any]:
+    """A column of fixed width, masked where it is null.
+
+    This reads the buffers of Arrow's format, since pyarrow's own ``to_numpy`` imports pandas,
+    which takes longer than reading most files.
+    """
+    chunks = [chunk for chunk in column.chunks if len(chunk)]
+    parts = [np.frombuffer(c.buffers()[1], dtype, c.offset + len(c))[c.offset :] for c in chunks]
+    if not column.null_count:
+        return np.concatenate(parts)
+    return np.ma.masked_array(np.concatenate(parts), np.concatenate([_nulls(c) for c in chunks]))
+
+
+def _nulls(chunk: Any) -> NDArray[np.bool_]:
+    if not chunk.null_count:
+        return np.zeros(len(chunk), bool)
+    bits = np.unpackbits(np.frombuffer(chunk.buffers()[0], np.uint8), bitorder="little")
+    return ~bits[chunk.offset : chunk.offset + len(chunk)].view(bool)

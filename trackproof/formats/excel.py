@@ -1,0 +1,94 @@
+"""Excel workbooks. A sheet is read as the CSV file that it would be saved as."""
+
+import csv
+import dataclasses
+import io
+import warnings
+import zipfile
+from collections.abc import Iterable
+from typing import Any
+
+from trackproof.core.errors import InputError
+from trackproof.formats.delimited import text_table
+from trackproof.formats.files import MAX_COMPRESSION, ZIP_DAMAGE
+from trackproof.formats.table import Table
+
+MAX_UNPACKED = 2**30
+MAX_SHEET_ROWS = 2**20
+MAX_SHEET_COLUMNS = 256
+
+
+def tables(origin: str, content: bytes) -> list[Table]:
+    """The sheets with a header that names frames or times; failing those, all with rows."""
+    found, errors = [], []
+    for name, text in _sheets(origin, content).items():
+        try:
+            table = text_table(f"{origin}, sheet {name}", text)
+        except InputError as error:
+            if b"frame" in text[:4096].lower():
+                raise
+            errors.append(error)
+        else:
+            found.append(dataclasses.replace(table, name=name, text=None))
+    headed = [table for table in found if table.meanings.keys() & {"frame", "time"}]
+    if not (chosen := headed or [table for table in found if len(table)]) and errors:
+        raise errors[0]
+    if len(chosen) > 1:
+        return chosen
+    return [dataclasses.replace((chosen or found)[0], name="")]
+
+
+def _sheets(origin: str, content: bytes) -> dict[str, bytes]:
+    # With defusedxml installed, openpyxl expands no entities.
+    import openpyxl
+    from openpyxl.utils.exceptions import InvalidFileException
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+            if "xl/workbook.xml" not in archive.namelist():
+                raise InputError(
+                    f"{origin} is a zip archive, but no Excel workbook; save a spreadsheet as "
+                    ".xlsx or CSV, and end the name of an archive in .zip"
+                )
+        if size > min(MAX_UNPACKED, max(2**24, MAX_COMPRESSION * len(content))):
+            raise InputError(f"{origin} would unpack to {size >> 20:,} MiB; save it as CSV")
+        with warnings.catch_warnings():
+            # Of styles and other parts that are not read.
+            warnings.simplefilter("ignore")
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            texts = {sheet.title: _text(origin, sheet) for sheet in book.worksheets}
+        return texts or {"": b"\n"}
+    except InputError:
+        raise
+    except (*ZIP_DAMAGE, InvalidFileException, LookupError, SyntaxError, TypeError) as error:
+        raise InputError(f"{origin} is a damaged Excel workbook: {error}") from error
+
+
+def _text(origin: str, sheet: Any) -> bytes:
+    # Some programs state a wrong size, which would cut rows off.
+    sheet.reset_dimensions()
+    stream = io.StringIO()
+    writer = csv.writer(stream, lineterminator="\n")
+    rows: list[list[str]] = []
+    for row in sheet.iter_rows(values_only=True):
+        if len(rows) == MAX_SHEET_ROWS or len(row) > MAX_SHEET_COLUMNS:
+            raise InputError(
+                f"{origin}, sheet {sheet.title} has over {MAX_SHEET_ROWS:,} rows or "
+                f"{MAX_SHEET_COLUMNS} columns; save it as CSV"
+            )
+        rows.append(_cells(row))
+    widest = max(map(len, rows), default=0)
+    margin = min((next(at for at, c in enumerate(row) if c) for row in rows if row), default=0)
+    if widest - margin <= 1:
+        # A text file that was opened without splitting its lines.
+        return "".join(f"{''.join(row)}\n" for row in [*rows, []]).encode()
+    writer.writerows(row and row[margin:] + [""] * (widest - len(row)) for row in rows)
+    return stream.getvalue().encode()
+
+
+def _cells(row: Iterable[Any]) -> list[str]:
+    cells = ["" if cell is None else " ".join(str(cell).split()) for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells

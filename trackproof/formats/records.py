@@ -1,0 +1,105 @@
+"""JSON and JSON Lines: a record for each shape, perhaps grouped by frame or by track."""
+
+import json
+import re
+from typing import Any
+
+from trackproof.core.errors import InputError
+from trackproof.core.storage import MAX_JSON_BYTES
+from trackproof.formats import coco
+from trackproof.formats.headers import meanings
+from trackproof.formats.table import Table, has_shape, memory_table, records_table, wanted_columns
+
+_SPACE = re.compile(r"\s*")
+_FRAME_KEY = re.compile(r"(?:frame[-_ ]?)?(\d{1,18})")
+
+
+def tables(origin: str, content: bytes) -> list[Table]:
+    document = parse(origin, content)
+    if (
+        isinstance(document, dict)
+        and "annotations" in document
+        and ("images" in document or "videos" in document)
+    ):
+        return coco.tables(origin, document)
+    rows = rows_in(origin, document)
+    if rows and all(isinstance(row, list) for row in rows):
+        return [memory_table(origin, rows)]
+    return [records_table(origin, rows)]
+
+
+def parse(origin: str, content: bytes) -> Any:
+    """One JSON document, or a list of those that follow one another."""
+    if len(content) > MAX_JSON_BYTES:
+        raise InputError(f"{origin} is over {MAX_JSON_BYTES >> 20:,} MiB of JSON; split it")
+    decoder, documents, at = json.JSONDecoder(), [], 0
+    try:
+        text = content.decode("utf-8-sig")
+        while (at := _SPACE.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+            document, at = decoder.raw_decode(text, at)
+            documents.append(document)
+    except RecursionError as error:
+        raise InputError(f"{origin} is JSON that is nested too deeply to read") from error
+    except ValueError as error:
+        raise InputError(f"{origin} is not valid JSON in UTF-8: {error}") from error
+    return documents[0] if len(documents) == 1 else documents
+
+
+def rows_in(origin: str, document: Any) -> list[Any]:
+    """The document's records or rows of cells, however it groups them."""
+    if isinstance(document, dict):
+        document = _ungrouped(origin, document)
+    if not isinstance(document, list):
+        raise InputError(f"{origin} is JSON, but holds no list of records")
+    if all(map(_is_records, document)):
+        return [{"frame": n} | row for n, rows in enumerate(document, start=1) for row in rows]
+    if all(isinstance(row, list) for row in document):
+        return list(document)
+    if not _is_records(document) or not any(document):
+        raise InputError(f"{origin} is a JSON list, but not of records with a frame and a box")
+    if has_shape(document[0]):
+        return list(document)
+    keys = list({key: None for row in document for key, v in row.items() if _is_records(v) and v})
+    keys = keys or [key for key, value in document[0].items() if value == []][:1]
+    if len(keys) > 1:
+        raise InputError(f"{origin} has both {keys[0]!r} and {keys[1]!r} in a record; keep one")
+    if not keys:
+        return list(document)
+    rows = []
+    for number, group in enumerate(document, start=1):
+        if not _is_records(inner := group.get(keys[0]) or []):
+            raise InputError(f"{origin}, record {number}: {keys[0]!r} is not a list of records")
+        shared = {key: group[key] for key in wanted_columns(group) if key != keys[0]}
+        rows += [shared | row for row in inner]
+    return rows
+
+
+def _is_records(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, dict) for each in value)
+
+
+def _ungrouped(origin: str, document: dict[str, Any]) -> Any:
+    """The records of an object: by frame number, as pandas writes them, or under one key."""
+    frames = [_FRAME_KEY.fullmatch(key) for key in document]
+    if document and all(frames) and all(map(_is_records, document.values())):
+        by_frame = zip(filter(None, frames), document.values(), strict=True)
+        return [{"frame": int(found[1]), "rows": rows} for found, rows in by_frame]
+    if document and all(frames) and _is_records(list(document.values())):
+        return list(document.values())
+    if meanings(document).keys() & {"frame", "time"}:
+        columns = [list(v.values()) if isinstance(v, dict) else v for v in document.values()]
+        if not all(isinstance(column, list) for column in columns):
+            return [document]
+        if len(set(map(len, columns))) == 1 and not any(map(_is_records, columns)):
+            return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
+    names, rows = document.get("columns"), document.get("data")
+    if isinstance(names, list) and isinstance(rows, list) and all(type(r) is list for r in rows):
+        return [dict(zip(map(str, names), row, strict=False)) for row in rows]
+    lists = [value for value in document.values() if value and _is_records(value)]
+    if len(lists) != 1:
+        raise InputError(
+            f"{origin} is JSON with the keys {', '.join(list(document)[:8])[:200] or '(none)'}, "
+            "which is no format that trackproof reads; give a list of records, each with a frame, "
+            "an ID and a box"
+        )
+    return lists[0]
