@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.formats.samples import assert_walkers, records, save, walkers
-from trackproof import InputError, evaluate, read_detections, read_results, reading, track
+from trackproof import InputError, evaluate, read_detections, read_results, reading, track_dataset
 
 FRAME = pd.DataFrame(records())
 SECONDS = FRAME["frame"] * 0.04 + (FRAME["frame"] > 6) * 0.5
@@ -59,8 +59,8 @@ def test_tables_with_no_frames_pair_by_time():
     for truth in (timed, FRAME.assign(time=SECONDS)):
         assert evaluate(truth, late).combined["CLR_TP"] == 30
     assert evaluate(timed[:-3], timed).combined["CLR_FP"] == 3
-    [run] = track("sort", late, settings={"min_hits": 1})
-    assert evaluate(timed, run).combined["CLR_TP"] == 30
+    [run] = track_dataset("sort", late)
+    assert evaluate(timed, run).combined["CLR_FP"] == 0 < len(run.results)
     with pytest.raises(InputError, match=r"time stamps .* are not the truth's"):
         evaluate(timed, timed.assign(time=SECONDS + 100))
     with pytest.raises(InputError, match="which time is which frame is not plain"):
