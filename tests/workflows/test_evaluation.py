@@ -128,7 +128,7 @@ def test_numbered_results_take_the_names_of_the_truths_classes():
         (None, {"protocol": "kitti-2d"}, "needs truth with KITTI's types"),
         (None, {"protocol": "mot17", "class_name": "car"}, "pedestrians alone"),
         (None, {"by_class": True}, "needs a class column in the results"),
-        ([0] * 5, {"by_class": True}, "number them alike"),
+        ([0] * 5, {"by_class": True}, "pair them with --map-class"),
         ([0] * 5, {"class_name": "1"}, "no row of the results has the class '1', only 0"),
         (None, {"class_name": "cat"}, "no row of the truth has the class 'cat'"),
         (None, {"metrics": "ospa"}, "no metric 'ospa'"),

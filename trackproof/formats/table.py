@@ -350,7 +350,9 @@ def _as_array(cells: Any) -> NDArray[Any]:
     if not isinstance(cells, np.ndarray):
         return np.fromiter(cells, object, len(cells))
     if cells.dtype.kind in "Mm":
-        moments = cells + np.datetime64(0, "s") if cells.dtype.kind == "m" else cells
+        moments = (
+            cells.astype("m8[us]") + np.datetime64(0, "us") if cells.dtype.kind == "m" else cells
+        )
         texts: NDArray[Any] = np.datetime_as_string(np.ma.filled(moments, np.datetime64("NaT")))
         return texts
     return cells
