@@ -58,10 +58,11 @@ from .simulator.detector import Detector as Detector
 from .simulator.detector import load_detector as load_detector
 from .simulator.faults import CustomFault as CustomFault
 from .simulator.faults import Faults as Faults
-from .simulator.library import load_scene as load_scene
 from .simulator.scene import Actor as Actor
 from .simulator.scene import Flow as Flow
 from .simulator.scene import Scene as Scene
+from .simulator.scene import load_scene as load_scene
+from .simulator.sensor import Sensor as Sensor
 from .simulator.truth import simulate as simulate
 from .trackers.loading import TrackerSpec as TrackerSpec
 from .trackers.loading import make_tracker as make_tracker

@@ -10,7 +10,7 @@ from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.simulator.clutter import scores_at
 from trackproof.simulator.detections import add_faults, apply_faults
 from trackproof.simulator.faults import CustomFault, Faults
-from trackproof.simulator.library import load_scene
+from trackproof.simulator.scene import load_scene
 from trackproof.simulator.truth import simulate
 
 FRAMES, OBJECTS = 4000, 10

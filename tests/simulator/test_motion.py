@@ -7,9 +7,9 @@ from scipy.integrate import solve_ivp
 from trackproof.simulator.motion import (
     Accelerate,
     LaneChange,
-    Motion,
     StopAndGo,
     Straight,
+    Trajectory,
     Turn,
     Weave,
 )
@@ -25,7 +25,7 @@ LEGS = [
 
 
 def moving(*route):
-    return Motion(position=(3, 20), heading=30, speed=5, route=route)
+    return Trajectory(position=(3, 20), heading=30, speed=5, route=route)
 
 
 @pytest.mark.parametrize("leg", LEGS, ids=lambda leg: leg.kind)
@@ -71,6 +71,6 @@ def test_times_may_come_in_any_order():
     ],
 )
 def test_manoeuvres_end_where_they_say(leg, time, position, velocity):
-    motion = Motion(position=(0, 0), speed=2, route=[leg])
+    motion = Trajectory(position=(0, 0), speed=2, route=[leg])
     assert motion.at(time)[0] == pytest.approx(position, abs=1e-9)
     assert motion.at(time, 1)[0] == pytest.approx(velocity, abs=1e-9)

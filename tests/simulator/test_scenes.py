@@ -10,9 +10,8 @@ from trackproof.core.geometry import YAW, Geometry, positions
 from trackproof.metrics.pairs import find_pairs
 from trackproof.simulator.camera import Camera
 from trackproof.simulator.datasets import simulate_dataset
-from trackproof.simulator.library import SCENES, load_scene
 from trackproof.simulator.motion import StopAndGo
-from trackproof.simulator.scene import Actor, Scene
+from trackproof.simulator.scene import SCENES, Actor, Scene, load_scene
 from trackproof.simulator.subjects import Subjects
 from trackproof.simulator.truth import simulate
 from trackproof.simulator.visibility import visible_shares

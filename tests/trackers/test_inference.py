@@ -8,7 +8,7 @@ from trackproof.execution.running import track
 from trackproof.formats.reading import read_detections
 from trackproof.simulator.detections import apply_faults
 from trackproof.simulator.faults import Faults
-from trackproof.simulator.library import load_scene
+from trackproof.simulator.scene import load_scene
 from trackproof.simulator.truth import simulate
 from trackproof.trackers.inference import infer_rows
 from trackproof.trackers.loading import make_tracker

@@ -13,7 +13,7 @@ from trackproof.formats.classes import KITTI_CLASSES
 from trackproof.metrics.gospa import gospa
 from trackproof.metrics.kitti_clear import kitti_clear
 from trackproof.metrics.scoring import score_sequence
-from trackproof.simulator.library import load_scene
+from trackproof.simulator.scene import load_scene
 from trackproof.simulator.truth import simulate
 from trackproof.workflows.evaluation.api import evaluate
 

@@ -52,10 +52,13 @@ class Run:
             return self.tracks.select(self.reported)
         if (unborn := source == NO_ROW).any():
             source[unborn] = self._weakest_row()
-        unstated = (name for name in ("scores", "classes") if getattr(self.tracks, name) is None)
+        unstated = [name for name in ("scores", "classes") if getattr(self.tracks, name) is None]
+        # Trackers are handed 1 where there are no scores, and to hand it back says nothing.
+        echoed = self.detections.scores is None and np.all(self.tracks.scores == 1)
         return self.tracks.select(
             self.reported,
             **{name: values[source] for name, values in self.detections.columns(unstated).items()},
+            **({"scores": None} if echoed else {}),
             class_names=self.detections.class_names,
             extras={name: values[source] for name, values in self.detections.extras.items()},
         )

@@ -1,10 +1,12 @@
 """The base of everything that users configure."""
 
 import tomllib
+from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from trackproof.core.errors import InputError
 from trackproof.core.storage import read_at_most
@@ -31,6 +33,11 @@ class Settings(BaseModel):
             raise InputError(f"{source}: {'; '.join(problems[:5])}") from error
 
 
+def hash_with_tables(settings: Settings) -> int:
+    """A ``__hash__`` for settings that hold dictionaries, which pydantic's own refuses."""
+    return hash(tuple(frozenset(x.items()) if isinstance(x, dict) else x for _, x in settings))
+
+
 def _explain(model: type[Settings], problem: Any) -> str:
     place = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
@@ -46,3 +53,29 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(content.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from error
+
+
+Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+
+
+class Tunable(Settings):
+    def value(self, name: str) -> Any:
+        """The value of a name such as ``misses.rate``."""
+        try:
+            return reduce(getattr, name.split("."), self)
+        except AttributeError as error:
+            raise InputError(f"there is no setting {name}") from error
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """A checked copy with new values for names such as ``misses.rate``."""
+        values = dict(self)
+        for name, value in changes.items():
+            section, dot, key = name.partition(".")
+            if dot and isinstance(values.get(section, 0), Settings | dict | None):
+                values[section] = dict(values[section] or ()) | {key: value}
+            elif isinstance(values.get(name), Settings) and isinstance(value, int | float):
+                known = ", ".join(f"{name}.{key}" for key in type(values[name]).model_fields)
+                raise InputError(f"{name} is not one number; set one of {known}")
+            else:
+                values[name] = value
+        return self.parse(values, type(self).__name__.lower())

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trackproof.core.arrays import Ints, to_array
-from trackproof.core.columns import TRACK_COLUMNS
+from trackproof.core.columns import FRAME_COLUMNS, TRACK_COLUMNS
 from trackproof.core.errors import InputError, TrackerError
 from trackproof.core.geometry import X1, X2, Y1, Y2, Geometry
 from trackproof.core.protocol import NO_ROW, Tracks, VelocityFrame
@@ -56,7 +56,8 @@ def collect(
         image_size=detections.image_size,
         velocity_frame=velocity_frame,
         **columns,
-        **detections.frame_columns(),
+        # Velocities over the ground mean nothing without the sensor's motion.
+        **detections.columns(FRAME_COLUMNS if velocity_frame == "ground" else ["times"]),
     )
     if rows is None:
         # It brings in numba, which a supervising process has no use for.

@@ -85,7 +85,6 @@ class Trace:
         Only what ``steps`` raises comes through. ``lenient`` goes on past malformed output.
         """
         scene, outputs = self.scene, self.outputs
-        self.velocity_frame = velocity_frame_of(tracker)
         if (kind := type(unwrapped(tracker))) not in _warmed_up:
             _warmed_up.add(kind)
             hang_seconds *= _FIRST_RUN
@@ -96,6 +95,7 @@ class Trace:
                 watched(hang_seconds, scale * (1 + scene.length / _FRAMES_AT_ONCE)),
             ):
                 self._follow_at_once(tracker)
+            self.velocity_frame = velocity_frame_of(tracker)
             return
         step = tracker.step
         with staying_here(), watched(hang_seconds, scale) as begin:
@@ -123,6 +123,8 @@ class Trace:
                 except (Exception, SystemExit) as error:
                     self.error = error
                     return
+        # Only now, since it may depend on whether poses came.
+        self.velocity_frame = velocity_frame_of(tracker)
 
     def _follow_at_once(self, tracker: Any) -> None:
         hidden = dict.fromkeys(set(ROW_COLUMNS) - {"frames", *INPUT_COLUMNS})

@@ -7,6 +7,7 @@ import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
 from trackproof.core.compiled import kernel
+from trackproof.core.derivatives import to_world
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, X, Z
 from trackproof.simulator.faults import Clutter
@@ -18,7 +19,7 @@ MAX_CLUTTER = 20_000_000
 STANDINGS = 3.0
 
 
-class Rows(NamedTuple):
+class DrawnRows(NamedTuple):
     """Detections, each modelled on the row ``sources`` of the truth."""
 
     sources: Ints
@@ -48,7 +49,9 @@ def _interpolate(values: Floats, table: Floats) -> None:
         values[row] = table[lower] + (place - lower) * (table[lower + 1] - table[lower])
 
 
-def draw_clutter(subjects: Subjects, exact: Shapes, clutter: Clutter, seed: int, name: str) -> Rows:
+def draw_clutter(
+    subjects: Subjects, exact: Shapes, clutter: Clutter, seed: int, name: str
+) -> DrawnRows:
     """Each source of clutter has draws of its own, so a higher rate only adds sources."""
     truth = subjects.truth
     expected = clutter.rate * (len(truth) if clutter.per_object else truth.length)
@@ -83,7 +86,9 @@ def draw_clutter(subjects: Subjects, exact: Shapes, clutter: Clutter, seed: int,
         near, traits, places = near[owners], traits.take(owners, 1), places.take(owners, 1)
         if near.any():
             sources = _later(subjects, sources, ages * near)
-        if truth.warps is not None:
+        if truth.poses is not None and truth.geometry is not Geometry.BOX:
+            places = _left_standing(places, to_world(truth), starts[owners], steps)
+        elif truth.warps is not None:
             _carry(places, exact.geometry, truth.warps, starts[owners], steps)
 
     shapes = exact.take(sources)
@@ -97,7 +102,7 @@ def draw_clutter(subjects: Subjects, exact: Shapes, clutter: Clutter, seed: int,
         steady = clutter.steadiness
         standings = math.sqrt(steady) * traits[-1] + math.sqrt(1 - steady) * flicker[-1]
     scores = scores_at(standings, clutter.levels)
-    return Rows(sources, steps + truth.first_frame, shapes.boxes(), scores)
+    return DrawnRows(sources, steps + truth.first_frame, shapes.boxes(), scores)
 
 
 def _later(subjects: Subjects, rows: Ints, ages: Ints) -> Ints:
@@ -109,6 +114,14 @@ def _later(subjects: Subjects, rows: Ints, ages: Ints) -> Ints:
     last = np.searchsorted(ids[order], ids[rows], side="right") - 1
     later: Ints = order[np.minimum(places[rows] + ages, last)]
     return later
+
+
+def _left_standing(places: Floats, maps: Floats, starts: Ints, steps: Ints) -> Floats:
+    """Keep standing clutter at the place in the world where it appeared."""
+    spots = np.vstack([places, np.ones(len(steps))])
+    spots = np.einsum("nij,jn->in", maps[np.where(steps < starts, 0, starts)], spots)
+    moved: Floats = np.einsum("nij,jn->in", np.linalg.inv(maps)[steps], spots)
+    return moved[:-1]
 
 
 def _carry(places: Floats, geometry: Geometry, warps: Floats, starts: Ints, steps: Ints) -> None:

@@ -12,8 +12,7 @@ from trackproof.simulator.appearance import MAX_NUMBERS
 from trackproof.simulator.detections import apply_faults
 from trackproof.simulator.detector import Detector, default_detector, load_detector
 from trackproof.simulator.faults import Faults
-from trackproof.simulator.library import load_scene
-from trackproof.simulator.scene import Scene
+from trackproof.simulator.scene import Scene, load_scene
 from trackproof.simulator.truth import MAX_ROWS, simulate
 
 _LIMITS = {"rows": MAX_ROWS, "frames": MAX_STEPS, "numbers in embeddings": MAX_NUMBERS}

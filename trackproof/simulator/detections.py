@@ -8,15 +8,18 @@ from numpy.typing import NDArray
 
 from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.columns import ROW_COLUMNS
+from trackproof.core.derivatives import differentiate
 from trackproof.core.errors import InputError
-from trackproof.core.geometry import Geometry
+from trackproof.core.geometry import Geometry, sizes
 from trackproof.core.loading import load
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.simulator.appearance import blurred
-from trackproof.simulator.clutter import Rows, draw_clutter, scores_at
+from trackproof.simulator.classes import mistaken_classes
+from trackproof.simulator.clutter import DrawnRows, draw_clutter, scores_at
 from trackproof.simulator.events import apply_events
-from trackproof.simulator.faults import CustomFault, Faults, Noise, Scores
+from trackproof.simulator.faults import CustomFault, Faults, Noise, PoseNoise, Scores
 from trackproof.simulator.randomness import hold, stream, unlucky
+from trackproof.simulator.sensor import ground_warps_of, poses_at
 from trackproof.simulator.shapes import Shapes
 from trackproof.simulator.subjects import Subjects, considered
 
@@ -35,24 +38,25 @@ def apply_faults(truth: Sequence, faults: Faults, seed: int = 0) -> Sequence:
     bytes.
     """
     subjects = Subjects(truth)
-    return _degrade(subjects.truth, subjects, None, faults, seed)
+    return _degrade(subjects.truth, subjects, False, faults, seed)
 
 
 def add_faults(detections: Sequence, faults: Faults, seed: int = 0) -> Sequence:
     """Make identified detections worse, as ``apply_faults`` does to truth.
 
-    They keep their own scores, but for dips, and their own clutter, but for dropped frames.
+    They keep their own velocities, their scores but for dips, and their clutter but for dropped
+    frames.
     """
     subjects = Subjects(detections)
-    return _degrade(detections, subjects, subjects.truth.scores, faults, seed)
+    return _degrade(detections, subjects, True, faults, seed)
 
 
 def _degrade(
-    source: Sequence, subjects: Subjects, scores: Floats | None, faults: Faults, seed: int
+    source: Sequence, subjects: Subjects, is_detected: bool, faults: Faults, seed: int
 ) -> Sequence:
     """``source`` has the rows of ``subjects``, and maybe clutter."""
     truth, faults = subjects.truth, Faults.parse(faults, "faults")
-    found = draw_found(subjects, faults, seed)
+    found, scores = draw_found(subjects, faults, seed), truth.scores if is_detected else None
     drawn, real_count = _draw_rows(source, subjects, scores, found, faults, seed)
     kept = np.ones(len(drawn.frames), np.bool_)
     kept[: len(truth)] = found
@@ -61,7 +65,8 @@ def _degrade(
         hold(draws, np.arange(len(draws)) - 1, faults.dropped_frames.length)
         kept &= draws[drawn.frames - truth.first_frame] >= faults.dropped_frames.rate
     rows = _shuffled(source, drawn, kept, seed)
-    detections = _assemble(source, drawn, rows, real_count, faults, seed)
+    sensed = _sensed(source, subjects, drawn.sources[rows], faults, seed, is_detected)
+    detections = _assemble(source, drawn, rows, real_count, faults, seed, sensed)
     detections = apply_events(truth, detections, faults.events)
     for number, custom in enumerate(faults.custom):
         detections = _apply_custom(detections, custom, stream(seed, f"custom {number}"))
@@ -75,7 +80,7 @@ def _draw_rows(
     found: Bools,
     faults: Faults,
     seed: int,
-) -> tuple[Rows, int]:
+) -> tuple[DrawnRows, int]:
     """The rows of ``source``, then duplicates, then clutter; and how many precede the clutter."""
     truth = subjects.truth
     exact = Shapes.of(truth.boxes)
@@ -88,7 +93,7 @@ def _draw_rows(
         scores = scores - dipped * faults.dips.depth * np.abs(scores)
 
     boxes = truth.boxes if shapes is exact else shapes.boxes()
-    parts = [Rows(np.arange(len(truth)), truth.frames, boxes, scores)]
+    parts = [DrawnRows(np.arange(len(truth)), truth.frames, boxes, scores)]
     if (duplicates := faults.duplicates).rate:
         rng = stream(seed, "duplicates")
         rows = np.flatnonzero(subjects.during(duplicates, rng) & found)
@@ -96,7 +101,7 @@ def _draw_rows(
         copies = shapes.take(rows)
         copies.jostle(duplicates.offset, duplicates.offset, normals.take(rows, axis=1))
         lower = scores[rows] - duplicates.depth * np.abs(scores[rows])
-        parts.append(Rows(rows, truth.frames[rows], copies.boxes(), lower))
+        parts.append(DrawnRows(rows, truth.frames[rows], copies.boxes(), lower))
     real_count = sum(len(part.frames) for part in parts) + len(source) - len(truth)
     for name, clutter in (("clutter", faults.clutter), ("ghosts", faults.ghosts)):
         if clutter.rate:
@@ -106,16 +111,16 @@ def _draw_rows(
         parts = _with_own_clutter(source, parts)
     # Fresh pages cost more than the arithmetic on them, so the joined rows should reuse these.
     del exact, shapes, standings
-    return Rows(*(np.concatenate(column) for column in zip(*parts, strict=True))), real_count
+    return DrawnRows(*(np.concatenate(column) for column in zip(*parts, strict=True))), real_count
 
 
-def _with_own_clutter(source: Sequence, parts: list[Rows]) -> list[Rows]:
+def _with_own_clutter(source: Sequence, parts: list[DrawnRows]) -> list[DrawnRows]:
     """Put the clutter of ``source`` second, and make every part refer to its rows."""
     real = considered(source)
     owners, others = np.flatnonzero(real), np.flatnonzero(~real)
     first, *rest = (part._replace(sources=_inherit(owners, part.sources)) for part in parts)
     scores = np.ones(len(others)) if source.scores is None else source.scores[others]
-    return [first, Rows(others, source.frames[others], source.boxes[others], scores), *rest]
+    return [first, DrawnRows(others, source.frames[others], source.boxes[others], scores), *rest]
 
 
 def _standings(subjects: Subjects, scores: Scores, seed: int) -> Floats:
@@ -139,7 +144,7 @@ def _measure(
     changed = {}
     for name, values in parts.items():
         noise: Noise = getattr(faults, name)
-        if len(values) and (noise.std or noise.bias):
+        if len(values) and _is_on(noise):
             errors = draw_errors(subjects, noise, len(values), standings, stream(seed, name))
             if name == "position" and exact.geometry is Geometry.BOX:
                 errors *= exact.size
@@ -148,10 +153,31 @@ def _measure(
                 changed[name] = np.multiply(values, np.exp(errors, out=errors), out=errors)
             else:
                 changed[name] = np.add(values, errors, out=errors)
+    if exact.geometry is not Geometry.BOX and (_is_on(faults.range) or _is_on(faults.bearing)):
+        position = changed.get("position", exact.position)
+        changed["position"] = _with_polar_errors(subjects, position, faults, standings, seed)
     if faults.flips.rate and len(exact.heading):
         flipped = subjects.during(faults.flips, stream(seed, "flips"))
         changed["heading"] = changed.get("heading", exact.heading) + math.pi * flipped
     return Shapes(exact.geometry, **(parts | changed)) if changed else exact
+
+
+def _is_on(noise: Noise) -> bool:
+    return bool(noise.std or noise.bias)
+
+
+def _with_polar_errors(
+    subjects: Subjects, position: Floats, faults: Faults, standings: Floats, seed: int
+) -> Floats:
+    """Errors along and across the line of sight, on the ground. Bearings grow to the left."""
+    along, across = (
+        draw_errors(subjects, getattr(faults, name), 1, standings, stream(seed, name))[0]
+        for name in ("range", "bearing")
+    )
+    places, moved = position[0] + 1j * position[-1], position.copy()
+    places = np.maximum(np.abs(places) + along, 0) * np.exp(1j * (np.angle(places) + across))
+    moved[0], moved[-1] = places.real, places.imag
+    return moved
 
 
 def draw_errors(
@@ -191,7 +217,7 @@ def draw_found(subjects: Subjects, faults: Faults, seed: int) -> Bools:
     return ~missed
 
 
-def _shuffled(truth: Sequence, drawn: Rows, kept: Bools, seed: int) -> Ints:
+def _shuffled(truth: Sequence, drawn: DrawnRows, kept: Bools, seed: int) -> Ints:
     """The rows that are ``kept``, by frame and at random within each."""
     places = stream(seed, "order").random(len(kept))
     places += drawn.frames - truth.first_frame
@@ -199,8 +225,63 @@ def _shuffled(truth: Sequence, drawn: Rows, kept: Bools, seed: int) -> Ints:
     return rows[np.argsort(places[rows], kind="stable")]
 
 
+def _sensed(
+    source: Sequence, subjects: Subjects, rows: Ints, faults: Faults, seed: int, is_detected: bool
+) -> dict[str, Any]:
+    """The classes, velocities and poses of detections that are modelled on these ``rows``."""
+    truth, classes = subjects.truth, mistaken_classes(subjects, faults, seed)
+    velocities = source.velocities if is_detected else None
+    if source is not truth and classes is not None:
+        own, classes = (
+            classes,
+            np.zeros(len(source), np.int64) if source.classes is None else source.classes.copy(),
+        )
+        classes[considered(source)] = own
+    if noise := faults.velocity:
+        velocities = _true_velocities(source, is_detected).copy()
+        standings, rng = _standings(subjects, faults.scores, seed), stream(seed, "velocity")
+        errors = draw_errors(subjects, noise, velocities.shape[1], standings, rng).T
+        if truth.geometry is Geometry.BOX:
+            errors = errors * sizes(truth.boxes)
+        velocities[considered(source)] += errors
+    columns = {"classes": classes, "velocities": velocities}
+    inherited = {name: _inherit(x, rows) for name, x in columns.items() if x is not None}
+    return inherited | _with_pose_errors(source, faults.pose, seed)
+
+
+def _true_velocities(source: Sequence, is_detected: bool) -> Floats:
+    if source.velocities is not None and source.velocity_frame == "sensor":
+        return source.velocities
+    if is_detected:
+        raise InputError(
+            "velocity noise needs detections that have velocities, and these have none"
+        )
+    return differentiate(source, "sensor")[0]
+
+
+def _with_pose_errors(source: Sequence, noise: PoseNoise, seed: int) -> dict[str, Floats]:
+    if not (noise.std or noise.yaw):
+        return {}
+    if source.poses is None:
+        raise InputError("pose noise needs poses: give the scene a sensor, or the data --poses")
+    # The platform is one object that is in every frame.
+    frames = np.arange(source.length)
+    platform = Sequence(frames=frames + 1, ids=0 * frames, boxes=np.zeros((len(frames), 2)))
+    x, z, turns = Subjects(platform).waver(noise, stream(seed, "pose"), 3)
+    poses = source.poses @ poses_at(noise.std * (x + 1j * z), noise.yaw * turns)
+    if source.warps is None or source.geometry is Geometry.BOX:
+        return {"poses": poses}
+    return {"poses": poses, "warps": ground_warps_of(poses)}
+
+
 def _assemble(
-    truth: Sequence, drawn: Rows, rows: Ints, real_count: int, faults: Faults, seed: int
+    truth: Sequence,
+    drawn: DrawnRows,
+    rows: Ints,
+    real_count: int,
+    faults: Faults,
+    seed: int,
+    sensed: dict[str, Any],
 ) -> Sequence:
     """These ``rows`` of ``drawn``, which has the truth's rows, then duplicates, then clutter."""
     embeddings = None
@@ -224,11 +305,12 @@ def _assemble(
         "boxes": drawn.boxes.take(rows, axis=0),
         "scores": drawn.scores[rows],
         "embeddings": embeddings,
-        "classes": None if truth.classes is None else _inherit(truth.classes, sources),
+        **sensed,
     }
     extras = {name: _inherit(values, sources) for name, values in truth.extras.items()}
     # The truth's other columns are what a detector cannot know.
-    return truth.replace(adopt=True, extras=extras, **(dict.fromkeys(ROW_COLUMNS) | detected))
+    columns = dict.fromkeys(ROW_COLUMNS) | detected
+    return truth.replace(adopt=True, extras=extras, velocity_frame="sensor", **columns)
 
 
 def _inherit(column: NDArray[Any], sources: Ints) -> NDArray[Any]:
@@ -246,5 +328,5 @@ def _apply_custom(detections: Sequence, custom: CustomFault, rng: np.random.Gene
         raise InputError(f"the fault {name} raised {type(error).__name__}: {error}") from error
     if not isinstance(changed, Sequence):
         raise InputError(f"the fault {name} must return a Sequence, not {type(changed).__name__}")
-    # Rows that the fault appended would otherwise come last in their frames.
+    # DrawnRows that the fault appended would otherwise come last in their frames.
     return changed.select(rng.permutation(len(changed)))

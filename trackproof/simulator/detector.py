@@ -9,11 +9,10 @@ from pydantic import Field, NonNegativeFloat
 
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
-from trackproof.core.settings import Settings, read_toml
+from trackproof.core.settings import Settings, Share, read_toml
 from trackproof.core.storage import sealed, sealed_toml, stamped, unstamped, write_files
 from trackproof.simulator.faults import Faults
 from trackproof.simulator.scene import Scene
-from trackproof.simulator.tunable import Share
 
 _KIND, _VERSION = "detector", 1
 DETECTOR_FILE = sealed_toml("a detector file", _KIND)
@@ -58,7 +57,9 @@ class Detector(Settings):
         Below 1, every cause of misses shrinks. Above it, since some causes are already certain,
         single misses make up the difference. A greater multiple misses a superset.
         """
-        factors = {f"{name}.std": noise for name in ("position", "size", "heading")}
+        factors = {
+            f"{name}.std": noise for name in ("position", "size", "heading", "range", "bearing")
+        }
         factors |= {f"{name}.rate": clutter for name in ("clutter", "ghosts")}
         for name in ("misses", "bursts", "occlusion", "distance"):
             factors[f"{name}.rate"] = min(misses, 1.0)

@@ -9,9 +9,8 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_serializer
 
-from trackproof.core.settings import Settings
+from trackproof.core.settings import Settings, Share, Tunable, hash_with_tables
 from trackproof.simulator.events import Event
-from trackproof.simulator.tunable import Share, Tunable
 
 Frames: TypeAlias = Annotated[float, Field(ge=1, le=1e9)]
 Levels: TypeAlias = Annotated[tuple[float, ...], Field(min_length=1)]
@@ -32,11 +31,12 @@ class Wavering(Settings):
 
 
 class Noise(Wavering):
-    """Error in position, size or heading.
+    """Error in position, size, heading, range, bearing or velocity.
 
     Attributes:
         std: The standard deviation. Position: a share of a box's width and height, or metres.
-            Size: of its logarithm, so about a share. Heading: radians.
+            Size: of its logarithm, so about a share. Heading and bearing: radians.
+            Range: metres. Velocity: the unit of position, per second.
         axes: Multiplies ``std`` for each axis in turn; 1 where not given.
         bias: The mean error for each axis in turn; 0 where not given.
         tails: Each error's scale is log-normal with this sigma, at the same variance overall.
@@ -83,6 +83,33 @@ class Duplicates(Spells):
 
     offset: NonNegativeFloat = 0.1
     depth: Share = 0.2
+
+
+class Flicker(Spells):
+    """Spells in which an object is taken for another class.
+
+    Attributes:
+        mistaken_for: What each class is taken for, by name or number; others are never mistaken.
+            By default it is any other class, at random.
+    """
+
+    mistaken_for: dict[str | int, str | int] = Field(default_factory=dict)
+
+    def __hash__(self) -> int:
+        return hash_with_tables(self)
+
+
+class Confusion(Flicker):
+    """The same, by default for the whole of an object's life."""
+
+    length: Frames = 1e9
+
+
+class PoseNoise(Wavering):
+    """Error in each frame's pose: ``std`` metres along ``x`` and ``z``, and ``yaw`` radians."""
+
+    std: NonNegativeFloat = 0.0
+    yaw: NonNegativeFloat = 0.0
 
 
 class Occlusion(Wavering):
@@ -174,11 +201,20 @@ class CustomFault(Settings):
 
 
 class Faults(Tunable):
-    """Everything that a detector gets wrong. By default, nothing."""
+    """Everything that a detector gets wrong. By default, nothing.
+
+    Detections have velocities only if ``velocity`` is given; ``{}`` makes them exact.
+    """
 
     position: Noise = Field(default_factory=Noise)
     size: Noise = Field(default_factory=Noise)
     heading: Noise = Field(default_factory=Noise)
+    range: Noise = Field(default_factory=Noise)
+    bearing: Noise = Field(default_factory=Noise)
+    velocity: Noise | None = None
+    pose: PoseNoise = Field(default_factory=PoseNoise)
+    confusion: Confusion = Field(default_factory=Confusion)
+    flicker: Flicker = Field(default_factory=Flicker)
     flips: Spells = Field(default_factory=Spells)
     misses: Spells = Field(default_factory=Spells)
     bursts: Bursts = Field(default_factory=Bursts)

@@ -196,7 +196,7 @@ Manoeuvre: TypeAlias = Annotated[
 ]
 
 
-class Motion(Settings):
+class Trajectory(Settings):
     """A start and a ``route`` of manoeuvres, after which the velocity stays constant.
 
     Position and velocity are continuous from one manoeuvre to the next.
@@ -215,12 +215,14 @@ class Motion(Settings):
         if derivative < 0:
             raise InputError(f"derivative must be 0 or more, not {derivative}")
         ages = to_array("times", np.atleast_1d(times), np.float64, None)
+        values: Complexes = self.states(ages, derivative + 1)[0][-1]
+        return values.view(np.float64).reshape(-1, 2)
+
+    def states(self, ages: Floats, orders: int) -> tuple[Complexes, Complexes]:
+        """The place ``x + iz`` and its derivatives as ``(orders, N)``, and the unit headings."""
         facing = np.array([cmath.rect(1.0, math.radians(self.heading))])
         plans = np.array([[*self.plan(), (ACCELERATE, 0.0, 0.0, 0.0)]])
         pieces = join(plans, self.speed * facing, facing)
-        values: Complexes = evaluate(pieces, np.zeros(len(ages), np.int64), ages, derivative + 1)[
-            0
-        ][-1]
-        if derivative == 0:
-            values += complex(*self.position)
-        return values.view(np.float64).reshape(-1, 2)
+        derivatives, headings = evaluate(pieces, np.zeros(len(ages), np.int64), ages, orders)
+        derivatives[0] += complex(*self.position)
+        return derivatives, headings

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trackproof.core.arrays import Floats
+from trackproof.core.arrays import Floats, Ints
 from trackproof.core.errors import InputError
 from trackproof.simulator.motion import (
     ACCELERATE,
@@ -22,7 +22,7 @@ from trackproof.simulator.motion import (
     join,
 )
 from trackproof.simulator.randomness import stream
-from trackproof.simulator.scene import Actor, Flow, Scene
+from trackproof.simulator.scene import UNCLASSED, Actor, Flow, Scene
 
 MAX_OBJECTS_AT_ONCE = 2_000
 MAX_PIECES = 5_000_000
@@ -37,10 +37,11 @@ _WANDER_SECONDS = 1.2
 
 
 class Population(NamedTuple):
-    """Times are those of the scene at a ``speed`` of 1."""
+    """Times are those of the scene at a ``speed`` of 1. The actors come first, in their order."""
 
     traits: Floats
     pieces: Complexes
+    classes: Ints | None
 
 
 def populate(scene: Scene, seed: int) -> Population:
@@ -48,11 +49,21 @@ def populate(scene: Scene, seed: int) -> Population:
     span = scene.duration * scene.speed
     _check_size(scene, span)
     phase = stream(seed, "arrivals").random()
-    groups = [_actor(actor, span) for actor in scene.actors] + [
-        _flow(flow, scene, phase, stream(seed, f"flow {number}"))
-        for number, flow in enumerate(scene.flows)
+    flows = {
+        k: flow
+        for k, flow in enumerate(scene.flows)
         if flow.count * scene.density > _NEGLIGIBLE_COUNT
+    }
+    groups = [_actor(actor, span) for actor in scene.actors] + [
+        _flow(flow, scene, phase, stream(seed, f"flow {number}")) for number, flow in flows.items()
     ]
+    classes = None
+    if numbers := scene.class_numbers:
+        kinds = (*scene.actors, *flows.values())
+        of_group = np.array(
+            [numbers.get(each.class_name or UNCLASSED, 0) for each in kinds], np.int64
+        )
+        classes = of_group.repeat([len(members) for members, _ in groups])
     traits = np.concatenate([np.empty((0, _TRAITS)), *(traits for traits, _ in groups)])
     # Zeros are pieces of constant velocity, and one of them ends every plan.
     plans = np.zeros((len(traits), 1 + max((plan.shape[1] for _, plan in groups), default=0), 4))
@@ -70,7 +81,7 @@ def populate(scene: Scene, seed: int) -> Population:
     driven = scene.camera.speed * (traits[:, ENTER] + ages)
     reached = evaluate(pieces, np.arange(len(traits)), ages, 1)[0][0]
     pieces[..., ORIGIN] += (traits[:, X] + 1j * (traits[:, Z] + driven) - reached)[:, None]
-    return Population(traits, pieces)
+    return Population(traits, pieces, classes)
 
 
 def _check_size(scene: Scene, span: float) -> None:

@@ -7,14 +7,13 @@ from typing import Self
 import numpy as np
 
 from trackproof.core.arrays import Bools, Floats, Ints
-from trackproof.core.geometry import Y1, Y2, YAW, Geometry, X, Y, Z, sizes
+from trackproof.core.geometry import Y1, Y2, Geometry, X, Y, Z
 from trackproof.core.sequence import Sequence
-from trackproof.simulator.camera import NEAREST, project
 from trackproof.simulator.faults import Spells, Wavering
 from trackproof.simulator.motion import Complexes
 from trackproof.simulator.randomness import FIRST_ROW, autoregress, hold
 from trackproof.simulator.shapes import Shapes
-from trackproof.simulator.visibility import visible_shares
+from trackproof.simulator.visibility import visible_all_round, visible_shares
 
 USUAL_HEIGHT = 100.0
 USUAL_RANGE = 20.0
@@ -74,11 +73,9 @@ class Subjects:
             return 1 - np.clip(truth.visibility, 0, 1)
         if truth.geometry is Geometry.POINT:
             return np.zeros(len(truth))
-        if truth.geometry is Geometry.BOX:
-            boxes, depths = truth.boxes.copy(), -truth.boxes[:, Y2]
-        else:
-            boxes, depths = _silhouettes(truth.boxes), np.abs(on_ground(truth.boxes))
-        return 1 - visible_shares(boxes, depths, truth.frames.copy())
+        if truth.geometry is Geometry.CUBOID:
+            return 1 - visible_all_round(truth.boxes, truth.frames)
+        return 1 - visible_shares(truth.boxes.copy(), -truth.boxes[:, Y2], truth.frames.copy())
 
     @cached_property
     def remoteness(self) -> Floats:
@@ -156,14 +153,3 @@ def view_of(truth: Sequence) -> Floats:
     shapes = models_of(truth)
     places, reach = shapes.position, shapes.reach
     return np.array([(places - reach).min(axis=1), (places + reach).max(axis=1)])
-
-
-def _silhouettes(cuboids: Floats) -> Floats:
-    """Rectangles in bearing and elevation, so that objects beside or behind the sensor work too."""
-    places = on_ground(cuboids)
-    ranges = np.maximum(np.abs(places), NEAREST)
-    bearings = np.angle(places * -1j)
-    headings = np.exp(-1j * (cuboids[:, YAW] + bearings))
-    ahead, aims = np.zeros((2, 3, len(cuboids)), np.complex128)
-    ahead[0], aims[0] = 1j * ranges, bearings + 1j * cuboids[:, Y] / ranges
-    return project(ahead, headings, sizes(cuboids), 1.0, 0.0, aims, np.arange(len(cuboids)))[1]

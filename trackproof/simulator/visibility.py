@@ -4,9 +4,33 @@ import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
 from trackproof.core.compiled import kernel
-from trackproof.core.geometry import X1, X2, Y1, Y2
+from trackproof.core.geometry import X1, X2, Y1, Y2, YAW, X, Y, Z, sizes
+from trackproof.simulator.camera import NEAREST, project
 
 _DEPTH = 4
+
+
+def visible_all_round(cuboids: Floats, frames: Ints) -> Floats:
+    """The visible share of cuboids on any side of the sensor, in bearing and elevation."""
+    places = cuboids[:, X] + 1j * cuboids[:, Z]
+    ranges, bearings = np.maximum(np.abs(places), NEAREST), np.angle(places * -1j)
+    headings = np.exp(-1j * (cuboids[:, YAW] + bearings))
+    ahead, aims = np.zeros((2, 3, len(cuboids)), np.complex128)
+    ahead[0], aims[0] = 1j * ranges, bearings + 1j * cuboids[:, Y] / ranges
+    rows = np.arange(len(cuboids))
+    boxes = project(ahead, headings, sizes(cuboids), 1.0, 0.0, aims, rows)[1]
+    if np.abs(boxes[:, [X1, X2]]).max(initial=0) <= np.pi:
+        return visible_shares(boxes, np.abs(places), frames.copy())
+    # Straight behind, the bearings wrap round. What is near there also stands on the other side.
+    behind = np.flatnonzero(np.abs(bearings) > np.pi / 2)
+    copies = boxes[behind] - np.outer(np.sign(bearings[behind]), [2 * np.pi, 0, 2 * np.pi, 0])
+    rows = np.append(rows, behind)
+    order = np.argsort(frames[rows], kind="stable")
+    shares = np.empty(len(rows))
+    shares[order] = visible_shares(
+        np.vstack([boxes, copies])[order], np.abs(places)[rows[order]], frames[rows[order]]
+    )
+    return shares[: len(cuboids)]
 
 
 @kernel

@@ -1,6 +1,6 @@
 """AB3DMOT: Weng et al., *3D Multi-Object Tracking: A Baseline and New Evaluation Metrics* (2020).
 
-It behaves as the package pure-ab-3d-mot does, and so has no ego-motion compensation.
+Without poses it behaves as the package pure-ab-3d-mot does.
 """
 
 import math
@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import PositiveFloat, PositiveInt, model_validator
 
-from trackproof.trackers.assembled import Design
+from trackproof.trackers.assembled import Design, Use
 from trackproof.trackers.configured import ConfiguredTracker, Range, SearchSpace, TrackerSettings
 from trackproof.trackers.parts.life_cycle import LifeCycle
 from trackproof.trackers.parts.motion import Axis, Motion, Shape
@@ -32,6 +32,8 @@ class AB3DMOTSettings(TrackerSettings):
         max_age: The miss in a row that ends a track. Until then it is reported, coasting.
         measurement_std: A detection's standard deviation on every axis.
         min_score: Detections below this are ignored.
+        camera_motion: Carry tracks through the sensor's motion. True insists on poses, and "auto"
+            uses those that come.
     """
 
     category: Literal["car", "pedestrian", "cyclist"] = "car"
@@ -44,6 +46,7 @@ class AB3DMOTSettings(TrackerSettings):
     max_age: PositiveInt = 2
     measurement_std: PositiveFloat = 1.0
     min_score: float | None = None
+    camera_motion: Use = "auto"
 
     search_space: ClassVar[SearchSpace] = {
         "affinity": ["giou_3d", "giou_2d"],
@@ -81,6 +84,7 @@ class AB3DMOTSettings(TrackerSettings):
         return Design(
             motion=Motion(shape=Shape.CUBOID, axes=(moving,) * 3 + (steady,) * 4),
             stages=(stage,),
+            camera_motion=self.camera_motion,
             life_cycle=LifeCycle(
                 min_hits=self.min_hits,
                 max_misses=self.max_age - 1,

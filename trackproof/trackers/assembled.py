@@ -1,7 +1,7 @@
 """A tracker put together from a motion model, stages of association and a life cycle."""
 
 from functools import lru_cache
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -17,8 +17,11 @@ from trackproof.trackers.parts.life_cycle import LifeCycle
 from trackproof.trackers.parts.motion import Motion
 from trackproof.trackers.parts.stage import Affinity, Stage
 from trackproof.trackers.parts.step import (
+    CLASSES,
     DESIGN,
+    IDS,
     MAX_STAGES,
+    ROWS,
     STATE,
     STATE_BYTES,
     UnusableFrameError,
@@ -37,15 +40,15 @@ _LEAST_OUTPUTS = 1024
 _new = object.__new__
 _NO_CLASSES = np.empty(0, np.int64)
 _NO_EMBEDDINGS = np.empty((0, 0), np.float32)
-_NO_WARP = np.empty((0, 0))
+_STILL = np.empty((0, 0))
 
 
 class Design(Settings):
     """The parts of a tracker.
 
     Attributes:
-        camera_motion: Whether to carry tracks through each frame's warp: True insists on warps,
-            and "auto" uses those that come.
+        camera_motion: Whether to carry tracks through the sensor's motion, which is each frame's
+            warp for boxes and else its pose. True insists on them, and "auto" uses those that come.
         appearance: Likewise for embeddings.
         appearance_momentum: The share of a track's remembered embedding that outlasts a match.
     """
@@ -64,8 +67,6 @@ class Design(Settings):
     @model_validator(mode="after")
     def _check_parts_fit(self) -> Self:
         geometry = self.motion.geometry
-        if self.camera_motion and geometry is not Geometry.BOX:
-            raise ValueError("camera_motion applies to 2D boxes only")
         for stage in self.stages:
             if not stage.affinity.suits(geometry):
                 raise ValueError(f"affinity {stage.affinity.name} does not apply to a {geometry}")
@@ -82,12 +83,17 @@ class AssembledTracker:
     """Tracks as a ``Design`` says, with one compiled call for each frame.
 
     Attributes:
-        inputs: Which of ``"warp"`` and ``"embeddings"`` it makes use of.
+        inputs: Which of ``"warp"``, ``"pose"`` and ``"embeddings"`` it makes use of.
     """
 
     def __init__(self, design: Design) -> None:
         self.design = design
         self.reset()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # In a copy, views of the outputs would be arrays of their own.
+        vars(self).update(state)
+        self._renew_outputs()
 
     def reset(self) -> None:
         """Forget every track."""
@@ -96,6 +102,7 @@ class AssembledTracker:
         self._space = new_space(0)
         self._live = self._room = self._used = 0
         self._time_step = 1.0
+        self._has_classes = False
         self._adopt(self.design)
 
     @property
@@ -106,16 +113,19 @@ class AssembledTracker:
     def _adopt(self, design: Design) -> None:
         self.design = design
         self.geometry = design.motion.geometry
-        uses = {"warp": design.camera_motion, "embeddings": design.appearance}
+        self._ego_motion = "warp" if self.geometry is Geometry.BOX else "pose"
+        uses = {self._ego_motion: design.camera_motion, "embeddings": design.appearance}
         self.inputs = frozenset(name for name, use in uses.items() if use)
         self._columns = design.motion.axis_count
         self._store[:STATE_BYTES].view(STATE)["design"] = _packed(design)
         self._renew_outputs()
 
     def step(self, detections: Detections, /) -> Tracks:
-        classes, embeddings, warp = detections.classes, _NO_EMBEDDINGS, _NO_WARP
+        classes, embeddings, ego_motion = detections.classes, _NO_EMBEDDINGS, _STILL
         if self.inputs:
-            embeddings, warp = self._embeddings_of(detections), self._warp_of(detections)
+            embeddings, ego_motion = self._embeddings_of(detections), self._motion_of(detections)
+        if classes is not None:
+            self._has_classes = True
         while True:
             start = self._used
             try:
@@ -127,11 +137,11 @@ class AssembledTracker:
                     detections.scores,
                     _NO_CLASSES if classes is None else classes,
                     embeddings,
-                    warp,
+                    ego_motion,
                     self._time_step,
-                    self._ids,
+                    self._integers,
                     self._boxes,
-                    self._rows,
+                    self._scores,
                     self._reported,
                     start,
                 )
@@ -150,8 +160,9 @@ class AssembledTracker:
         tracks.boxes = self._boxes[start:stop]
         tracks.rows = self._rows[start:stop]
         tracks.reported = self._reported[start:stop]
+        tracks.scores = self._scores[start:stop]
+        tracks.classes = self._classes[start:stop] if self._has_classes else None
         tracks.velocities = tracks.accelerations = tracks.covariances = None
-        tracks.classes = tracks.scores = None
         return tracks
 
     def _wrong_geometry(self, boxes: Floats) -> InputError:
@@ -186,7 +197,8 @@ class AssembledTracker:
 
     def _renew_outputs(self) -> None:
         rows = max(_STEPS_IN_OUTPUTS * self._room, _LEAST_OUTPUTS)
-        self._ids, self._rows = np.empty(rows, np.int64), np.empty(rows, np.int64)
+        self._integers, self._scores = np.empty((CLASSES + 1, rows), np.int64), np.empty(rows)
+        self._ids, self._rows, self._classes = (self._integers[k] for k in (IDS, ROWS, CLASSES))
         self._boxes, self._reported = np.empty((rows, self._columns)), np.empty(rows, np.bool_)
         self._used = 0
 
@@ -204,12 +216,15 @@ class AssembledTracker:
             self._memory = np.zeros((self._room, embeddings.shape[1]), np.float32)
         return embeddings
 
-    def _warp_of(self, detections: Detections) -> Floats:
-        if detections.warp is not None and self.design.camera_motion:
-            return detections.warp
+    def _motion_of(self, detections: Detections) -> Floats:
+        given: Floats | None = getattr(detections, self._ego_motion)
+        if given is not None and self.design.camera_motion:
+            return given
         if self.design.camera_motion is True and self._live:
-            raise InputError("camera_motion is on, but the detections have no camera warp")
-        return _NO_WARP
+            raise InputError(
+                f"camera_motion is on, but the detections have no camera {self._ego_motion}"
+            )
+        return _STILL
 
 
 @lru_cache(maxsize=64)

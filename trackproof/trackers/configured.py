@@ -1,4 +1,4 @@
-"""The settings of the box filter that DeepSORT, ByteTrack and BoT-SORT share."""
+"""What the built-in trackers share: settings that yield a design, and a space to search."""
 
 from abc import abstractmethod
 from collections.abc import Mapping

@@ -4,12 +4,14 @@ import math
 from functools import lru_cache
 from typing import ClassVar, Literal
 
+import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
+from trackproof.core.arrays import Floats, Ints
 from trackproof.core.errors import InputError
-from trackproof.core.geometry import BOX_COLUMNS, CUBOID_COLUMNS, Geometry
-from trackproof.core.protocol import Detections, Tracks
-from trackproof.trackers.assembled import Design
+from trackproof.core.geometry import BOX_COLUMNS, CUBOID_COLUMNS, Geometry, X, Y, Z, positions
+from trackproof.core.protocol import NO_ROW, Detections, Tracks, VelocityFrame
+from trackproof.trackers.assembled import Design, Use
 from trackproof.trackers.configured import ConfiguredTracker, Range, SearchSpace, TrackerSettings
 from trackproof.trackers.parts.life_cycle import LifeCycle
 from trackproof.trackers.parts.motion import (
@@ -18,9 +20,12 @@ from trackproof.trackers.parts.motion import (
     Axis,
     Motion,
     Shape,
+    correct_velocities,
+    locate,
     read_estimates,
 )
 from trackproof.trackers.parts.stage import Affinity, Among, Stage
+from trackproof.trackers.parts.step import STATE, STATE_BYTES
 
 _LONGEST_STEP = 1e10
 _IN_METRES = {
@@ -52,6 +57,10 @@ class KinematicSettings(TrackerSettings):
         coast: The misses in a row through which it is still reported, at its prediction.
         min_score: Detections below this are ignored.
         per_class: Match only within a class.
+        camera_motion: For cuboids and points, take out the sensor's motion; velocities are then
+            over the ground. True insists on poses, and "auto" uses those that come.
+        velocity_std: The standard deviation of the detections' velocities, which are ignored
+            unless it is given.
     """
 
     geometry: Geometry = Geometry.BOX
@@ -68,6 +77,8 @@ class KinematicSettings(TrackerSettings):
     coast: NonNegativeInt = 0
     min_score: float | None = None
     per_class: bool = False
+    camera_motion: Use = "auto"
+    velocity_std: PositiveFloat | None = None
 
     search_space: ClassVar[SearchSpace] = {
         "order": [1, 2],
@@ -97,6 +108,7 @@ def _design(settings: KinematicSettings, columns: int) -> Design:
     )
     return Design(
         motion=motion,
+        camera_motion=columns != BOX_COLUMNS and settings.camera_motion,
         stages=(established, established.but(among=Among.TENTATIVE)),
         life_cycle=LifeCycle(
             min_hits=settings.min_hits,
@@ -147,10 +159,16 @@ class Kinematic(ConfiguredTracker):
     def takes_any_geometry(self) -> bool:
         return "geometry" not in self.settings.model_fields_set
 
+    @property
+    def velocity_frame(self) -> VelocityFrame:
+        """It depends on whether poses came, so read it after a run."""
+        return "sensor" if self._pose is None else "ground"
+
     def reset(self) -> None:
         super().reset()
         self._time: float | None = None
         self._has_tracked = False
+        self._pose: Floats | None = None
 
     def step(self, detections: Detections, /) -> Tracks:
         count, columns = detections.boxes.shape
@@ -167,9 +185,36 @@ class Kinematic(ConfiguredTracker):
         self._time_step = dt
         tracks = super().step(detections)
         self._time = time
+        if self.settings.velocity_std and detections.velocities is not None and count:
+            assert tracks.rows is not None
+            measured = self._measured_velocities(detections, tracks.rows, dt)
+            motion = self._store[:STATE_BYTES].view(STATE)[0]["design"]["motion"]
+            correct_velocities(self.table, motion, measured, self.settings.velocity_std)
+            locate(self.table, motion, tracks.boxes)
+        if detections.pose is not None and "pose" in self.inputs:
+            self._pose = detections.pose.copy()
         order, dimensions = self.settings.order, self.design.stages[0].gated_axes
         tracks.velocities, accelerations, tracks.covariances = read_estimates(
             self.table, dimensions, order, frame_time if time is None else 1.0
         )
         tracks.accelerations = accelerations if order == 2 else None
         return tracks
+
+    def _measured_velocities(self, detections: Detections, rows: Ints, dt: float) -> Floats:
+        """That of each track's detection, per second and in the filter's frame; else NaN."""
+        assert detections.velocities is not None
+        places, velocities = positions(detections.boxes), detections.velocities
+        if velocities.shape[1] == 2 and detections.geometry is Geometry.CUBOID:
+            velocities = np.insert(velocities, 1, np.nan, axis=1)
+        if velocities.shape != places.shape:
+            raise InputError(f"each detection needs a velocity of {places.shape[1]} numbers")
+        if detections.pose is not None and "pose" in self.inputs:
+            if self._pose is None or dt == 0:
+                return np.full((len(rows), places.shape[1]), np.nan)
+            # Add how fast a point that rides with the sensor, at each place, moves over the ground.
+            # A step back and a step on, as if the platform went on as it just did.
+            step = np.linalg.solve(detections.pose, self._pose)
+            rate = (np.linalg.inv(step) - step) / (2 * dt)
+            axes = [X, Z] if places.shape[1] == 2 else [X, Y, Z]
+            velocities = velocities + places @ rate[axes][:, axes].T + rate[axes, 3]
+        return np.where(rows[:, None] == NO_ROW, np.nan, velocities[rows])

@@ -7,7 +7,7 @@ from trackproof.core.geometry import Geometry, sizes
 from trackproof.core.sequence import Sequence
 from trackproof.simulator.datasets import simulate_dataset
 from trackproof.simulator.faults import Faults
-from trackproof.simulator.library import load_scene
+from trackproof.simulator.scene import load_scene
 from trackproof.simulator.truth import simulate
 from trackproof.workflows.calibration.api import calibrate, fit_detector
 from trackproof.workflows.calibration.scene import fit_scene

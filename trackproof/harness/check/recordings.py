@@ -21,13 +21,15 @@ def as_scene(recording: Sequence) -> Sequence:
             f"{recording.name or 'the recording'} spans {recording.length:,} frames, and check "
             f"takes at most {MAX_FRAMES:,}; cut it, unless its frame column is a time stamp"
         )
+    inputs = recording.columns(INPUT_COLUMNS)
+    inputs["times"] = recording.time_stamps
     return Sequence(
         frames=recording.frames,
         ids=_chained(recording),
         geometry=recording.geometry,
         first_frame=recording.first_frame,
         length=recording.length,
-        **(recording.columns(INPUT_COLUMNS) | {"times": recording.time_stamps}),
+        **inputs,
     )
 
 

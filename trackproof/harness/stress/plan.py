@@ -35,8 +35,7 @@ from trackproof.harness.stress.suite import (
 )
 from trackproof.simulator.detector import Detector, default_detector, load_detector
 from trackproof.simulator.faults import Faults
-from trackproof.simulator.library import load_scene
-from trackproof.simulator.scene import Scene
+from trackproof.simulator.scene import Scene, load_scene
 
 MAX_CELLS = 1_000_000
 

@@ -1,4 +1,4 @@
-"""Read derivatives and their covariance out of the filter.
+"""The motion model: a Kalman filter for each axis of a shape.
 
 Where noise is independent between axes, as in all the published trackers, the full filter falls
 apart into these, and needs no matrix inverse. A derivative with no variance stays zero, so one
@@ -14,7 +14,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from trackproof.core.arrays import Floats
 from trackproof.core.compiled import kernel, lean_kernel
-from trackproof.core.geometry import X1, X2, Y1, Y2, YAW, Geometry, X, Y
+from trackproof.core.geometry import X1, X2, Y1, Y2, YAW, Geometry, X, Y, Z
 from trackproof.core.settings import Settings
 from trackproof.trackers.parts.table import MAX_AXES, Record, Table, record_type
 
@@ -272,6 +272,67 @@ def follow_camera(tracks: Table, motion: Record, warp: Floats) -> None:
         )
         track.axes[FIRST_SIZE].position *= first
         track.axes[SECOND_SIZE].position *= second
+
+
+@lean_kernel
+def follow_platform(tracks: Table, motion: Record, before: Floats, pose: Floats) -> None:
+    """Carry cuboids or points from the sensor's frame at one ``(4, 4)`` pose to that at the next.
+
+    Velocities then stay relative to the ground. Variances stay as they are, which is exact where
+    the axes have the same noise. Points of two axes are ``x, z``.
+    """
+    flat = motion.axis_count == 2
+    for track in tracks:
+        x, y, z = track.axes[X], track.axes[Y], track.axes[Y if flat else Z]
+        up = 0.0 if flat else 1.0
+        place = _carried(before, pose, x.position, up * y.position, z.position, 1.0)
+        rate = _carried(before, pose, x.velocity, up * y.velocity, z.velocity, 0.0)
+        change = _carried(before, pose, x.acceleration, up * y.acceleration, z.acceleration, 0.0)
+        # In this order, since z is the same record as y where there are two axes.
+        x.position, y.position, z.position = place
+        x.velocity, y.velocity, z.velocity = rate
+        x.acceleration, y.acceleration, z.acceleration = change
+        if motion.shape == Shape.CUBOID:
+            yaw = track.axes[YAW].position
+            along = _carried(before, pose, math.cos(yaw), 0.0, -math.sin(yaw), 0.0)
+            track.axes[YAW].position = _wrap(math.atan2(-along[Z], along[X]))
+
+
+@lean_kernel
+def _carried(
+    before: Floats, pose: Floats, x: float, y: float, z: float, w: float
+) -> tuple[float, float, float]:
+    """``inv(pose) @ before @ (x, y, z, w)``, where ``w`` is 1 for a place and 0 for a direction."""
+    a = before[X, X] * x + before[X, Y] * y + before[X, Z] * z + (before[X, 3] - pose[X, 3]) * w
+    b = before[Y, X] * x + before[Y, Y] * y + before[Y, Z] * z + (before[Y, 3] - pose[Y, 3]) * w
+    c = before[Z, X] * x + before[Z, Y] * y + before[Z, Z] * z + (before[Z, 3] - pose[Z, 3]) * w
+    return (
+        pose[X, X] * a + pose[Y, X] * b + pose[Z, X] * c,
+        pose[X, Y] * a + pose[Y, Y] * b + pose[Z, Y] * c,
+        pose[X, Z] * a + pose[Y, Z] * b + pose[Z, Z] * c,
+    )
+
+
+@kernel
+def correct_velocities(tracks: Table, motion: Record, measured: Floats, std: float) -> None:
+    """Update each track with row ``i`` of ``measured``, on every axis where that is not NaN."""
+    for i in range(len(tracks)):
+        for k in range(measured.shape[1]):
+            state = tracks[i].axes[k]
+            if not math.isfinite(measured[i, k]):
+                continue
+            noise = (std * _unit(tracks[i], motion.axes[k])) ** 2
+            weight = 1.0 / (state.vv + noise)
+            pull = (measured[i, k] - state.velocity) * weight
+            state.position += state.pv * pull
+            state.velocity += state.vv * pull
+            state.acceleration += state.va * pull
+            state.pp -= state.pv * state.pv * weight
+            state.pa -= state.pv * state.va * weight
+            state.aa -= state.va * state.va * weight
+            state.pv *= noise * weight
+            state.va *= noise * weight
+            state.vv *= noise * weight
 
 
 @kernel

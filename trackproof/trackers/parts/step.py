@@ -19,6 +19,7 @@ from trackproof.trackers.parts.motion import (
     Shape,
     correct,
     follow_camera,
+    follow_platform,
     locate,
     measure,
     predict,
@@ -39,8 +40,15 @@ DESIGN = record_type(
     floats="appearance_momentum",
     integers="stage_count",
 )
-# `predicted` marks a step that was begun, and is to be taken up again with more space.
-STATE = record_type(("design", DESIGN), integers="steps live last_id predicted")
+# `predicted` marks a step that was begun, and is to be taken up again with more space. `pose` is
+# the latest that came, if `has_pose`.
+STATE = record_type(
+    ("design", DESIGN),
+    ("pose", np.float64, (4, 4)),
+    integers="steps live last_id predicted has_pose",
+)
+# The lines of the outputs that are integers.
+IDS, ROWS, CLASSES = range(3)
 STATE_BYTES = STATE.itemsize
 
 
@@ -61,33 +69,33 @@ def advance(
     scores: Floats,
     classes: Ints,
     embeddings: Embeddings,
-    warp: Floats,
+    ego_motion: Floats,
     dt: float,
-    out_ids: Ints,
+    out_integers: Ints,
     out_boxes: Floats,
-    out_rows: Ints,
+    out_scores: Floats,
     out_reported: Bools,
     out_start: int,
 ) -> int:
     """Track one frame, write the live tracks from row ``out_start`` on, and return their number.
 
-    ``store`` is a ``STATE`` and then the table. ``classes``, ``embeddings`` and ``warp`` may be
-    empty. To pass arrays of records, or to return arrays, would take numba longer than the step
-    does: hence the bytes and the outputs.
+    ``store`` is a ``STATE`` and then the table. ``ego_motion`` is the warp for boxes, and else the
+    pose; like ``classes`` and ``embeddings`` it may be empty. To pass arrays of records, or to
+    return arrays, would take numba longer than the step does: hence the bytes and the outputs.
 
     A negative result asks for the same frame again, with room in every array for the live tracks
     and a new one for each detection, and in ``space`` for minus that many candidate pairs.
     """
     state, table = store[:STATE_BYTES].view(STATE)[0], store[STATE_BYTES:].view(TRACK)
     design, tracks, most = state.design, table[: state.live], state.live + len(boxes)
-    _require_usable(boxes, scores, classes, embeddings, memory, warp, design.motion)
-    if most > len(table) or out_start + most > len(out_ids):
+    _require_usable(boxes, scores, classes, embeddings, memory, ego_motion, design.motion)
+    if most > len(table) or out_start + most > len(out_scores):
         return -1
     if not state.predicted:
         state.steps += 1
         predict(tracks, design.motion, dt)
-        if len(warp) > 0:
-            follow_camera(tracks, design.motion, warp)
+        if len(ego_motion) > 0:
+            _follow_sensor(state, tracks, ego_motion)
         age(tracks)
 
     # Until the step's end, the output holds the predictions and then the measurements.
@@ -112,9 +120,28 @@ def advance(
     tracks = table[: state.live]
     locate(tracks, design.motion, prediction.boxes)
     for i in range(len(tracks)):
-        out_ids[out_start + i], out_rows[out_start + i] = tracks[i].id, tracks[i].row
-        out_reported[out_start + i] = tracks[i].reported != 0
+        track, line = tracks[i], out_start + i
+        if track.row != NO_ROW:
+            track.score = scores[track.row]
+            if len(classes) > 0:
+                track.category = classes[track.row]
+        out_integers[IDS, line], out_integers[ROWS, line] = track.id, track.row
+        out_integers[CLASSES, line], out_scores[line] = track.category, track.score
+        out_reported[line] = track.reported != 0
     return len(tracks)
+
+
+@lean_kernel
+def _follow_sensor(state: Record, tracks: Table, ego_motion: Floats) -> None:
+    if len(ego_motion) == 2:
+        follow_camera(tracks, state.design.motion, ego_motion)
+        return
+    if state.has_pose:
+        follow_platform(tracks, state.design.motion, state.pose, ego_motion)
+    state.has_pose = 1
+    for i in range(4):
+        for j in range(4):
+            state.pose[i, j] = ego_motion[i, j]
 
 
 @lean_kernel
@@ -124,7 +151,7 @@ def _require_usable(
     classes: Ints,
     embeddings: Embeddings,
     memory: Embeddings,
-    warp: Floats,
+    ego_motion: Floats,
     motion: Record,
 ) -> None:
     count = len(boxes)
@@ -134,15 +161,16 @@ def _require_usable(
         raise UnusableFrameError("scores and classes must have one entry for each box")
     if embeddings.shape[1] > 0 and embeddings.shape != (count, memory.shape[1]):
         raise UnusableFrameError("each box needs an embedding as long as those of earlier frames")
-    if len(warp) > 0 and warp.shape != (2, 3):
-        raise UnusableFrameError("the warp must have shape 2 x 3")
+    in_space = motion.shape == Shape.POINT or motion.shape == Shape.CUBOID
+    if len(ego_motion) > 0 and ego_motion.shape != ((4, 4) if in_space else (2, 3)):
+        raise UnusableFrameError("a warp must have shape 2 x 3, and a pose 4 x 4")
     for i in range(count):
         for k in range(boxes.shape[1]):
             if not abs(boxes[i, k]) <= MAX_COORDINATE:
                 raise UnusableFrameError("coordinates must be finite, and at most 1e12")
             if k >= LENGTH and boxes[i, k] < 0.0:
                 raise UnusableFrameError("a cuboid has a negative length, width or height")
-        if motion.shape == Shape.POINT or motion.shape == Shape.CUBOID:
+        if in_space:
             continue
         if boxes[i, X2] < boxes[i, X1] or boxes[i, Y2] < boxes[i, Y1]:
             raise UnusableFrameError("a box has a negative size; give corners, x1, y1, x2, y2")

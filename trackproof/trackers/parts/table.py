@@ -28,8 +28,11 @@ def record_type(*fields: tuple[Any, ...], floats: str = "", integers: str = "") 
 ESTIMATE = record_type(floats="position velocity acceleration pp pv pa vv va aa")
 
 # `misses` counts the steps since the last match; a track is `established` once it was reported.
+# `category` and `score` are those of the latest detection.
 TRACK = record_type(
-    ("axes", ESTIMATE, (MAX_AXES,)), integers="id row category hits misses reported established"
+    ("axes", ESTIMATE, (MAX_AXES,)),
+    floats="score",
+    integers="id row category hits misses reported established",
 )
 
 
