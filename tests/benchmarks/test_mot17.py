@@ -13,8 +13,8 @@ from trackproof.benchmarks.mot17.ladder import RUNGS, STEPS
 from trackproof.benchmarks.mot17.results import LadderStudy
 from trackproof.execution.workers import Workers
 from trackproof.trackers.botsort import FUSION_SPACE
-from trackproof.workflows.tuning.examples import Material
 from trackproof.workflows.tuning.search import search
+from trackproof.workflows.tuning.split import Split
 
 CMC = next(step for step in STEPS if step.rung == "botsort-cmc")
 
@@ -151,7 +151,7 @@ def test_tuned_botsort_beats_the_best_peer_by_two_points(fixtures):
     """trackforge's ByteTrack has 0.5008 on the same six sequences. Run with -s for the figures."""
     data, warps = fixtures / "data/MOT17/train", fixtures / "data/MOT17/camera-motion"
     (truth, found), *others = trackproof.read_detection_pairs(data, data, camera_motion=warps)
-    quarter = Material.of_pairs([(truth.clip(451, 601), found.clip(451, 601))], [], "plain")
+    quarter = Split.of_pairs([(truth.clip(451, 601), found.clip(451, 601))], [], "plain")
 
     def held_out(tracker):
         results = [trackproof.track(tracker(), each).results for _, each in others]

@@ -2,16 +2,9 @@ import numpy as np
 import pytest
 
 import trackproof
-from tests.trackers.walkers import dancing, detections_of, straight
+from tests.trackers.walkers import dancing, detections_of, straight, written
 from trackproof.core.errors import InputError
 from trackproof.execution.examples import Origin, inferred_examples, read_examples
-
-
-def written(path, detections):
-    corners, sizes = detections.boxes[:, :2], detections.boxes[:, 2:] - detections.boxes[:, :2]
-    ones = np.ones(len(detections))
-    np.savetxt(path, np.column_stack([detections.frames, -ones, corners, sizes, ones]), "%g", ",")
-    return path
 
 
 def test_detections_alone_make_examples_that_say_so(tmp_path):

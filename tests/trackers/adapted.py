@@ -6,10 +6,12 @@ import weakref
 
 import numpy as np
 
+from trackproof import Actor, Scene, TrackerSpec, simulate
 from trackproof.core.geometry import positions
 from trackproof.core.protocol import NO_ROW, Detections
 from trackproof.core.sequence import Sequence
 from trackproof.execution.running import track
+from trackproof.workflows.tuning.space import own_space
 
 A, B, C = ([x, 100.0, x + 50, 200.0] for x in (100.0, 600.0, 1200.0))
 GAP = range(21, 22)
@@ -78,3 +80,14 @@ def assert_keeps_no_input(tracker):
     reported_ids(tracker, [frame(A)] * 3)
     gc.collect()
     assert [each() for each in handed] == [None] * 3
+
+
+def check_search_space(name, **settings):
+    """A library's tracker brings a space, and tracks at both ends of it."""
+    spec = TrackerSpec(name, settings)
+    space = own_space(spec, [])
+    assert len(space) >= 3
+    scene = simulate(Scene(geometry=spec.geometry, duration=0.5, actors=[Actor(position=(0, 15))]))
+    for end in (0, 1):
+        tracker = TrackerSpec(spec, {key: values[end] for key, values in space.items()})()
+        assert len(track(tracker, scene).tracks)

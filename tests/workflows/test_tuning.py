@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from tests.formats.samples import save, walkers
+from tests.trackers.walkers import dancing, detections_of, written
 from trackproof import InputError, TrackerSpec, evaluate, make_tracker, track_dataset, tune
 from trackproof.formats.writing import write_dataset
 from trackproof.simulator.datasets import simulate_dataset
@@ -191,3 +192,37 @@ def test_an_objective_of_ones_own_is_lowered_if_it_says_so(data):
     space = {"max_age": [0, 30]}
     tuned = tune("sort", data=data, objective=identities, space=space, trials=4, workers=0)
     assert tuned.settings == {"max_age": 30}
+
+
+def test_without_labels_it_finds_what_the_labels_would_and_says_so(cli, data, tmp_path):
+    for sequence in data.iterdir():
+        (tmp_path / "found").mkdir(exist_ok=True)
+        shutil.copy(sequence / "det" / "det.txt", tmp_path / "found" / f"{sequence.name}.txt")
+    options = "--search", "max_age=0,1,40", "--trials", 6, "--workers", 0
+    assert "hindsight's tracks" in cli("tune", "sort", "--detections", "found", *options).output
+    labelled = tune("sort", data=data, space={"max_age": [0, 1, 40]}, trials=6, workers=0)
+    assert TrackerSpec("tuned.toml").defaults()["max_age"] == labelled.settings["max_age"] == 40
+    assert 'truth = "inferred"' in (tmp_path / "tuned.toml").read_text()
+    assert labelled.as_dict()["truth"] == "annotated"
+
+
+def test_nothing_is_tuned_where_hindsight_is_in_doubt(cli, tmp_path):
+    path = written(tmp_path / "det.txt", detections_of(dancing()))
+    assert "undecided" in cli("tune", "sort", "--detections", path, status=2).stderr
+    assert not (tmp_path / "tuned.toml").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("track_buffer: 3", "names no tracker"),
+        ("- 1", "names no tracker"),
+        ("a: [", "not valid YAML"),
+        ("tracker_type: !!python/name:os.system", "not valid YAML"),
+        ("tracker_type: bytetrack\ntrack_buffer: [1, 2]", "track_buffer needs a single value"),
+    ],
+)
+def test_yaml_that_is_no_librarys_settings_is_refused(tmp_path, text, message):
+    (path := tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        make_tracker(path)

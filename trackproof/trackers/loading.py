@@ -17,8 +17,8 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.parcels import Parcel, describe
 from trackproof.core.protocol import Tracker
-from trackproof.trackers import fingerprints
-from trackproof.trackers.saved import SUFFIX, SavedTracker
+from trackproof.trackers import fingerprints, library_yaml
+from trackproof.trackers.saved import SUFFIX, SavedTracker, require_savable
 from trackproof.trackers.sources import CallableSource, Source, parse_source
 
 TrackerLike: TypeAlias = str | os.PathLike[str] | Callable[..., Any]
@@ -38,6 +38,8 @@ class _Origin:
         if self.found is None:
             if not isinstance(self.given, str):
                 self.found = CallableSource(self.given), {}  # type: ignore[arg-type]
+            elif library_yaml.is_yaml(self.given):
+                self.found = library_yaml.read(Path(self.given).expanduser())
             elif _is_saved(self.given):
                 path = Path(self.given).expanduser()
                 saved = SavedTracker.load(path)
@@ -145,12 +147,24 @@ class TrackerSpec:
         parts = self._form.identity(), settings, sorted(files), ours
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
+    def require_savable(self, path: Path) -> None:
+        """Refuse now, before long work, a path that ``save`` would refuse."""
+        if library_yaml.is_yaml(path):
+            library_yaml.require_writable(path, self._form)
+        else:
+            require_savable(path)
+
     def save(self, path: str | os.PathLike[str], notes: Mapping[str, Any] | None = None) -> None:
         """Write a TOML file that is itself a TRACKER. ``notes`` are kept, and have no effect.
 
-        The only file that it replaces is one that was saved this way.
+        A name that ends in ``.yaml`` gives the file that Ultralytics or BoxMOT reads. The only file
+        that it replaces is one that was saved this way.
         """
         path = Path(path)
+        if library_yaml.is_yaml(path):
+            start = Path(self.name).expanduser() if library_yaml.is_yaml(self.name) else None
+            library_yaml.write(path, self._form, self._settings, start, self.settings, notes or {})
+            return
         if (source := self._form.typed(path.resolve().parent)) is None:
             raise InputError(
                 f"cannot write {path}, because {self.name} has no name to import it by; "

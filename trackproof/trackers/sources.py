@@ -46,7 +46,8 @@ def parse_source(text: str, start: Path = Path()) -> "Source":
         return NamedSource(Reference.read(text, start))
     raise InputError(
         f"there is no tracker {text!r}; {choices(text, BUILT_IN)}, LIBRARY:NAME (with "
-        f"{', '.join(LIBRARIES)}), module:factory, file.py:Factory, exec:COMMAND and tuned.toml"
+        f"{', '.join(LIBRARIES)}), module:factory, file.py:Factory, exec:COMMAND, tuned.toml and "
+        "a library's YAML"
     )
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial import QhullError
 
-from tests.trackers.adapted import assert_follows_walkers, changed_inputs, frame
+from tests.trackers.adapted import assert_follows_walkers, changed_inputs, check_search_space, frame
 from trackproof.core.errors import InputError
 from trackproof.trackers.loading import make_tracker
 
@@ -35,3 +35,7 @@ def test_mistakes_are_named():
         make_tracker(NAME).step(frame([0, 0, 5, 5]))
     with pytest.raises(InputError, match="'iou' is not a valid MetricKind"):
         make_tracker(NAME, metric="iou")
+
+
+def test_takes_both_ends_of_its_search_space():
+    check_search_space("pure-ab-3d-mot:tracker")

@@ -6,6 +6,7 @@ from tests.trackers.adapted import (
     A,
     assert_follows_walkers,
     changed_inputs,
+    check_search_space,
     frame,
     reported_ids,
     walkers,
@@ -66,3 +67,8 @@ def test_no_reset_is_invented():
 def test_an_unknown_reid_distance_is_refused():
     with pytest.raises(InputError, match="never or cosine"):
         make_tracker("norfair:tracker", reid_distance_function="l2")
+
+
+@pytest.mark.parametrize("geometry", ["box", "point"])
+def test_takes_both_ends_of_its_search_space(geometry):
+    check_search_space("norfair:tracker", geometry=geometry)

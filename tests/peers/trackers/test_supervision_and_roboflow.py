@@ -9,6 +9,7 @@ from tests.trackers.adapted import (
     assert_follows_walkers,
     assert_keeps_no_input,
     changed_inputs,
+    check_search_space,
     frame,
     reported_ids,
     walkers,
@@ -91,3 +92,14 @@ def test_defaults_and_fingerprints():
     assert spec.defaults().items() >= {("lost_track_buffer", 5), ("frame_rate", 30)}
     others = TrackerSpec("supervision:bytetrack"), TrackerSpec("roboflow:bytetrack")
     assert len({each.fingerprint() for each in (spec, *others)}) == 3
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "supervision:bytetrack",
+        *(f"roboflow:{name}" for name in ("sort", "bytetrack", "ocsort", "botsort")),
+    ],
+)
+def test_takes_both_ends_of_its_search_space(name):
+    check_search_space(name)

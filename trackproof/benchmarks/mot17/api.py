@@ -31,8 +31,8 @@ from trackproof.formats.locating import Selection, base_name
 from trackproof.formats.pairing import Pair
 from trackproof.metrics.table import Measures, Tally
 from trackproof.trackers.loading import TrackerSpec
-from trackproof.workflows.tuning.examples import Material
 from trackproof.workflows.tuning.search import search
+from trackproof.workflows.tuning.split import Split
 from trackproof.workflows.vision.cache import DEFAULT_CACHE
 from trackproof.workflows.vision.camera import camera_speed
 from trackproof.workflows.vision.detector import DEFAULT_SIZE
@@ -157,7 +157,7 @@ def _tune(
         found = inputs.detections[RUNGS[rung].embedding][index]
         tuned = search(
             _spec(rung, searches),
-            Material.of_pairs([(truth.clip(start, stop), found.clip(start, stop))], [], PLAIN),
+            Split.of_pairs([(truth.clip(start, stop), found.clip(start, stop))], [], PLAIN),
             Workers(0),
             space=SPACES.get(study),
             trials=trials,

@@ -23,9 +23,9 @@ from trackproof.simulator.randomness import stream
 from trackproof.trackers.configured import Range
 from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.tuning.api import tune
-from trackproof.workflows.tuning.examples import Material
 from trackproof.workflows.tuning.search import search
 from trackproof.workflows.tuning.space import own_space
+from trackproof.workflows.tuning.split import Split
 
 # DeepSORT is left out, since the public detections have no embeddings.
 FAMILIES = {
@@ -91,6 +91,6 @@ def tuned_in_simulation(detector: Detector, trials: int, seed: int) -> Setting:
 
 
 def tuned_on(pairs: list[Pair], trials: int, seed: int) -> Setting:
-    tracker, material = TUNED[pairs[0][0].geometry], Material.of_pairs(pairs, [], "plain")
+    tracker, material = TUNED[pairs[0][0].geometry], Split.of_pairs(pairs, [], "plain")
     found = search(TrackerSpec(tracker), material, Workers(0), trials=trials, seed=seed)
     return Setting(tracker, found.settings)

@@ -30,15 +30,14 @@ def _parse_space(
     "-o",
     "--output",
     type=options.PATH,
-    default="tuned.toml",
-    help="The TOML file to write.",
-    show_default=True,
+    help="A TOML file, or YAML for Ultralytics or BoxMOT.  [default: tuned.toml, or tuned.yaml "
+    "if TRACKER is YAML]",
 )
 @click.option("--data", type=options.EXISTING_PATH, help="Annotations: a file, folder or zip.")
 @click.option(
     "--detections",
     type=options.EXISTING_PATH,
-    help="Real detections for --data.  [default: the data set's own]",
+    help="Real detections; they need no --data.  [default: the data set's own]",
 )
 @click.option("--offset", type=int, metavar="N", help="Add N to the detections' frame numbers.")
 @options.camera_motion_option
@@ -75,23 +74,26 @@ def _parse_space(
 @options.reading_options
 @options.json_option
 def command(
-    tracker: str, output: Path, settings: dict[str, Any], as_json: bool, **arguments: Any
+    tracker: str, output: Path | None, settings: dict[str, Any], as_json: bool, **arguments: Any
 ) -> None:
     """Search for a tracker's best settings, with Optuna.
 
-    Without --data it tunes in simulation. The result is a TOML file that any command takes as
-    TRACKER. Settings given with --set stay fixed.
+    With --detections and no labels, hindsight's tracks stand in for them. With neither, it tunes
+    in simulation. The result is a file that any command takes as TRACKER. Settings given with --set
+    stay fixed.
     """
+    from trackproof.trackers.library_yaml import is_yaml
     from trackproof.trackers.loading import TrackerSpec
-    from trackproof.trackers.saved import require_savable
     from trackproof.workflows.tuning.api import tune
     from trackproof.workflows.tuning.report import tuning_report
 
-    require_savable(output)
+    output = output or Path("tuned.yaml" if is_yaml(tracker) else "tuned.toml")
+    spec = TrackerSpec(tracker, settings)
+    spec.require_savable(output)
     if output.resolve() == Path(tracker).resolve():
         raise click.UsageError(f"{output} holds the starting settings; name another file with -o")
     given = {name: value for name, value in arguments.items() if value is not None}
-    tuned = tune(TrackerSpec(tracker, settings), progress=True, **given)
+    tuned = tune(spec, progress=True, **given)
     tuned.save(output)
     if as_json:
         options.print_json(tuned.as_dict() | {"file": str(output)})

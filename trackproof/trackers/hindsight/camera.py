@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from trackproof.core.arrays import Floats, Ints
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
-from trackproof.trackers.hindsight.chains import Chains, Paths, runs
+from trackproof.trackers.hindsight.chains import Chains, FilledChains, runs
 from trackproof.trackers.hindsight.observations import GROUND_FIRST, Observations
 
 FORWARDS, BACKWARDS = range(2)
@@ -114,7 +114,7 @@ def _sums(groups: Ints, values: Complex, count: int = 0) -> Complex:
     return np.bincount(groups, values.real, count) + 1j * np.bincount(groups, values.imag, count)
 
 
-def steadied(paths: Paths, seen: Observations, camera: Floats) -> tuple[Floats, Floats]:
+def steadied(paths: FilledChains, seen: Observations, camera: Floats) -> tuple[Floats, Floats]:
     """Each axis along the paths as a still camera would see it, and what the camera adds."""
     values = np.stack([paths.filled(column) for column in seen.values.T])
     shifts = np.zeros_like(values)

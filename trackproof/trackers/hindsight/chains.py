@@ -88,7 +88,7 @@ def _follow(successors: Ints, heads: Ints) -> tuple[Ints, Ints]:
     return rows[:count], tracks[:count]
 
 
-class Paths:
+class FilledChains:
     """Every frame of every track, gaps included, track after track.
 
     Attributes:
@@ -111,7 +111,8 @@ class Paths:
     def filled(self, column: Floats) -> Floats:
         """A column of the sequence along the paths, and straight across their gaps."""
         seen = column[self.latest[self._places]]
-        return np.interp(np.arange(len(self.tracks)), self._places, seen)
+        filled: Floats = np.interp(np.arange(len(self.tracks)), self._places, seen)
+        return filled
 
     def within(self, lag: int) -> Bools:
         """Whether each place and the one ``lag`` further on are of one track."""

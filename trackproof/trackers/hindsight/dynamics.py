@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from trackproof.core.arrays import Floats
 from trackproof.trackers.hindsight.camera import steadied
-from trackproof.trackers.hindsight.chains import Chains, Paths
+from trackproof.trackers.hindsight.chains import Chains, FilledChains
 from trackproof.trackers.hindsight.observations import Observations
 
 _GUESS_ROWS, _FIT_ROWS = 20_000, 200_000
@@ -65,7 +65,7 @@ def fit_dynamics(
     Over a lag of t, the second difference has a variance of
     ``6 jitter + 2 wander t + 2/3 agility t^3``.
     """
-    paths = Paths(chains.thinned(_FIT_ROWS), seen.steps)
+    paths = FilledChains(chains.thinned(_FIT_ROWS), seen.steps)
     values, scales = steadied(paths, seen, camera)[0].T, seen.scales(paths.latest)
     lags, bends, weights = [], [], []
     lag, looseness = 1, np.ones(len(ranks))

@@ -104,7 +104,8 @@ class Linker:
         if self._likeness is not None:
             links.gains[:] += self._likeness.odds(chains, links)
         chances = _chances(links, count)
-        ends, starts, chances = (each[chances > least] for each in (*links[:2], chances))
+        passed = chances > least
+        ends, starts, chances = links.rows[passed], links.columns[passed], chances[passed]
         # Chances are approximate, so two links at one end may both pass.
         if max(np.bincount(each).max(initial=0) for each in (ends, starts)) > 1:
             made = assign_greedily(ends, starts, chances, count, count)[ends] == starts
@@ -130,9 +131,10 @@ class Linker:
         model = self._gap_odds[:gap], least, crowd, seen, self.dynamics, self.camera
         capacity = 8 * count
         while capacity <= max(MAX_PAIRS_IN_FRAME, 8 * count):
-            found = Candidates(*np.empty((2, capacity), np.int64), np.empty(capacity))
+            ends, starts = np.empty((2, capacity), np.int64)
+            found = Candidates(ends, starts, np.empty(capacity))
             if (listed := list_links(tails, heads, *model, found)) < capacity:
-                return Candidates(*(column[:listed] for column in found))
+                return Candidates(ends[:listed], starts[:listed], found.gains[:listed])
             capacity = listed + 1
         raise InputError(
             f"hindsight finds {listed:,} ways to link the detections, too many to weigh; remove "
@@ -152,7 +154,8 @@ class Linker:
         # A better score never means less.
         rising = np.maximum.accumulate(shares) + np.minimum.accumulate(shares[::-1])[::-1]
         middles = np.bincount(bands, self._ranks)[used] / sizes[used]
-        return np.interp(self._ranks, middles, rising / rising[-1])
+        persistence: Floats = np.interp(self._ranks, middles, rising / rising[-1])
+        return persistence
 
 
 def _ranks(scores: Floats) -> Floats:

@@ -7,7 +7,7 @@ from trackproof.core.arrays import Floats
 from trackproof.core.geometry import YAW, Geometry
 from trackproof.core.sequence import Sequence
 from trackproof.trackers.hindsight.camera import steadied
-from trackproof.trackers.hindsight.chains import Paths
+from trackproof.trackers.hindsight.chains import FilledChains
 from trackproof.trackers.hindsight.linking import Linker
 from trackproof.trackers.hindsight.observations import shapes_of
 
@@ -18,7 +18,7 @@ _YAW_STIFFNESS, _YAW_TENSION = 10.0, 0.1
 _LEAST_PENALTY, _MOST_PENALTY = 1e-6, 1e8
 
 
-def smooth(detections: Sequence, linker: Linker, paths: Paths) -> Floats:
+def smooth(detections: Sequence, linker: Linker, paths: FilledChains) -> Floats:
     """The likeliest shapes along ``paths``, under the dynamics that the linker measured."""
     model, dt = linker.dynamics, linker.seen.frame_time
     weights = paths.seen / model.looseness[paths.latest]
@@ -34,7 +34,7 @@ def smooth(detections: Sequence, linker: Linker, paths: Paths) -> Floats:
     return shapes_of(values.T, detections.geometry, yaws)
 
 
-def _smooth_yaws(yaws: Floats, weights: Floats, paths: Paths) -> Floats:
+def _smooth_yaws(yaws: Floats, weights: Floats, paths: FilledChains) -> Floats:
     """Detectors mix up front and back, so the axis is smoothed, and the way along it voted on."""
 
     def mean_angle(angles: Floats, stiffness: float, tension: float) -> Floats:
@@ -48,7 +48,7 @@ def _smooth_yaws(yaws: Floats, weights: Floats, paths: Paths) -> Floats:
 
 
 def _spline(
-    values: Floats, weights: Floats, paths: Paths, stiffness: float, tension: float
+    values: Floats, weights: Floats, paths: FilledChains, stiffness: float, tension: float
 ) -> Floats:
     """The series nearest to ``values``, at a price for each bend and each step within a track."""
     bands = np.zeros((3, len(values)))

@@ -11,12 +11,12 @@ from trackproof.formats.locating import Selection
 from trackproof.harness.stress.suite import Suite
 from trackproof.metrics.table import MetricLike, metric_named
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
-from trackproof.workflows.tuning.examples import (
-    recorded_material,
-    require_own_detections,
-    simulated_material,
-)
 from trackproof.workflows.tuning.search import Tuned, search
+from trackproof.workflows.tuning.split import (
+    recorded_split,
+    require_own_detections,
+    simulated_split,
+)
 
 
 def tune(
@@ -44,12 +44,14 @@ def tune(
 ) -> Tuned:
     """Search for the settings that score best, and measure them on held-out data too.
 
-    It tunes on real detections where ``data`` comes with no ``suite`` or ``detector``, and
-    otherwise on simulated ones: at the detector's operating point, or over all of a ``suite``.
+    It tunes on real detections where ``data`` or ``detections`` comes with no ``suite`` or
+    ``detector``, and otherwise on simulated ones: at the detector's operating point, or over all of
+    a ``suite``.
 
     Args:
         data: Annotations: a file, folder or zip.
-        detections: A detector's output for them; by default the data set's own.
+        detections: A detector's output for them; by default the data set's own. Without ``data``,
+            ``hindsight``'s tracks stand in for the labels.
         offset: Added to those detections' frame numbers.
         hold_out: The sequences not to tune on, with commas; by default every third.
         objective: Any score that ``compare`` takes, a function of one's own included.
@@ -62,12 +64,12 @@ def tune(
     spec = TrackerSpec(tracker, class_name=class_name)
     # A wrong name is refused before the data is read.
     metric_named(objective)
-    if data is not None and suite is None and detector is None:
+    if (found := detections or data) and suite is None and detector is None:
         if detections is None:
-            require_own_detections(Path(data), class_name)
-        material = recorded_material(
-            Path(data),
-            Path(detections or data),
+            require_own_detections(Path(found), class_name)
+        split = recorded_split(
+            Path(data) if data else None,
+            Path(found),
             wanted_geometry(spec()),
             class_name=class_name,
             protocol=protocol,
@@ -80,7 +82,7 @@ def tune(
         if camera_motion or protocol or sequences or offset:
             raise InputError(
                 "--camera-motion, --offset, --protocol and --sequences are for real detections: "
-                "give --data, and neither --suite nor --detector"
+                "give --data or --detections, and neither --suite nor --detector"
             )
         if not isinstance(suite, Suite):
             suite = Suite(axes=[], pairs=[]) if suite is None else Suite.load(suite)
@@ -91,11 +93,11 @@ def tune(
             "class_name": class_name,
         }
         suite = suite.but(**{name: value for name, value in given.items() if value is not None})
-        material = simulated_material(suite, suite.geometry or spec.geometry, hold_out)
+        split = simulated_split(suite, suite.geometry or spec.geometry, hold_out)
     with Workers(workers, scheduler) as pool:
         return search(
             spec,
-            material,
+            split,
             pool,
             objective=objective,
             space=space,

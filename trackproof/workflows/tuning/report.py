@@ -1,15 +1,21 @@
 """The outcome of ``tune`` in brief."""
 
+from trackproof.execution.examples import Origin
 from trackproof.reporting.document import Document
 from trackproof.workflows.tuning.search import Tuned
 
 _PARTS = {"tuning": "tuned on", "held_out": "held out"}
+_WITHOUT_LABELS = (
+    "There are no labels, so hindsight's tracks stood in for them. They lack every object that the "
+    "detector never found: labels would give lower scores, and smaller gains."
+)
 
 
 def tuning_report(tuned: Tuned) -> Document:
+    inferred = tuned.origin is Origin.INFERRED
+    against = "against hindsight's tracks" if inferred else f"under the protocol {tuned.protocol}"
     heading = (
-        f"{len(tuned.attempts)} trials of {tuned.tracker.name} for {tuned.objective}, under the "
-        f"protocol {tuned.protocol}"
+        f"{len(tuned.attempts)} trials of {tuned.tracker.name} for {tuned.objective}, {against}"
     )
     sources = [f"{_PARTS[part].capitalize()}: {tuned.sources[part]}" for part in tuned.scores]
     settings = [{"setting": name, "value": str(value)} for name, value in tuned.settings.items()]
@@ -24,6 +30,8 @@ def tuning_report(tuned: Tuned) -> Document:
     if not settings:
         document.text("No trial beat the starting settings, so they stay.")
     document.records(scores, ".4f")
+    if inferred:
+        document.text(_WITHOUT_LABELS)
     if failed := [attempt for attempt in tuned.attempts if attempt.failure]:
         first = failed[0]
         document.lines([f"{len(failed)} failed; with {first.settings}: {first.failure}"])

@@ -17,13 +17,13 @@ from trackproof.core.errors import InputError, TrackerError
 from trackproof.core.parcels import describe
 from trackproof.core.settings import Settings
 from trackproof.core.storage import read_json, write_json
-from trackproof.execution.examples import Example
+from trackproof.execution.examples import Example, Origin
 from trackproof.execution.workers import Workers
 from trackproof.metrics.table import METRICS, MetricLike, metric_named
 from trackproof.trackers.loading import TrackerSpec
-from trackproof.workflows.tuning.examples import Material
-from trackproof.workflows.tuning.judging import Judge
+from trackproof.workflows.tuning.scorer import Scorer
 from trackproof.workflows.tuning.space import distributions, own_space
+from trackproof.workflows.tuning.split import Split
 
 _KIND, _VERSION = "study", 1
 _DIGITS = 4
@@ -42,7 +42,7 @@ class _Stored(Settings):
     attempts: list[Attempt]
 
 
-class Study:
+class StoredStudy:
     """The k-th suggestion depends only on the seed, the space and the attempts before it."""
 
     def __init__(
@@ -100,6 +100,7 @@ class Tuned:
     Attributes:
         tracker: The tracker with the best settings; any job takes it, and ``save`` writes it.
         settings: What the search chose; empty if no trial beat the starting settings.
+        origin: Where the truth came from: inferred, if ``hindsight``'s tracks stood in for labels.
         scores: For ``"tuning"`` and ``"held_out"``, the scores ``"before"`` and ``"after"``.
         sources: For each of those two, what it consists of.
         attempts: Every trial, in order.
@@ -109,6 +110,7 @@ class Tuned:
     tracker: TrackerSpec
     settings: dict[str, Any]
     objective: str
+    origin: Origin
     protocol: str
     seed: int
     scores: dict[str, dict[str, dict[str, float]]]
@@ -120,7 +122,7 @@ class Tuned:
         """How the settings were found."""
         parts = {part: {"on": self.sources[part], **scores} for part, scores in self.scores.items()}
         method = {name: getattr(self, name) for name in ("objective", "protocol", "seed")}
-        return method | {"trials": len(self.attempts)} | parts
+        return method | {"truth": self.origin.value, "trials": len(self.attempts)} | parts
 
     def as_dict(self) -> dict[str, Any]:
         attempts = [attempt.model_dump() for attempt in self.attempts]
@@ -132,13 +134,13 @@ class Tuned:
         }
 
     def save(self, path: Path | str) -> None:
-        """Write a TOML file that any command takes as TRACKER."""
+        """Write a TOML file, or the library's own YAML, which any command takes as TRACKER."""
         self.tracker.save(path, self.notes())
 
 
 def search(
     spec: TrackerSpec,
-    material: Material,
+    split: Split,
     workers: Workers,
     *,
     objective: MetricLike = "HOTA",
@@ -149,37 +151,37 @@ def search(
     timeout: float = 30.0,
     progress: bool = False,
 ) -> Tuned:
-    """Tune on ``material`` with TPE; the arguments are those of ``tune``.
+    """Tune on ``split`` with TPE; the arguments are those of ``tune``.
 
     Trials run one after another, each spread over the workers, so their number changes nothing.
     """
     if not 1 <= trials <= MAX_TRIALS:
         raise InputError(f"the number of trials must be 1 to {MAX_TRIALS:,}, not {trials}")
-    spec = TrackerSpec(spec, class_name=material.class_name)
-    judge = Judge(material.tuning, objective, workers, timeout)
-    before = judge.scores(spec)
+    spec = TrackerSpec(spec, class_name=split.class_name)
+    scorer = Scorer(split.tuning, objective, workers, timeout)
+    before = scorer.scores(spec)
     goal = metric_named(objective)
     if goal not in before:
         raise InputError(f"{goal} cannot be measured for this tracker on these detections")
-    metric = judge.measures.metric(goal)
+    metric = scorer.measures.metric(goal)
     # Tracking nothing makes no errors.
     least = before["HOTA"] - _MOST_HOTA_LOST if goal in METRICS and not metric.fraction else 0.0
     if space is None:
-        real = [each for each in material.tuning if isinstance(each, Example)]
-        made = (each.example() for each in material.tuning[:4] if not isinstance(each, Example))
+        real = [each for each in split.tuning if isinstance(each, Example)]
+        made = (each.example() for each in split.tuning[:4] if not isinstance(each, Example))
         space = own_space(spec, [each.detections for each in real or made])
     searched = distributions(space, spec)
-    keys = [example.key for example in material.tuning]
-    goals = [goal, *(describe(each.function)[0] for each in judge.measures.own)]
-    identity = __version__, spec.fingerprint(), material.protocol, keys, goals, searched, seed
+    keys = [example.key for example in split.tuning]
+    goals = [goal, *(describe(each.function)[0] for each in scorer.measures.own)]
+    identity = __version__, spec.fingerprint(), split.protocol, keys, goals, searched, seed
     name = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
-    study = Study(searched, seed, studies and studies / f"{name}.json", metric.merit)
+    study = StoredStudy(searched, seed, studies and studies / f"{name}.json", metric.merit)
 
     done, hidden = min(len(study.attempts), trials), None if progress else True
     for _ in tqdm(range(done, trials), "Tuning", trials, False, disable=hidden, initial=done):
         settings = study.suggest()
         try:
-            found = judge.scores(TrackerSpec(spec, settings))
+            found = scorer.scores(TrackerSpec(spec, settings))
             score = found.get(goal) if found["HOTA"] >= least else None
             study.record(Attempt(settings=settings, score=score))
         except TrackerError as error:
@@ -193,10 +195,10 @@ def search(
     scored = [(each.score, each.settings) for each in attempts if each.score is not None]
     _, settings = max([(before[goal], {}), *scored], key=lambda each: metric.merit(each[0]))
     best = TrackerSpec(spec, settings)
-    scores = {"tuning": {"before": before, "after": judge.scores(best)}}
-    if material.held_out:
-        unseen = Judge(material.held_out, objective, workers, timeout)
+    scores = {"tuning": {"before": before, "after": scorer.scores(best)}}
+    if split.held_out:
+        unseen = Scorer(split.held_out, objective, workers, timeout)
         scores["held_out"] = {"before": unseen.scores(spec), "after": unseen.scores(best)}
-    sources = {"tuning": material.tuning_phrase, "held_out": material.held_out_phrase}
-    protocol = material.protocol
-    return Tuned(best, settings, goal, protocol, seed, scores, sources, attempts, metric.merit)
+    sources = {"tuning": split.tuning_phrase, "held_out": split.held_out_phrase}
+    method = goal, split.origin, split.protocol, seed
+    return Tuned(best, settings, *method, scores, sources, attempts, metric.merit)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
-from trackproof.execution.examples import Example, annotated_examples, read_examples
+from trackproof.execution.examples import Example, Origin, annotated_examples, read_examples
 from trackproof.formats.format import Role
 from trackproof.formats.locating import Selection, base_name, located
 from trackproof.formats.pairing import Pair
@@ -18,11 +18,12 @@ _HELD_OUT_ONE_IN = 3
 
 
 @dataclass(frozen=True)
-class Material:
+class Split:
     """Examples to tune on and others to judge by, with a phrase for each."""
 
     tuning: list[Example | CellInput]
     held_out: list[Example | CellInput]
+    origin: Origin
     protocol: str
     tuning_phrase: str
     held_out_phrase: str
@@ -31,10 +32,10 @@ class Material:
     @classmethod
     def of_pairs(
         cls, tuning: list[Pair], held_out: list[Pair], protocol: str | None = None
-    ) -> "Material":
+    ) -> "Split":
         """From pairs of truth and detections, as ``read_detection_pairs`` gives them."""
         examples = annotated_examples(tuning + held_out, protocol)
-        return _recorded(examples[: len(tuning)], examples[len(tuning) :])
+        return split_of(examples[: len(tuning)], examples[len(tuning) :])
 
 
 def require_own_detections(data: Path, class_name: str | None) -> None:
@@ -57,8 +58,8 @@ def require_own_detections(data: Path, class_name: str | None) -> None:
         raise InputError(f"{data} holds annotations alone; {remedy}")
 
 
-def recorded_material(
-    data: Path,
+def recorded_split(
+    data: Path | None,
     detections: Path,
     geometry: Geometry | None,
     *,
@@ -68,8 +69,11 @@ def recorded_material(
     camera_motion: Path | None,
     sequences: Selection,
     hold_out: str | None,
-) -> Material:
-    """Real detections, split by sequence, or in time if there is only one."""
+) -> Split:
+    """Real detections, split by sequence, or in time if there is only one.
+
+    Without ``data``, their truth is ``hindsight``'s.
+    """
     examples = read_examples(
         data,
         detections,
@@ -80,19 +84,21 @@ def recorded_material(
         sequences=sequences,
         offset=offset,
     )
+    if doubt := examples[0].doubt:
+        raise InputError(f"undecided, so nothing was tuned: {doubt}")
     if len(examples) == 1 and hold_out is None:
         (whole,) = examples
         start, stop = whole.truth.first_frame, whole.truth.first_frame + whole.truth.length
         cut = stop - whole.truth.length // _HELD_OUT_ONE_IN
-        return _recorded([whole.clip(start, cut)], [whole.clip(cut, stop)])
+        return split_of([whole.clip(start, cut)], [whole.clip(cut, stop)])
     held = _held_out([example.truth.name for example in examples], hold_out)
-    return _recorded(
+    return split_of(
         [example for example in examples if example.truth.name not in held],
         [example for example in examples if example.truth.name in held],
     )
 
 
-def simulated_material(suite: Suite, geometry: Geometry, hold_out: str | None) -> Material:
+def simulated_split(suite: Suite, geometry: Geometry, hold_out: str | None) -> Split:
     """Every cell of a stress suite. Other seeds are held out, and other annotated sequences."""
     plan = plan_suite(suite, geometry)
     other = plan_suite(suite.but(seed=suite.seed + 1), geometry)
@@ -108,7 +114,7 @@ def simulated_material(suite: Suite, geometry: Geometry, hold_out: str | None) -
         [trial for trials in plan_inputs(each).values() for trial in trials]
         for each in (plan, other)
     )
-    return Material([*tuning], [*held_out], "plain", *phrases, plan.class_name)
+    return Split([*tuning], [*held_out], Origin.SIMULATED, "plain", *phrases, plan.class_name)
 
 
 def _held_out(names: list[str], wanted: str | None) -> list[str]:
@@ -124,7 +130,8 @@ def _held_out(names: list[str], wanted: str | None) -> list[str]:
     return held
 
 
-def _recorded(tuning: list[Example], held_out: list[Example]) -> Material:
+def split_of(tuning: list[Example], held_out: list[Example]) -> Split:
+    """From examples of real detections."""
     if not any(len(example.truth) and len(example.detections) for example in tuning):
         raise InputError("the sequences to tune on have no truth or no detections")
     shared = {each.truth.name for each in tuning} & {each.truth.name for each in held_out}
@@ -137,5 +144,7 @@ def _recorded(tuning: list[Example], held_out: list[Example]) -> Material:
             for truth in (example.truth for example in examples)
         )
 
-    protocol, class_name = tuning[0].scope.protocol, tuning[0].class_name
-    return Material([*tuning], [*held_out], protocol, phrase(tuning), phrase(held_out), class_name)
+    first, phrases = tuning[0], (phrase(tuning), phrase(held_out))
+    return Split(
+        [*tuning], [*held_out], first.origin, first.scope.protocol, *phrases, first.class_name
+    )

@@ -24,7 +24,7 @@ _MAX_BATCHES = 64
 _unpacked = lru_cache(maxsize=2 * _MAX_BATCHES)(pickle.loads)
 
 
-class Judge:
+class Scorer:
     """Scores trackers on fixed examples, from counts pooled over them all."""
 
     def __init__(
@@ -51,10 +51,10 @@ class Judge:
             TrackerError: The tracker refused its settings, raised, crashed or hung.
         """
         entrant = Entrant.of(spec, self._timeout)
-        tasks = (_Task(entrant, self.measures, batch) for batch in self._batches)
+        tasks = (_Batch(entrant, self.measures, batch) for batch in self._batches)
         counts: dict[int, Tally] = {}
         failures = []
-        for _, result in self._workers.map(_Task.run, tasks):
+        for _, result in self._workers.map(_Batch.run, tasks):
             if isinstance(result, Lost | str):
                 failures.append(str(result))
             else:
@@ -71,7 +71,7 @@ def _size(example: Example | CellInput) -> int:
 
 
 @dataclass(frozen=True)
-class _Task:
+class _Batch:
     entrant: Entrant
     measures: Measures
     batch: bytes
