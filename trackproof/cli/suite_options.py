@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from trackproof.cli.options import EXISTING_PATH, class_option
+from trackproof.cli.options import EXISTING_PATH, camera_motion_option, class_option
 
 _OPTIONS = [
     click.option("--suite", type=EXISTING_PATH, help="A suite in TOML, with its axes and limits."),
@@ -28,8 +28,11 @@ _OPTIONS = [
     ),
     class_option,
     click.option(
-        "--detections", type=EXISTING_PATH, help="Start from these real detections of --data."
+        "--detections",
+        type=EXISTING_PATH,
+        help="Real detections. Without --data, truth is inferred.",
     ),
+    camera_motion_option,
     click.option(
         "--detector",
         metavar="FILE",

@@ -42,7 +42,12 @@ class OperatingPoint(Settings):
 
 
 class Detector(Settings):
-    """What ``calibrate`` writes, and ``--detector`` reads."""
+    """What ``calibrate`` writes, and ``--detector`` reads.
+
+    Attributes:
+        scene: One scene like all the footage together.
+        scenes: A long one for each kind of sequence in it, on which trackers are compared.
+    """
 
     name: str = "detector"
     credit: str = ""
@@ -50,6 +55,7 @@ class Detector(Settings):
     observed: OperatingPoint = Field(default_factory=OperatingPoint)
     faults: Faults = Field(default_factory=Faults)
     scene: Scene | None = None
+    scenes: tuple[Scene, ...] = ()
 
     def scaled(self, *, misses: float = 1.0, noise: float = 1.0, clutter: float = 1.0) -> Faults:
         """The faults at multiples of this detector's miss rate, noise and clutter rate.
@@ -85,6 +91,7 @@ class Detector(Settings):
                 "geometry": Geometry.POINT,
                 "faults": self.faults.changed(flat),
                 "scene": self.scene and self.scene.changed({"geometry": geometry}),
+                "scenes": tuple(each.changed({"geometry": geometry}) for each in self.scenes),
             }
         )
 

@@ -107,7 +107,7 @@ def test_finished_cells_are_kept_but_never_for_a_changed_tracker(tmp_path):
         return small(spec, output=tmp_path / "out", **settings), len(runs_in(log))
 
     first, runs = run()
-    assert runs == 3 * 4 + 1
+    assert runs == 3 * 4 + 1 + 2 * 4
     assert run() == (first, 0)
     assert run(seed=1)[1] == runs
     path = tmp_path / "mine.py"

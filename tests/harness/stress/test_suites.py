@@ -103,7 +103,7 @@ def test_a_suite_file_names_its_files_from_its_own_folder(tmp_path):
         ({"limits": [{"metric": "MOTP", "above": 0.5}]}, "no metric MOTP"),
         ({"limits": [{"axis": "misses"}]}, "above or below"),
         ({"pairs": [["misses", "misses"]]}, "two different"),
-        ({"detections": "det.txt"}, "--data"),
+        ({"camera_motion": "warps"}, "--detections"),
         ({"seeds": 1}, "seeds"),
         ({"axes": [{"name": "speed", "values": list(range(1001))}]}, "at most 1000 items"),
         (

@@ -8,7 +8,9 @@ from trackproof.core.errors import InputError
 from trackproof.core.storage import FileKind, require_replaceable, stored_json
 from trackproof.execution.workers import Workers
 from trackproof.harness.stress.cells import DEFAULT_TIMEOUT, Entrant
+from trackproof.harness.stress.course import plan_course
 from trackproof.harness.stress.inputs import plan_inputs
+from trackproof.harness.stress.laps import with_scorecards
 from trackproof.harness.stress.plan import Plan, plan_suite
 from trackproof.harness.stress.results import FORMAT, RESULTS_FILE, StressResults
 from trackproof.harness.stress.runner import Runner, running
@@ -53,7 +55,9 @@ def stress(
     with running(pool, claim(folder, "stress"), progress) as runner:
         plan, entrants = prepare(runner, chosen, specs, timeout)
         plan = plan.only(only := listed(only))
-        results = execute(runner, plan, plan_inputs(plan), entrants, options).but(only=only)
+        results = execute(runner, plan, plan_inputs(plan), entrants, options)
+        scored = with_scorecards(runner, plan, results.trackers, entrants)
+        results = results.but(only=only, trackers=scored)
     if folder is not None:
         results.save(folder / RESULTS_FILE)
     return results
@@ -75,7 +79,7 @@ def choose_suite(
         return make_suite(suite, dict(changes))
     plan = Plan.of(suite)
     for name, value in changes.items():
-        if name not in ("data", "detections") or getattr(plan, name) is None:
+        if name not in ("data", "detections", "camera_motion") or getattr(plan, name) is None:
             raise InputError(
                 f"stored results fix their suite, so its {name} cannot be changed; only the place "
                 "of their --data and --detections can"
@@ -112,6 +116,7 @@ def prepare(
             "--geometry that all of them accept"
         )
     plan = plan_suite(suite, suite.geometry or min(fixed, default=None), entrants[0].geometry)
+    plan = plan.but(course=plan_course(suite, plan))
     return plan, entrants if plan.class_name == suite.class_name else enter(plan.class_name)
 
 

@@ -111,9 +111,11 @@ def _input(source: Scene | Recording, faults: Faults, seed: int, description: st
 
 
 def _excerpts(plan: Plan) -> list[Recording]:
-    if plan.data is None:
+    if not plan.excerpts:
         return []
-    recordings, _ = read_recordings(plan.data, plan.detections, plan.class_name, plan.geometry)
+    recordings, _ = read_recordings(
+        plan.data, plan.detections, plan.class_name, plan.geometry, plan.camera_motion
+    )
     by_name = {recording.truth.name: recording for recording in recordings}
     if len(recordings) == 1 == len({excerpt.sequence for excerpt in plan.excerpts}):
         # A lone file may be named after its folder, which differs from checkout to checkout.
@@ -122,7 +124,8 @@ def _excerpts(plan: Plan) -> list[Recording]:
     for excerpt in plan.excerpts:
         if excerpt.sequence not in by_name:
             raise InputError(
-                f"{plan.data} has no sequence {excerpt.sequence}, which the suite uses"
+                f"{plan.data or plan.detections} has no sequence {excerpt.sequence}, which the "
+                "suite uses"
             )
         truth, real = by_name[excerpt.sequence]
         span = excerpt.start, excerpt.stop

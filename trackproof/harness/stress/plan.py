@@ -12,6 +12,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, X, Z
 from trackproof.core.sequence import Sequence
 from trackproof.core.settings import Settings
+from trackproof.execution.examples import read_examples
 from trackproof.execution.identification import read_identified
 from trackproof.formats.classes import followed_class
 from trackproof.formats.reading import read_objects
@@ -23,6 +24,7 @@ from trackproof.harness.stress.results import (
     SweptAxis,
     condition_key,
 )
+from trackproof.harness.stress.scorecard import Course
 from trackproof.harness.stress.suite import (
     EFFORTS,
     MAX_SEEDS,
@@ -77,6 +79,8 @@ class Plan(Settings):
     breaking: Breaking
     invariants: bool
     swap: bool
+    camera_motion: Path | None = None
+    course: Course | None = None
 
     @model_validator(mode="after")
     def _feasible(self) -> Self:
@@ -134,6 +138,7 @@ class Plan(Settings):
             ],
             invariants="invariants" in parts,
             swap="swap" in parts,
+            course=None,
         )
 
     def _levels(self, part: str) -> dict[str, list[float]]:
@@ -179,15 +184,28 @@ class Recording(NamedTuple):
 
 
 def read_recordings(
-    data: Path, detections: Path | None, class_name: str | None, geometry: Geometry | None
+    data: Path | None,
+    detections: Path | None,
+    class_name: str | None,
+    geometry: Geometry | None,
+    camera_motion: Path | None = None,
 ) -> tuple[list[Recording], str | None]:
     """The sequences, in ``geometry`` if the data offers that, and the class that they follow."""
     shape = Geometry.BOX if geometry is Geometry.BOX else None
-    if detections is None:
+    if data is None:
+        examples = read_examples(
+            None, detections, class_name, geometry=shape, camera_motion=camera_motion
+        )
+        recordings = [
+            Recording(each.identified.truth, each.identified.detections) for each in examples
+        ]
+    elif detections is None:
         truths = read_objects(data, class_name, geometry=shape)
         recordings = [Recording(truth, None) for truth in truths]
     else:
-        pairs = read_identified(data, detections, class_name, geometry=shape)
+        pairs = read_identified(
+            data, detections, class_name, geometry=shape, camera_motion=camera_motion
+        )
         recordings = [Recording(*pair) for pair in pairs]
     class_name = class_name or followed_class([recording.truth for recording in recordings])
     return [
@@ -236,7 +254,7 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
     effort = EFFORTS[suite.effort]
     frames, count = suite.frames or effort.frames, suite.seeds or effort.seeds
     scenes, excerpts, class_name = [], [], suite.class_name
-    if suite.data is None:
+    if (files := suite.data or suite.detections) is None:
         if geometry is None and suite.detector is not None and suite.detector != PERFECT:
             geometry = load_detector(suite.detector).geometry
         geometry = geometry or fallback
@@ -244,7 +262,9 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
         scenes = _scenes(suite, detector, frames)
         source = "the simulated " + _listed("scene", [scene.name for scene in scenes])
     else:
-        recordings, class_name = read_recordings(suite.data, suite.detections, class_name, geometry)
+        recordings, class_name = read_recordings(
+            suite.data, suite.detections, class_name, geometry, suite.camera_motion
+        )
         truths = [recording.truth for recording in recordings]
         geometry = truths[0].geometry
         detector, operating_point = _detector(suite, geometry)
@@ -254,7 +274,10 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
         count = max(count, len(excerpts))
         used = sum(excerpt.stop - excerpt.start for excerpt in excerpts)
         total = sum(truth.length for truth in truths)
-        source = f"{used:,} of the {total:,} annotated frames in {_short(suite.data)}"
+        source = (
+            f"{used:,} of the {total:,} {'annotated ' * bool(suite.data)}frames in {_short(files)}"
+        )
+        source += "" if suite.data else ", with truth inferred in hindsight"
         source += f" ({class_name})" if class_name else ""
 
     knobs, axes = _axes(suite, effort, geometry, scenes[0] if scenes else None, detector)
@@ -267,8 +290,9 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
             "scenes": scenes,
             "data": suite.data and portable(suite.data),
             "detections": suite.detections and portable(suite.detections),
+            "camera_motion": suite.camera_motion and portable(suite.camera_motion),
             "excerpts": excerpts,
-            "detector": detector.but(scene=None),
+            "detector": detector.but(scene=None, scenes=()),
             "source": source,
             "operating_point": operating_point,
             "calibrated": suite.detector not in (None, PERFECT) or suite.detections is not None,

@@ -13,11 +13,12 @@ from trackproof.core.system import command_line
 from trackproof.harness.check.results import CheckResult
 from trackproof.harness.stress.clips import Clip
 from trackproof.harness.stress.estimates import Estimate
+from trackproof.harness.stress.scorecard import OPERATING_POINT as OPERATING_POINT
+from trackproof.harness.stress.scorecard import Scorecard
 from trackproof.metrics.table import METRICS
 
-FORMAT = ("results", 1)
+FORMAT = ("results", 2)
 RESULTS_FILE = "results.json"
-OPERATING_POINT = "operating point"
 
 
 class SweptAxis(Settings):
@@ -154,6 +155,7 @@ class TrackerResults(Settings):
         invariants: The result of ``check`` in its stored form; None if it was left out.
         moments: The worst moment on each of the weakest axes.
         swap: The mildest of ``swap_scenes`` two-object scenes that made it swap identities.
+        scorecard: Its scores on whole sequences, which ``compare`` reads; None after ``only``.
     """
 
     name: str
@@ -167,11 +169,14 @@ class TrackerResults(Settings):
     moments: list[Clip]
     swap: Clip | None
     swap_scenes: int
+    scorecard: Scorecard | None = None
 
     @property
     def failed_cells(self) -> list[tuple[str, FailedCell]]:
         """Each with the key of its condition."""
-        return [(key, cell) for key, found in self.outcomes.items() for cell in found.failures]
+        cells = [(key, cell) for key, found in self.outcomes.items() for cell in found.failures]
+        laps = self.scorecard.failures if self.scorecard and not cells else []
+        return cells + [(key, FailedCell(**dict(lap))) for key, lap in laps if key in self.outcomes]
 
     @property
     def metrics(self) -> list[str]:

@@ -9,7 +9,7 @@ from trackproof.core.geometry import Geometry
 from trackproof.core.settings import Settings, read_toml
 from trackproof.core.storage import unstamped
 from trackproof.harness.stress.results import RESULTS_FILE
-from trackproof.metrics.table import METRICS, metric_named
+from trackproof.metrics.table import metric, metric_named
 from trackproof.simulator.detector import Detector
 from trackproof.simulator.scene import Scene
 
@@ -42,7 +42,7 @@ EFFORTS = {
 
 
 def _score(name: Any) -> str:
-    if not METRICS[metric_named(name)].fraction:
+    if not metric(metric_named(name)).fraction:
         raise ValueError(f"{name} is not a score from 0 to 1; choose one such as HOTA")
     return metric_named(name)
 
@@ -84,7 +84,7 @@ class Limit(Settings):
             raise ValueError("a limit needs either above or below")
         if self.up_to is not None and self.axis is None:
             raise ValueError("up_to needs an axis")
-        if METRICS[self.metric].fraction and not 0 <= self.bound <= 1:
+        if metric(self.metric).fraction and not metric(self.metric).bounds[0] <= self.bound <= 1:
             raise ValueError(f"{self.metric} is a fraction, so write 0.9 and not 90")
         return self
 
@@ -112,10 +112,12 @@ class Suite(Settings):
     data: Path | None = None
     class_name: str | None = None
     detections: Path | None = None
+    camera_motion: Path | None = None
     detector: str | Path | Detector | None = None
     faults: dict[str, Any] = Field(default_factory=dict)
     axes: list[Sweep] | None = None
     pairs: list[tuple[str, str]] | None = None
+    metrics: list[MetricName] = Field(default_factory=list)
     limits: list[Limit] = Field(default_factory=list)
     breaking: Breaking = Field(default_factory=Breaking)
     invariants: bool = True
@@ -123,10 +125,10 @@ class Suite(Settings):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if self.data is not None and self.scenes:
+        if (self.data or self.detections) and self.scenes:
             raise ValueError("give either data or scenes")
-        if self.detections is not None and self.data is None:
-            raise ValueError("real detections need their annotations; give --data too")
+        if self.camera_motion is not None and self.detections is None:
+            raise ValueError("camera motion belongs to real detections; give --detections too")
         if self.detections is not None and self.detector is not None:
             raise ValueError("give either real detections or a detector to simulate")
         return self
@@ -147,8 +149,11 @@ class Suite(Settings):
             return str(path.parent / name) if is_file or isinstance(name, Path) else name
 
         changes = {
-            name: beside(getattr(suite, name)) for name in ("data", "detections", "detector")
+            name: beside(getattr(suite, name))
+            for name in ("data", "detections", "camera_motion", "detector")
         }
+        changes["metrics"] = [beside(name) for name in suite.metrics]
+        changes["limits"] = [each.but(metric=beside(each.metric)) for each in suite.limits]
         if isinstance(custom := suite.faults.get("custom"), list):
             moved = [
                 {key: beside(value) if key == "function" else value for key, value in each.items()}
@@ -192,6 +197,7 @@ _OPTIONS = {
     "data": "--data",
     "class_name": "--class",
     "detections": "--detections",
+    "camera_motion": "--camera-motion",
     "detector": "--detector",
 }
 

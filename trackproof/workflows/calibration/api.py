@@ -23,7 +23,7 @@ from trackproof.workflows.calibration.clutter import fit_clutter
 from trackproof.workflows.calibration.evidence import Evidence, pool
 from trackproof.workflows.calibration.misses import fit_misses
 from trackproof.workflows.calibration.noise import fit_flips, fit_noise, fit_scores
-from trackproof.workflows.calibration.scene import fit_scene
+from trackproof.workflows.calibration.scene import fit_scene, fit_scenes
 from trackproof.workflows.calibration.statistics import (
     Statistic,
     detector_statistics,
@@ -141,6 +141,7 @@ def fit_detector(
         observed=operating_point(evidence),
         faults=fit_faults(evidence, truths, distance),
         scene=fit_scene(truths, name),
+        scenes=fit_scenes(truths),
     )
     return Detector.parse(_rounded(fitted.model_dump(mode="json")), "the fitted detector")
 

@@ -157,6 +157,10 @@ def mounting(truth: Sequence) -> tuple[float, float]:
 
 
 _FLOWS = 6
+_SCENES = 8
+# People come and go at the edge of the picture. If they appear and vanish in the midst of it, a
+# track that has lost one takes the next, so tight gates and short memory look too good.
+_OUTLASTING = 4.0
 _FRAMES = 300
 _LONGEST_LIFE = 4 * _FRAMES
 _USUAL_RATES = {Geometry.BOX: 30.0, Geometry.CUBOID: 10.0, Geometry.POINT: 10.0}
@@ -164,10 +168,26 @@ _USUAL_RATES = {Geometry.BOX: 30.0, Geometry.CUBOID: 10.0, Geometry.POINT: 10.0}
 _SPREAD = math.sqrt(3)
 
 
-def fit_scene(truths: list[Sequence], name: str) -> Scene:
+def fit_scenes(truths: list[Sequence]) -> tuple[Scene, ...]:
+    """A long scene for each sequence or, where there are many, for those of like density."""
+    objects = [each for truth in truths if len(each := Subjects(truth).truth)]
+    objects.sort(key=lambda truth: len(truth) / truth.length)
+    scenes = []
+    for places in np.array_split(np.arange(len(objects)), min(len(objects), _SCENES)):
+        alike = [objects[place] for place in places]
+        more = f" and {len(alike) - 1} more" if len(alike) > 1 else ""
+        outlasting = _OUTLASTING if alike[0].geometry is Geometry.BOX else 1.0
+        scene = fit_scene(alike, f"like {alike[0].name or 'the footage'}{more}", outlasting)
+        frames = np.clip(sum(truth.length for truth in alike), _FRAMES, _LONGEST_LIFE)
+        scenes.append(scene.but(duration=frames / scene.frame_rate))
+    return tuple(scenes)
+
+
+def fit_scene(truths: list[Sequence], name: str, outlasting: float = 1.0) -> Scene:
     """One scene like all these sequences, with a flow for each group of like objects.
 
     Motion is matched frame for frame, at the frame rate of the sequence with the most rows.
+    Objects live ``outlasting`` times as long as the real ones were in view.
     """
     everyone = [subjects for truth in truths if len(subjects := Subjects(truth).renumbered())]
     main = max(everyone, key=len).truth
@@ -201,7 +221,8 @@ def fit_scene(truths: list[Sequence], name: str) -> Scene:
         },
         "the fitted scene",
     )
-    return _adjusted(scene, objects, frames)
+    flows = [flow.but(lifetime=flow.lifetime * outlasting) for flow in scene.flows]
+    return _adjusted(scene.but(flows=flows), objects, frames)
 
 
 def _camera(truths: list[Sequence], main: Sequence) -> Camera:
@@ -312,7 +333,7 @@ def _adjusted(scene: Scene, objects: Journeys, frames: int) -> Scene:
     trials = [simulate(scene, seed) for seed in range(8)]
     if not (rows := sum(map(len, trials))):
         return scene
-    more = np.clip(objects.rows.sum() / frames / (rows / len(trials) / scene.frames), 0.5, 3)
+    more = np.clip(objects.rows.sum() / frames / (rows / len(trials) / scene.frames), 0.5, 5)
     wider = 1.0
     if scene.geometry is Geometry.BOX:
         widths, heights = sizes(np.concatenate([trial.boxes for trial in trials])).T

@@ -1,0 +1,210 @@
+"""The course of a suite: whole sequences at the operating point, and a level of each fault."""
+
+import hashlib
+import pickle
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+from trackproof.execution.examples import Example, Origin, read_examples
+from trackproof.harness.stress.inputs import CellInput, plan_inputs
+from trackproof.harness.stress.plan import DISTINCTNESS, PERFECT, Plan, Recording, read_recordings
+from trackproof.harness.stress.results import condition_key
+from trackproof.harness.stress.scorecard import OPERATING_POINT, Course, Leg
+from trackproof.harness.stress.suite import Suite, portable
+from trackproof.reporting.text import counted
+from trackproof.simulator.detector import default_detector, load_detector
+from trackproof.simulator.faults import Faults
+from trackproof.simulator.scene import Scene
+
+LapInput: TypeAlias = list[Example | CellInput]
+
+# The most laps of the operating point, and of each probe.
+_LAPS = {"quick": (1, 2), "default": (3, 4), "thorough": (10, 12)}
+# Identity is kept or lost over tens of seconds, which short scenes do not show.
+_LONG_SCENE = 1000
+_FEWEST_FRAMES, _MOST_FRAMES, _MOST_REPEATS = 4000, 5400, 8
+_MODERN_DETECTOR = "mot17-yolox"
+
+
+def plan_course(suite: Suite, plan: Plan) -> Course:
+    laps, probe_laps = _LAPS[suite.effort]
+    legs = _legs(suite, plan) if plan.scenes else []
+    if legs and suite.seeds:
+        legs, laps = legs[: suite.seeds], -(-suite.seeds // len(legs))
+    named = [*suite.metrics, *(limit.metric for limit in suite.limits)]
+    return Course(
+        legs=legs,
+        # More laps would show the same objects again.
+        laps=laps if legs else 1,
+        probes=probes_of(plan),
+        probe_laps=min(suite.seeds or probe_laps, len(plan.seeds)),
+        metrics=list(dict.fromkeys(named)),
+    )
+
+
+def probes_of(plan: Plan) -> list[str]:
+    """The middle level of each axis: enough to show a weakness, and still plausible."""
+    return [
+        condition_key(plan.axes, {name: levels[len(levels) // 2]})
+        for name, axis in plan.axes.items()
+        if (levels := axis.harsher[1:])
+    ]
+
+
+def _legs(suite: Suite, plan: Plan) -> list[Leg]:
+    chosen = suite.detector not in (None, PERFECT)
+    profile = load_detector(suite.detector or "") if chosen else default_detector(plan.geometry)
+    scenes = [] if suite.scenes else list(profile.scenes)
+    if not scenes:
+        scenes = [_lasting(scene, _LONG_SCENE) if scene.flows else scene for scene in plan.scenes]
+    scenes = [
+        scene.but(
+            geometry=plan.geometry,
+            distinctness=DISTINCTNESS if scene.distinctness is None else scene.distinctness,
+        )
+        for scene in scenes
+    ]
+    frames = sum(scene.frames for scene in scenes)
+    if frames > _MOST_FRAMES and not suite.scenes:
+        scenes = [_lasting(each, each.frames * _MOST_FRAMES // frames) for each in scenes]
+    legs = [Leg(scene=scene) for scene in scenes]
+    legs *= min(-(-_FEWEST_FRAMES // frames), max(_MOST_REPEATS // len(legs), 1))
+    if not (suite.scenes or chosen):
+        legs = _with_variety(legs, suite, plan)
+    if suite.frames:
+        legs = [
+            leg.but(scene=_lasting(leg.scene, suite.frames)) if leg.scene.flows else leg
+            for leg in legs
+        ]
+    return legs
+
+
+def _with_variety(legs: list[Leg], suite: Suite, plan: Plan) -> list[Leg]:
+    """Where nothing is known of the user's footage, add several classes and a modern detector."""
+    modern = load_detector(_MODERN_DETECTOR)
+    more: list[Leg] = []
+    if modern.geometry is plan.geometry and suite.detector is None and not suite.faults:
+        faults = modern.faults.but(appearance=plan.detector.faults.appearance)
+        more += [
+            Leg(
+                scene=_lasting(scene.but(name=f"{scene.name}, modern detector"), 400), faults=faults
+            )
+            for scene in (legs[2].scene, legs[-3].scene)
+        ]
+    return [*legs, *more]
+
+
+def _lasting(scene: Scene, frames: int) -> Scene:
+    return scene.but(duration=frames / scene.frame_rate)
+
+
+@dataclass(frozen=True)
+class CourseInputs:
+    """The input of each lap, by the key of its condition.
+
+    Attributes:
+        doubt: Why the truth cannot be trusted; empty if it can.
+        source: What the operating point consists of, as a phrase.
+    """
+
+    parts: dict[str, list[LapInput]]
+    origin: Origin
+    source: str
+    doubt: str = ""
+
+    @classmethod
+    def of(cls, plan: Plan, probes: list[str]) -> Self:
+        """A plan from release 0.1.0 has no course, and each of its seeds counts as a lap."""
+        cells = plan_inputs(plan.only([OPERATING_POINT, *probes]))
+        course = plan.course
+        parts: dict[str, list[LapInput]] = {
+            key: [[each] for each in _probing(plan, cells[key])] for key in probes
+        }
+        origin = Origin.SIMULATED if plan.scenes else Origin.ANNOTATED
+        doubt = ""
+        if plan.detections is not None and not (plan.data and course is None):
+            real = cls.of_examples(real_examples(plan), plan.operating_point, parts)
+            if course is not None and not _is_degraded(plan):
+                return real
+            origin, doubt = real.origin, real.doubt
+        if course is None:
+            laps: list[LapInput] = [[each] for each in cells[OPERATING_POINT]]
+            source = f"{plan.source}, with {plan.operating_point}"
+            return cls({OPERATING_POINT: laps, **parts}, origin, source, doubt)
+        laps = _simulated_laps(plan, course, cells[OPERATING_POINT][0])
+        source = f"{counted(len(laps[0]), 'whole sequence')} of {_data(plan)}"
+        if course.legs:
+            source = counted(len({leg.scene.name for leg in course.legs}), "simulated scene")
+        source += f", with {plan.operating_point}"
+        if any(leg.faults for leg in course.legs):
+            source += f" and, in some, {_MODERN_DETECTOR}"
+        return cls({OPERATING_POINT: laps, **parts}, origin, source, doubt)
+
+    @classmethod
+    def of_examples(
+        cls, examples: list[Example], detections: str, probes: dict[str, list[LapInput]]
+    ) -> Self:
+        first = examples[0]
+        truth = "truth inferred in hindsight" if first.origin is Origin.INFERRED else "annotations"
+        source = (
+            f"{counted(len(examples), 'whole sequence')}, with {detections}, against {truth} "
+            f"under the protocol {first.scope.protocol}"
+        )
+        doubt = next((each.doubt for each in examples if each.doubt), "")
+        return cls({OPERATING_POINT: [list(examples)], **probes}, first.origin, source, doubt)
+
+
+def real_examples(plan: Plan) -> list[Example]:
+    return read_examples(
+        plan.data,
+        plan.detections,
+        plan.class_name,
+        geometry=plan.geometry,
+        camera_motion=plan.camera_motion,
+    )
+
+
+def _data(plan: Plan) -> str:
+    return portable(plan.data or plan.detections)
+
+
+def _is_degraded(plan: Plan) -> bool:
+    """Whether the suite adds faults of its own to real detections."""
+    faults = plan.detector.faults
+    return faults != Faults(appearance=faults.appearance)
+
+
+def _probing(plan: Plan, cells: list[CellInput]) -> list[CellInput]:
+    if plan.course is None:
+        return cells
+    count = plan.course.probe_laps
+    # Excerpts come in order of sequence.
+    stride = max(len(plan.excerpts) // count, 1)
+    return cells[::stride][:count]
+
+
+def _simulated_laps(plan: Plan, course: Course, cell: CellInput) -> list[LapInput]:
+    """``cell`` is the first of the sweeps' operating point, and has the suite's faults, loaded."""
+    sources: list[tuple[Scene | Recording, Faults]] = [
+        (leg.scene, leg.faults or cell.faults) for leg in course.legs
+    ]
+    if not sources:
+        recordings, _ = read_recordings(
+            plan.data, plan.detections, plan.class_name, plan.geometry, plan.camera_motion
+        )
+        sources = [(recording, cell.faults) for recording in recordings]
+    keys = [_key(cell.key, *each) for each in sources]
+    return [
+        [
+            CellInput(source, faults, seed, f"{key} {seed}")
+            for seed, ((source, faults), key) in enumerate(zip(sources, keys, strict=True), first)
+        ]
+        for first in range(cell.seed, cell.seed + course.laps * len(sources), len(sources))
+    ]
+
+
+def _key(start: str, source: Scene | Recording, faults: Faults) -> str:
+    content = (
+        source.model_dump_json().encode() if isinstance(source, Scene) else pickle.dumps(source)
+    )
+    return hashlib.sha256(f"{start} {faults.model_dump_json()}".encode() + content).hexdigest()

@@ -1,0 +1,287 @@
+"""Run trackers over the laps of a course."""
+
+import hashlib
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from trackproof.core.addable import as_plain, from_plain
+from trackproof.core.errors import InputError
+from trackproof.core.run import Run
+from trackproof.execution.examples import Example, digest
+from trackproof.execution.scoring import score_in_parts
+from trackproof.execution.supervisor import Lost
+from trackproof.harness.stress.analysis import judge
+from trackproof.harness.stress.cells import Entrant, Work
+from trackproof.harness.stress.course import CourseInputs
+from trackproof.harness.stress.inputs import CellInput
+from trackproof.harness.stress.plan import Plan
+from trackproof.harness.stress.results import (
+    ConditionScores,
+    FailedCell,
+    LimitVerdict,
+    TrackerResults,
+)
+from trackproof.harness.stress.runner import Runner
+from trackproof.harness.stress.scorecard import (
+    OPERATING_POINT,
+    SCORE_DECIMALS,
+    Lap,
+    LapFailure,
+    Scorecard,
+)
+from trackproof.harness.stress.suite import Limit
+from trackproof.metrics.table import METRICS, USUAL_MEASURES, Measures, MetricLike, Tally
+
+# About how many groups of objects a lap has, and the most that one sequence does.
+_GROUPS, _MOST_GROUPS = 64, 12
+_MAX_MESSAGE = 400
+
+
+@dataclass(frozen=True)
+class Counted:
+    """One sequence of a lap, tracked and scored."""
+
+    name: str
+    digest: str
+    frames: int
+    whole: Tally
+    parts: list[Tally]
+    seconds_a_frame: float | None = None
+
+    @classmethod
+    def of(cls, example: Example, run: Run, measures: Measures, sequences: int) -> "Counted":
+        """Velocities and classes are scored wherever both the truth and the tracks have them."""
+        given = {
+            name
+            for name, column in (("kinematic", "velocities"), ("classes", "classes"))
+            if all(getattr(rows, column) is not None for rows in (example.truth, run.tracks))
+        }
+        measures = replace(measures, names=measures.names | given | set(USUAL_MEASURES))
+        groups = min(-(-_GROUPS // sequences), _MOST_GROUPS)
+        whole, parts = score_in_parts(example, run, measures, groups)
+        hashed = digest(example.truth, example.detections)
+        return cls(example.name, hashed, example.truth.length, whole, parts)
+
+    def as_dict(self) -> dict[str, Any]:
+        tallies = [each.counts for each in (self.whole, *self.parts)]
+        plain = [{name: as_plain(counts) for name, counts in each.items()} for each in tallies]
+        return vars(self) | {"whole": plain[0], "parts": plain[1:]}
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> "Counted":
+        whole, *parts = (
+            Tally({name: from_plain(counts) for name, counts in each.items()})
+            for each in (values["whole"], *values["parts"])
+        )
+        return cls(**values | {"whole": whole, "parts": parts})
+
+
+@dataclass(frozen=True)
+class SequenceJob(Work):
+    """Track and score one of a lap's ``sequences``."""
+
+    source: Example | CellInput
+    measures: Measures
+    sequences: int
+
+    @property
+    def key(self) -> str | None:
+        if self.measures.own:
+            return None  # The user's own may have been edited.
+        scope = self.source.scope if isinstance(self.source, Example) else ""
+        return f"{self.source.key} {scope} {sorted(self.measures.names)} {self.sequences}"
+
+    def run(self) -> dict[str, Any]:
+        example = example_of(self.source, self.entrant.embeddings)
+        clock: list[float] = []
+        started = time.perf_counter()
+        try:
+            run = self.entrant.track(example.detections, example.seed, clock)
+            seconds = (time.perf_counter() - started) / max(example.detections.length, 1)
+            # ClavIA needs detections with identities, and real ones get these by dropping some.
+            again = "clavia" in self.measures.names and not example.has_identities
+            second = self.entrant.track(example.identified.detections) if again else None
+        except InputError as error:
+            return {"error": str(error)}
+        counted = Counted.of(example, run, self.measures, self.sequences)
+        if second is not None:
+            clavia = Measures(frozenset({"clavia"}))
+            whole, parts = score_in_parts(example.identified, second, clavia, len(counted.parts))
+            parts = [one + other for one, other in zip(counted.parts, parts, strict=True)]
+            counted = replace(counted, whole=counted.whole + whole, parts=parts)
+        pace = float(np.median(np.diff(clock))) if len(clock) > 1 else seconds
+        return replace(counted, seconds_a_frame=pace).as_dict()
+
+
+def example_of(source: Example | CellInput, embeddings: bool = True) -> Example:
+    return source if isinstance(source, Example) else source.example(embeddings)
+
+
+def lap_digest(digests: Iterable[str]) -> str:
+    return hashlib.sha256("".join(digests).encode()).hexdigest()[:16]
+
+
+def lap_of(sequences: list[Counted]) -> Lap:
+    """Pool the counts, and leave out each part in turn."""
+    whole = sum((each.whole for each in sequences), Tally())
+    figures = whole.figures()
+    objects = figures["MT"] + figures["PT"] + figures["ML"]
+    scores = whole.scores() if objects else {}
+    parts = [part for each in sequences for part in each.parts]
+    before = [Tally(), *accumulate(parts)]
+    after = [*reversed([*accumulate(reversed(parts))]), Tally()]
+    # Stretches of time add up to a little other than the whole, so shifts start from their sum.
+    summed = before[-1].scores()
+    without = [(before[k] + after[k + 1]).scores() for k in range(len(parts))]
+    names = [each.name for each in sequences]
+    return Lap(
+        digest=lap_digest(each.digest for each in sequences),
+        frames=sum(each.frames for each in sequences),
+        objects=objects,
+        scores={name: round(value, SCORE_DECIMALS) for name, value in scores.items()},
+        shifts={
+            name: [float(f"{each.get(name, start) - start:.4g}") for each in without]
+            for name, value in scores.items()
+            for start in [summed.get(name, value)]
+        },
+        sequences={
+            f"{name} ({k + 1})" if names.count(name) > 1 else name: round(hota, SCORE_DECIMALS)
+            for k, (name, each) in enumerate(zip(names, sequences, strict=True))
+            for hota in [each.whole.scores()["HOTA"]]
+        },
+    )
+
+
+@dataclass(eq=False)
+class Contender:
+    """A tracker's laps so far. Without an ``entrant`` they were stored, and no more can be run."""
+
+    entrant: Entrant | None
+    parts: dict[str, list[Lap]] = field(default_factory=dict)
+    paces: list[float] = field(default_factory=list)
+
+    @property
+    def seconds_a_frame(self) -> float | None:
+        """At the operating point."""
+        return float(np.median(self.paces)) if self.paces else None
+
+    def has_failed(self, key: str) -> bool:
+        return any(lap.failure for lap in self.parts.get(key, []))
+
+    def scorecard(self, inputs: CourseInputs) -> Scorecard:
+        return Scorecard(
+            origin=inputs.origin, doubt=inputs.doubt, source=inputs.source, parts=self.parts
+        )
+
+
+def run_laps(
+    runner: Runner,
+    inputs: CourseInputs,
+    contenders: Iterable[Contender],
+    wanted: Mapping[str, int],
+    measures: Measures,
+) -> None:
+    """Bring each contender up to the ``wanted`` number of laps of each part.
+
+    A hang or a crash is dear, so a part ends with the lap in which it fails, and a tracker that
+    fails at the operating point gets no probes.
+    """
+    live = [each for each in contenders if each.entrant is not None]
+    for contender in live:
+        if OPERATING_POINT in wanted and OPERATING_POINT not in contender.parts:
+            _run(runner, inputs, [(contender, OPERATING_POINT)], measures)
+    while due := [
+        (contender, key)
+        for key, count in wanted.items()
+        for contender in live
+        if len(contender.parts.get(key, [])) < min(count, len(inputs.parts[key]))
+        and not (contender.has_failed(key) or contender.has_failed(OPERATING_POINT))
+    ]:
+        _run(runner, inputs, due, measures)
+
+
+def _run(
+    runner: Runner, inputs: CourseInputs, due: list[tuple[Contender, str]], measures: Measures
+) -> None:
+    """Add the next lap of each of these parts."""
+    laps = [
+        [SequenceJob(contender.entrant, source, measures, len(sources)) for source in sources]
+        for contender, key in due
+        for sources in [inputs.parts[key][len(contender.parts.get(key, []))]]
+        if contender.entrant is not None
+    ]
+    jobs = [job for lap in laps for job in lap]
+    # A tracker's very first sequence runs alone: it compiles once, and hangs at most once.
+    results = [] if due[0][0].parts else runner.run(jobs[:1])
+    if results and isinstance(results[0], Lost):
+        results *= len(jobs)
+    with runner.counting(len(jobs) - len(results)):
+        found = iter(results + runner.run(jobs[len(results) :]))
+    for (contender, key), lap in zip(due, laps, strict=True):
+        outcomes = [(job, next(found)) for job in lap]
+        failure = next(filter(None, (_failure(*each) for each in outcomes)), None)
+        counted = [
+            Counted.from_dict(each)
+            for _, each in outcomes
+            if not (failure or isinstance(each, Lost))
+        ]
+        contender.parts.setdefault(key, []).append(
+            Lap(failure=failure) if failure else lap_of(counted)
+        )
+        if key == OPERATING_POINT:
+            contender.paces += [each.seconds_a_frame or 0.0 for each in counted]
+
+
+def _failure(job: SequenceJob, result: dict[str, Any] | Lost) -> LapFailure | None:
+    if isinstance(result, Lost):
+        return LapFailure(seed=job.source.seed, kind=result.kind, message=str(result))
+    if "error" in result:
+        message = result["error"][:_MAX_MESSAGE]
+        return LapFailure(seed=job.source.seed, kind="error", message=message)
+    return None
+
+
+def measures_of(plan: Plan, more: Iterable[MetricLike] = ()) -> Measures:
+    """Those behind the scores that the suite names, and ``more``."""
+    named = plan.course.metrics if plan.course else [limit.metric for limit in plan.limits]
+    return Measures.behind([*named, *more])
+
+
+def with_scorecards(
+    runner: Runner, plan: Plan, trackers: list[TrackerResults], entrants: list[Entrant]
+) -> list[TrackerResults]:
+    """Run the whole course, so that each tracker's results can be a baseline."""
+    if plan.course is None:
+        return trackers
+    inputs = CourseInputs.of(plan, plan.course.probes)
+    contenders = [Contender(entrant) for entrant in entrants]
+    # Whatever a later comparison may ask for, short of a second run on real detections.
+    every = [name for name in METRICS if plan.detections is None or not name.startswith("F1")]
+    laps = {OPERATING_POINT: plan.course.laps}
+    run_laps(runner, inputs, contenders, laps, measures_of(plan, every))
+    laps = dict.fromkeys(plan.course.probes, plan.course.probe_laps)
+    run_laps(runner, inputs, contenders, laps, measures_of(plan))
+    return [
+        with_scorecard(tracker, contender.scorecard(inputs), plan)
+        for tracker, contender in zip(trackers, contenders, strict=True)
+    ]
+
+
+def with_scorecard(tracker: TrackerResults, scorecard: Scorecard, plan: Plan) -> TrackerResults:
+    """A limit that names no axis is then judged on whole sequences."""
+    judged = {each.limit: each for each in operating_limits(scorecard, plan.limits)}
+    limits = [judged.pop(each.limit, each) for each in tracker.limits]
+    return tracker.but(scorecard=scorecard, limits=[*limits, *judged.values()])
+
+
+def operating_limits(scorecard: Scorecard, limits: list[Limit]) -> list[LimitVerdict]:
+    failures = [
+        FailedCell(**dict(each)) for key, each in scorecard.failures if key == OPERATING_POINT
+    ]
+    scores = ConditionScores(scores={}, estimates=scorecard.scores, cases={}, failures=failures)
+    return [judge(limit, {}, {OPERATING_POINT: scores}) for limit in limits if limit.axis is None]
