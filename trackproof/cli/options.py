@@ -144,6 +144,10 @@ _READING_OPTIONS: dict[str, dict[str, Any]] = {
         "multiple": True,
         "help": "Rename classes, as in van=car,0=person. May be repeated.",
     },
+    "--poses": {
+        "metavar": "PATH",
+        "help": "The sensor's poses, as KITTI or Argoverse 2 has them: a file, or a folder.",
+    },
 }
 
 

@@ -86,17 +86,27 @@ def _times_and_poses(
     file = request.file and request.file.beside(request.file.path.with_name(POSES))
     if file is None or not facts:
         return facts
-    ego = only_table(file)
-    if not len(ego) or not (at := _columns(ego)).keys() >= {*_POSITION, *_ROTATION, "time"}:
+    if not has_poses(ego := only_table(file)):
         raise InputError(
             f"{file.path} has no rows of timestamp_ns, qw, qx, qy, qz, tx_m, ty_m, tz_m"
         )
+    return facts | {"poses": poses_at(ego, facts["times"], table.origin)}
+
+
+def has_poses(table: Table) -> bool:
+    at = _columns(table).keys()
+    return len(table) > 0 and at >= {*_POSITION, *_ROTATION, "time"} and at.isdisjoint(_SIZE)
+
+
+def poses_at(ego: Table, times: Floats, owner: str) -> Floats:
+    """The ego vehicle's poses at the ``times`` of ``owner``, turned as its cuboids are."""
+    at = _columns(ego)
     stamps = seconds_in(ego, at["time"])
     order = np.argsort(stamps)
-    rows = order[nearest_stamps(stamps[order], facts["times"])]
-    if (gap := np.abs(stamps[rows] - facts["times"]).max()) > _POSE_TOLERANCE:
+    rows = order[nearest_stamps(stamps[order], times)]
+    if (gap := np.abs(stamps[rows] - times).max()) > _POSE_TOLERANCE:
         raise InputError(
-            f"{file.path} has no pose within {gap:.3g} s of one of the times in {table.origin}; "
+            f"{ego.origin} has no pose within {gap:.3g} s of one of the times in {owner}; "
             "is it of another log?"
         )
-    return facts | {"poses": turned_poses(_poses(ego, at)[rows])}
+    return turned_poses(_poses(ego, at)[rows])

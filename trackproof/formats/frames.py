@@ -47,6 +47,8 @@ def spanning(other: Sequence, truth: Sequence) -> dict[str, Any]:
         steps = np.arange(len(truth.offsets) - 1) + truth.first_frame - other.first_frame
         nearest = np.clip(steps, 0, other.length - 1)
         own = other.frame_columns(nearest)
+        if truth.poses is not None and (steps != nearest).any():
+            own["poses"] = None
         if other.warps is not None:
             own["warps"][steps != nearest] = np.eye(2, 3)
         if other.times is not None and other.length > 1:

@@ -27,6 +27,7 @@ from trackproof.formats.frames import span
 from trackproof.formats.locating import Entry
 from trackproof.formats.opening import only_table
 from trackproof.formats.options import read_options
+from trackproof.formats.poses import with_poses
 from trackproof.formats.sidecar import read_sidecar, sidecar_path
 from trackproof.formats.stamps import frame_times
 from trackproof.formats.table import Table, memory_table
@@ -43,6 +44,7 @@ def load(entry: Entry, role: Role, identified: bool = True, allow_slips: bool = 
         sequence, place = entry.content, f"the {role} of {entry.name}"
         if sequence.name != entry.name:
             sequence = sequence.replace(name=entry.name)
+        sequence = _posed(sequence, entry, role, is_turned=False)
         return sequence, Provenance(place, place, sequence.times is not None, from_file=False)
     # The table is gone by the time that Sequence copies the columns, which halves the peak.
     columns, provenance = _read(entry, role, identified, allow_slips)
@@ -59,7 +61,17 @@ def load(entry: Entry, role: Role, identified: bool = True, allow_slips: bool = 
     except InputError as error:
         raise InputError(f"{provenance.first_place}: {error}") from error
     sequence = renamed(sequence, dict(options.map_class), by_number=role is not Role.TRUTH)
+    sequence = _posed(sequence, entry, role, provenance.is_turned)
     return in_pixels((sequence, provenance), sequence.image_size)
+
+
+def _posed(sequence: Sequence, entry: Entry, role: Role, is_turned: bool) -> Sequence:
+    path = read_options().poses
+    return (
+        sequence
+        if path is None or role is Role.RESULTS
+        else with_poses(sequence, entry, path, is_turned)
+    )
 
 
 def load_alone(

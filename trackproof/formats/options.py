@@ -2,11 +2,13 @@
 
 import dataclasses
 import math
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 from trackproof.core.errors import InputError
@@ -61,6 +63,7 @@ class ReadOptions:
     image_size: tuple[int, int] | None = None
     axes: str | None = None
     map_class: tuple[tuple[str, str], ...] = ()
+    poses: Path | None = None
     image_boxes: bool = False
 
     def arguments(self) -> list[str]:
@@ -71,6 +74,7 @@ class ReadOptions:
             "--image-size": "x".join(map(str, self.image_size or ())),
             "--axes": self.axes,
             "--map-class": ",".join(map("=".join, self.map_class)),
+            "--poses": self.poses,
         }
         return [word for flag, value in typed.items() if value for word in (flag, str(value))]
 
@@ -91,6 +95,7 @@ def reading(
     image_size: str | tuple[int, int] | None = None,
     axes: str | None = None,
     map_class: Mapping[Any, Any] | Iterable[str] | None = None,
+    poses: str | os.PathLike[str] | None = None,
     **more: Any,
 ) -> Iterator[None]:
     """Say how files are to be read, by any call in the ``with`` block.
@@ -106,6 +111,7 @@ def reading(
             ``"z-up-bottom"`` (it is the centre of the bottom face).
         map_class: Classes to rename, as ``{"van": "car", 0: "person"}`` or ``"van=car,0=person"``.
             A name is changed in every file, and a number in all but the truth.
+        poses: The sensor's poses: a file, or a folder with one for each sequence.
     """
     if frame_rate is not None and not 0 < frame_rate < math.inf:
         raise InputError(f"the frame rate must be a number above 0, not {frame_rate}")
@@ -115,6 +121,7 @@ def reading(
     given = {"frames": choice, "frame_rate": frame_rate, "axes": axes, **more}
     given["image_size"] = None if image_size is None else _size(image_size)
     given["map_class"] = _renamings(map_class) if map_class else None
+    given["poses"] = None if poses is None else Path(poses)
     changes = {name: value for name, value in given.items() if value is not None}
     token = _current.set(dataclasses.replace(read_options(), **changes))
     try:

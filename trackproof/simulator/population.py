@@ -59,7 +59,7 @@ def populate(scene: Scene, seed: int) -> Population:
     ]
     classes = None
     if numbers := scene.class_numbers:
-        kinds = (*scene.actors, *flows.values())
+        kinds: list[Actor | Flow] = [*scene.actors, *flows.values()]
         of_group = np.array(
             [numbers.get(each.class_name or UNCLASSED, 0) for each in kinds], np.int64
         )

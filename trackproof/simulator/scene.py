@@ -142,7 +142,7 @@ class Scene(Tunable):
         """Every class by name; empty if the scene has none. Objects without one are ``object``."""
         carrier = self.carrier
         seen = [each for each in self.actors if not each.obstacle and each is not carrier]
-        names = [each.class_name for each in (*seen, *self.flows)]
+        names = [each.class_name for each in seen] + [each.class_name for each in self.flows]
         numbers = dict(self.classes)
         if numbers or any(names):
             free = (number for number in count() if number not in self.classes.values())

@@ -89,4 +89,5 @@ def poses_at(places: Complexes, rightwards: Floats) -> Floats:
 def ground_warps_of(poses: Floats) -> Floats:
     """For each frame, the map of the ground ``(x, z)`` from the frame before."""
     steps = np.linalg.inv(poses) @ np.concatenate([poses[:1], poses[:-1]])
-    return steps[:, [X, Z]][:, :, [X, Z, 3]]
+    warps: Floats = steps[:, [X, Z]][:, :, [X, Z, 3]]
+    return warps
