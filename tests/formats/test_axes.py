@@ -50,6 +50,16 @@ def test_a_cuboid_keeps_its_corners_and_its_velocity(axes, bottom):
     assert (found.boxes[0, 1], found.velocities[0].tolist()) == (bottom, [-2, 0, 3])
 
 
+def test_a_yaw_in_degrees():
+    with reading(axes="z-up"):
+        with pytest.raises(InputError, match="name that column yaw_deg"):
+            read_truth(lidar(yaw=90))
+        assert (
+            evaluate(lidar(), lidar(yaw=90).rename(columns={"yaw": "Yaw (deg)"})).combined["HOTA"]
+            == 1
+        )
+
+
 def argoverse(folder, **changes):
     """The ego vehicle turns on the spot, beside a bollard at (100, 60) of the city."""
     stamps, turns = 315971916960141000 + STEPS * 100_196_000, STEPS / 10

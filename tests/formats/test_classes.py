@@ -132,6 +132,16 @@ def test_two_names_for_one_class_are_refused_with_their_mapping(truth, results, 
         assert set(by_class(truth, results).values()) == {1}
 
 
+def test_a_slip_in_a_name_or_a_coasting_track_changes_no_class():
+    rows = [NAMED[0] | {"label": "Cat."}, NAMED[1] | {"label": None, "class_id": None}, *NAMED[2:]]
+    [found] = read_results([row | {"score": row["class_id"]} for row in rows])
+    assert (found.class_names, found.classes[1], found.scores[1]) == (
+        {15: "cat", 16: "dog"},
+        -1,
+        15,
+    )
+
+
 def test_a_wrong_class_is_scored_as_wrong():
     assert by_class(NAMED, labelled("cat", "dog", "lion"))["lion"] == 0
     with reading(map_class={"puppy": "puppy"}):

@@ -75,7 +75,8 @@ def test_other_shapes(tmp_path, shape, expected):
     [
         (document([[box(0, 9, 9, -5, 5)]]), "track 1, frame 0: the right edge"),
         (document([['<box frame="0" xtl="1"/>']]), "track 1, frame 0: the box lacks 'ytl'"),
-        (document([['<polyline frame="0" points="1,2;3,4"/>']]), "only polyline shapes"),
+        (document([['<polyline frame="0" points="1,2;3,4"/>']]), "only polyline elements"),
+        ("<annotations><object/></annotations>", "only object elements"),
         (document(walking())[:-30], "not valid XML"),
         (document([], "<meta><project><tasks><task/><task/></tasks></project></meta>"), "project"),
         (

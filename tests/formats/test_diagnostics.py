@@ -85,6 +85,7 @@ FAULTS = {
     "JSON": ('{"tracks": []}', r"is JSON with the keys tracks, which is no format"),
     "UTF-16": (CLEAN.encode("utf-16"), r"is UTF-16 text"),
     "n/a first": (text_of(changed(ROWS[:1], 2, lambda _: "n/a") + ROWS[1:]), r"the left .* 'n/a'"),
+    "error for a frame": (with_cell(0, "#REF!"), r"line 5: the frame .* '#REF!'"),
     "no line ends": (CLEAN.replace("\n", ","), r"all is in one long line"),
     "prose": ("frame: 1, id: 2, box: none, score: low\n", r"expected rows of numbers"),
     "DarkLabel": (

@@ -96,6 +96,20 @@ def test_a_damaged_container_is_read_or_refused(tmp_path_factory, name, where, p
         assert len(read_results(save(clean.with_stem("damaged"), bytes(content)))[0]) > 0
 
 
+def test_an_export_of_no_bytes_is_not_a_run_that_found_nothing(tmp_path):
+    for suffix in ("json", "xml", "xlsx", "parquet"):
+        with pytest.raises(InputError, match="no bytes at all"):
+            read_results(save(tmp_path / f"a.{suffix}", b""))
+
+
+def test_boxes_and_embeddings_in_lists(tmp_path):
+    boxes = FRAME[["left", "top", "width", "height"]].to_numpy().tolist()
+    table = FRAME[["frame", "id"]].assign(tlwh=boxes, embedding=[[0.5] * 16] * len(FRAME))
+    for name in ("a.parquet", "a.feather"):
+        WRITERS[name](table, tmp_path / name)
+        assert_walkers(*read_results(tmp_path / name))
+
+
 def test_the_content_tells_the_format_and_not_the_name(tmp_path):
     for content in (FRAME.to_parquet(), json.dumps(records()), gzip.compress(FRAME.to_parquet())):
         assert_walkers(*read_results(save(tmp_path / "out.txt", content)))
@@ -130,6 +144,8 @@ def test_a_column_of_sequences(tmp_path, name):
     source = tmp_path / name if name else both
     assert [(each.name, len(each)) for each in read_results(source)] == [("a", 36), ("b", 18)]
     assert evaluate({"a": walkers(), "b": walkers()[:18]}, source).combined["HOTA"] == 1
+    with pytest.raises(InputError, match="holds several sequences"):
+        read_results({"one": source, "two": source})
 
 
 def test_a_counter_named_seq_is_no_sequence():
@@ -189,13 +205,17 @@ def test_a_workbook_expands_no_entity(tmp_path):
     [
         (lambda: gzip.compress(b"\n" * 2**25, 9), "too much for its kind or its packed size"),
         (lambda: with_sheet(lambda xml: xml + b" " * 2**25), "would unpack to 32 MiB"),
-        (lambda: with_sheet(lambda xml: xml.replace(b'"J1"', b'"XFD1"')), "256 columns"),
+        (
+            lambda: with_sheet(lambda xml: xml.replace(b'r="36"', b'r="999999999"')),
+            "over 1,000 rows",
+        ),
         (lambda: b"[" * 1_000_000, "nested too deeply"),
         (lambda: b"<annotations>" + b"<a>" * 1_000_000, "nested over 32 levels"),
     ],
-    ids=["gzip", "workbook", "far cell", "JSON", "XML"],
+    ids=["gzip", "workbook", "far row", "JSON", "XML"],
 )
-def test_bombs_are_refused(tmp_path, content, message):
+def test_bombs_are_refused(tmp_path, monkeypatch, content, message):
+    monkeypatch.setattr(excel, "MAX_SHEET_ROWS", 1000)
     with pytest.raises(InputError, match=message):
         read_results(save(tmp_path / "bomb", content()))
 

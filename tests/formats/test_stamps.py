@@ -39,6 +39,7 @@ def test_trackers_are_given_the_times(tmp_path, name, suffix):
     ("stamps", "message"),
     [
         (SECONDS * 1000, "in no stated unit; name that column time_s, time_ms"),
+        (45413.5 + SECONDS / 86400, "write dates as dates"),
         (SECONDS.round(), "frame 2 is no later than the frame before"),
         (SECONDS.where(FRAME.index != 5), r"row 5: the time \(column time\)"),
     ],

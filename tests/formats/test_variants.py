@@ -50,6 +50,16 @@ VARIANTS = {
     "header with corners": "Frame,Track ID,x1,y1,x2,y2\n" + text_of(CORNERS),
     "header with centres": "frame,id,cx,cy,w,h\n"
     + text_of([[f, i, x + w / 2, y + h / 2, w, h] for f, i, x, y, w, h, *_ in ROWS]),
+    "tabs around empty cells": FRAME.assign(a=None, b=None)[["frame", "a", "b", *NAMES[1:]]].to_csv(
+        sep="\t", index=False
+    ),
+    "a note on one row": FRAME.assign(note=["late"] + [None] * 35).to_csv(index=False),
+    "needed columns after 40 others": pd.concat(
+        [FRAME[NAMES[:4]], pd.DataFrame(np.ones((36, 40))).add_prefix("e"), FRAME[NAMES[4:]]],
+        axis=1,
+    ).to_csv(index=False),
+    "header with units": "Frame,ID,Left (px),Top (px),Width [px],height_px\n"
+    + text_of(row[:6] for row in ROWS),
     "pandas index": FRAME.to_csv(),
     "pandas numbered columns": pd.DataFrame(ROWS).to_csv(index=False),
     "pandas numbered columns and index": pd.DataFrame(ROWS).to_csv(),

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trackproof.core.errors import InputError
-from trackproof.formats.table import MAX_ROWS, Table, columns_table, wanted_columns
+from trackproof.formats.memory import columns_table, has_shape, wanted_columns
+from trackproof.formats.table import MAX_CELL, MAX_ROWS, Table
 
 # What one file's columns may unpack to.
 MAX_UNPACKED = 2**32
@@ -20,11 +21,14 @@ def parquet_tables(origin: str, content: bytes) -> list[Table]:
 
     with _damage_named(origin, "Parquet"):
         schema = parquet.read_schema(pa.BufferReader(content))
-        names = wanted_columns(schema.names)
+        names = _wanted(schema)
         # Read as dictionaries, a long text in every row is held once.
         file = parquet.ParquetFile(pa.BufferReader(content), read_dictionary=names)
         groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
-        _require_size(origin, file.metadata.num_rows, sum(g.total_byte_size for g in groups))
+        chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
+        chunks = [each for each in chunks if each.path_in_schema.partition(".")[0] in names]
+        size = sum(max(each.total_uncompressed_size, 8 * each.num_values) for each in chunks)
+        _require_size(origin, file.metadata.num_rows, size)
         return [_table(origin, file.read(names, use_threads=False))]
 
 
@@ -41,12 +45,22 @@ def feather_tables(origin: str, content: bytes) -> list[Table]:
             yield batch
 
     with _damage_named(origin, "Feather"):
-        names = pa.ipc.open_file(content).schema.names
+        schema = pa.ipc.open_file(content).schema
+        names = _wanted(schema)
         # The file does not state its rows, so one column is unpacked to count them.
-        if not sum(map(len, batches([0]))):
-            return [columns_table(origin, {name: [] for name in wanted_columns(names)})]
-        wanted = [names.index(name) for name in wanted_columns(names)]
+        wanted = [schema.names.index(name) for name in names]
+        if not (rows := sum(map(len, batches(wanted[:1])))):
+            return [columns_table(origin, {name: [] for name in names})]
+        _require_size(origin, rows, 8 * rows * len(names))
         return [_table(origin, pa.Table.from_batches(batches(wanted)))]
+
+
+def _wanted(schema: Any) -> list[str]:
+    """Lists of numbers other than a shape's, such as embeddings, are not unpacked."""
+    names = wanted_columns(f.name for f in schema if not f.type.num_fields or has_shape([f.name]))
+    if not names:
+        raise ValueError("it has no column of numbers or names")
+    return names
 
 
 @contextmanager
@@ -84,6 +98,7 @@ def _cells(column: Any) -> Any:
     if pa.types.is_dictionary(kind):
         encoded = column.unify_dictionaries()
         distinct = [*encoded.chunk(0).dictionary.to_pylist(), None]
+        distinct = [each[:MAX_CELL] if isinstance(each, str | bytes) else each for each in distinct]
         indices = pa.chunked_array([chunk.indices for chunk in encoded.chunks])
         which = np.ma.filled(_cells(indices).astype(np.int64), -1)
         return np.fromiter(distinct, object, len(distinct))[which]

@@ -8,8 +8,8 @@ from trackproof.core.sequence import Sequence
 from trackproof.formats.files import File
 from trackproof.formats.format import Role
 from trackproof.formats.locating import Entry, Source, base_name, located
+from trackproof.formats.memory import memory_table
 from trackproof.formats.opening import only_table
-from trackproof.formats.table import memory_table
 
 _COLUMNS = 7
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from trackproof.core.errors import InputError
-from trackproof.formats.table import Table, records_table
+from trackproof.formats.memory import records_table
+from trackproof.formats.table import Table
 
 # An annotation's own "id" only numbers it.
 _IDS = ("track_id", "instance_id", "object_id")

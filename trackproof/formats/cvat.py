@@ -11,7 +11,8 @@ from typing import Any
 from xml.etree.ElementTree import Element, ParseError
 
 from trackproof.core.errors import InputError
-from trackproof.formats.table import Table, records_table
+from trackproof.formats.memory import records_table
+from trackproof.formats.table import Table
 
 MAX_XML_BYTES = 2**30
 MAX_DEPTH = 32
@@ -27,7 +28,9 @@ def tables(origin: str, content: bytes) -> list[Table]:
     for element in _top_elements(origin, content):
         if element.tag == "meta":
             meta = element
-        elif element.tag in ("track", "image"):
+        elif element.tag not in ("track", "image", "version"):
+            others.add(element.tag)
+        elif element.tag != "version":
             others |= {shape.tag for shape in element} - {*_AREAS, "tag", "attribute"}
             tracks.append([_row(origin, element, shape) for shape in element if _is_read(shape)])
             size = size or (element.get("width") and (element.get("width"), element.get("height")))
@@ -40,7 +43,9 @@ def tables(origin: str, content: bytes) -> list[Table]:
     if any("xtl" in row for track in tracks for row in track):
         tracks = [[row for row in track if "xtl" in row] for track in tracks]
     elif others and not any(tracks):
-        raise InputError(f"{origin} has only {', '.join(sorted(others))} shapes; boxes are needed")
+        raise InputError(
+            f"{origin} has only {', '.join(sorted(others)[:5])} elements; boxes are needed"
+        )
     rows = [row for row in _with_frames_between(origin, tracks, step) if not row.pop("outside")]
     first, stop = facts.get("first_frame", 0), facts.get("first_frame", 0) + facts.get("length", 0)
     if not all(first <= row["frame"] < stop for row in rows):

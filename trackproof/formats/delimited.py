@@ -34,8 +34,10 @@ _ABSENT = -1.0
 _SEPARATORS = ";\t|, "
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+(\.\d*|,\d+)?|\.\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(rb"(?<![\w,.])0,\d|\d{4},\d|\d,(?:\d{1,2}|\d{4,})(?!\d)")
-_GROUPED = re.compile(rb"[\d.]*\d,\d[\d,.]*")
-_FLOAT = re.compile(rb"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+_GROUPED = re.compile(rb"(?<![\d.])[\d.]*\d,\d[\d,.]*")
+_FLOAT = re.compile(rb"\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*")
+# A spreadsheet's errors start with that sign too.
+_COMMENT = re.compile(r"#(?!DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|#{3,}[,;\t][-\d])")
 _NAME = re.compile(r"[^{}:\"]*")
 _UNIT_SEPARATOR = "\x1f"
 
@@ -188,7 +190,7 @@ def _regular(origin: str, text: bytes, start: int, separator: str, mark: str, mo
         if len(line) > MAX_LINE:
             raise InputError(f"{origin}, line {number}: over {MAX_LINE:,} bytes is no row of boxes")
         content = line.decode(errors="surrogateescape").replace(_UNIT_SEPARATOR, "?")
-        cells = [] if content[0] == "#" else _split(content[:-1], separator)[:most]
+        cells = [] if _COMMENT.match(content) else _split(content[:-1], separator)[:most]
         if cells:
             counts.add(len(cells if separator == " " else _cells(content[:-1], separator)))
         rows.append(_UNIT_SEPARATOR.join(cells))
@@ -205,11 +207,14 @@ def _find_rows(origin: str, text: bytes) -> tuple[int, str, list[str]]:
     lines: list[tuple[int, str]] = []
     for start, line in _first_lines(text):
         lines.append((start, line))
-        if not line.startswith("#") and (separator := _separator_of(line)):
+        if not _COMMENT.match(line) and (separator := _separator_of(line)):
             # A damaged first row must be reported, not passed over as a title.
             first = next(
                 (n for n, (_, each) in enumerate(lines) if _starts_as_row(each, separator)), -1
             )
+            if len(_header_in(lines[:first], "\t")) == line.count("\t") + 1 > 1:
+                # Two tabs in a row are an empty cell here, and no alignment.
+                separator = "\t"
             header = _header_in(lines[:first], separator)
             return lines[first][0], separator, header
     # No line is mostly numbers: the file is empty, or only a header can explain it.
@@ -220,7 +225,7 @@ def _find_rows(origin: str, text: bytes) -> tuple[int, str, list[str]]:
             start = lines[index + 1][0] if index + 1 < len(lines) else len(text)
             return start, separator, header
     for start, line in lines:
-        if not line.startswith("#"):
+        if not _COMMENT.match(line):
             raise InputError(
                 f"{origin}, line {_line_at(text, start)}: expected rows of numbers such as "
                 f"'frame, id, left, top, width, height', but found {line[:60]!r}"
@@ -234,7 +239,7 @@ def _first_lines(text: bytes) -> Iterator[tuple[int, str]]:
         line = match[0][:MAX_LINE].decode(errors="replace")
         if line.strip(' \t,;|"'):
             yield match.start(), line
-            titles += not line.startswith("#")
+            titles += not _COMMENT.match(line)
             if titles == MAX_TITLE_LINES:
                 return
 

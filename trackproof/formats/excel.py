@@ -5,16 +5,17 @@ import dataclasses
 import io
 import warnings
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 from trackproof.core.errors import InputError
 from trackproof.formats.delimited import text_table
 from trackproof.formats.files import MAX_COMPRESSION, ZIP_DAMAGE
-from trackproof.formats.table import Table
+from trackproof.formats.table import MAX_CELL, Table
 
 MAX_UNPACKED = 2**30
-MAX_SHEET_ROWS = 2**20
+MAX_SHEET_ROWS = 2**21
 MAX_SHEET_COLUMNS = 256
 
 
@@ -57,7 +58,8 @@ def _sheets(origin: str, content: bytes) -> dict[str, bytes]:
             # Of styles and other parts that are not read.
             warnings.simplefilter("ignore")
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            texts = {sheet.title: _text(origin, sheet) for sheet in book.worksheets}
+            numbers = count()
+            texts = {sheet.title: _text(origin, sheet, numbers) for sheet in book.worksheets}
         return texts or {"": b"\n"}
     except InputError:
         raise
@@ -65,30 +67,30 @@ def _sheets(origin: str, content: bytes) -> dict[str, bytes]:
         raise InputError(f"{origin} is a damaged Excel workbook: {error}") from error
 
 
-def _text(origin: str, sheet: Any) -> bytes:
+def _text(origin: str, sheet: Any, numbers: Iterator[int]) -> bytes:
+    """``numbers`` counts the rows of all sheets."""
     # Some programs state a wrong size, which would cut rows off.
     sheet.reset_dimensions()
-    stream = io.StringIO()
-    writer = csv.writer(stream, lineterminator="\n")
     rows: list[list[str]] = []
-    for row in sheet.iter_rows(values_only=True):
-        if len(rows) == MAX_SHEET_ROWS or len(row) > MAX_SHEET_COLUMNS:
-            raise InputError(
-                f"{origin}, sheet {sheet.title} has over {MAX_SHEET_ROWS:,} rows or "
-                f"{MAX_SHEET_COLUMNS} columns; save it as CSV"
-            )
+    for row in sheet.iter_rows(max_col=MAX_SHEET_COLUMNS, values_only=True):
+        if next(numbers) == MAX_SHEET_ROWS:
+            raise InputError(f"{origin} has over {MAX_SHEET_ROWS:,} rows; save it as CSV")
         rows.append(_cells(row))
     widest = max(map(len, rows), default=0)
     margin = min((next(at for at, c in enumerate(row) if c) for row in rows if row), default=0)
     if widest - margin <= 1:
         # A text file that was opened without splitting its lines.
         return "".join(f"{''.join(row)}\n" for row in [*rows, []]).encode()
+    writer = csv.writer(stream := io.StringIO(), lineterminator="\n")
     writer.writerows(row and row[margin:] + [""] * (widest - len(row)) for row in rows)
     return stream.getvalue().encode()
 
 
-def _cells(row: Iterable[Any]) -> list[str]:
-    cells = ["" if cell is None else " ".join(str(cell).split()) for cell in row]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+def _cells(row: tuple[Any, ...]) -> list[str]:
+    cells, filled = [], len(row) - row.count(None)
+    for cell in row:
+        if not filled:
+            break
+        filled -= cell is not None
+        cells.append("" if cell is None else " ".join(str(cell)[:MAX_CELL].split()))
+    return cells if any(cells) else []

@@ -42,13 +42,13 @@ _SPELLINGS = {
     "time": " ".join(name + unit for name in _TIME.split() for unit in ("", *_PER_SECOND))
     + " seconds datetime",
     "sequence": "sequence sequenceid sequencename seq seqid seqname video videoid videoname logid "
-    "scene sceneid clip clipid camera cameraid camid",
+    "sceneid scenename clip clipid camera cameraid camid",
     "image": "imageid",
 }
 _MEANINGS = {name: meaning for meaning, names in _SPELLINGS.items() for name in names.split()}
 # Beside "track_id", a plain "id" numbers the rows. Here the earlier spelling wins.
 _RANKS = {n: at for key in ("id", "class") for at, n in enumerate(_SPELLINGS[key].split())}
-_DECORATION = re.compile(r"[(\[].*?[)\]]|_(m|px|mps|rad)$|[\W_]+")
+_DECORATION = re.compile(r"\s*[(\[].*?[)\]]|_(m|px|mps|rad|deg)$|[\W_]+")
 _BOX_PREFIX = re.compile(r"^(bbox|bb|box)")
 _LONGEST = 100
 

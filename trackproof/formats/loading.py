@@ -25,12 +25,13 @@ from trackproof.formats.files import File
 from trackproof.formats.format import Contents, Provenance, Request, Role
 from trackproof.formats.frames import span
 from trackproof.formats.locating import Entry
-from trackproof.formats.opening import only_table
+from trackproof.formats.memory import memory_table
+from trackproof.formats.opening import by_sequence, only_table, the_only
 from trackproof.formats.options import read_options
 from trackproof.formats.poses import with_poses
 from trackproof.formats.sidecar import read_sidecar, sidecar_path
 from trackproof.formats.stamps import frame_times
-from trackproof.formats.table import Table, memory_table
+from trackproof.formats.table import Table
 
 # The first that knows a table reads it.
 FORMATS = (argoverse, supervision, ultralytics, uavdt, kitti, visdrone, named, mot)
@@ -101,7 +102,7 @@ def _read(
         table = entry.table() if entry.table else only_table(entry.content)
     else:
         origin = f"the {role}" + f" of {entry.name}" * (not entry.is_alone)
-        table = memory_table(origin, entry.content)
+        table = the_only(by_sequence(memory_table(origin, entry.content)))
     stored = _stored_fields(file, table.text, role) if file and table.text else {}
     seqinfo = file and mot.seqinfo_for(file, entry.name)
     stated = mot.read_seqinfo(seqinfo) if seqinfo else {}

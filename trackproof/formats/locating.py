@@ -18,8 +18,9 @@ from trackproof.formats import opening, uavdt, ultralytics
 from trackproof.formats.files import File, opened
 from trackproof.formats.format import Role
 from trackproof.formats.headers import meanings
+from trackproof.formats.memory import column_names, memory_table
 from trackproof.formats.sidecar import read_sidecar, sidecar_path
-from trackproof.formats.table import Table, column_names, memory_table
+from trackproof.formats.table import Table
 
 Source: TypeAlias = Any
 """A path, an array, a DataFrame, a ``Sequence`` or a ``Run``; or several, in a list or by name."""

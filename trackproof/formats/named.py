@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.errors import InputError
-from trackproof.core.geometry import BOX_COLUMNS, boxes_around, positions
+from trackproof.core.geometry import BOX_COLUMNS, YAW, boxes_around, positions
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.formats.axes import require_camera_axes, turned_cuboids, turned_vectors
 from trackproof.formats.classes import REGIONS
@@ -112,6 +112,8 @@ def read_columns(
     require_sizes(table, shape, boxes, np.ones(len(table), bool))
     if has_sizes:
         refuse_corners(table, boxes)
+    if shape == CUBOID:
+        boxes[:, YAW] = _radians(table, at["yaw"], boxes[:, YAW])
     axes = read_options().axes if "z" in shape and not request.trusted else CAMERA
     is_turned = axes not in (None, CAMERA)
     if shape == CORNER_AND_SIZE:
@@ -131,7 +133,7 @@ def read_columns(
         rows |= _states(table, at, rows["ids"], regions)
     elif _is_given(table, at.get("score")):
         rows["scores"] = _scores(table, at["score"], request.role)
-    rows |= _named_classes(table, at)
+    rows |= _named_classes(table, at, request.role)
     require_identities(table, rows, request)
     return Contents(
         rows,
@@ -139,8 +141,17 @@ def read_columns(
         has_sizes=has_sizes,
         by_time="frame" not in at,
         is_turned=is_turned and shape == CUBOID,
-        has_class_numbers=bool(rows.get("class_names")) and not table.word(at["class"], 0),
+        has_class_numbers=bool(rows.get("class_names")) and table.is_numeric(at["class"]),
     )
+
+
+def _radians(table: Table, column: int, yaws: Floats) -> Floats:
+    if "deg" in table.header[column].casefold():
+        return np.radians(yaws)
+    if "rad" not in table.header[column].casefold() and np.mean(np.abs(yaws) > 4 * np.pi) > 0.1:
+        cause = "the yaw {} seems to be in degrees; name that column yaw_deg, or else yaw_rad"
+        table.refuse(np.abs(yaws) > 4 * np.pi, cause, yaws)
+    return yaws
 
 
 def _states(table: Table, at: Columns, ids: Ints, regions: Bools | None) -> dict[str, Any]:
@@ -190,21 +201,35 @@ def motion(
     return found
 
 
-def _named_classes(table: Table, at: Columns) -> dict[str, Any]:
-    """Class numbers, with the names from a second column if each number has just one."""
+def _named_classes(table: Table, at: Columns, role: Role) -> dict[str, Any]:
+    """Class numbers, with their names from that column or a second one."""
     column, second = at.get("class"), at.get("class name", at.get("name"))
     if not _is_given(table, column):
         column, second = at.get("class name"), None
     if column is None or not _is_given(table, column):
         return {}
-    classes, names = classes_in(table, column, {})
-    if second is not None and not names and not table.missing(second).any():
-        numbers, firsts, rows = np.unique(classes, return_index=True, return_inverse=True)
-        texts, which = table.texts(second, np.arange(len(table)))
-        is_named = all(table.word(second, row) for row in firsts[:10].tolist())
-        if is_named and len(texts) == len(numbers) and (which[firsts][rows] == which).all():
-            names = dict(zip(numbers.tolist(), (texts[n] for n in which[firsts]), strict=True))
+    # A track that coasts may have no class.
+    rows = np.flatnonzero(~table.missing(column) | (role is not Role.RESULTS))
+    classes = np.full(len(table), -1)
+    classes[rows], names = classes_in(table.take(rows), column, {})
+    if second is not None and not names:
+        names = _usual_names(table, second, classes)
     return {"classes": classes, "class_names": names}
+
+
+def _usual_names(table: Table, column: int, classes: Ints) -> dict[int, str]:
+    """Each class's commonest text in a column, if that column is plainly the classes' names."""
+    rows = np.flatnonzero(np.isnan(table.values[column]) & ~table.missing(column) & (classes >= 0))
+    texts, which = table.texts(column, rows)
+    pairs, counts = np.unique(classes[rows] + 1j * which, return_counts=True)
+    names: dict[int, str] = {}
+    agreeing = 0
+    for at in np.argsort(-counts, kind="stable").tolist():
+        text = texts[int(pairs[at].imag)]
+        if names.setdefault(int(pairs[at].real), text).casefold() == text.casefold():
+            agreeing += counts[at]
+    is_distinct = len({name.casefold() for name in names.values()}) == len(names)
+    return names if is_distinct and agreeing >= 0.9 * len(rows) else {}
 
 
 def frames_and_ids(table: Table, at: Columns, request: Request) -> dict[str, Any]:
@@ -234,6 +259,7 @@ def classes_in(table: Table, column: int, known: dict[int, str]) -> tuple[Ints, 
     labels, texts = table.labels(column, "class")
     if not texts:
         return labels, dict(known)
+    texts = {label: text.rstrip(".") or text for label, text in texts.items()}
     names = dict(known)
     numbers = {name.casefold(): number for number, name in names.items()}
     present, rows = np.unique(labels, return_inverse=True)

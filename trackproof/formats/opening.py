@@ -55,16 +55,21 @@ def tables_in(file: File) -> list[Table]:
     # A video given by mistake is refused before it is read.
     _reader_of(file, file.start())
     content = file.unpacked()
+    if not content and file.suffix in (*TABLE_SUFFIXES, ".json", ".xml"):
+        raise InputError(f"{file.path} has no bytes at all, as if its export had failed")
     tables = _reader_of(file, content[:4096])(str(file.path), content)
     return [part for table in tables for part in by_sequence(table)]
 
 
 def only_table(file: File) -> Table:
-    tables = tables_in(file)
+    return the_only(tables_in(file))
+
+
+def the_only(tables: list[Table]) -> Table:
     if len(tables) > 1:
         raise InputError(
-            f"{file.path} holds several sequences ({tables[0].name}, {tables[1].name}); give that "
-            "file alone"
+            f"{tables[0].origin} holds several sequences ({tables[0].name}, {tables[1].name}); "
+            "give it alone"
         )
     return tables[0]
 

@@ -8,7 +8,8 @@ from trackproof.core.errors import InputError
 from trackproof.core.storage import MAX_JSON_BYTES
 from trackproof.formats import coco
 from trackproof.formats.headers import meanings
-from trackproof.formats.table import Table, has_shape, memory_table, records_table, wanted_columns
+from trackproof.formats.memory import has_shape, memory_table, records_table, wanted_columns
+from trackproof.formats.table import Table
 
 _SPACE = re.compile(r"\s*")
 _FRAME_KEY = re.compile(r"(?:frame[-_ ]?)?(\d{1,18})")

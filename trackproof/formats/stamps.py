@@ -19,7 +19,10 @@ from trackproof.formats.table import Table
 _EPOCH_UNITS = ((1e17, 1e9), (1e14, 1e6), (1e11, 1e3))
 # A step of so many units may as well be milliseconds of video as seconds of radar.
 _DOUBTFUL_STEP = 5
+# Spreadsheets keep a date as days since 1900.
+_DAYS = 30_000, 60_000
 _MOST_UNLABELLED = 0.1
+_EXAMPLES = "a time such as 1.5, 0:00:01.5 or 2024-05-01 10:00:01.5"
 
 
 def seconds_in(table: Table, column: int, frames: Ints | None = None) -> Floats:
@@ -27,17 +30,18 @@ def seconds_in(table: Table, column: int, frames: Ints | None = None) -> Floats:
     if ":" in table.word(column, 0):
         texts, which = table.texts(column, np.arange(len(table)))
         seconds = np.array([_clock(text) for text in texts])[which]
-        table.require(np.isfinite(seconds), column, np.arange(len(table)), "time", "a time")
+        table.require(np.isfinite(seconds), column, np.arange(len(table)), "time", _EXAMPLES)
         return seconds
     stamps, name = table.numbers(column, "time"), table.header[column]
     units = (unit for size, unit in _EPOCH_UNITS if abs(stamps[0]) >= size)
     if unit := counts_per_second(name) or next(units, None):
         return stamps / unit
     steps = len(np.unique(stamps)) - 1 if frames is None else np.ptp(frames)
-    if steps and np.ptp(stamps) >= _DOUBTFUL_STEP * steps:
+    are_days = _DAYS[0] < stamps[0] < _DAYS[1] and 0 < np.ptp(stamps) < steps / 1000
+    if are_days or (steps and np.ptp(stamps) >= _DOUBTFUL_STEP * steps):
         raise InputError(
             f"{table.origin}: {name!r} grows by {np.ptp(stamps) / steps:.4g} a frame, in no stated "
-            "unit; name that column time_s, time_ms, time_us or time_ns"
+            "unit; name that column time_s, time_ms, time_us or time_ns (or write dates as dates)"
         )
     return stamps
 

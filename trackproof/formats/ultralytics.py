@@ -13,8 +13,9 @@ from trackproof.formats import records
 from trackproof.formats.delimited import text_table
 from trackproof.formats.files import File, plain_lines
 from trackproof.formats.format import Contents, Request
+from trackproof.formats.memory import records_table
 from trackproof.formats.named import read_tracked
-from trackproof.formats.table import MAX_ROWS, Table, records_table
+from trackproof.formats.table import MAX_ROWS, Table
 
 MAX_FRAME_BYTES = 2**24
 

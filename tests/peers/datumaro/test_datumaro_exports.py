@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.formats.samples import assert_walkers, class_labels, walkers
-from trackproof import read_truth
+from trackproof import InputError, read_detections, read_truth
 
 
 def dataset(start):
@@ -31,14 +31,22 @@ def dataset(start):
     ("name", "options"),
     [
         ("cvat", {"use_track": True}),
-        ("cvat", {"allow_undeclared_attrs": True}),
         ("mot_seq_gt", {}),
         ("coco_instances", {}),
     ],
-    ids=["for video", "for images", "MOT", "COCO"],
+    ids=["for video", "MOT", "COCO"],
 )
 def test_an_export(tmp_path, name, options):
     dataset(start=int(name != "cvat")).export(str(tmp_path), name, **options)
     [truth] = read_truth(tmp_path)
     assert_walkers(truth)
     assert class_labels(truth)[:3] == ["tabby cat", "dog", "tabby cat"]
+
+
+def test_an_export_for_images_has_boxes_but_no_tracks(tmp_path):
+    dataset(start=0).export(str(tmp_path), "cvat")
+    [found] = read_detections(tmp_path)
+    assert_walkers(found.replace(ids=[1, 2, 3] * 12))
+    assert found.image_size == (16, 9)
+    with pytest.raises(InputError, match="CVAT for video"):
+        read_truth(tmp_path)
