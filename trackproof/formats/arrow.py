@@ -23,7 +23,8 @@ def parquet_tables(origin: str, content: bytes) -> list[Table]:
         schema = parquet.read_schema(pa.BufferReader(content))
         names = _wanted(schema)
         # Read as dictionaries, a long text in every row is held once.
-        file = parquet.ParquetFile(pa.BufferReader(content), read_dictionary=names)
+        flat = [each.name for each in schema if each.name in names and not each.type.num_fields]
+        file = parquet.ParquetFile(pa.BufferReader(content), read_dictionary=flat)
         groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
         chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
         chunks = [each for each in chunks if each.path_in_schema.partition(".")[0] in names]
