@@ -52,7 +52,7 @@ def text_table(origin: str, text: bytes) -> Table:
     if len(text) > MAX_ROWS and text.count(b"\n", start) > MAX_ROWS:
         raise InputError(f"{origin} has over {MAX_ROWS:,} lines; split it into several sequences")
     if start == len(text):
-        return Table(origin, [], lambda column, rows: (), header, text=whole)
+        return Table(origin, [], lambda column, rows: ([], rows), header, text=whole)
     named = meanings(header[:MAX_NAMED_COLUMN])
     most = max(MAX_COLUMNS, max(named.values(), default=0) + 1)
     grid, values, widths = _parse(origin, text, start, separator, mark, most)
@@ -64,9 +64,10 @@ def text_table(origin: str, text: bytes) -> Table:
     skipped = int(header[:1] == [""] and len(header) == width)
     words = cache(grid.words)
 
-    def cells(column: int, rows: Ints) -> Iterator[bytes]:
+    def cells(column: int, rows: Ints) -> tuple[list[bytes], Ints]:
         distinct, which = words(column + skipped)
-        return map(distinct.__getitem__, which[filled[rows]].tolist())
+        present, which = np.unique(which[filled[rows]], return_inverse=True)
+        return [distinct[at] for at in present.tolist()], which
 
     lines = filled + _line_at(text, start)
     table = Table(

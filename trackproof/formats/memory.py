@@ -2,13 +2,15 @@
 
 import dataclasses
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trackproof.core.arrays import Floats
+from trackproof.core.arrays import Floats, Ints
 from trackproof.core.errors import InputError
 from trackproof.formats.headers import meaning_of
 from trackproof.formats.table import EXACT_INTEGERS, MAX_COLUMNS, MOT_COLUMNS, MOT_REQUIRED, Table
@@ -77,7 +79,7 @@ def _table(origin: str, given: list[tuple[str, Any]]) -> Table:
     return Table(
         origin,
         [_exact_floats(column) for column in columns],
-        lambda column, rows: (_as_text(cell) for cell in columns[column][rows].tolist()),
+        lambda column, rows: _distinct(columns[column][rows].tolist()),
         [name for name, _ in named],
     )
 
@@ -172,13 +174,21 @@ def _is_transposed(array: NDArray[Any]) -> bool:
     return bool(is_sorted and (labels == labels.round()).all())
 
 
+def _distinct(cells: list[Any]) -> tuple[list[bytes], Ints]:
+    if set(map(type, cells)) not in ({str}, {int}):
+        cells = list(map(_as_text, cells))
+    numbers: defaultdict[Any, int] = defaultdict(count().__next__)
+    which = np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells))
+    return list(map(_as_text, numbers)), which
+
+
 def _as_text(cell: object) -> bytes:
     return cell if isinstance(cell, bytes) else str(cell).encode(errors="backslashreplace")
 
 
 def _exact_floats(column: NDArray[Any]) -> Floats:
     """NaN stands for each cell that is masked, is no number, or would lose digits."""
-    if column.dtype.kind == "O":
+    if column.dtype.kind == "O" and set(map(type, column)) != {str}:
         cells = [c if isinstance(c, _NUMBERS) and abs(c) < EXACT_INTEGERS else None for c in column]
         column = np.array(cells, np.float64)
     if column.dtype.kind not in "biuf":

@@ -3,13 +3,11 @@
 import dataclasses
 import math
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
-from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -41,7 +39,7 @@ class Table:
     Attributes:
         origin: The file's path, or a description of the array.
         values: Each column's numbers, with NaN for the cells that must be read from ``cells``.
-        cells: Given a column and rows, the cells as they were written.
+        cells: As ``texts``, with the cells as they were written.
         header: The columns' names, or nothing.
         line: Where a row is in its source, such as "line 7".
         text: All of a text file, which its side file must match.
@@ -53,7 +51,7 @@ class Table:
 
     origin: str
     values: list[Floats]
-    cells: Callable[[int, Ints], Iterable[bytes]]
+    cells: Callable[[int, Ints], tuple[list[bytes], Ints]]
     header: list[str]
     line: Callable[[int], str] = "row {}".format
     decimal_mark: str = "."
@@ -99,8 +97,7 @@ class Table:
 
     def texts(self, column: int, rows: Ints) -> tuple[list[str], Ints]:
         """The distinct cells in these rows, and which of them each row has."""
-        distinct: defaultdict[bytes, int] = defaultdict(count().__next__)
-        which = np.fromiter(map(distinct.__getitem__, self.cells(column, rows)), np.int64)
+        distinct, which = self.cells(column, rows) if len(rows) else ([], rows)
         decoded = (cell.decode(errors="backslashreplace") for cell in distinct)
         return [unicodedata.normalize("NFKC", text).strip() for text in decoded], which
 
