@@ -15,8 +15,7 @@ from trackproof.core.system import command_line
 
 
 @click.command("calibrate")
-@click.argument("truth", type=EXISTING_PATH)
-@click.argument("detections", type=EXISTING_PATH)
+@click.argument("paths", type=EXISTING_PATH, nargs=-1, required=True, metavar="[TRUTH] DETECTIONS")
 @click.option(
     "-o",
     "--output",
@@ -45,10 +44,11 @@ from trackproof.core.system import command_line
 )
 @reading_options
 @json_option
-def command(truth: Path, detections: Path, output: Path, as_json: bool, **options: Any) -> None:
+def command(paths: tuple[Path, ...], output: Path, as_json: bool, **options: Any) -> None:
     """Fit the simulator's faults and scene to a real detector.
 
-    Give the result to simulate, stress, compare or tune as --detector FILE.
+    Without TRUTH, hindsight's tracks stand in for labels. Give the result to simulate, stress,
+    compare or tune as --detector FILE.
     """
     from trackproof.core.storage import require_replaceable
     from trackproof.reporting.files import PAGE
@@ -56,6 +56,10 @@ def command(truth: Path, detections: Path, output: Path, as_json: bool, **option
     from trackproof.workflows.calibration.api import calibrate
     from trackproof.workflows.calibration.report import calibration_report
 
+    if len(paths) > 2:
+        raise click.UsageError(
+            "give TRUTH and DETECTIONS, or DETECTIONS alone; each may be a folder"
+        )
     if output.is_dir() or output.suffix.lower() != ".toml":
         raise click.BadParameter(
             f"{output} must be a file name that ends in .toml", param_hint="-o"
@@ -63,7 +67,7 @@ def command(truth: Path, detections: Path, output: Path, as_json: bool, **option
     page = output.with_suffix(".html")
     require_replaceable(output, DETECTOR_FILE)
     require_replaceable(page, PAGE)
-    calibration = calibrate(truth, detections, name=output.stem, **options)
+    calibration = calibrate(paths[0], paths[1] if paths[1:] else None, name=output.stem, **options)
     detector = calibration.detector
     tracker = {"box": "bytetrack", "cuboid": "ab3dmot", "point": "kinematic"}[detector.geometry]
     usage = ["trackproof", "stress", tracker, "--detector", str(output)]

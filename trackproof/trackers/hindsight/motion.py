@@ -102,7 +102,7 @@ def _update(states: Floats, k: int, row: int, seen: Observations, model: Dynamic
         states[k, axis, VELOCITY_VAR] -= both * both / spread
 
 
-@kernel
+@lean_kernel
 def _filter(
     states: Floats,
     k: int,

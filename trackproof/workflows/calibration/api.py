@@ -10,6 +10,7 @@ import numpy as np
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, sizes
 from trackproof.core.sequence import Sequence
+from trackproof.execution.examples import Origin, read_examples
 from trackproof.execution.identification import identify, read_marked
 from trackproof.formats.pairing import Pair
 from trackproof.metrics.pairs import DEFAULT_DISTANCE
@@ -21,14 +22,14 @@ from trackproof.simulator.subjects import Subjects, considered
 from trackproof.simulator.truth import simulate
 from trackproof.workflows.calibration.clutter import fit_clutter
 from trackproof.workflows.calibration.evidence import Evidence, pool
-from trackproof.workflows.calibration.misses import fit_misses
-from trackproof.workflows.calibration.noise import fit_flips, fit_noise, fit_scores
-from trackproof.workflows.calibration.scene import fit_scene, fit_scenes
-from trackproof.workflows.calibration.statistics import (
+from trackproof.workflows.calibration.goodness_of_fit import (
     Statistic,
     detector_statistics,
     scene_statistics,
 )
+from trackproof.workflows.calibration.misses import fit_misses
+from trackproof.workflows.calibration.noise import fit_flips, fit_noise, fit_scores
+from trackproof.workflows.calibration.scene import fit_scene, fit_scenes
 
 # Looser than a benchmark's, so that a badly placed box counts as noise, and not as both a miss
 # and clutter.
@@ -184,11 +185,18 @@ def _rounded(value: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """A fitted ``detector``, and the ``(truth, detections)`` pairs that it was fitted to."""
+    """A fitted ``detector``, and the ``(truth, detections)`` pairs that it was fitted to.
+
+    Attributes:
+        origin: Inferred, where ``hindsight``'s tracks stood in for labels.
+        doubt: Why they cannot be trusted, as a sentence; empty if they can.
+    """
 
     detector: Detector
     pairs: list[Pair]
     distance: float
+    origin: Origin = Origin.ANNOTATED
+    doubt: str = ""
 
     @cached_property
     def _simulated(self) -> Evidence:
@@ -216,8 +224,8 @@ class Calibration:
 
 
 def calibrate(
-    truth: Any,
-    detections: Any,
+    truth: Any = None,
+    detections: Any = None,
     class_name: str | None = None,
     *,
     name: str = "detector",
@@ -227,12 +235,22 @@ def calibrate(
     """Fit a detector's faults, and a scene like the truth's.
 
     Args:
-        truth, detections: Files, folders, arrays, data frames or sequences.
+        truth, detections: Files, folders, arrays, data frames or sequences. If only one is given,
+            it is the detections, and ``hindsight``'s tracks stand in for the truth.
         class_name: The class to fit; by default the benchmark's usual one, or all.
         name: What reports call the detector.
         distance: For points, how far apart two are when their similarity reaches 0.
         options: ``geometry``, ``camera_motion``, ``sequences`` and ``offset``, as for
             ``read_marked``.
     """
+    if truth is None or detections is None:
+        if (found := truth if detections is None else detections) is None:
+            raise InputError("give the detections to calibrate on")
+        examples = read_examples(None, found, class_name, **options)
+        pairs = [(each.truth, each.detections) for each in examples]
+        doubt = examples[0].doubt
+        credit = f"Fitted without labels, to hindsight's tracks. {doubt}".strip()
+        detector = fit_detector(pairs, name, distance).model_copy(update={"credit": credit})
+        return Calibration(detector, pairs, distance, Origin.INFERRED, doubt)
     pairs = read_marked(truth, detections, class_name, **options)
     return Calibration(fit_detector(pairs, name, distance), pairs, distance)

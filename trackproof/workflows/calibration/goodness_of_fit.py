@@ -20,11 +20,19 @@ from trackproof.workflows.calibration.scene import camera_turns
 Source = TypeVar("Source")
 _BINS = 10
 _FEWEST_IN_BIN = 20
+# A curve misfits where it is off by this share of its height or, in a tail, by this factor.
+_MOST_SHARE, _MOST_FACTOR = 0.25, 3.0
+# Rarer shares than this count as this.
+_RARE = 0.02
 
 
 @dataclass(frozen=True)
 class Statistic:
-    """One curve for the real data and one for the simulated; NaN where there is too little."""
+    """One curve for the real data and one for the simulated; NaN where there is too little.
+
+    Attributes:
+        least_height: A lower curve is judged as if it were this high.
+    """
 
     title: str
     x_label: str
@@ -34,6 +42,21 @@ class Statistic:
     simulated: Floats
     log_x: bool = False
     log_y: bool = False
+    least_height: float = 1e-3
+
+    @property
+    def misfit(self) -> int | None:
+        """The point at which the curves lie furthest apart, if that is far enough to matter."""
+        real, simulated = np.nan_to_num([self.real, self.simulated])
+        higher = np.maximum(np.abs(real), np.abs(simulated))
+        if self.log_y:
+            apart = higher / np.maximum(np.minimum(real, simulated), _RARE)
+            apart /= _MOST_FACTOR
+        else:
+            known = np.isfinite(self.real + self.simulated)
+            apart = known * np.abs(real - simulated) / max(higher.max(initial=0), self.least_height)
+            apart /= _MOST_SHARE
+        return int(apart.argmax()) if apart.max(initial=0) > 1 else None
 
 
 class _Against(NamedTuple):
@@ -55,7 +78,9 @@ def detector_statistics(
     remoteness = _Against(far, apart, np.unique(np.quantile(apart, np.linspace(0, 1, _BINS + 1))))
     causes = [each for each in (visibility, remoteness) if np.ptp(each.values) > 0]
 
-    def means(title: str, label: str, measure: Callable[[Evidence], Floats]) -> list[Statistic]:
+    def means(
+        title: str, label: str, measure: Callable[[Evidence], Floats], least: float = 1e-3
+    ) -> list[Statistic]:
         return [
             Statistic(
                 f"{title} by {cause.label.partition(' (')[0].lower()}",
@@ -64,6 +89,7 @@ def detector_statistics(
                 _binned(cause, cause.values),
                 _binned(cause, measure(real)),
                 _binned(cause, measure(simulated)),
+                least_height=least,
             )
             for cause in causes
         ]
@@ -79,7 +105,14 @@ def detector_statistics(
                 f"{title}: tail", f"Error ({label})", both, lambda each: np.abs(each.errors[name])
             ),
             Statistic(
-                f"{title} in time", "Frames apart", "Correlation", lags, memory[0], memory[1], True
+                f"{title} in time",
+                "Frames apart",
+                "Correlation",
+                lags,
+                memory[0],
+                memory[1],
+                log_x=True,
+                least_height=1.0,
             ),
         ]
 
@@ -88,7 +121,7 @@ def detector_statistics(
 
     return {
         "Misses": [
-            *means("Misses", "Share missed", lambda each: np.where(each.found, 0.0, 1.0)),
+            *means("Misses", "Share missed", lambda each: np.where(each.found, 0.0, 1.0), 0.2),
             _tail("Runs of misses", "Frames", both, _runs, log_x=True),
         ],
         "Noise": errors("position", unit) + errors("size", "share") + errors("heading", "rad"),
