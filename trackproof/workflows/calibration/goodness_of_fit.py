@@ -47,6 +47,8 @@ class Statistic:
     @property
     def misfit(self) -> int | None:
         """The point at which the curves lie furthest apart, if that is far enough to matter."""
+        if np.isnan(self.real).all() or np.isnan(self.simulated).all():
+            return None
         real, simulated = np.nan_to_num([self.real, self.simulated])
         higher = np.maximum(np.abs(real), np.abs(simulated))
         if self.log_y:

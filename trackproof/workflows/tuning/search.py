@@ -42,7 +42,7 @@ class _Stored(Settings):
     attempts: list[Attempt]
 
 
-class StoredStudy:
+class ResumableStudy:
     """The k-th suggestion depends only on the seed, the space and the attempts before it."""
 
     def __init__(
@@ -175,7 +175,7 @@ def search(
     goals = [goal, *(describe(each.function)[0] for each in scorer.measures.own)]
     identity = __version__, spec.fingerprint(), split.protocol, keys, goals, searched, seed
     name = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
-    study = StoredStudy(searched, seed, studies and studies / f"{name}.json", metric.merit)
+    study = ResumableStudy(searched, seed, studies and studies / f"{name}.json", metric.merit)
 
     done, hidden = min(len(study.attempts), trials), None if progress else True
     for _ in tqdm(range(done, trials), "Tuning", trials, False, disable=hidden, initial=done):
