@@ -58,6 +58,14 @@ def test_a_small_file_on_one_line_is_not_empty(saved):
     assert len(read_results(saved(document, "tiny.json"))[0]) == 2
 
 
+def test_only_the_listed_images_were_labelled(saved):
+    document, unlisted = coco(), (104, 105, 109)
+    document["images"] = [each for each in document["images"] if each["id"] not in unlisted]
+    document["annotations"] = [a for a in document["annotations"] if a["image_id"] not in unlisted]
+    found = evaluate(saved(document), walkers()).combined
+    assert (found["CLR_TP"], found["CLR_FP"]) == (27, 0)
+
+
 def test_a_crowd_is_a_region(saved):
     document = coco()
     crowd = {"bbox": [0, 0, 200, 200], "category_id": 3, "iscrowd": 1}

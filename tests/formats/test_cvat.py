@@ -1,5 +1,6 @@
 """CVAT's XML and MOT exports."""
 
+import json
 import zipfile
 
 import numpy as np
@@ -39,6 +40,14 @@ def test_an_export_for_video(tmp_path):
     assert_walkers(truth)
     assert (truth.name, truth.length, truth.image_size) == ("yard", 14, (1920, 1080))
     assert (truth.classes[:2].tolist(), class_labels(truth)[:2]) == ([2, 1], ["cat", "dog"])
+
+
+def test_a_job_is_a_part_of_its_video(tmp_path, cli):
+    meta = "<meta><job><size>6</size><start_frame>3</start_frame></job></meta>"
+    truth = save(tmp_path / "job.xml", document(walking(range(4, 10)), meta))
+    command = "eval", truth, save(tmp_path / "out.txt", walkers()), "--json"
+    assert "pass --frames 4-9" in " ".join(cli(*command, status=2).output.split())
+    assert json.loads(cli(*command, "--frames", "4-9").stdout)["combined"]["HOTA"] == 1
 
 
 def test_key_frames_are_filled_in_but_gaps_and_steps_are_not(tmp_path, monkeypatch):

@@ -90,3 +90,16 @@ def test_uavdt(tmp_path):
     assert evaluate(whole, walkers() + touching).combined["CLR_FP"] == 12
     assert class_labels(*read_objects(whole))[:3] == ["car", "truck", "bus"]
     assert read_objects(tmp_path)[0].classes is None
+
+
+def test_the_command_says_what_the_regions_took(tmp_path, cli):
+    truth = save(tmp_path / "gt.txt", OBJECTS + still(0, (10, 10, 100, 100), 0, 0, 0, 0))
+    rows = np.array(TRACKS + still(9, (20, 20, 30, 30), 1, 4, -1, -1), float)
+    rows[:, 2:6] /= [2000, 1000] * 2
+    rows[:, 7] += 20
+    options = "--image-size", "2000x1000", "--map-class", "21=pedestrian", "--map-class", "24=car"
+    output = cli(
+        "eval", truth, save(tmp_path / "out.txt", rows.tolist()), *options, "--class", "car"
+    ).output
+    assert "12 in regions to ignore" in output
+    assert "100.00  100.00  100.00" in output

@@ -211,6 +211,14 @@ def spread_out(closed: Sequence, frames: Ints, like: Sequence) -> Sequence:
     return closed.replace(frames=numbers, length=like.length, frame_rate=like.frame_rate, **framing)
 
 
+def in_listed_frames(other: Sequence, listed: tuple[int, ...], name: str) -> Sequence:
+    """Only the rows in the frames that the truth says it labels."""
+    if (kept := np.isin(other.frames, listed)).all():
+        return other
+    _notices.warning("The truth of %s lists %d frames; the others are left out.", name, len(listed))
+    return other.select(kept)
+
+
 def _only(sequence: Sequence, frames: Ints, subject: str) -> Sequence:
     if (kept := np.isin(sequence.frames, frames)).all():
         return sequence

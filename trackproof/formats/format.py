@@ -77,6 +77,7 @@ class Provenance:
         is_turned: Whether its cuboids had z up.
         has_class_numbers: Whether it gives its classes numbers as well as names.
         in_shares: Whether its boxes are still in shares of the image, for want of its size.
+        listed: The frames that it lists, if it leaves some out between them.
     """
 
     first_place: str
@@ -89,3 +90,4 @@ class Provenance:
     is_turned: bool = False
     has_class_numbers: bool = False
     in_shares: bool = False
+    listed: tuple[int, ...] = ()

@@ -12,6 +12,7 @@ from trackproof.core.sequence import Sequence
 from trackproof.formats.classes import IMAGE_BOXES
 from trackproof.formats.diagnostics import nearest_distances, sample_rows
 from trackproof.formats.format import Provenance, Role
+from trackproof.formats.options import LABELLED, read_options
 from trackproof.formats.table import Table
 
 
@@ -92,7 +93,9 @@ def refuse_other_numbering(
 
 
 def refuse_stray_frames(truth: Sequence, other: Sequence, source: Provenance, role: Role) -> None:
-    """Refuse rows outside a truth whose frames are stated."""
+    """Refuse rows outside a truth whose frames are stated, unless the user chose the frames."""
+    if (choice := read_options().frames) is not None and choice.word in ("", LABELLED):
+        return
     first, last = truth.first_frame, truth.first_frame + truth.length - 1
     for place, frame in (
         (source.first_place, other.frames[0]),
@@ -102,7 +105,7 @@ def refuse_stray_frames(truth: Sequence, other: Sequence, source: Provenance, ro
             raise InputError(
                 f"{place}: this row falls in frame {frame}, but {truth.name} has frames {first} to "
                 f"{last}; are these the {role} of another sequence, or numbered otherwise (see "
-                "--offset)?"
+                f"--offset)? If only a part was labelled, pass --frames {first}-{last}"
             )
 
 

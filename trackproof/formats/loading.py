@@ -145,6 +145,7 @@ def _read(
         is_turned=contents.is_turned,
         has_class_numbers=contents.has_class_numbers or bool(names or labels),
         in_shares=table.in_shares,
+        listed=tuple(table.images.values()) if len(table.images) < facts.get("length", 0) else (),
     )
     if contents.kept is not None and not contents.kept.all():
         columns = _only(columns, contents.kept)

@@ -17,7 +17,7 @@ from trackproof.formats.classes import (
     named_as_in,
     with_class_numbers_of,
 )
-from trackproof.formats.coverage import over_same_frames, renumbering
+from trackproof.formats.coverage import in_listed_frames, over_same_frames, renumbering
 from trackproof.formats.diagnostics import (
     refuse_other_columns,
     refuse_oversized,
@@ -199,6 +199,8 @@ def _align(annotated: Loaded, given: Loaded, role: Role, offset: int | None) -> 
         if abs(offset) >= LAST_FRAME:
             raise InputError(f"the offset {offset} is out of range")
         other = other.replace(frames=other.frames + offset, first_frame=other.first_frame + offset)
+    if truth_source.listed:
+        other = in_listed_frames(other, truth_source.listed, truth.name)
     if len(other):
         if truth_source.is_bounded:
             refuse_stray_frames(truth, other, source, role)

@@ -33,6 +33,7 @@ _REASONS = {
     "on_distractor": "matched to distractors",
     "on_removed_truth": "matched to removed truth",
     "excused": "unmatched but excused",
+    "in_ignored_region": "in regions to ignore",
 }
 
 
