@@ -3,9 +3,14 @@ import pytest
 from scipy import stats
 
 from trackproof.benchmarks.realism.api import Study, measure_realism
+from trackproof.benchmarks.realism.changes import PANEL, Family
 from trackproof.benchmarks.realism.inputs import profile, public_studies
+from trackproof.benchmarks.realism.panel import measure_panel
 from trackproof.benchmarks.realism.report import realism_report, write_realism_report
-from trackproof.benchmarks.realism.results import Realism, correlate, spearman
+from trackproof.benchmarks.realism.results import GIVEN, Realism, correlate, spearman
+from trackproof.benchmarks.realism.slips import SLIPS
+from trackproof.core.geometry import Geometry
+from trackproof.execution.running import track
 from trackproof.simulator.datasets import simulate_dataset
 from trackproof.simulator.detector import PROFILES, load_detector
 
@@ -55,3 +60,27 @@ def test_the_shipped_profiles_are_what_calibration_gives(fixtures, name):
 
 def test_missing_data_is_named(cli):
     assert "MOT17/train is missing" in cli("bench", "realism", ".", status=2).stderr
+
+
+def test_the_panel_has_150_changes_and_every_built_in_one_tracks():
+    changes = [(family, *change) for family in PANEL for change in family.changes()]
+    assert len({(family.name, label) for family, label, _ in changes}) == len(changes) >= 150
+    assert len({family.tracker.partition(":")[0] for family in PANEL if family.is_library}) == 3
+    assert {slip for family in PANEL for slip in family.slips} == SLIPS.keys()
+    scenes = {
+        geometry: simulate_dataset("camera_pan", changes={"duration": 1, "geometry": geometry})[0][
+            1
+        ]
+        for geometry in ("box", "cuboid")
+    }
+    for family, label, spec in changes:
+        if not family.is_library:
+            assert track(spec(), scenes[family.geometry]).tracks.length == 30, label
+
+
+def test_the_panel_is_judged_on_real_data_and_in_simulation(fixtures, tmp_path):
+    family = Family("bytetrack", Geometry.BOX, {}, {"min_hits": [30]}, ["two frames late"])
+    panel = measure_panel(fixtures / "data", ["mot15"], [family], workers=0)
+    assert [each.verdicts for each in panel] == [dict.fromkeys(GIVEN, "worse")] * 2
+    write_realism_report(Realism(rankings=(), panel=panel), tmp_path)
+    assert "right on 2 of 2 changes" in (tmp_path / "report.html").read_text()

@@ -61,10 +61,15 @@ class Example:
     def name(self) -> str:
         return self.truth.name
 
-    @property
+    @cached_property
+    def digest(self) -> str:
+        """A hash that is the same on every machine; see ``digest``."""
+        return digest(self.truth, self.detections)
+
+    @cached_property
     def key(self) -> str:
         """A hash that differs wherever the truth or the detections do."""
-        hashed = hashlib.sha256(digest(self.truth, self.detections).encode())
+        hashed = hashlib.sha256(self.digest.encode())
         for rows in (self.truth, self.detections):
             for column in (rows.classes, rows.ignored, rows.embeddings, *rows.extras.values()):
                 hashed.update(b"" if column is None else column.tobytes())

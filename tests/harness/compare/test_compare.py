@@ -4,17 +4,17 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scipy import stats
 
-from tests.harness.gate_experiment import Randomised
+import trackproof
 from tests.harness.stress.support import MISSES, SMALL, small, write_tracker
 from trackproof.core.errors import InputError
+from trackproof.core.protocol import Detections, Tracks
 from trackproof.harness.compare.api import compare
 from trackproof.harness.compare.results import Comparison
-from trackproof.harness.compare.statistics import find_changes, holm
 from trackproof.harness.stress.api import stress
 from trackproof.trackers.loading import TrackerSpec, make_tracker
 
+OPERATING = {"axes": [], "invariants": False, "workers": 0}
 FORGETFUL = TrackerSpec("bytetrack", {"max_age": 1})
 SUITE = SMALL | {
     "seeds": 8,
@@ -30,31 +30,36 @@ def baseline():
     return stress("bytetrack", **SUITE)
 
 
-def verdicts(changes):
+class Choking:
+    """ByteTrack, which drops any frame in which most scores are low."""
+
+    def __init__(self):
+        self.inner = make_tracker("bytetrack")
+
+    def step(self, frame):
+        choked = len(frame) > 15 and np.median(frame.scores) < 0.6
+        return self.inner.step(Detections(frame.boxes[:0]) if choked else frame)
+
+
+def names(changes):
     return {change.name for change in changes}
 
 
 def test_an_unchanged_tracker_passes(baseline):
     comparison = compare(baseline, "bytetrack", workers=0)
     assert {change.difference for change in comparison.changes} == {(0, 0, 0)}
-    assert not comparison.regressed
-
-
-def test_another_seed_of_a_randomised_tracker_passes():
-    comparison = compare(*(TrackerSpec(Randomised, {"seed": seed}) for seed in (1, 2)), **SUITE)
-    assert any(change.difference.mean for change in comparison.changes)
-    assert not comparison.regressed
+    assert (comparison.verdict, comparison.status) == ("same", 0)
 
 
 def test_a_change_that_hurts_under_one_fault_is_caught_there(baseline):
     comparison = compare(baseline, FORGETFUL, workers=0)
-    assert verdicts(comparison.regressions) - {"overall"} == {"misses"}
+    assert names(comparison.regressions) == {"misses"}
     assert comparison.partings[0].candidate.condition.startswith("misses=")
     assert comparison.partings[0].baseline is None
 
     reverse = compare(comparison.candidate, baseline, workers=0)
-    assert verdicts(reverse.improvements) == verdicts(comparison.regressions)
-    assert verdicts(reverse.regressions) == verdicts(comparison.improvements)
+    assert names(reverse.improvements) == names(comparison.regressions)
+    assert names(reverse.regressions) == names(comparison.improvements)
     assert not compare(baseline, comparison.candidate, tolerance=0.9, workers=0).regressed
     assert not compare(baseline, comparison.candidate, only="speed", workers=0).regressed
 
@@ -126,9 +131,8 @@ def test_the_command_compares_one_part_of_a_whole_baseline(cli, tmp_path, baseli
     options = "--only", part, "--workers", 0
     worse = cli("compare", "baseline.json", "bytetrack", "--set", "max_age=1", *options, status=1)
     assert "Candidate: bytetrack --set max_age=1." in worse.stdout
-    assert "Curves" in (tmp_path / "trackproof-compare/report.html").read_text()
     better = cli("compare", "trackproof-compare", "baseline.json", *options, "-o", "reverse")
-    assert "is better" in better.stdout
+    assert "No clear loss" in better.stdout
 
 
 def test_a_folder_named_after_a_tracker_does_not_stand_in_for_it(cli, tmp_path):
@@ -150,53 +154,134 @@ def test_different_input_is_refused_with_a_remedy_that_works(cli, tmp_path):
     cli("compare", "baseline", "sort", "--data", "moved/gt.txt", "--workers", 0)
 
 
+def test_nothing_passes_against_a_baseline_that_never_ran():
+    def broken():
+        return SimpleNamespace(step=lambda _: 1 / 0)
+
+    for candidate in ("sort", broken):
+        comparison = compare(small(broken), candidate, workers=0)
+        assert (comparison.verdict, comparison.status) == ("undecided", 2)
+        assert "ZeroDivisionError" in comparison.doubt
+
+
 def test_what_cannot_be_compared_is_refused(baseline):
     with pytest.raises(InputError, match="not given the same input"):
         compare(baseline, stress("bytetrack", **SUITE, seed=1), workers=0)
     with pytest.raises(InputError, match="fix their suite"):
         compare(baseline, "bytetrack", effort="quick", workers=0)
-    with pytest.raises(InputError, match="not a score"):
-        compare(baseline, "bytetrack", metrics=["switches"], workers=0)
-    with pytest.raises(InputError, match="baseline has no score"):
-        compare(small(lambda: SimpleNamespace(step=lambda _: 1 / 0)), "sort", workers=0)
+    with pytest.raises(InputError, match="there is no metric"):
+        compare(baseline, "bytetrack", metrics=["speed"], workers=0)
     both = small("sort", "bytetrack")
     with pytest.raises(InputError, match="--pick: sort, bytetrack"):
         compare(both, "sort", workers=0)
     assert not compare(both, "sort", pick="sort", workers=0).regressed
 
 
-def test_holms_procedure_by_hand():
-    assert holm(np.array([0.04, 0.01, 0.03]), np.ones(3)) == pytest.approx([0.06, 0.03, 0.06])
-    assert holm(np.array([0.03, 0.02]), np.array([0.75, 0.25])) == pytest.approx([0.04, 0.04])
+def test_a_stored_baseline_can_be_held_to_any_recorded_score(baseline):
+    for name in ("switches", "F1_strict"):
+        comparison = compare(baseline, FORGETFUL, metrics=name, workers=0)
+        assert {change.metric for change in comparison.changes} == {name}
+    with pytest.raises(InputError, match="add it to the suite's metrics"):
+        compare(baseline, FORGETFUL, metrics="line_crossings", workers=0)
 
 
-def with_noise(tracker, rng, shift):
-    """A copy whose HOTA differs in every cell by an independent normal."""
-    outcomes = {
-        key: outcome.but(
-            scores={"HOTA": (outcome.scores["HOTA"] + rng.normal(shift, 0.02, 8)).tolist()}
-        )
-        for key, outcome in tracker.outcomes.items()
-    }
-    return tracker.but(outcomes=outcomes)
+def test_a_gain_with_a_loss_under_a_fault_is_a_trade_off_that_passes_unless_forbidden():
+    suite = SMALL | {"seeds": 7, "frames": 150, "axes": [{"name": "ghosts", "values": [4]}]}
+    sides = TrackerSpec("bytetrack", {"max_age": 0}), Choking
+    comparison = compare(*sides, **suite)
+    assert (comparison.verdict, comparison.status) == ("trade-off", 0)
+    assert names(comparison.regressions) == {"ghosts"}
+    forbidden = compare(comparison.baseline, comparison.candidate, trade_offs=False, workers=0)
+    assert (forbidden.verdict, forbidden.regressed, forbidden.status) == ("trade-off", True, 1)
 
 
-def test_one_test_alone_is_scipys_paired_t_test():
-    results = small("bytetrack", axes=[], seeds=8)
-    old = results.trackers[0]
-    new = with_noise(old, np.random.default_rng(0), -0.02)
-    scores = [each.outcomes["operating point"].scores["HOTA"] for each in (new, old)]
-    expected = stats.ttest_rel(*scores, alternative="less").pvalue
-    overall = find_changes(results, old, new, ["HOTA"], 0, 0.05)[0]
-    # The lone condition repeats the whole suite, and takes a third of the weight.
-    assert overall.p == pytest.approx(1.5 * expected, rel=0.01)
+@pytest.mark.parametrize(
+    ("keep", "verdict"),
+    [
+        (lambda frame: np.arange(len(frame)), "same"),
+        (lambda frame: np.argsort(-frame.scores)[:16], "worse"),
+        (
+            lambda frame: np.flatnonzero(
+                np.ones(len(frame)) if frame.classes is None else frame.classes < 1
+            ),
+            "worse",
+        ),
+    ],
+    ids=["only showing less", "a cap on detections", "other classes lost"],
+)
+def test_the_default_operating_point_has_a_crowd_and_classes_and_ignores_the_view(keep, verdict):
+    def filtered():
+        inner = make_tracker("bytetrack")
+
+        def step(frame):
+            rows = keep(frame)
+            tracks = inner.step(Detections(frame.boxes[rows], frame.scores[rows]))
+            return Tracks(tracks.ids[tracks.reported], tracks.boxes[tracks.reported])
+
+        return SimpleNamespace(step=step)
+
+    comparison = compare("bytetrack", filtered, **OPERATING | {"frames": 120})
+    assert comparison.verdict == verdict
 
 
-def test_false_alarms_stay_near_alpha_for_a_loss_of_exactly_the_tolerance(baseline):
-    rng, old = np.random.default_rng(0), baseline.trackers[0]
-    trials = (
-        find_changes(baseline, old, with_noise(old, rng, -0.01), ["HOTA"], 0.01, 0.1)
-        for _ in range(400)
+class Velocities:
+    geometry = "point"
+
+    def __init__(self, gain=1.0):
+        self.inner, self.gain = make_tracker("kinematic", geometry="point", order=1), gain
+
+    def step(self, detections):
+        tracks = self.inner.step(detections)
+        velocities = tracks.velocities * self.gain if self.gain else None
+        return Tracks(tracks.ids, tracks.boxes, reported=tracks.reported, velocities=velocities)
+
+
+def test_wrong_or_vanished_velocities_count_by_default():
+    suite = OPERATING | {"frames": 60}
+    reversed_ = compare(Velocities, TrackerSpec(Velocities, {"gain": -1}), **suite)
+    assert [change.metric for change in reversed_.regressions] == ["velocity_error"]
+    vanished = compare(Velocities, TrackerSpec(Velocities, {"gain": 0}), **suite)
+    assert (vanished.verdict, vanished.missing_scores) == ("worse", ["velocity_error"])
+
+
+def test_a_score_of_ones_own_decides_and_has_limits(cli, tmp_path):
+    (tmp_path / "scores.py").write_text(
+        "def ids(truth, tracks):\n    return len(set(tracks.ids)), len(set(truth.ids))\n\n"
+        "ids.lower_is_better = True\n\ndef broken(truth, tracks):\n    return 1 / 0\n"
     )
-    alarms = np.mean([any(each.verdict == "regressed" for each in changes) for changes in trials])
-    assert 0.03 < alarms < 0.125
+    (tmp_path / "suite.toml").write_text(
+        "axes = []\ninvariants = false\nseeds = 7\nframes = 200\n"
+        '[[limits]]\nmetric = "scores.py:ids"\nbelow = 1.3\n'
+    )
+    command = "compare", "bytetrack", "bytetrack", "--set", "max_age=0", "--suite", "suite.toml"
+    found = cli(*command, "--metric", "scores.py:ids", "--workers", 0, "--json", status=1)
+    found = json.loads(found.stdout)
+    assert [(x["metric"], x["verdict"]) for x in found["changes"]] == [
+        ("scores.py:ids", "regressed")
+    ]
+    assert len(found["newly_broken_limits"]) == 1
+    failed = cli(*command, "--metric", "scores.py:broken", "--workers", 0, status=2)
+    assert "the score scores.py:broken raised" in failed.output
+
+
+def test_an_unchanged_tracker_runs_one_lap_and_an_open_question_more():
+    suite = OPERATING | {"seeds": 27, "frames": 60}
+
+    def laps(**settings):
+        found = compare("bytetrack", TrackerSpec("bytetrack", settings), **suite)
+        return len(found.candidate.trackers[0].scorecard.parts["operating point"])
+
+    assert (laps(), laps(min_hits=30), laps(min_hits=3)) == (1, 1, 3)
+
+
+def test_real_data_is_scored_as_eval_scores_it_and_long_memory_is_a_gain(fixtures, cli):
+    data = fixtures / "data/MOT17/train"
+    cli("track", "bytetrack", data, "-o", "tracks")
+    expected = trackproof.evaluate(data, "tracks").combined
+    real = OPERATING | {"data": data, "detections": data}
+    shorter, longer = (
+        compare("bytetrack", TrackerSpec("bytetrack", {"max_age": age}), **real) for age in (15, 60)
+    )
+    assert (shorter.verdict, longer.verdict) == ("worse", "better")
+    for change in shorter.changes:
+        assert change.baseline == pytest.approx(expected[change.metric], abs=1e-4)

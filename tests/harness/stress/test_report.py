@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
-from tests.harness.stress.support import MISSES, SMALL, small, write_tracker
+from tests.harness.stress.support import MISSES, small, write_tracker
 from tests.reporting.names import CONTROL, MARKUP
 from trackproof.harness.check.api import check_tracker
 from trackproof.harness.compare.api import compare
@@ -199,29 +199,6 @@ def test_hostile_names_stay_text(visit, tmp_path, two, name, width):
     assert stress_report(results).terminal().replace("\n", "").isprintable()
     prose = stress_report(results).markdown().partition("```")[0]
     assert not re.search(r"(?<!\\)[<\[`$]|^# ", prose, re.MULTILINE)
-
-
-@pytest.fixture(scope="module")
-def regression():
-    return compare("bytetrack", FORGETFUL, **SMALL | CLEAN | {"axes": [MISSES]})
-
-
-def test_a_regression_is_told_with_its_fault_and_scene(regression, visit, tmp_path):
-    text = " ".join(comparison_report(regression).terminal().split())
-    assert text.startswith("The candidate is worse")
-    assert "under missed detections" in text
-    tab = visit(write_comparison_report(regression, tmp_path), 390)
-    old, new = tab.locator(".together").first.locator(".player").all()
-    assert len(set(old.locator(".lane .taken").evaluate_all("s => s.map((b) => b.title)"))) == 1
-    assert len(set(new.locator(".lane .taken").evaluate_all("s => s.map((b) => b.title)"))) > 1
-    failures = ElementTree.parse(tmp_path / "junit.xml").getroot().get("failures")
-    assert int(failures) == len(regression.regressions) > 0
-
-
-def test_the_reverse_is_an_improvement_and_can_be_rebuilt(regression, cli, tmp_path):
-    compare(regression.candidate, regression.baseline, workers=0).save(tmp_path / "comparison.json")
-    assert cli("report", ".").output.startswith("The candidate is better")
-    assert "It improved" in Path("summary.md").read_text()
 
 
 def test_a_newly_failing_invariant_is_shown_with_its_case(failing, visit, tmp_path):

@@ -25,7 +25,8 @@ from trackproof.simulator.faults import Faults
 from trackproof.simulator.truth import simulate
 from trackproof.workflows.calibration.api import fit_detector
 
-SCENES_PER_SEED = 8
+# About as many frames of fitted scenes as one lap of ``compare`` has.
+FRAMES_PER_SEED = 5000
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ def _rank(
         condition, seed = task
         if condition == "real":
             return [score(setting, real, with_clavia=True) for setting in settings]
+        if condition == "fitting":
+            return [score(setting, fitting) for setting in settings]
         if condition == "in_simulation":
             return [score(tuned_in_simulation(detector, trials, seed), real)]
         if condition == "on_real":
@@ -79,11 +82,11 @@ def _rank(
         pairs = simulated(condition, detector, [truth for truth, _ in real], seed)
         return [score(setting, pairs) for setting in settings]
 
-    conditions = ["real", *CONDITIONS, *(("in_simulation", "on_real") if trials else ())]
+    conditions = ["real", "fitting", *CONDITIONS, *(("in_simulation", "on_real") if trials else ())]
     tasks = [
         _Task(condition, seed)
         for condition in conditions
-        for seed in range(1 if condition in ("real", "clean") else seeds)
+        for seed in range(1 if condition in ("real", "fitting", "clean") else seeds)
     ]
     scores, hidden = {}, None if progress else True
     for task, found in tqdm(pool.map(run, tasks), study.name, len(tasks), False, disable=hidden):
@@ -107,6 +110,7 @@ def _rank(
         real={metric: by_seed("real", metric)[0] for metric in ("HOTA", "AssA", "F1", "F1_strict")},
         simulated={condition: by_seed(condition) for condition in CONDITIONS},
         tuning=tuning,
+        on_fitting=by_seed("fitting")[0],
     )
 
 
@@ -118,9 +122,9 @@ def simulated(condition: str, detector: Detector, truths: list[Sequence], seed: 
     elif condition == "white":
         faults = _white(detector)
     elif condition == "scenes":
-        assert detector.scene is not None
-        first = seed * SCENES_PER_SEED
-        truths = [simulate(detector.scene, first + k) for k in range(SCENES_PER_SEED)]
+        repeats = -(-FRAMES_PER_SEED // sum(scene.frames for scene in detector.scenes))
+        scenes = detector.scenes * repeats
+        truths = [simulate(scene, k) for k, scene in enumerate(scenes, seed * len(scenes))]
     return [
         (truth, apply_faults(truth, faults, seed * len(truths) + k))
         for k, truth in enumerate(truths)

@@ -18,6 +18,14 @@ class Family(NamedTuple):
     slips: Sequence[str]
 
     @property
+    def name(self) -> str:
+        return f"{self.tracker} ({self.geometry})" if "geometry" in self.base else self.tracker
+
+    @property
+    def is_library(self) -> bool:
+        return ":" in self.tracker
+
+    @property
     def baseline(self) -> TrackerSpec:
         return TrackerSpec(self.tracker, dict(self.base))
 
@@ -121,5 +129,30 @@ PANEL = (
             "min_score": [0.0, 3.0],
         },
         ("two frames late", "cut at 40 m"),
+    ),
+    Family(
+        "roboflow:bytetrack",
+        Geometry.BOX,
+        {},
+        {
+            "lost_track_buffer": [5, 90],
+            "minimum_iou_threshold": [0.5],
+            "minimum_consecutive_frames": [3],
+        },
+        ("best 20 kept", "whole pixels"),
+    ),
+    Family(
+        "boxmot:sfsort",
+        Geometry.BOX,
+        {},
+        {"central_timeout": [30], "match_th_first": [0.3], "high_th": [0.5]},
+        ("every second frame", "small boxes dropped"),
+    ),
+    Family(
+        "ultralytics:bytetrack",
+        Geometry.BOX,
+        {},
+        {"track_buffer": [5], "match_thresh": [0.5], "fuse_score": [False]},
+        ("restarted every 150 frames",),
     ),
 )

@@ -31,15 +31,15 @@ def public_studies(data: Path, names: tuple[str, ...] = tuple(CREDITS)) -> list[
 def _read(data: Path, name: str) -> Study:
     if name == "kitti-pointrcnn":
         labels, found = (
-            _required(data / "kitti" / part) for part in ("training", "detections/pointrcnn")
+            required(data / "kitti" / part) for part in ("training", "detections/pointrcnn")
         )
         return _split(name, read_marked(labels, found, "car"), _KITTI_HELD_OUT)
     if name not in CREDITS:
         raise InputError(f"there is no study {name}; there are {', '.join(CREDITS)}")
-    truth, warps = (_required(data / "MOT17" / part) for part in ("train", "camera-motion"))
+    truth, warps = (required(data / "MOT17" / part) for part in ("train", "camera-motion"))
     if name == "mot17-frcnn":
         return _split(name, read_marked(truth, truth, camera_motion=warps), _MOT17_HELD_OUT)
-    yolox = _required(data / "MOT17" / "detections" / "yolox")
+    yolox = required(data / "MOT17" / "detections" / "yolox")
     # This detector was trained on the first half of every sequence.
     halves = [
         (whole.clip(start, stop), found.clip(start, stop))
@@ -49,7 +49,7 @@ def _read(data: Path, name: str) -> Study:
     return _split(name, halves, _MOT17_HELD_OUT)
 
 
-def _required(folder: Path) -> Path:
+def required(folder: Path) -> Path:
     if not folder.is_dir():
         raise InputError(f"{folder} is missing; `trackproof bench realism --help` gives the layout")
     return folder

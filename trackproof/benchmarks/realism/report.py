@@ -6,7 +6,15 @@ from statistics import fmean
 
 import numpy as np
 
-from trackproof.benchmarks.realism.results import CONDITIONS, Correlation, Ranking, Realism
+from trackproof.benchmarks.realism.results import (
+    CONDITIONS,
+    GIVEN,
+    NEUTRAL,
+    Agreement,
+    Correlation,
+    Ranking,
+    Realism,
+)
 from trackproof.benchmarks.study import write_study
 from trackproof.reporting.charts import Curves, Series
 from trackproof.reporting.document import Document, Finding
@@ -24,6 +32,18 @@ def _interval(correlation: Correlation) -> str:
 def _tables(realism: Realism) -> dict[str, Rows]:
     rankings = realism.rankings
     tables: dict[str, Rows] = {
+        "The verdicts of compare: on changes of a point or more, and on neutral ones": [
+            {
+                "Data": name,
+                "Given": GIVEN[given],
+                "Right": f"{each.right} of {each.large}",
+                "Backwards": each.backwards,
+                "False alarms": f"{each.alarms} of {each.neutral}",
+                "Undecided": each.undecided,
+            }
+            for name, found in realism.agreements().items()
+            for given, each in found.items()
+        ],
         "Spearman's correlation of simulated with real HOTA, and its 95% interval": [
             {
                 "Simulation": label,
@@ -31,6 +51,7 @@ def _tables(realism: Realism) -> dict[str, Rows]:
                 "Mean": f"{fmean(each.value for each in found.values()):.2f}",
             }
             for condition, label in CONDITIONS.items()
+            if rankings
             for found in [{each.name: each.correlation(condition) for each in rankings}]
         ],
         "The same among one tracker's settings: on real annotations, and in fitted scenes": [
@@ -39,6 +60,7 @@ def _tables(realism: Realism) -> dict[str, Rows]:
                 "Tracker": tracker,
                 "Annotations": f"{value:.2f}",
                 "Scenes": f"{each.by_family('scenes')[tracker]:.2f}",
+                "Other real data": each.on_fitting and f"{each.by_family('fitting')[tracker]:.2f}",
             }
             for each in rankings
             for tracker, value in each.by_family("fitted").items()
@@ -64,13 +86,22 @@ def _tables(realism: Realism) -> dict[str, Rows]:
 
 
 def realism_report(realism: Realism) -> Document:
-    document = Document(_TITLE, "Tracker settings ranked by HOTA")
+    document = Document(_TITLE, "Verdicts on changes, and rankings of settings, against real HOTA")
+    document.findings([_verdicts(realism, given) for given in GIVEN if realism.panel])
     document.findings([_finding(ranking) for ranking in realism.rankings])
     document.command(realism.command, typed=True)
     for title, rows in _tables(realism).items():
         document.heading(title, level=3)
         document.table(list(rows[0]), [list(row.values()) for row in rows])
     with document.only("html"):
+        if realism.panel:
+            document.heading("The panel")
+            document.text(
+                f"A change is neutral if it moves neither HOTA nor IDF1 by {NEUTRAL} points. "
+                "Undecided counts neutral changes too. Those in between are not simulated."
+            )
+            with document.details(f"All {len(realism.panel):,} verdicts"):
+                document.records(_panel_rows(realism), "+.2f")
         for ranking in realism.rankings:
             document.heading(ranking.name)
             document.text(
@@ -96,6 +127,25 @@ def _scatter(ranking: Ranking, condition: str) -> Curves:
         joined=False,
         caption=f"Spearman {_interval(ranking.correlation(condition))}.",
     )
+
+
+def _verdicts(realism: Realism, given: str) -> Finding:
+    found = Agreement.of(realism.panel, given)
+    return Finding(
+        f"Given {GIVEN[given].lower()}, compare is right on {found.right} of {found.large} changes "
+        f"of a point or more, and backwards on {found.backwards}.",
+        "good" if found.right >= _TRUSTWORTHY * found.large else "warning",
+        f"It calls {found.alarms} of {found.neutral} neutral changes worse.",
+    )
+
+
+def _panel_rows(realism: Realism) -> Rows:
+    return [
+        {"detector": each.footage, "tracker": each.tracker, "change": each.change}
+        | {"HOTA gain": each.hota, "IDF1 gain": each.idf1}
+        | {given: each.verdicts.get(given, "") for given in GIVEN}
+        for each in realism.panel
+    ]
 
 
 def _finding(ranking: Ranking) -> Finding:
@@ -128,4 +178,5 @@ def _rows(realism: Realism) -> Rows:
 def write_realism_report(realism: Realism, folder: Path) -> Path:
     """Write the results, page, tables and figures, and return the page's path."""
     figures = {each.name: _scatter(each, "fitted") for each in realism.rankings}
-    return write_study(folder, realism, realism_report(realism), _rows(realism), figures)
+    rows = _rows(realism) + _panel_rows(realism)
+    return write_study(folder, realism, realism_report(realism), rows, figures)

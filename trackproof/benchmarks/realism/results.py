@@ -1,5 +1,6 @@
 """What the realism benchmark measured, and the correlations that follow from it."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -8,6 +9,7 @@ from scipy.stats import rankdata
 
 from trackproof.benchmarks.stored import StoredStudy
 from trackproof.core.arrays import Floats
+from trackproof.core.settings import Settings
 
 CONDITIONS = {
     "clean": "Clean annotations",
@@ -67,6 +69,7 @@ class Ranking:
         fitting, held_out: The names of the sequences.
         real: Each metric of each setting, on the held-out real detections.
         simulated: For each of ``CONDITIONS``, HOTA by seed and setting.
+        on_fitting: Each setting's HOTA on the real detections that were fitted.
     """
 
     name: str
@@ -76,14 +79,16 @@ class Ranking:
     real: dict[str, list[float]]
     simulated: dict[str, list[list[float]]]
     tuning: Tuning | None
+    on_fitting: list[float] | None = None
 
     def correlation(self, condition: str) -> Correlation:
         return correlate(self.real["HOTA"], self.simulated[condition])
 
     def by_family(self, condition: str) -> dict[str, float]:
-        """The correlation among the settings of each tracker alone."""
+        """The correlation among the settings of each tracker alone; ``fitting`` is real data."""
+        by_seed = [self.on_fitting] if condition == "fitting" else self.simulated[condition]
         names = np.array([setting.tracker for setting in self.settings])
-        real, found = np.array(self.real["HOTA"]), np.array(self.simulated[condition])
+        real, found = np.array(self.real["HOTA"]), np.array(by_seed)
         return {
             name: float(spearman(real[names == name], found[:, names == name]).mean())
             for name in dict.fromkeys(names.tolist())
@@ -110,10 +115,85 @@ class Ranking:
         }
 
 
+GIVEN = {
+    "real": "Truth and detections",
+    "calibrated": "A calibrated detector",
+    "nothing": "Nothing",
+}
+# Both real scores move by less than this many points in a neutral change.
+NEUTRAL = 0.25
+
+
+class Judged(Settings):
+    """One change on one data set.
+
+    Attributes:
+        hota, idf1: The real gain in points.
+        verdicts: That of ``compare``, for each of ``GIVEN`` that was run.
+    """
+
+    footage: str
+    tracker: str
+    change: str
+    hota: float
+    idf1: float
+    verdicts: dict[str, str]
+
+    @property
+    def is_large(self) -> bool:
+        """It moves HOTA by a point or more, and IDF1 the same way."""
+        return abs(self.hota) >= 1 and self.hota * self.idf1 > 0
+
+    @property
+    def is_neutral(self) -> bool:
+        return max(abs(self.hota), abs(self.idf1)) < NEUTRAL
+
+    def agreement(self, given: str) -> int:
+        """1 if the verdict is right, -1 if it is backwards, and 0 if it takes no side."""
+        side = {"better": 1, "trade-off": 1, "worse": -1}.get(self.verdicts[given], 0)
+        return side if self.hota > 0 else -side
+
+
+class Agreement(NamedTuple):
+    """Counts of changes. ``alarms`` and ``undecided`` are among the neutral ones."""
+
+    large: int
+    right: int
+    backwards: int
+    neutral: int
+    alarms: int
+    undecided: int
+
+    @classmethod
+    def of(cls, changes: Iterable[Judged], given: str) -> "Agreement":
+        changes = [each for each in changes if given in each.verdicts]
+        sides = [each.agreement(given) for each in changes if each.is_large]
+        neutral = [each.verdicts[given] for each in changes if each.is_neutral]
+        counts = len(sides), sides.count(1), sides.count(-1)
+        return cls(*counts, len(neutral), neutral.count("worse"), neutral.count("undecided"))
+
+
 class Realism(StoredStudy):
     kind: ClassVar[str] = "realism"
 
     rankings: tuple[Ranking, ...]
+    panel: tuple[Judged, ...] = ()
+
+    def agreements(self) -> dict[str, dict[str, Agreement]]:
+        """By data set, and by what ``compare`` was given."""
+        return {
+            name: {
+                given: Agreement.of(changes, given)
+                for given in GIVEN
+                if any(given in each.verdicts for each in changes)
+            }
+            for name in dict.fromkeys(each.footage for each in self.panel)
+            for changes in [[each for each in self.panel if each.footage == name]]
+        }
 
     def summary(self) -> dict[str, Any]:
-        return {ranking.name: ranking.summary() for ranking in self.rankings}
+        panel = {
+            name: {given: each._asdict() for given, each in found.items()}
+            for name, found in self.agreements().items()
+        }
+        return {ranking.name: ranking.summary() for ranking in self.rankings} | {"panel": panel}

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from trackproof.core.arrays import Bools, Floats, Ints
-from trackproof.core.geometry import X1, X2, Y1, Y2, YAW, Geometry, X, Z, sizes
+from trackproof.core.geometry import X1, X2, Y1, Y2, YAW, X, Z, sizes
 from trackproof.core.overlap import overlapping_boxes
 from trackproof.core.protocol import Detections, Tracks
-from trackproof.trackers.loading import make_tracker
+from trackproof.trackers.loading import TrackerSpec
 
 Step = Callable[[Detections], Tracks]
 Slip = Callable[[Callable[[], Step]], Step]
@@ -152,6 +152,9 @@ SLIPS: dict[str, Slip] = {
 class Slipped:
     """A tracker with one of ``SLIPS`` in the code that calls it."""
 
-    def __init__(self, tracker: str, slip: str, **settings: Any) -> None:
-        self.geometry = getattr(make_tracker(tracker, **settings), "geometry", Geometry.BOX)
-        self.step = SLIPS[slip](lambda: make_tracker(tracker, **settings).step)
+    def __init__(
+        self, tracker: str, slip: str, class_name: str | None = None, **settings: Any
+    ) -> None:
+        spec = TrackerSpec(tracker, settings, class_name)
+        self.geometry = spec.geometry
+        self.step = SLIPS[slip](lambda: spec().step)

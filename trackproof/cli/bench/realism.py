@@ -15,7 +15,13 @@ from trackproof.core.system import command_line
     "--only",
     metavar="NAME",
     multiple=True,
-    help="Study only mot17-frcnn, mot17-yolox or kitti-pointrcnn. May be repeated.",
+    help="Study only mot17-frcnn, mot17-yolox or kitti-pointrcnn or, for the panel, mot15, "
+    "mot20-yolox or kitti-pedestrian. May be repeated.",
+)
+@click.option(
+    "--part",
+    type=click.Choice(["panel", "ranking"]),
+    help="Only judge the panel of changes with compare, or only rank random settings.",
 )
 @click.option(
     "--settings",
@@ -44,32 +50,40 @@ def command(
     data: Path,
     output: Path,
     only: tuple[str, ...],
+    part: str | None,
     workers: int | None,
     as_json: bool,
     **sizes: int,
 ) -> None:
-    """Measure how well simulation predicts the ranking of tracker settings on real detections.
+    """Measure how far real data bears out the verdicts of compare, and simulated rankings.
 
     DATA holds MOT17/train, MOT17/camera-motion, MOT17/detections/yolox, kitti/training and
-    kitti/detections/pointrcnn. The fitted profiles are written beside the report.
+    kitti/detections/pointrcnn and, for the panel, MOT15/train, MOT20/train and
+    MOT20/detections/yolox. The fitted profiles are written beside the report.
     """
     from trackproof.benchmarks.realism.api import measure_realism
     from trackproof.benchmarks.realism.inputs import CREDITS, profile, public_studies
+    from trackproof.benchmarks.realism.panel import FOOTAGE, measure_panel
     from trackproof.benchmarks.realism.report import realism_report, write_realism_report
     from trackproof.benchmarks.realism.results import Realism
     from trackproof.benchmarks.study import require_study_folder
     from trackproof.core.storage import require_replaceable
     from trackproof.simulator.detector import DETECTOR_FILE
 
-    studies = public_studies(data, tuple(dict.fromkeys(only or CREDITS)))
+    if unknown := set(only) - FOOTAGE.keys():
+        raise click.UsageError(f"there is no study {min(unknown)}; there are {', '.join(FOOTAGE)}")
+    names = [name for name in FOOTAGE if name in only or not only]
+    studies = public_studies(data, tuple(x for x in names if x in CREDITS and part != "panel"))
     require_study_folder(output, Realism)
     for study in studies:
         require_replaceable(output / f"{study.name}.toml", DETECTOR_FILE)
 
-    realism = measure_realism(studies, workers=workers, progress=True, **sizes)
+    panel = [] if part == "ranking" else measure_panel(data, names, workers=workers, progress=True)
+    realism = measure_realism(studies, workers=workers, progress=True, **sizes).but(panel=panel)
     for study in studies:
         profile(study).save(output / f"{study.name}.toml")
     options = [f"--{name}={value}" for name, value in sizes.items()] + [f"--only={n}" for n in only]
+    options += [f"--part={part}"] * bool(part)
     line = command_line(["trackproof", "bench", "realism", str(data), *options])
     page = write_realism_report(realism.but(command=line), output)
     if as_json:

@@ -1,81 +1,132 @@
 """Find scenes in which a candidate does worse than its baseline."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from trackproof.core.errors import InputError
-from trackproof.core.protocol import NO_ROW
+from trackproof.core.run import Run, View
+from trackproof.core.sequence import Sequence
+from trackproof.execution.examples import Example
 from trackproof.harness.compare.results import Change, Parting
-from trackproof.harness.compare.statistics import paired_scores, parts_of
-from trackproof.harness.stress.cells import Entrant, Work
-from trackproof.harness.stress.clips import cut, cut_event, events_of, worst
+from trackproof.harness.stress.cells import Entrant
+from trackproof.harness.stress.clips import cut, cut_event, worst
+from trackproof.harness.stress.course import CourseInputs
 from trackproof.harness.stress.inputs import CellInput
-from trackproof.harness.stress.results import StressResults, TrackerResults
+from trackproof.harness.stress.laps import Contender, example_of
 from trackproof.harness.stress.runner import Runner
+from trackproof.metrics.events import Event, list_events
+from trackproof.trackers.inference import infer_rows
 
 _MOST = 3
 
 
 @dataclass(frozen=True)
-class Divergence(Work):
-    """The candidate's worst event that the baseline, if it can be run, does not share."""
+class Following:
+    """How a tracker followed one sequence.
 
-    baseline: Entrant | None
-    trial: CellInput
+    Attributes:
+        holders: The track that has an object in a frame, by object and frame.
+    """
+
+    run: Run
+    events: list[Event]
+    holders: dict[tuple[int, int], int]
+
+    @classmethod
+    def of(cls, side: Entrant | Sequence, example: Example) -> "Following":
+        if isinstance(side, Entrant):
+            side = side.track(example.detections, example.seed).results
+        tracks, events, holders = side.replace(id_names={}), [], {}
+        for scored in example.scope.match(example.truth.replace(id_names={}), tracks):
+            matching = scored.matching
+            rows, columns = matching.matched_rows()
+            places = zip(matching.truth.ids[rows], matching.truth.frames[rows], strict=True)
+            holders |= dict(zip(places, tracks.ids[columns].tolist(), strict=True))
+            events += list_events(matching)
+        found = example.identified.detections
+        shown = np.ones(len(tracks), bool)
+        return cls(
+            Run(found, tracks, infer_rows(tracks, found), shown, View.INFERRED), events, holders
+        )
+
+    @property
+    def longest(self) -> Counter[int]:
+        """For each object, the most frames in which one track has it."""
+        counts = Counter((number, track) for (number, _), track in self.holders.items())
+        return Counter({number: count for (number, _), count in reversed(counts.most_common())})
+
+
+@dataclass(frozen=True)
+class Divergence:
+    """The candidate's worst event that the baseline, if its tracks are at hand, does not share."""
+
+    baseline: Entrant | Sequence | None
+    candidate: Entrant | Sequence
+    source: Example | CellInput
     condition: str
     caption: str
+    fingerprint = ""
     key = None
 
     def run(self) -> dict[str, Any]:
-        truth, detections = self.trial.generate()
+        example = example_of(self.source)
         try:
-            run = self.entrant.track(detections, self.trial.seed)
-            old = self.baseline and self.baseline.track(detections, self.trial.seed)
+            new = Following.of(self.candidate, example)
+            old = None if self.baseline is None else Following.of(self.baseline, example)
         except InputError as error:
             return {"error": str(error)}
-        shared = events_of(truth, old) if old else []
-        known = {(each.kind, each.frame, each.truth_id) for each in shared}
-        events = events_of(truth, run)
-        own = [each for each in events if (each.kind, each.frame, each.truth_id) not in known]
-        event = worst(own)
-        if event is None:
+        if (event := worst(new.events) if old is None else _own_event(old, new)) is None:
             return {}
-        place = {"condition": self.condition, "seed": self.trial.seed}
-        clip, before = cut_event(truth, run, event).but(**place), None
-        if old and clip.objects:
-            holding = (old.rows != NO_ROW) & (detections.ids[old.rows] == clip.objects[0])
-            holding &= (old.tracks.frames >= clip.span[0]) & (old.tracks.frames < clip.span[1])
-            tracks = np.unique(old.tracks.ids[holding]).tolist()
-            caption = "The baseline in the same frames."
-            before = cut(truth, old, caption, clip.frame, clip.objects, tracks, clip.span).but(
-                **place
+        truth, place = example.identified.truth, {"condition": self.condition, "seed": example.seed}
+        clip, before = cut_event(truth, new.run, event).but(**place), None
+        if old is not None:
+            held = (
+                old.holders.get((x, frame)) for x in clip.objects for frame in range(*clip.span)
             )
+            tracks = sorted({track for track in held if track is not None})
+            caption = "The baseline in the same frames."
+            if clip.objects:
+                before = cut(truth, old.run, caption, clip.frame, clip.objects, tracks, clip.span)
+                before = before.but(**place)
         return {"parting": Parting(caption=self.caption, candidate=clip, baseline=before)}
 
 
+def _own_event(old: Following, new: Following) -> Event | None:
+    """An error on the object that lost the most, in a frame in which the baseline has it right."""
+    shared = {(each.kind, each.frame, each.truth_id) for each in old.events}
+    own = [each for each in new.events if (each.kind, each.frame, each.truth_id) not in shared]
+    for number, _ in (old.longest - new.longest).most_common():
+        events = [x for x in own if x.truth_id == number and (number, x.frame) in old.holders]
+        if event := worst(events):
+            return event
+    return worst([each for each in own if each.kind == "false_track"])
+
+
 def find_partings(
-    runner: Runner,
-    results: StressResults,
-    trials: dict[str, list[CellInput]],
-    regressions: list[Change],
-    old: tuple[TrackerResults, Entrant | None],
-    new: tuple[TrackerResults, Entrant],
+    runner: Runner, inputs: CourseInputs, regressions: list[Change], old: Contender, new: Contender
 ) -> list[Parting]:
-    """For each of the largest regressions, the cell with the largest loss, run again."""
-    keys = {part.name: part.keys for part in parts_of(results)}
-    jobs: dict[str, Divergence] = {}
-    for change in sorted(regressions, key=lambda change: change.difference.mean):
-        chosen = keys[change.name]
-        scores = paired_scores((old[0], new[0]), chosen, change.metric, len(results.seeds))
-        row, seed = np.unravel_index(np.nanargmax(scores[0] - scores[1]), scores.shape[1:])
-        key, trial = chosen[row], trials[chosen[row]][seed]
-        caption = (
-            f"With {results.describe(key)} and seed {trial.seed}, {change.metric} falls from "
-            f"{scores[0, row, seed]:.3f} to {scores[1, row, seed]:.3f}."
+    """For each of the gravest regressions, the sequence that lost the most HOTA, run again."""
+    gravest = sorted(regressions, key=lambda change: (change.scope != "operating", change.points))
+    jobs = []
+    for key in list(dict.fromkeys(change.condition for change in gravest))[:_MOST]:
+        drops = [
+            (before, after, name, source)
+            for one, other, sources in zip(
+                old.parts[key], new.parts[key], inputs.parts[key], strict=False
+            )
+            for (name, after), source in zip(other.sequences.items(), sources, strict=False)
+            if (before := one.sequences.get(name, one.scores.get("HOTA"))) is not None
+        ]
+        before, after, name, source = max(
+            drops, key=lambda x: x[0] - x[1], default=(0, 0, "", None)
         )
-        jobs.setdefault(change.name, Divergence(new[1], old[1], trial, key, caption))
-    distinct = {job.trial.key: job for job in list(jobs.values())[:_MOST]}
-    found = runner.run(list(distinct.values()))
+        candidate = new.entrant or new.tracks.get(name)
+        if source is not None and candidate is not None and after < before:
+            caption = f"In “{name}”, HOTA falls from {100 * before:.1f} to {100 * after:.1f}."
+            baseline = old.entrant or old.tracks.get(name)
+            jobs.append(Divergence(baseline, candidate, source, key, caption))
+    found = runner.run(jobs)
     return [each["parting"] for each in found if isinstance(each, dict) and "parting" in each]

@@ -1,32 +1,48 @@
 """The verdict of ``compare``: for the terminal, as Markdown and JUnit XML, and as a page."""
 
-from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
+from trackproof.execution.examples import Origin
 from trackproof.harness.check.report import add_case as add_shrunk_case
+from trackproof.harness.check.results import Outcome
 from trackproof.harness.compare.results import Change, Comparison, Parting
-from trackproof.harness.stress.figures import curves
-from trackproof.harness.stress.plan import with_values
+from trackproof.harness.compare.verdict import POINT, POINTS_UNDER_A_FAULT
 from trackproof.harness.stress.report import clip_scene
-from trackproof.harness.stress.wording import (
-    capitalised,
-    extent,
-    failure_sentence,
-    first_failure,
-    invariants_of,
-)
-from trackproof.reporting.charts import Curves
+from trackproof.harness.stress.scorecard import OPERATING_POINT
+from trackproof.harness.stress.wording import capitalised, first_failure, invariants_of
+from trackproof.metrics.table import metric
+from trackproof.reporting.charts import Bars, Series
 from trackproof.reporting.document import TEXT, Document, Finding
 from trackproof.reporting.files import write_reports
 from trackproof.reporting.junit import add_case, to_xml
 from trackproof.reporting.tables import Cell, Grid, Tone
 from trackproof.reporting.text import counted, listed, shortened
 
-_TONES: dict[str, Tone] = {"regressed": "bad", "improved": "good", "unchanged": "plain"}
-_MOST_NAMED = 4
-_MOST_ROWS = 15
-_MOST_CURVES = 9
+_TITLES = {
+    "better": "The candidate is better",
+    "worse": "The candidate is worse",
+    "trade-off": "The candidate is a trade-off",
+    "same": "The candidate is about the same",
+    "undecided": "Undecided: the evidence is too weak",
+}
+_TONES: dict[str, Tone] = {
+    "regressed": "bad",
+    "improved": "good",
+    "unchanged": "plain",
+    "unclear": "warning",
+}
+_MEANINGS = {
+    "HOTA": "HOTA weighs finding objects and keeping their IDs alike.",
+    "IDF1": "IDF1 is the share of boxes that have their object's one right ID.",
+    "F1_strict": "F1_strict is the share of right decisions to link a detection to a track.",
+    "switches": "Switches are changes of an object's ID, for each 1,000 true boxes.",
+    "velocity_error": "Velocity error is a root mean square, in pixels or metres a second.",
+    "class_accuracy": "Class accuracy is the share of matched boxes that have the right class.",
+    "line_crossings": "Line crossings is 1 where the counts at a line are right.",
+}
+_MOST_NAMED = 3
+_MOST_ROWS = 10
 
 
 def write_comparison_report(comparison: Comparison, folder: Path | str) -> Path:
@@ -43,56 +59,61 @@ def write_comparison_report(comparison: Comparison, folder: Path | str) -> Path:
 
 
 def comparison_report(comparison: Comparison) -> Document:
-    document = Document(_title(comparison), _subtitle(comparison))
+    old, new = comparison.sides
+    document = Document(
+        _TITLES[comparison.verdict], f"Baseline: {old.name}. Candidate: {new.name}."
+    )
     document.findings(_findings(comparison))
     document.command(comparison.command, typed=True)
-    document.heading("Changes", anchor="changes")
-    document.text(_rule(comparison))
-    notable = _notable(comparison)
-    document.table(*_table(notable[:_MOST_ROWS]))
-    if (hidden := len(notable) - _MOST_ROWS) > 0:
-        with document.only(*TEXT):
-            document.text(f"The report has {counted(hidden, 'more change')}.")
+    operating, faults = _operating(comparison), _under_faults(comparison)
+    if operating:
+        document.heading("At the operating point", anchor="changes")
+        document.table(*_table(operating, comparison))
+        document.text(_method(comparison))
     with document.only("html"):
-        with document.details(f"All {counted(len(comparison.changes), 'comparison')}"):
-            document.table(*_table(comparison.changes))
+        _add_sequences(document, comparison)
+    if faults:
+        _add_faults(document, comparison, faults)
+    with document.only("html"):
         _add_scenes(document, comparison)
-        if charts := _curves(comparison):
-            document.heading("Curves")
-            document.text(
-                "The axes on which the two differ most. Each band is one side's own 95% interval. "
-                "The verdict rests on differences paired by seed, which are far surer than bands."
-            )
-            document.charts(*charts)
     return document
 
 
-def _title(comparison: Comparison) -> str:
-    if comparison.regressed:
-        return f"The candidate is worse{' in part' if comparison.improvements else ''}"
-    return "The candidate is better" if comparison.improvements else "The candidate is no worse"
+def _operating(comparison: Comparison) -> list[Change]:
+    return [each for each in comparison.changes if each.scope in ("operating", "overall")]
 
 
-def _subtitle(comparison: Comparison) -> str:
-    sides = [side.trackers[0] for side in (comparison.baseline, comparison.candidate)]
-    old, new = (tracker.name for tracker in sides)
-    if old == new:
-        old, new = (" ".join([tracker.name, *tracker.arguments[1:]]) for tracker in sides)
-    return f"Baseline: {old}. Candidate: {new}. {extent(comparison.candidate)}"
+def _under_faults(comparison: Comparison) -> list[Change]:
+    """The gravest first."""
+    faults = [each for each in comparison.changes if each.scope not in ("operating", "overall")]
+    return sorted(faults, key=lambda each: (each.verdict != "regressed", each.points))
 
 
-def _rule(comparison: Comparison) -> str:
-    percent = 100 * comparison.alpha
-    return (
-        f"A change counts where it surely exceeds the tolerance of {comparison.tolerance:g}. Over "
-        f"all comparisons together, the chance of a false alarm is at most {percent:g}%."
-    )
+def _method(comparison: Comparison) -> str:
+    text = f"{capitalised(comparison.source)}"
+    if comparison.frames:
+        text += f": {comparison.frames:,} frames, {counted(comparison.objects, 'object')}"
+    over = {
+        Origin.SIMULATED: "other scenes from this simulation, not over real footage",
+        Origin.ANNOTATED: "other objects in footage like this",
+        Origin.INFERRED: "other objects in footage like this, but not over errors in the truth",
+    }[comparison.origin]
+    return f"{text}. The intervals range over {over}."
 
 
 def _findings(comparison: Comparison) -> list[Finding]:
     found = _breakages(comparison)
-    if comparison.regressions:
-        found.append(_changed(comparison.regressions, "regressed"))
+    if comparison.doubt and comparison.verdict == "undecided":
+        found.append(Finding("The scores cannot decide.", "warning", comparison.doubt))
+    operating, faults = _operating(comparison), _under_faults(comparison)
+    if operating:
+        found.append(_at_operating_point(comparison, operating))
+    losses = [each for each in faults if each.verdict == "regressed"]
+    if losses:
+        found.append(_lost_under_faults(comparison, losses))
+    elif faults:
+        count = counted(len({each.label for each in faults}), "fault")
+        found.append(Finding(f"No clear loss under {count}.", "good", link="faults"))
     found += [
         Finding("Where the two part ways:", "plain", _told(parting), "scenes")
         for parting in comparison.partings[:1]
@@ -100,29 +121,83 @@ def _findings(comparison: Comparison) -> list[Finding]:
     if names := comparison.newly_warning:
         text = f"It newly fails {counted(len(names), 'advisory invariant')}: {listed(names)}."
         found.append(Finding(text, "warning", "That alone is no regression.", "scenes"))
-    if not comparison.regressions:
-        count = counted(len(comparison.changes), "comparison")
-        found.append(Finding(f"No score regressed in {count}.", "good", link="changes"))
-    if comparison.improvements:
-        found.append(_changed(comparison.improvements, "improved"))
     if names := comparison.newly_passing:
         found.append(Finding(f"It now passes {listed(names)}.", "good"))
+    if any(side.seconds_a_frame for side in comparison.sides):
+        old, new = (_milliseconds(side.seconds_a_frame) for side in comparison.sides)
+        found.append(Finding(f"Time for a frame: baseline {old}, candidate {new}."))
+    if comparison.origin is Origin.INFERRED:
+        detail = "It was inferred from the detections, by the tracker hindsight."
+        found.append(Finding("The truth is not annotated.", "warning", detail))
     return found
 
 
+def _milliseconds(seconds: float | None) -> str:
+    if seconds is None:
+        return "not run here"
+    return f"{1000 * seconds:,.0f} ms" if seconds >= 0.01 else f"{1000 * seconds:.2g} ms"
+
+
+def _at_operating_point(comparison: Comparison, changes: list[Change]) -> Finding:
+    place = "At the operating point" if changes[0].scope == "operating" else "Over the whole suite"
+    if not any(any(each.difference) for each in changes):
+        return Finding(f"{place}, every score is unchanged.", "good", link="changes")
+    by_verdict = {name: [x for x in changes if x.verdict == name] for name in _TONES}
+    if moved := by_verdict["regressed"] + by_verdict["improved"]:
+        text, detail = f"{place}, {listed([_moves(each) for each in moved])}.", ""
+        if not any(each.is_sure for each in moved):
+            detail = "That is what was measured here; with other objects it could go either way."
+        tone = "plain" if comparison.doubt else _TONES[moved[0].verdict]
+        if comparison.verdict != "undecided" or comparison.doubt:
+            return Finding(text, tone, detail, "changes")
+    if unclear := by_verdict["unclear"]:
+        names = listed([each.metric for each in unclear])
+        remedy = "Give more footage."
+        if comparison.origin is Origin.SIMULATED:
+            remedy = "Try --effort thorough, or real --detections."
+        detail = f"{capitalised(_moves(unclear[0]))}, but objects vary by more than that. {remedy}"
+        return Finding(f"A real loss in {names} cannot be ruled out.", "warning", detail, "changes")
+    return Finding(f"{place}, no score moves by enough to count.", "good", link="changes")
+
+
+def _moves(change: Change) -> str:
+    verb = "rises" if change.candidate > change.baseline else "falls"
+    old, new = (_number(change.metric, value) for value in (change.baseline, change.candidate))
+    return f"{change.metric} {verb} from {old} to {new}"
+
+
+def _lost_under_faults(comparison: Comparison, losses: list[Change]) -> Finding:
+    places = list(dict.fromkeys(each.label for each in losses))
+    others = len(places) - _MOST_NAMED
+    named = places[:_MOST_NAMED] + [counted(others, "more fault")] * (others > 0)
+    detail = f"With {losses[0].label}, {_moves(losses[0])}."
+    passes = comparison.verdict == "trade-off" and comparison.trade_offs
+    if passes:
+        detail += " That passes, since the operating point gains; --no-trade-offs forbids it."
+    text = f"It loses under {listed(named)}."
+    return Finding(text, "warning" if passes else "bad", detail, "faults")
+
+
 def _breakages(comparison: Comparison) -> list[Finding]:
-    """The reasons for a regression other than scores."""
+    """The reasons for a regression other than the size of a score."""
     found = []
-    checked = invariants_of(comparison.candidate.trackers[0])
-    for outcome in [] if checked is None else checked.outcomes:
-        if outcome.name in comparison.newly_failing:
-            detail = "" if outcome.case is None else capitalised(outcome.case.message)
-            text = f"It newly fails the invariant {outcome.name}."
-            found.append(Finding(text, "bad", shortened(detail, 300), "scenes"))
+    for outcome in _outcomes(comparison, comparison.newly_failing):
+        detail = "" if outcome.case is None else capitalised(outcome.case.message)
+        text = f"It newly fails the invariant {outcome.name}."
+        found.append(Finding(text, "bad", shortened(detail, 300), "scenes"))
     if cells := comparison.newly_failed_cells:
-        detail = shortened(failure_sentence(comparison.candidate, *first_failure(cells)), 300)
-        text = f"It newly gives no result in {counted(len(cells), 'run')}."
-        found.append(Finding(text, "bad", detail))
+        key, cell = first_failure(cells)
+        place = (
+            "at the operating point"
+            if key == OPERATING_POINT
+            else f"with {_label(comparison, key)}"
+        )
+        found.append(
+            Finding(f"It newly gives no result {place}.", "bad", shortened(cell.message, 300))
+        )
+    if names := comparison.missing_scores:
+        detail = "The baseline's tracks give it. To do without, name other scores with --metric."
+        found.append(Finding(f"It no longer has a {listed(names)}.", "bad", detail))
     for verdict in comparison.newly_broken_limits:
         found.append(
             Finding(f"It newly breaks the limit “{verdict.limit}”.", "bad", verdict.detail)
@@ -130,69 +205,110 @@ def _breakages(comparison: Comparison) -> list[Finding]:
     return found
 
 
-def _changed(changes: list[Change], verb: str) -> Finding:
-    changes = sorted(changes, key=_gravity)
-    parts = {each.label: each.scope for each in changes if each.scope != "overall"}
-    # An axis says most in fewest words, and the pairs that it is in tend to follow it.
-    axes = [label for label, scope in parts.items() if scope == "axis"]
-    places = axes[:_MOST_NAMED] or list(parts)[:1]
-    others = len(parts) - len(places)
-    where = [f"under {listed(places)}"] if places else []
-    if any(change.scope == "overall" for change in changes):
-        where.insert(0, "over the whole suite")
-    most = changes[0]
-    detail = (
-        f"The largest change is in {most.metric}, from {most.baseline:.3f} to "
-        f"{most.candidate:.3f}, {'over' if most.scope == 'overall' else 'under'} {most.label}."
-    )
-    if others:
-        detail += f" It also {verb} in {counted(others, 'more part')} of the suite."
-    return Finding(f"It {verb} {', and '.join(where)}.", _TONES[verb], detail, "changes")
+def _label(comparison: Comparison, key: str) -> str:
+    return comparison.labels.get(key, key)
+
+
+def _outcomes(comparison: Comparison, names: list[str]) -> list[Outcome]:
+    checked = comparison.candidate and invariants_of(comparison.candidate.trackers[0])
+    return [each for each in checked.outcomes if each.name in names] if checked else []
 
 
 def _told(parting: Parting) -> str:
     return f"{parting.caption} In frame {parting.candidate.frame}: {parting.candidate.caption}"
 
 
-def _notable(comparison: Comparison) -> list[Change]:
-    """The whole suite, then the parts of it that changed."""
-    overall = [each for each in comparison.changes if each.scope == "overall"]
-    moved = comparison.regressions + comparison.improvements
-    return overall + sorted((each for each in moved if each.scope != "overall"), key=_gravity)
+def _number(name: str, value: float, sign: str = "") -> str:
+    """A fraction in per cent, as ``eval`` shows it."""
+    return f"{100 * value:{sign}.2f}" if metric(name).fraction else f"{value:{sign}.4g}"
 
 
-def _gravity(change: Change) -> tuple[bool, float]:
-    return change.verdict != "regressed", -abs(change.difference.mean)
-
-
-def _table(changes: list[Change]) -> Grid:
+def _table(changes: list[Change], comparison: Comparison, places: bool = False) -> Grid:
+    interval = f"Change ({100 * (1 - comparison.alpha):g}% interval)"
     return Grid(
-        ["Under", "Score", "Baseline", "Candidate", "Change (95% interval)", "Verdict"],
+        [*["Under"] * places, "Score", "Verdict", interval, "Baseline", "Candidate"],
         [
             [
-                capitalised(change.label),
+                *[capitalised(change.label)] * places,
                 change.metric,
-                change.baseline,
-                change.candidate,
+                Cell(_verdict(change), _TONES[change.verdict]),
                 _difference(change),
-                Cell(
-                    change.verdict.replace("unchanged", "no clear change"), _TONES[change.verdict]
-                ),
+                _number(change.metric, change.baseline),
+                _number(change.metric, change.candidate),
             ]
             for change in changes
         ],
     )
 
 
+def _verdict(change: Change) -> str:
+    """Words that the interval beside them bears out."""
+    if change.verdict in ("regressed", "improved"):
+        word = "worse" if change.verdict == "regressed" else "better"
+        return word if change.is_sure else f"{word} here"
+    if not any(change.difference):
+        return "equal"
+    if change.is_sure:
+        return f"a {'gain' if change.points > 0 else 'loss'} that does not count"
+    return "too unsure" if change.verdict == "unclear" else "no clear change"
+
+
 def _difference(change: Change) -> Cell:
-    mean, low, high = change.difference
-    return Cell(f"{mean:+.3f}", _TONES[change.verdict], f"({low:+.3f} to {high:+.3f})")
+    mean, low, high = (_number(change.metric, value, "+") for value in change.difference)
+    return Cell(mean, _TONES[change.verdict], f"({low} to {high})")
+
+
+def _add_sequences(document: Document, comparison: Comparison) -> None:
+    names = dict.fromkeys(each.metric for each in comparison.changes)
+    if meanings := [_MEANINGS[name] for name in names if name in _MEANINGS]:
+        document.text(" ".join(meanings), muted=True)
+    old, new = (side.sequences for side in comparison.sides)
+    if len(both := [name for name in old if name in new]) > 1:
+        with document.details("HOTA on each sequence"):
+            document.table(
+                ["Sequence", "Change", "Baseline", "Candidate"],
+                [
+                    [name, _number("HOTA", b - a, "+"), _number("HOTA", a), _number("HOTA", b)]
+                    for name in both
+                    for a, b in [(old[name], new[name])]
+                ],
+            )
+
+
+def _add_faults(document: Document, comparison: Comparison, faults: list[Change]) -> None:
+    losses = [each for each in faults if each.verdict == "regressed"]
+    with document.only("html", *(TEXT if losses else ())):
+        document.heading("Under faults", anchor="faults")
+        document.table(*_table(losses[:_MOST_ROWS], comparison, places=True))
+        if faults[0].condition:
+            least = max(comparison.tolerance / POINT, POINTS_UNDER_A_FAULT)
+            document.text(
+                f"Each fault is added to the operating point. A loss counts if it is over "
+                f"{least:g} points and its interval leaves out 0. "
+                "These intervals all hold at once, so each is wide."
+            )
+    shown = (losses or [each for each in faults if each.metric == "HOTA"] or faults)[0].metric
+    changes = sorted((x for x in faults if x.metric == shown), key=lambda each: each.points)
+    scale = 100 if metric(shown).fraction else 1
+    means, lows, highs = ([scale * x.difference[k] for x in changes] for k in range(3))
+    if any(means):
+        document.charts(
+            Bars(
+                title=f"The change in {shown} under each fault",
+                x_label="Candidate minus baseline",
+                categories=[capitalised(each.label) for each in changes],
+                series=[Series(shown, means, lows, highs)],
+                value_format="{:+.1f}",
+                caption="The bar is what was measured, and the thin line its interval.",
+                wide=True,
+            )
+        )
+    with document.details(f"All {counted(len(faults), 'comparison')}"):
+        document.table(*_table(faults, comparison, places=True))
 
 
 def _add_scenes(document: Document, comparison: Comparison) -> None:
-    checked = invariants_of(comparison.candidate.trackers[0])
-    names = comparison.newly_failing + comparison.newly_warning
-    failed = [] if checked is None else [each for each in checked.outcomes if each.name in names]
+    failed = _outcomes(comparison, comparison.newly_failing + comparison.newly_warning)
     if failed or comparison.partings:
         document.heading("Where the two part ways", anchor="scenes")
     for outcome in failed:
@@ -202,49 +318,22 @@ def _add_scenes(document: Document, comparison: Comparison) -> None:
                 add_shrunk_case(document, outcome.case)
     for parting in comparison.partings:
         clip = parting.candidate
-        place = (
-            clip.sequence
-            if clip.condition is None
-            else comparison.candidate.describe(clip.condition)
-        )
-        with document.card(capitalised(place)):
+        with document.card(capitalised(_label(comparison, clip.condition or clip.sequence))):
             document.text(_told(parting))
             sides = {"Baseline": parting.baseline, "Candidate": clip}
             document.players({name: clip_scene(each) for name, each in sides.items() if each})
-            if clip.condition is not None:
-                document.command(comparison.candidate.command(clip.condition))
-
-
-def _curves(comparison: Comparison) -> list[Curves]:
-    sides = {"baseline": comparison.baseline, "candidate": comparison.candidate}
-    trackers = [side.trackers[0].but(name=name) for name, side in sides.items()]
-    # After --only, one side has more of the suite than the other.
-    old, new = (side.axes for side in sides.values())
-    axes = {
-        name: with_values(axis, set(axis.values) & set(old[name].values))
-        for name, axis in new.items()
-        if name in old
-    }
-    both = comparison.candidate.model_copy(update={"trackers": trackers, "axes": axes})
-    changes = sorted(
-        (change for change in comparison.changes if change.scope == "axis"), key=_gravity
-    )
-    shown: dict[str, str] = {}
-    for change in changes:
-        if change.difference.mean:
-            shown.setdefault(change.name, change.metric)
-    return [
-        replace(curves(both, name, (metric,)), command=comparison.command)
-        for name, metric in list(shown.items())[:_MOST_CURVES]
-    ]
+            document.command(parting.command)
 
 
 def _junit(comparison: Comparison) -> str:
     root = Element("testsuites")
     suite = SubElement(root, "testsuite", name="compare")
+    kind = {0: None, 1: "failure", 2: "error"}[comparison.status]
+    told = "\n".join(f"{each.text} {each.detail}".strip() for each in _findings(comparison))
+    add_case(suite, "verdict", "the candidate may be accepted", kind, told)
     for change in comparison.changes:
-        message = f"{change.baseline:.3f} to {change.candidate:.3f}: {_difference(change)}"
-        worse = change.verdict == "regressed"
+        worse = change.verdict == "regressed" and comparison.regressed
+        message = f"{_moves(change)}: {_difference(change)}"
         add_case(suite, change.metric, change.label, "failure" if worse else None, message)
     broken = [f"{each.text} {each.detail}" for each in _breakages(comparison)]
     name = "no invariant, run or limit newly fails"

@@ -1,81 +1,129 @@
 """What a comparison found."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self, TypeAlias
+
+from pydantic import Field
 
 from trackproof.core.settings import Settings
 from trackproof.core.storage import read_json, write_json
+from trackproof.execution.examples import Origin
 from trackproof.harness.stress.clips import Clip
 from trackproof.harness.stress.estimates import Estimate
 from trackproof.harness.stress.results import FailedCell, LimitVerdict, StressResults
 
-FORMAT = ("comparison", 1)
+FORMAT = ("comparison", 2)
 COMPARISON_FILE = "comparison.json"
+
+Verdict: TypeAlias = Literal["better", "worse", "trade-off", "same", "undecided"]
 
 
 class Change(Settings):
-    """The paired difference in one metric over one part of the suite.
+    """The paired difference in one score, at the operating point or under a fault.
 
     Attributes:
-        scope: The whole suite, the levels of one axis or pair, or a single condition.
-        name: "overall", or what ``StressResults.command`` takes as ``only``.
-        label: The same in words.
-        difference: Candidate minus baseline, with a 95% interval that is not adjusted.
-        p: Adjusted for all the comparisons made, of a change beyond the tolerance.
+        scope: "operating" for the operating point. Only release 0.1.0 had "overall".
+        name: What ``compare`` takes as ``only``.
+        condition: The key of the condition.
+        label: The condition in words.
+        difference: Candidate minus baseline. Under faults, the intervals all hold at once.
+        p: Of no difference; under faults, multiplied by the number of such comparisons.
+        points: The gain in points, so that scores in any unit compare. A loss is negative.
+        verdict: "unclear" if the evidence neither shows a loss nor rules out one of a point.
     """
 
-    scope: Literal["overall", "axis", "pair", "condition"]
+    scope: Literal["operating", "overall", "axis", "pair", "condition"]
     name: str
+    condition: str = ""
     label: str
     metric: str
     baseline: float
     candidate: float
     difference: Estimate
     p: float
-    verdict: Literal["regressed", "improved", "unchanged"]
+    points: float = 0.0
+    verdict: Literal["regressed", "improved", "unchanged", "unclear"]
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the interval leaves out 0."""
+        return self.difference.low > 0 or self.difference.high < 0
 
 
 class Parting(Settings):
     """A scene in which the candidate does worse than the baseline.
 
     Attributes:
-        baseline: The baseline's tracks over the same frames; None if its code is not at hand.
+        baseline: The baseline's tracks over the same frames; None if they are not at hand.
+        command: The command that shows this scene again.
     """
 
     caption: str
     candidate: Clip
     baseline: Clip | None
+    command: str = ""
+
+
+class SideSummary(Settings):
+    """The baseline or the candidate.
+
+    Attributes:
+        name: With its settings.
+        seconds_a_frame: Its median time at the operating point; None if it was not run.
+        sequences: Its HOTA on each sequence there.
+    """
+
+    name: str
+    seconds_a_frame: float | None = None
+    sequences: dict[str, float] = Field(default_factory=dict)
 
 
 class Comparison(Settings):
-    """Two runs on the same input, each of one tracker, and how they differ.
+    """Two trackers on the same input, and how they differ.
 
     Attributes:
         command: The command that reproduces it.
+        baseline, candidate: Each side as the results of ``stress``; None beside output files.
+        origin: Where the truth came from.
+        source: What the operating point consists of, as a phrase.
+        frames, objects: How many of each the operating point had, over all its laps.
+        doubt: Why no verdict can rest on the scores; empty if one can.
         tolerance: The loss in a score that is accepted, as a fraction.
-        alpha: The chance of any false alarm among all the comparisons.
-        changes: The whole suite, every axis and every pair, whatever their verdict; and single
-            conditions that changed although their axis or pair as a whole did not.
+        alpha: One less the confidence of the intervals.
+        trade_offs: Whether a trade-off passes.
+        changes: Each score at the operating point and under each fault, whatever its verdict.
+        missing_scores: Those that the baseline has and the candidate no longer gives.
         newly_failing: Names of error invariants that the candidate alone fails. Their shrunk
             cases are in the candidate's ``invariants``.
         newly_warning: The same for warnings, which are no regression.
         newly_passing: Names of invariants that the baseline alone fails.
-        newly_failed_cells: Cells that the candidate alone failed, each with its condition's key.
+        newly_failed_cells: Runs that the candidate alone failed, each with its condition's key.
         newly_broken_limits: Limits of the suite that the candidate alone breaks.
+        labels: The conditions of those runs and of the partings in words, by key.
     """
 
+    verdict: Verdict
     command: str
-    baseline: StressResults
-    candidate: StressResults
+    baseline: StressResults | None = None
+    candidate: StressResults | None = None
+    sides: tuple[SideSummary, SideSummary]
+    origin: Origin
+    source: str
+    frames: int = 0
+    objects: int = 0
+    doubt: str = ""
     tolerance: float
     alpha: float
+    trade_offs: bool = True
     changes: list[Change]
-    newly_failing: list[str]
-    newly_warning: list[str]
-    newly_passing: list[str]
-    newly_failed_cells: list[tuple[str, FailedCell]]
-    newly_broken_limits: list[LimitVerdict]
-    partings: list[Parting]
+    missing_scores: list[str] = Field(default_factory=list)
+    newly_failing: list[str] = Field(default_factory=list)
+    newly_warning: list[str] = Field(default_factory=list)
+    newly_passing: list[str] = Field(default_factory=list)
+    newly_failed_cells: list[tuple[str, FailedCell]] = Field(default_factory=list)
+    newly_broken_limits: list[LimitVerdict] = Field(default_factory=list)
+    partings: list[Parting] = Field(default_factory=list)
+    labels: dict[str, str] = Field(default_factory=dict)
 
     @property
     def regressions(self) -> list[Change]:
@@ -86,18 +134,45 @@ class Comparison(Settings):
         return [change for change in self.changes if change.verdict == "improved"]
 
     @property
+    def breaks_something(self) -> bool:
+        """Whether the candidate is worse for a reason other than the size of a score."""
+        failures = self.newly_failing, self.newly_failed_cells, self.newly_broken_limits
+        return any(failures) or bool(self.missing_scores)
+
+    @property
     def regressed(self) -> bool:
-        """Whether the candidate is worse, for any of the reasons."""
-        return bool(
-            self.regressions
-            or self.newly_failing
-            or self.newly_failed_cells
-            or self.newly_broken_limits
-        )
+        """Whether the change is to be refused."""
+        return self.verdict == "worse" or (self.verdict == "trade-off" and not self.trade_offs)
+
+    @property
+    def status(self) -> int:
+        """The exit status: 0 passes, 1 is a regression, and 2 is undecided."""
+        return 2 if self.verdict == "undecided" else int(self.regressed)
+
+    def as_dict(self) -> dict[str, Any]:
+        """What ``--json`` prints: all but the two runs."""
+        summary = self.model_dump(mode="json", exclude={"baseline", "candidate"})
+        return {"regressed": self.regressed, **summary}
 
     def save(self, path: Path) -> None:
         write_json(path, *FORMAT, self.model_dump(mode="json"))
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        return cls.parse(read_json(Path(path), *FORMAT), path)
+        values = read_json(Path(path), *FORMAT)
+        if "verdict" in values:
+            return cls.parse(values, path)
+        # Version 1, whose verdict was that of any part of the suite.
+        old, new = (StressResults.parse(values.get(key), path) for key in ("baseline", "candidate"))
+        values |= {
+            "verdict": "same",
+            "sides": [{"name": " ".join(each.trackers[0].arguments)} for each in (old, new)],
+            "origin": Origin.ANNOTATED if new.suite.get("data") else Origin.SIMULATED,
+            "source": f"{new.scenes}, with {new.detector}",
+            "labels": {key: new.describe(key) for key in new.conditions},
+        }
+        found = cls.parse(values, path)
+        changes = [each.but(points=100 * each.difference.mean) for each in found.changes]
+        verdict = "better" if found.improvements else "same"
+        worse = found.regressions or found.breaks_something
+        return found.but(verdict="worse" if worse else verdict, changes=changes)

@@ -3,8 +3,10 @@
 import hashlib
 import pickle
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Self, TypeAlias
 
+from trackproof.core.geometry import Geometry
 from trackproof.execution.examples import Example, Origin, read_examples
 from trackproof.harness.stress.inputs import CellInput, plan_inputs
 from trackproof.harness.stress.plan import DISTINCTNESS, PERFECT, Plan, Recording, read_recordings
@@ -24,6 +26,7 @@ _LAPS = {"quick": (1, 2), "default": (3, 4), "thorough": (10, 12)}
 _LONG_SCENE = 1000
 _FEWEST_FRAMES, _MOST_FRAMES, _MOST_REPEATS = 4000, 5400, 8
 _MODERN_DETECTOR = "mot17-yolox"
+_CLASSES = ("pedestrian", "cyclist", "wheelchair"), ("car", "van", "truck")
 
 
 def plan_course(suite: Suite, plan: Plan) -> Course:
@@ -82,6 +85,11 @@ def _legs(suite: Suite, plan: Plan) -> list[Leg]:
 def _with_variety(legs: list[Leg], suite: Suite, plan: Plan) -> list[Leg]:
     """Where nothing is known of the user's footage, add several classes and a modern detector."""
     modern = load_detector(_MODERN_DETECTOR)
+    names = _CLASSES[plan.geometry is not Geometry.BOX]
+    legs = [
+        leg.but(scene=_with_classes(leg.scene, names)) if k % 3 == 1 else leg
+        for k, leg in enumerate(legs)
+    ]
     more: list[Leg] = []
     if modern.geometry is plan.geometry and suite.detector is None and not suite.faults:
         faults = modern.faults.but(appearance=plan.detector.faults.appearance)
@@ -89,9 +97,14 @@ def _with_variety(legs: list[Leg], suite: Suite, plan: Plan) -> list[Leg]:
             Leg(
                 scene=_lasting(scene.but(name=f"{scene.name}, modern detector"), 400), faults=faults
             )
-            for scene in (legs[2].scene, legs[-3].scene)
+            for scene in (legs[2].scene, legs[3].scene)
         ]
     return [*legs, *more]
+
+
+def _with_classes(scene: Scene, names: tuple[str, ...]) -> Scene:
+    flows = [flow.but(class_name=name) for flow, name in zip(scene.flows, cycle(names))]
+    return scene.but(name=f"{scene.name}, three classes", flows=flows)
 
 
 def _lasting(scene: Scene, frames: int) -> Scene:
@@ -118,7 +131,7 @@ class CourseInputs:
         cells = plan_inputs(plan.only([OPERATING_POINT, *probes]))
         course = plan.course
         parts: dict[str, list[LapInput]] = {
-            key: [[each] for each in _probing(plan, cells[key])] for key in probes
+            key: [[each] for each in _probing(plan, key, cells[key])] for key in probes
         }
         origin = Origin.SIMULATED if plan.scenes else Origin.ANNOTATED
         doubt = ""
@@ -147,8 +160,8 @@ class CourseInputs:
         first = examples[0]
         truth = "truth inferred in hindsight" if first.origin is Origin.INFERRED else "annotations"
         source = (
-            f"{counted(len(examples), 'whole sequence')}, with {detections}, against {truth} "
-            f"under the protocol {first.scope.protocol}"
+            f"{counted(len(examples), 'whole sequence')}{detections and f', with {detections},'} "
+            f"against {truth}, under the protocol {first.scope.protocol}"
         )
         doubt = next((each.doubt for each in examples if each.doubt), "")
         return cls({OPERATING_POINT: [list(examples)], **probes}, first.origin, source, doubt)
@@ -174,8 +187,8 @@ def _is_degraded(plan: Plan) -> bool:
     return faults != Faults(appearance=faults.appearance)
 
 
-def _probing(plan: Plan, cells: list[CellInput]) -> list[CellInput]:
-    if plan.course is None:
+def _probing(plan: Plan, key: str, cells: list[CellInput]) -> list[CellInput]:
+    if plan.course is None or key not in plan.course.probes:
         return cells
     count = plan.course.probe_laps
     # Excerpts come in order of sequence.

@@ -12,7 +12,8 @@ import numpy as np
 from trackproof.core.addable import as_plain, from_plain
 from trackproof.core.errors import InputError
 from trackproof.core.run import Run
-from trackproof.execution.examples import Example, digest
+from trackproof.core.sequence import Sequence
+from trackproof.execution.examples import Example
 from trackproof.execution.scoring import score_in_parts
 from trackproof.execution.supervisor import Lost
 from trackproof.harness.stress.analysis import judge
@@ -35,7 +36,7 @@ from trackproof.harness.stress.scorecard import (
     Scorecard,
 )
 from trackproof.harness.stress.suite import Limit
-from trackproof.metrics.table import METRICS, USUAL_MEASURES, Measures, MetricLike, Tally
+from trackproof.metrics.table import USUAL_MEASURES, Measures, MetricLike, Tally
 
 # About how many groups of objects a lap has, and the most that one sequence does.
 _GROUPS, _MOST_GROUPS = 64, 12
@@ -43,7 +44,7 @@ _MAX_MESSAGE = 400
 
 
 @dataclass(frozen=True)
-class Counted:
+class SequenceCounts:
     """One sequence of a lap, tracked and scored."""
 
     name: str
@@ -54,18 +55,17 @@ class Counted:
     seconds_a_frame: float | None = None
 
     @classmethod
-    def of(cls, example: Example, run: Run, measures: Measures, sequences: int) -> "Counted":
-        """Velocities and classes are scored wherever both the truth and the tracks have them."""
+    def of(cls, example: Example, run: Run, measures: Measures, sequences: int) -> "SequenceCounts":
+        """Velocities and classes are scored wherever the tracks have them."""
         given = {
             name
             for name, column in (("kinematic", "velocities"), ("classes", "classes"))
-            if all(getattr(rows, column) is not None for rows in (example.truth, run.tracks))
+            if getattr(run.tracks, column) is not None
         }
         measures = replace(measures, names=measures.names | given | set(USUAL_MEASURES))
         groups = min(-(-_GROUPS // sequences), _MOST_GROUPS)
         whole, parts = score_in_parts(example, run, measures, groups)
-        hashed = digest(example.truth, example.detections)
-        return cls(example.name, hashed, example.truth.length, whole, parts)
+        return cls(example.name, example.digest, example.truth.length, whole, parts)
 
     def as_dict(self) -> dict[str, Any]:
         tallies = [each.counts for each in (self.whole, *self.parts)]
@@ -73,7 +73,7 @@ class Counted:
         return vars(self) | {"whole": plain[0], "parts": plain[1:]}
 
     @classmethod
-    def from_dict(cls, values: dict[str, Any]) -> "Counted":
+    def from_dict(cls, values: dict[str, Any]) -> "SequenceCounts":
         whole, *parts = (
             Tally({name: from_plain(counts) for name, counts in each.items()})
             for each in (values["whole"], *values["parts"])
@@ -108,7 +108,7 @@ class SequenceJob(Work):
             second = self.entrant.track(example.identified.detections) if again else None
         except InputError as error:
             return {"error": str(error)}
-        counted = Counted.of(example, run, self.measures, self.sequences)
+        counted = SequenceCounts.of(example, run, self.measures, self.sequences)
         if second is not None:
             clavia = Measures(frozenset({"clavia"}))
             whole, parts = score_in_parts(example.identified, second, clavia, len(counted.parts))
@@ -126,7 +126,7 @@ def lap_digest(digests: Iterable[str]) -> str:
     return hashlib.sha256("".join(digests).encode()).hexdigest()[:16]
 
 
-def lap_of(sequences: list[Counted]) -> Lap:
+def lap_of(sequences: list[SequenceCounts]) -> Lap:
     """Pool the counts, and leave out each part in turn."""
     whole = sum((each.whole for each in sequences), Tally())
     figures = whole.figures()
@@ -159,11 +159,17 @@ def lap_of(sequences: list[Counted]) -> Lap:
 
 @dataclass(eq=False)
 class Contender:
-    """A tracker's laps so far. Without an ``entrant`` they were stored, and no more can be run."""
+    """A tracker's laps so far. Without an ``entrant``, no more can be run.
 
+    Attributes:
+        tracks: By sequence, where they were read from files.
+    """
+
+    name: str
     entrant: Entrant | None
     parts: dict[str, list[Lap]] = field(default_factory=dict)
     paces: list[float] = field(default_factory=list)
+    tracks: dict[str, Sequence] = field(default_factory=dict)
 
     @property
     def seconds_a_frame(self) -> float | None:
@@ -226,7 +232,7 @@ def _run(
         outcomes = [(job, next(found)) for job in lap]
         failure = next(filter(None, (_failure(*each) for each in outcomes)), None)
         counted = [
-            Counted.from_dict(each)
+            SequenceCounts.from_dict(each)
             for _, each in outcomes
             if not (failure or isinstance(each, Lost))
         ]
@@ -259,9 +265,9 @@ def with_scorecards(
     if plan.course is None:
         return trackers
     inputs = CourseInputs.of(plan, plan.course.probes)
-    contenders = [Contender(entrant) for entrant in entrants]
+    contenders = [Contender(entrant.name, entrant) for entrant in entrants]
     # Whatever a later comparison may ask for, short of a second run on real detections.
-    every = [name for name in METRICS if plan.detections is None or not name.startswith("F1")]
+    every = ["position_error", *["F1_strict"] * (plan.detections is None)]
     laps = {OPERATING_POINT: plan.course.laps}
     run_laps(runner, inputs, contenders, laps, measures_of(plan, every))
     laps = dict.fromkeys(plan.course.probes, plan.course.probe_laps)
