@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from trackproof.core import system
+from trackproof.core.heartbeat import watched
 from trackproof.execution.supervisor import Supervisor
-from trackproof.execution.watchdog import watched
 
 
 def wait_for_ever():

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from trackproof.core.errors import InputError
-from trackproof.execution.watchdog import watched
+from trackproof.core.heartbeat import watched
 from trackproof.execution.workers import Workers
 
 

@@ -135,7 +135,7 @@ def test_mistakes_are_named(source, settings, message):
         make_tracker(source, **settings)
 
 
-@pytest.mark.parametrize("nothing", [[], np.empty(0), np.empty((0, 5)), np.empty((0, 7))])
+@pytest.mark.parametrize("nothing", [None, [], np.empty(0), np.empty((0, 5)), np.empty((0, 7))])
 def test_an_empty_array_of_any_shape_is_no_tracks(nothing):
     assert make_tracker(Returns, output=nothing).step(frame(A)).boxes.shape == (0, 4)
     assert make_tracker(partial(Returns, nothing, "cuboid")).step(frame()).boxes.shape == (0, 7)
@@ -143,7 +143,7 @@ def test_an_empty_array_of_any_shape_is_no_tracks(nothing):
 
 @pytest.mark.parametrize(
     ("output", "message"),
-    [(None, "returned None"), ([A], "N x 5, not 1 x 4"), ([[*A, 0.9]], "ids"), ("no", "numbers")],
+    [([A], "N x 5, not 1 x 4"), ([[*A, 0.9]], "ids"), ("no", "numbers")],
 )
 def test_malformed_arrays_are_the_trackers_fault(output, message):
     with pytest.raises(TrackerError, match=message):

@@ -91,8 +91,16 @@ def _never_status_one() -> Iterator[None]:
 
 
 class _Notices(logging.Handler):
+    """Says each thing once, however many workers have it to say."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(record.getMessage(), err=True)
+        if (message := record.getMessage()) not in self._said:
+            self._said.add(message)
+            click.echo(message, err=True)
 
 
 def _prepare() -> None:

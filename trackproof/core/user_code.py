@@ -282,6 +282,11 @@ _contents: dict[str, bytes] = {}
 _as_imported: dict[ModuleType, dict[tuple[str, ...], Any]] = {}
 
 
+def own_modules() -> list[str]:
+    """The names of the user's modules that this process has been made to find."""
+    return list(_contents)
+
+
 def _is_plain(value: object, depth: int = 0) -> bool:
     if type(value) in (list, tuple, set, frozenset, dict):
         items: Any = value

@@ -14,6 +14,7 @@ import numpy as np
 from trackproof.core.columns import INPUT_COLUMNS, ROW_COLUMNS
 from trackproof.core.errors import InputError, TrackerError
 from trackproof.core.geometry import Geometry
+from trackproof.core.heartbeat import HANG_SECONDS, watched
 from trackproof.core.loading import described, staying_here
 from trackproof.core.protocol import Detections, Tracker, Tracks, VelocityFrame, velocity_frame_of
 from trackproof.core.run import Run
@@ -25,9 +26,10 @@ from trackproof.execution.collecting import (
     frame_by_frame,
     require_corners,
 )
-from trackproof.execution.watchdog import HANG_SECONDS, watched
 from trackproof.trackers.adapters.base import unwrapped
 from trackproof.trackers.adapters.program import ProgramCrash, ProgramTimeout
+from trackproof.trackers.drawing import illustrated, size_for
+from trackproof.trackers.parameters import MissingSetting
 
 # Called with the tracker, the frame's number and its detections.
 Hook: TypeAlias = Callable[[Any, int, Detections], None]
@@ -97,9 +99,14 @@ class Trace:
                 self._follow_at_once(tracker)
             self.velocity_frame = velocity_frame_of(tracker)
             return
-        step = tracker.step
+        step, steps = tracker.step, scene.steps() if steps is None else steps
+        inputs = getattr(tracker, "inputs", ())
+        if "image_size" in inputs:
+            tracker.image_size = size_for(scene)
+        if "image" in inputs:
+            steps = illustrated(scene, steps, getattr(tracker, "reads_pixels", True))
         with staying_here(), watched(hang_seconds, scale) as begin:
-            for index, frame in enumerate(scene.steps() if steps is None else steps):
+            for index, frame in enumerate(steps):
                 begin(index)
                 try:
                     if before:
@@ -118,9 +125,10 @@ class Trace:
                         after(tracker, scene.first_frame + index, frame)
                 except Stop:
                     return
-                except BdbQuit:
+                except (BdbQuit, KeyboardInterrupt, MissingSetting):
                     raise
-                except (Exception, SystemExit) as error:
+                except BaseException as error:
+                    # A panic in Rust is no Exception.
                     self.error = error
                     return
         # Only now, since it may depend on whether poses came.
@@ -134,9 +142,9 @@ class Trace:
         given = self.scene.replace(**hidden)
         try:
             self.outputs += frame_by_frame(tracker.track_sequence(given), given)
-        except BdbQuit:
+        except (BdbQuit, KeyboardInterrupt, MissingSetting):
             raise
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             self.error = error
 
 

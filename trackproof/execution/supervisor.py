@@ -22,8 +22,9 @@ import cloudpickle
 
 from trackproof.core import system
 from trackproof.core.errors import InputError
+from trackproof.core.heartbeat import GIVEN_UP, OPTIONAL, Heartbeat
 from trackproof.core.loading import leave
-from trackproof.execution.watchdog import Heartbeat, Watchdog, be_watched
+from trackproof.execution.watchdog import Watchdog, be_watched
 
 _MAIN = (
     "import sys; sys.path[:] = sys.argv[5:]; "
@@ -47,6 +48,7 @@ class Lost:
         step: The step that it was in; None outside a watched block.
         announced: The last thing that it announced, pickled.
         slowest: The most seconds that any of its earlier steps took.
+        optional_work: Stands for the ``heartbeat.optional_work`` that it was lost in, if any.
     """
 
     kind: Literal["crash", "hang"]
@@ -56,6 +58,7 @@ class Lost:
     step: int | None = None
     announced: bytes | None = field(default=None, repr=False)
     slowest: float = 0.0
+    optional_work: str = ""
 
     @property
     def place(self) -> str:
@@ -104,30 +107,39 @@ class Supervisor:
         """What the function returns, or ``Lost``. What it raises is raised here.
 
         All is sent as it pickles, so put users' objects in a ``Parcel``. The function says what
-        counts as a hang with ``watchdog.watched``.
+        counts as a hang with ``heartbeat.watched``.
         """
         request = pickle.dumps((function, arguments))
         with self._busy:
-            if self._closed:
-                raise RuntimeError("the supervisor is closed")
-            child = self._child = self._child or _Child(
-                self._quiet, self._environment, self.ceiling
-            )
-            announced = None
-            try:
-                for kind, content in () if self._closed else child.replies_to(request):
-                    if kind != "announced":
-                        break
+            while not isinstance(reply := self._exchange(request), tuple):
+                if not reply.optional_work:
+                    return reply
+                given_up = self._environment.get(GIVEN_UP, "").split()
+                if reply.optional_work in given_up:
+                    return reply
+                self._environment[GIVEN_UP] = " ".join([*given_up, reply.optional_work])
+        if reply[0] == "raised":
+            raise pickle.loads(reply[1])
+        return pickle.loads(reply[1])
+
+    def _exchange(self, request: bytes) -> tuple[str, bytes] | Lost:
+        if self._closed:
+            raise RuntimeError("the supervisor is closed")
+        child = self._child = self._child or _Child(self._quiet, self._environment, self.ceiling)
+        announced = None
+        try:
+            # Another thread may have closed it just before the child was there to be killed.
+            for kind, content in () if self._closed else child.replies_to(request):
+                if kind == "announced":
                     announced = content
+                elif kind == "notice":
+                    _notices.info("%s", content.decode())
                 else:
-                    return self._dismiss().inquest(announced)
-            except BaseException:
-                if self._child:
-                    self._dismiss().close(0)
-                raise
-        if kind == "raised":
-            raise pickle.loads(content)
-        return pickle.loads(content)
+                    return kind, content
+        except BaseException:
+            self._dismiss().close(0)
+            raise
+        return self._dismiss().inquest(announced)
 
     def close(self) -> None:
         """End the child. A call that another thread has under way is lost."""
@@ -154,8 +166,7 @@ class _Child:
         self._cleanup.callback(self._heartbeat.close)
         lifeline, held = os.pipe()
         self._cleanup.callback(os.close, held)
-        voice = "quiet" if quiet else "notices" if _notices.isEnabledFor(logging.INFO) else "plain"
-        arguments = self._folder, os.getpid(), lifeline, voice, *sys.path
+        arguments = self._folder, os.getpid(), lifeline, "quiet" if quiet else "loud", *sys.path
         with (self._folder / "log").open("wb") as log:
             self._process = subprocess.Popen(
                 [sys.executable, "-c", _MAIN, *map(str, arguments)],
@@ -203,6 +214,7 @@ class _Child:
                 self._heartbeat.step,
                 announced,
                 self.watchdog.slowest,
+                str(int(self._heartbeat.numbers[OPTIONAL]) or ""),
             )
         finally:
             self.close(0)
@@ -259,9 +271,8 @@ def serve(folder: str, parent: str, lifeline: str, voice: str) -> None:
         faulthandler.register(system.STACK_SIGNAL, stack)
     if voice == "quiet":
         warnings.simplefilter("ignore")
-    elif voice == "notices":
-        _notices.setLevel(logging.INFO)
-        _notices.addHandler(logging.StreamHandler())
+    _notices.handlers, _notices.propagate = [_Relay()], False
+    _notices.setLevel(logging.INFO)
     while requests.peek(1):
         request = pickle.load(requests)
         try:
@@ -272,6 +283,11 @@ def serve(folder: str, parent: str, lifeline: str, voice: str) -> None:
         sys.stdout.flush()
         _reply(*reply)
     leave(0)
+
+
+class _Relay(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _reply("notice", record.getMessage().encode(errors="replace"))
 
 
 def _reply(kind: str, content: bytes) -> None:

@@ -1,31 +1,23 @@
 """What a hang is: a step that has computed, or slept, for its whole limit.
 
-Time spent waiting for a processor, importing or compiling hardly counts. The child says where it is
-in a few bytes that it shares with its supervisor, which still speak when the child cannot.
+Time spent waiting for a processor, importing or compiling hardly counts.
 """
 
-import mmap
 import sys
 import threading
 import time
 import traceback
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from trackproof.core import system
+from trackproof.core.heartbeat import EXCUSES, LIMIT, SCALE, Heartbeat, share
 
 if TYPE_CHECKING:
     import psutil
 
-HANG_SECONDS = 10.0
-NO_STEP = -1
-
-_BLOCKS, _STEP, _LIMIT, _SCALE, _EXCUSES = range(5)
-_NUMBER_BYTES, _PAGE_BYTES = 5 * 8, 4096
 _POLL_SECONDS = 0.1
 _MOST_EXCUSED_SECONDS = 900
 # A process that waits for a processor or a disk still runs out of time, this much more slowly.
@@ -38,68 +30,9 @@ _SLOW_BY_RIGHT = (
 )
 
 
-class Heartbeat:
-    """The shared bytes: some numbers, and a note of where a slow step is."""
-
-    def __init__(self, path: Path | None = None) -> None:
-        if path is None:
-            self._map = mmap.mmap(-1, _PAGE_BYTES)
-        else:
-            with path.open("a+b") as file:
-                file.truncate(_PAGE_BYTES)
-                self._map = mmap.mmap(file.fileno(), _PAGE_BYTES)
-        self.numbers: Any = memoryview(self._map)[:_NUMBER_BYTES].cast("d")
-
-    @property
-    def place(self) -> tuple[float, float] | None:
-        """Changes with each step. None while no block is watched."""
-        return (self.numbers[_BLOCKS], self.numbers[_STEP]) if self.numbers[_LIMIT] else None
-
-    @property
-    def step(self) -> int | None:
-        return None if self.place is None else int(self.numbers[_STEP])
-
-    @property
-    def note(self) -> str:
-        return self._map[_NUMBER_BYTES:].rstrip(b"\0").decode(errors="replace")
-
-    @note.setter
-    def note(self, text: str) -> None:
-        room = _PAGE_BYTES - _NUMBER_BYTES
-        self._map[_NUMBER_BYTES:] = text.encode(errors="replace")[:room].ljust(room, b"\0")
-
-    def close(self) -> None:
-        self.numbers.release()
-        self._map.close()
-
-
-# No one listens to this one. A supervised child replaces it.
-_heartbeat = Heartbeat()
-
-
-@contextmanager
-def watched(seconds: float, scale: float = 1.0) -> Iterator[Callable[[int], None]]:
-    """In a supervised child, a step of this block hangs after ``seconds * scale``.
-
-    The block is given a function to call with the index of each step as it begins. ``scale`` is
-    for work that is larger than an ordinary step.
-    """
-    numbers = _heartbeat.numbers
-    outer = numbers[_STEP], numbers[_LIMIT], numbers[_SCALE]
-    numbers[_BLOCKS] += 1
-    numbers[_STEP], numbers[_SCALE], numbers[_LIMIT] = NO_STEP, scale, seconds
-    try:
-        yield partial(numbers.__setitem__, _STEP)
-    finally:
-        numbers[_BLOCKS] += 1
-        numbers[_STEP], numbers[_LIMIT], numbers[_SCALE] = outer
-
-
 def be_watched(path: Path, parent: "psutil.Process") -> None:
     """In a child: share the heartbeat, and never outlive the parent."""
-    global _heartbeat
-    _heartbeat = Heartbeat(path)
-    threading.Thread(target=_look_on, args=(_heartbeat, parent), daemon=True).start()
+    threading.Thread(target=_look_on, args=(share(path), parent), daemon=True).start()
 
 
 def _look_on(heartbeat: Heartbeat, parent: "psutil.Process") -> None:
@@ -111,7 +44,7 @@ def _look_on(heartbeat: Heartbeat, parent: "psutil.Process") -> None:
             frame = sys._current_frames()[threading.main_thread().ident or 0]
             calls = list(traceback.walk_stack(frame))
             if any(str(f.f_globals.get("__name__")).startswith(_SLOW_BY_RIGHT) for f, _ in calls):
-                heartbeat.numbers[_EXCUSES] += 1
+                heartbeat.numbers[EXCUSES] += 1
             else:
                 # As faulthandler writes it.
                 heartbeat.note = "".join(
@@ -145,9 +78,9 @@ class Watchdog(threading.Thread):
                 self.slowest, stalled, excused = max(self.slowest, stalled), 0.0, 0.0
                 polls.clear()
                 continue
-            limit, scale = min(numbers[_LIMIT], self.ceiling), numbers[_SCALE] or 1.0
+            limit, scale = min(numbers[LIMIT], self.ceiling), numbers[SCALE] or 1.0
             passed, spent = self._poll(polls)
-            if excuses != (excuses := numbers[_EXCUSES]) and excused < _MOST_EXCUSED_SECONDS:
+            if excuses != (excuses := numbers[EXCUSES]) and excused < _MOST_EXCUSED_SECONDS:
                 excused += passed
             else:
                 stalled += spent / scale

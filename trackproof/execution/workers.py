@@ -75,7 +75,7 @@ class Workers:
         """Each task with its result, or with ``Lost`` if its process died, as they finish.
 
         ``tasks`` is read a few at a time, and what ``function`` raises is raised here. Both may
-        hold lambdas. A task declares what counts as a hang with ``watchdog.watched``.
+        hold lambdas. A task declares what counts as a hang with ``heartbeat.watched``.
         """
         if self._executor is None:
             yield from ((task, function(task)) for task in tasks)

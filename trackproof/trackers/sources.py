@@ -19,17 +19,17 @@ from trackproof.core.parcels import describe
 from trackproof.core.protocol import Tracker
 from trackproof.core.user_code import IMPORTING, UserCode, installed_file, is_installed
 from trackproof.trackers import fingerprints
-from trackproof.trackers.adapters.array import ArrayAdapter
 from trackproof.trackers.adapters.base import InFolder
 from trackproof.trackers.adapters.libraries import LIBRARIES, AdapterModule, library_of
 from trackproof.trackers.adapters.program import ProgramAdapter
+from trackproof.trackers.adapters.table import TableLinker, takes_a_table
 from trackproof.trackers.builtin import BUILT_IN
+from trackproof.trackers.keywords import Keywords
 from trackproof.trackers.parameters import (
-    Parameters,
-    parameters_of,
     refuse_mistyped,
     refuse_unknown,
 )
+from trackproof.trackers.recognition.search import recognised
 
 
 def parse_source(text: str, start: Path = Path()) -> "Source":
@@ -88,16 +88,24 @@ class PythonSource(Source):
         raise NotImplementedError
 
     @cached_property
-    def _parameters(self) -> Parameters:
-        return parameters_of(self._factory)
+    def _keywords(self) -> Keywords:
+        return Keywords(self.name, self._factory)
+
+    @cached_property
+    def _is_linker(self) -> bool:
+        return not isinstance(self._factory, type) and takes_a_table(self._factory)
 
     def build(self, settings: dict[str, Any]) -> Tracker:
-        self._parameters.check(self.name, settings)
-        here = Path.cwd()
+        factory, here = self._factory, Path.cwd()
         with foreign_code(f"building {self.name}"):
             self._enter()
-            tracker = _adapted(self.name, self._factory(**settings))
-            return tracker if Path.cwd() == here else InFolder(tracker, Path.cwd())
+            if self._is_linker:
+                Keywords(self.name, functools.partial(factory, None)).of(settings)
+                made: Any = TableLinker(factory, settings)
+            else:
+                made = _adapted(self.name, lambda: factory(**self._keywords.of(settings)), settings)
+            tracker: Tracker = made if Path.cwd() == here else InFolder(made, Path.cwd())
+        return tracker
 
     def _enter(self) -> None:
         """Restore what the code expects to find, should other code have run since its import."""
@@ -105,7 +113,7 @@ class PythonSource(Source):
     def defaults(self, settings: dict[str, Any]) -> dict[str, Any]:
         if model := getattr(self._factory, "settings_type", None):
             return dict(model.parse(settings, self.name))
-        return self._parameters.defaults | settings
+        return self._keywords.defaults() | settings
 
 
 class BuiltInSource(PythonSource):
@@ -272,23 +280,17 @@ def _require_factory(name: str, factory: Any) -> Any:
     return factory
 
 
-def _adapted(name: str, made: Any) -> Tracker:
-    """Give a ``step`` to whatever a user's factory made."""
-    tracker: Tracker = made
+def _adapted(name: str, make: Callable[[], Any], settings: dict[str, Any]) -> Any:
+    """Give our protocol to whatever a user's factory makes."""
+    made = make()
     if (geometry := getattr(made, "geometry", "box")) not in list(Geometry):
         raise InputError(f"{name} has the geometry {geometry!r}, not box, cuboid or point")
-    if any(callable(getattr(made, method, None)) for method in ("step", "track_sequence")):
-        return tracker
-    if library := library_of(made):
+    if callable(getattr(made, "track_sequence", None)):
+        return made
+    if not hasattr(made, "step") and (library := library_of(made)):
         return library.load().adapt(made)
-    if not callable(getattr(made, "update", None)):
-        raise InputError(
-            f"{name} made {'None' if made is None else 'a ' + type(made).__name__}, which has "
-            "neither step(detections) nor update(N x 5 array)"
-        )
-    if len(required := parameters_of(made.update).required) > 1:
-        raise InputError(
-            f"{name} has update({', '.join(required)}), but is handed only an N x 5 array; "
-            "give the other parameters defaults, or wrap it in a class with a step"
-        )
-    return ArrayAdapter(made)
+    if takes_a_table(
+        link := getattr(made, "predict_dataframe", None) or getattr(made, "link", None)
+    ):
+        return TableLinker(link, {})
+    return recognised(name, made, make, settings)

@@ -1,16 +1,9 @@
 """What a failure says to someone who is new to the harness."""
 
-import numpy as np
-
 from tests.harness.check.direct import search
 from tests.harness.check.sound import Nearest
+from tests.harness.check.zoo import ReturnsWidthAndHeight
 from trackproof import check_tracker
-
-
-class GivesSizes:
-    def update(self, detections):
-        corners = detections[:, :2]
-        return np.column_stack([corners, detections[:, 2:4] - corners, range(len(corners))])
 
 
 class Raises:
@@ -32,7 +25,9 @@ def failure(tracker, name):
 
 
 def test_sizes_in_the_place_of_corners_are_named():
-    assert "a width and a height" in failure(GivesSizes, "clean_object_is_reported").cause
+    assert (
+        "a width and a height" in failure(ReturnsWidthAndHeight, "clean_object_is_reported").cause
+    )
 
 
 def test_a_traceback_starts_in_the_tracker():

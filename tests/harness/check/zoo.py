@@ -103,10 +103,9 @@ class RefusesFlatBox(Nearest):
 
 
 @breaks("output_is_well_formed")
-class NoneWhenEmpty(Overlap):
-    def update(self, detections):
-        tracks = super().update(detections)
-        return tracks if len(tracks) else None
+class NoneWhenEmpty(Nearest):
+    def output(self, detections):
+        return super().output(detections) if self.tracks else None
 
 
 @breaks("output_is_well_formed")
@@ -228,10 +227,10 @@ class ScoreInPerCent(Nearest):
 
 
 @breaks("clean_object_is_reported")
-class ReturnsWidthAndHeight(Overlap):
-    def update(self, detections):
-        tracks = super().update(detections)
-        tracks[:, 2:4] -= tracks[:, :2]
+class ReturnsWidthAndHeight(Nearest):
+    def output(self, detections):
+        tracks = super().output(detections)
+        tracks.boxes[:, 2:] -= tracks.boxes[:, :2]
         return tracks
 
 

@@ -10,9 +10,9 @@ from pydantic import Field, PositiveFloat, PositiveInt, StringConstraints, model
 
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
+from trackproof.core.heartbeat import HANG_SECONDS
 from trackproof.core.loading import load
 from trackproof.core.settings import Settings, read_toml
-from trackproof.execution.watchdog import HANG_SECONDS
 from trackproof.harness.invariants.base import Invariant
 from trackproof.harness.invariants.catalogue import INVARIANTS
 from trackproof.harness.strategies.world import World

@@ -10,7 +10,7 @@ from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.harness.check.cases import Case
 from trackproof.harness.check.declarations import Declarations
-from trackproof.harness.check.probing import geometry_for, probe
+from trackproof.harness.check.probing import declared_world, probe
 from trackproof.harness.invariants.base import Invariant, NotApplicable, Violation
 from trackproof.harness.invariants.catalogue import INVARIANTS
 from trackproof.harness.invariants.crashes import calls_text, kind_of
@@ -54,7 +54,7 @@ class Judge:
         return next(self._probes, None)
 
     def declared_world(self) -> World:
-        return self.declared.world(geometry_for(self.tracker, self.declared))
+        return declared_world(self.tracker, self.declared)
 
     def assume(self, world: World) -> None:
         self.world = world

@@ -11,6 +11,7 @@ import numpy as np
 from trackproof.core.errors import InputError, TrackerError
 from trackproof.core.geometry import Geometry
 from trackproof.core.run import Run, View
+from trackproof.execution.running import is_offline, wanted_geometry
 from trackproof.harness.check.declarations import Declarations
 from trackproof.harness.invariants.life_cycle import Return
 from trackproof.harness.invariants.reading import follower_ids
@@ -19,6 +20,7 @@ from trackproof.harness.invariants.traces import TrackerOnTrial
 from trackproof.harness.strategies.boundaries import score_scenes
 from trackproof.harness.strategies.scripts import Script, ScriptedObject, lone
 from trackproof.harness.strategies.world import CLASSES, EMBEDDINGS, HORIZON, TIMES, WARPS, World
+from trackproof.trackers.drawing import USUAL_SIZE
 
 _NEEDS: tuple[set[str], ...] = (
     {TIMES},
@@ -41,7 +43,7 @@ def probe(tracker: TrackerOnTrial, declared: Declarations) -> Iterator[World]:
 
     Should the tracker die in one probe, what the earlier ones found is not lost.
     """
-    yield (world := declared.world(geometry_for(tracker, declared)))
+    yield (world := declared_world(tracker, declared))
     yield (world := _with_inputs(tracker, declared, world))
     yield (world := _with_confirmation(tracker, world))
     if world.confirm is None:
@@ -56,10 +58,16 @@ def probe(tracker: TrackerOnTrial, declared: Declarations) -> Iterator[World]:
     yield replace(world, thresholds=_thresholds(tracker, world))
 
 
-def geometry_for(tracker: TrackerOnTrial, declared: Declarations) -> Geometry:
-    """The tracker's own, unless that is the default and another is declared."""
-    own = tracker.spec.geometry
-    return declared.geometry or own if own is Geometry.BOX else own
+def declared_world(tracker: TrackerOnTrial, declared: Declarations) -> World:
+    """The geometry is the tracker's own, unless that is the default and another is declared."""
+    sample = tracker.spec()
+    own = Geometry(getattr(sample, "geometry", Geometry.BOX))
+    free = own is Geometry.BOX or (is_offline(sample) and wanted_geometry(sample) is None)
+    world = declared.world(declared.geometry or own if free else own)
+    if {"image", "image_size"} & {*getattr(sample, "inputs", ())} and not declared.image_size:
+        # A tracker that is told of an image may count on the objects being in it.
+        return replace(world, image_size=USUAL_SIZE)
+    return world
 
 
 def _run(tracker: TrackerOnTrial, script: Script) -> Run | None:

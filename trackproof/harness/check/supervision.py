@@ -9,11 +9,11 @@ from traceback import FrameSummary
 from typing import Any, Self, TypeVar
 
 from trackproof.core.errors import InputError
+from trackproof.core.heartbeat import watched
 from trackproof.core.parcels import Parcel
 from trackproof.core.sequence import Sequence
 from trackproof.execution.running import BUILD_SCALE
 from trackproof.execution.supervisor import Lost, Supervisor
-from trackproof.execution.watchdog import watched
 from trackproof.execution.workers import Workers
 from trackproof.harness.check.cases import Case
 from trackproof.harness.check.declarations import Declarations

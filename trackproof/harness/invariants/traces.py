@@ -4,14 +4,15 @@ from bdb import BdbQuit
 
 import numpy as np
 
+from trackproof.core.heartbeat import HANG_SECONDS
 from trackproof.core.protocol import NO_ROW
 from trackproof.core.run import Run, View
 from trackproof.core.sequence import Sequence
 from trackproof.execution.running import Hook, Trace, fresh, is_offline
 from trackproof.execution.supervisor import announce
-from trackproof.execution.watchdog import HANG_SECONDS
 from trackproof.harness.invariants.base import NotApplicable
 from trackproof.trackers.loading import TrackerSpec
+from trackproof.trackers.parameters import MissingSetting
 
 _ROWS_PER_STEP = 8
 
@@ -90,7 +91,7 @@ class TrackerOnTrial:
                 if hooked and is_offline(tracker):
                     raise NotApplicable("the tracker takes the whole sequence at once")
                 trace.follow(tracker, None, before, after, self.hang_seconds, lenient=True)
-        except (BdbQuit, NotApplicable):
+        except (BdbQuit, NotApplicable, MissingSetting):
             raise
         except (Exception, SystemExit) as error:
             trace.error = trace.error or error

@@ -12,6 +12,7 @@ import numpy as np
 
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
+from trackproof.core.heartbeat import HANG_SECONDS, watched
 from trackproof.core.protocol import Detections, Tracks
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
@@ -19,7 +20,6 @@ from trackproof.execution.collecting import collect
 from trackproof.execution.examples import Example, Origin
 from trackproof.execution.running import BUILD_SCALE, fresh, globally_seeded, track, wanted_geometry
 from trackproof.execution.scoring import score_run
-from trackproof.execution.watchdog import HANG_SECONDS, watched
 from trackproof.harness.check.declarations import Declarations
 from trackproof.harness.stress.clips import cut_event, events_of, worst
 from trackproof.harness.stress.estimates import DECIMALS

@@ -8,7 +8,7 @@ from trackproof.core.geometry import Geometry
 from trackproof.core.protocol import Detections, Tracks
 from trackproof.trackers.adapters.base import Adapter, returned_table, returned_tracks
 
-_COLUMNS = {
+COLUMNS = {
     Geometry.BOX: ("x1", "y1", "x2", "y2"),
     Geometry.CUBOID: ("x", "y", "z", "yaw", "length", "width", "height"),
     Geometry.POINT: ("x", "y", "z"),
@@ -23,7 +23,8 @@ class ArrayAdapter(Adapter):
         self.geometry = Geometry(getattr(inner, "geometry", Geometry.BOX))
 
     def _step(self, detections: Detections) -> Tracks:
-        columns = _COLUMNS[self.geometry][: detections.boxes.shape[1]]
+        columns = COLUMNS[self.geometry][: detections.boxes.shape[1]]
         given = np.column_stack([detections.boxes, detections.scores])
-        output = returned_table(self.inner.update(self._handed(given)), *columns, "id")
+        output = self.inner.update(self._handed(given))
+        output = returned_table([] if output is None else output, *columns, "id")
         return returned_tracks(output[:, -1], output[:, :-1])

@@ -68,6 +68,9 @@ LIBRARIES = {
         "'supervision<0.31'",
         ("supervision.tracker.byte_tracker.core.ByteTrack",),
     ),
+    "stonesoup": Library(
+        "stonesoup", "stonesoup", "stonesoup", ("stonesoup.tracker.base.Tracker",)
+    ),
     "norfair": Library("norfair", "norfair", "norfair", ("norfair.tracker.Tracker",)),
     "pure-ab-3d-mot": Library(
         "pure_ab_3d_mot", "pure_ab_3d_mot", "pure-ab-3d-mot", ("pure_ab_3d_mot.tracker.Ab3DMot",)

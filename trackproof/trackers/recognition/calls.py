@@ -1,0 +1,255 @@
+"""The ordinary ways to hand a frame to a tracker."""
+
+import importlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trackproof.core.errors import InputError
+from trackproof.core.protocol import Detections
+from trackproof.trackers.adapters.base import classes_of
+from trackproof.trackers.parameters import Parameter, signature_of
+from trackproof.trackers.recognition.layouts import Layout
+
+
+class Role(StrEnum):
+    """What a parameter is handed, in the words that tell the user."""
+
+    DETECTIONS = "the detections"
+    SCORES = "the scores"
+    CLASSES = "the classes"
+    EMBEDDINGS = "the embeddings"
+    IMAGE = "the image"
+    SHAPE = "(height, width)"
+    SIZE = "(width, height)"
+    WIDTH = "the image's width"
+    HEIGHT = "the image's height"
+    TIME = "the time in seconds"
+    WAIT = "the seconds since the last frame"
+    NUMBER = "the frame's number"
+    WARP = "the 2 x 3 warp"
+    FLAT_WARP = "the warp's 6 numbers"
+    SQUARE_WARP = "the 3 x 3 warp"
+    POSE = "the pose"
+    NOTHING = "None"
+
+
+class Packing(StrEnum):
+    """How the detections are put together. ``{}`` stands for a shape's numbers."""
+
+    SCORE = "rows of {}, score"
+    SCORE_CLASS = "rows of {}, score, class"
+    CLASS_SCORE = "rows of {}, class, score"
+    SHAPES = "rows of {}"
+    OWN_CLASS = "its own detection objects, with {}"
+    TRIPLES = "a list of (({}), score, class)"
+    PAIRS = "a list of (({}), score)"
+    DICTS = "a list of dicts, with {}"
+    OBJECTS = "a list of objects, with {}"
+    SUPERVISION = "supervision's Detections"
+
+
+TABLES = (Packing.SCORE, Packing.SCORE_CLASS, Packing.CLASS_SCORE)
+ARRAYS = ("float64", "float32", "lists", "tensors")
+
+_PICTURE = r"((ori|orig|raw|curr|current|input|bgr|rgb)_?)?(im|im0|img|image|frame)(_?(bgr|rgb))?"
+_NAMES = {
+    r"_+\w*|unused\w*": (Role.NOTHING,),
+    r"(\w+_)?(scores?|confs?|confidences?|probs?|probabilities)": (Role.SCORES,),
+    r"(\w+_)?(cls|clss|class|classes|labels?|categor(y|ies))(_?ids?)?": (Role.CLASSES,),
+    r"(\w+_)?(embs?|embeds?|embeddings?|feats?|features?|descriptors?)": (Role.EMBEDDINGS,),
+    r"(img|image|frame)_?(w|width)|w|width": (Role.WIDTH,),
+    r"(img|image|frame)_?(h|height)|h|height": (Role.HEIGHT,),
+    r"(\w+_)?(shape|hw)|(im|img|image|frame)_?info|img_?size|imgsz": (Role.SHAPE, Role.SIZE),
+    r"(\w+_)?(size|wh|resolution)": (Role.SIZE, Role.SHAPE),
+    r"dt|delta_?(t|time)|time_?(step|delta)|elapsed": (Role.WAIT,),
+    r"((curr|current|frame)_)?(t|ts|now|time|stamp|time_?stamp)(_s|_secs?|_seconds)?": (Role.TIME,),
+    r"frame_?(id|idx|index|no|nr|num|number|count)|fid|n_frame|index|idx|step": (Role.NUMBER,),
+    "frame": (Role.IMAGE, Role.NUMBER),
+    _PICTURE: (Role.IMAGE,),
+    r"(\w+_)?(warp|affine|homography)(_\w+)?|camera_motion|[gc]mc": (
+        *(Role.WARP, Role.FLAT_WARP, Role.SQUARE_WARP),
+    ),
+    r"(\w+_)?pose": (Role.POSE,),
+}
+# For a parameter that must be given, and whose name says nothing.
+UNNAMED = (Role.NOTHING, Role.SCORES, Role.CLASSES, Role.IMAGE, Role.SHAPE, Role.TIME)
+# The detections may lack these.
+_MISSING = {
+    Role.EMBEDDINGS: "embeddings; use detections that have them, as `trackproof detect` makes",
+    Role.TIME: "time stamps; give --frame-rate",
+    Role.WAIT: "time stamps; give --frame-rate",
+    Role.POSE: "poses; give --poses",
+}
+_FIELDS = {
+    Role.DETECTIONS: ("box", "bbox", "rect", "position", "points"),
+    Role.SCORES: ("score", "conf", "confidence"),
+    Role.CLASSES: ("class", "cls", "class_id", "label", "category_id"),
+    Role.EMBEDDINGS: ("embedding", "feature"),
+}
+_SPELT_OUT = {"xyxy": Layout.CORNERS, "tlbr": Layout.CORNERS, "tlwh": Layout.SIZES}
+
+
+def roles_for(parameter: Parameter) -> tuple[Role, ...]:
+    """What a parameter's name may mean, the likeliest first."""
+    name = parameter.name.lower()
+    roles = next((roles for words, roles in _NAMES.items() if re.fullmatch(words, name)), ())
+    if Role.NUMBER in roles and parameter.annotation in (int, "int"):
+        return (Role.NUMBER,)
+    if Role.TIME in roles and parameter.annotation in (int, "int"):
+        # It may count frames, milliseconds or nanoseconds.
+        return ()
+    return () if isinstance(parameter.default, bool) else roles
+
+
+class Argument(NamedTuple):
+    name: str
+    role: Role
+    required: bool
+    by_keyword: bool
+
+
+class Moment(NamedTuple):
+    """What a frame does not say of itself."""
+
+    number: int
+    wait: float | None
+    image_size: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Call:
+    """One way to call a tracker.
+
+    Attributes:
+        arrays: One of ``ARRAYS``.
+        own_class: The class of detection that goes with the tracker, for ``Packing.OWN_CLASS``.
+    """
+
+    method: str
+    arguments: tuple[Argument, ...]
+    packing: Packing
+    arrays: str = ARRAYS[0]
+    layout: Layout = Layout.CORNERS
+    own_class: type | None = None
+
+    @property
+    def roles(self) -> set[Role]:
+        return {argument.role for argument in self.arguments}
+
+    def values(self, frame: Detections, moment: Moment) -> tuple[list[Any], dict[str, Any]]:
+        """The positional arguments and the keywords. All but the image are new objects."""
+        positional, keywords = [], {}
+        for name, role, required, by_keyword in self.arguments:
+            value = self._value(role, frame, moment)
+            if value is None and required and role in _MISSING:
+                raise InputError(f"its {self.method}() needs {_MISSING[role]}")
+            if not by_keyword:
+                positional.append(value)
+            elif required or value is not None:
+                keywords[name] = value
+        return positional, keywords
+
+    def _value(self, role: Role, frame: Detections, moment: Moment) -> Any:
+        match role:
+            case Role.DETECTIONS:
+                return self._packed(frame)
+            case Role.SCORES:
+                return self._array(frame.scores)
+            case Role.CLASSES:
+                return self._array(classes_of(frame))
+            case Role.EMBEDDINGS:
+                return None if frame.embeddings is None else self._array(frame.embeddings)
+            case Role.WARP | Role.FLAT_WARP | Role.SQUARE_WARP:
+                warp = np.eye(3)
+                warp[:2] = warp[:2] if frame.warp is None else frame.warp
+                forms = {Role.WARP: warp[:2], Role.FLAT_WARP: warp[:2].ravel().tolist()}
+                return forms.get(role, warp)
+        width, height = moment.image_size
+        return {
+            Role.IMAGE: frame.image,
+            Role.SHAPE: (height, width),
+            Role.SIZE: (width, height),
+            Role.WIDTH: width,
+            Role.HEIGHT: height,
+            Role.TIME: frame.time,
+            Role.WAIT: moment.wait,
+            Role.NUMBER: moment.number,
+            Role.POSE: frame.pose,
+        }.get(role)
+
+    def _array(self, values: NDArray[Any]) -> Any:
+        if self.arrays == "lists":
+            return values.tolist()
+        single = self.arrays != "float64" and values.dtype.kind == "f"
+        values = values.astype(np.float32) if single else values.copy()
+        if self.arrays == "tensors":
+            return importlib.import_module("torch").from_numpy(values)
+        return values
+
+    def _packed(self, frame: Detections) -> Any:
+        shapes, scores, classes = self.layout.of(frame.boxes), frame.scores, classes_of(frame)
+        match self.packing:
+            case Packing.SHAPES:
+                return self._array(shapes)
+            case Packing.SCORE:
+                return self._array(np.column_stack([shapes, scores]))
+            case Packing.SCORE_CLASS:
+                return self._array(np.column_stack([shapes, scores, classes]))
+            case Packing.CLASS_SCORE:
+                return self._array(np.column_stack([shapes, classes, scores]))
+            case Packing.TRIPLES:
+                return list(zip(shapes.tolist(), scores.tolist(), classes.tolist(), strict=True))
+            case Packing.PAIRS:
+                return list(zip(shapes.tolist(), scores.tolist(), strict=True))
+            case Packing.SUPERVISION:
+                from trackproof.trackers.adapters.sv_detections import to_supervision
+
+                return to_supervision(frame)
+        return list(self._records(frame, shapes))
+
+    def _records(self, frame: Detections, shapes: NDArray[Any]) -> Iterator[Any]:
+        classes = classes_of(frame).tolist()
+        for row, shape in enumerate(shapes):
+            values = {
+                Role.DETECTIONS: self._array(shape),
+                Role.SCORES: float(frame.scores[row]),
+                Role.CLASSES: classes[row],
+                Role.EMBEDDINGS: None if frame.embeddings is None else frame.embeddings[row].copy(),
+            }
+            if self.own_class and self.packing is Packing.OWN_CLASS:
+                fields = fields_of(self.own_class) or {}
+                yield self.own_class(**{name: values[role] for name, role in fields.items()})
+                continue
+            record = {name: values[role] for role, names in _FIELDS.items() for name in names}
+            if len(shape) == 4:
+                box = frame.boxes[row : row + 1]
+                record |= {name: self._array(each.of(box)[0]) for name, each in _SPELT_OUT.items()}
+            yield record if self.packing is Packing.DICTS else SimpleNamespace(**record)
+
+    def text(self, shape: str) -> str:
+        """Such as ``update(dets: rows of x1, y1, x2, y2, score; img: the image)``."""
+        arrays = "" if self.arrays == ARRAYS[0] else f", as {self.arrays}"
+        words = {Role.DETECTIONS: self.packing.format(shape) + arrays}
+        parts = (f"{name}: {words.get(role, role)}" for name, role, *_ in self.arguments)
+        return f"{self.method}({'; '.join(parts)})"
+
+
+def fields_of(kind: type) -> dict[str, Role] | None:
+    """What to hand to each parameter of a class of detections; None if one is unknown."""
+    fields = {}
+    for parameter in signature_of(kind) or ():
+        role = next(iter(roles_for(parameter)), None)
+        if role is None and re.search("box|rect|xy|tl|lt|pos", parameter.name):
+            role = None if Role.DETECTIONS in fields.values() else Role.DETECTIONS
+        if role in _FIELDS:
+            fields[parameter.name] = role
+        elif parameter.required:
+            return None
+    return fields if Role.DETECTIONS in fields.values() else None
