@@ -231,7 +231,7 @@ class ReturnsWidthAndHeight(Nearest):
     def output(self, detections):
         tracks = super().output(detections)
         tracks.boxes[:, 2:] -= tracks.boxes[:, :2]
-        return tracks
+        return Tracks(tracks.ids, tracks.boxes)
 
 
 @breaks("clean_object_keeps_its_id")

@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,10 +92,12 @@ class Laboratory:
                     scores = _SCORES[objects] - 0.002 * (index % 3)
                     shapes = self._shapes(objects, index)
                     frame, output = step(shapes, objects, scores, CLASSES[objects])
-                    records = _records(output, frame)
-                    found.glimpses.append(Glimpse(frame, objects, records))
-                    if found.first is None and any(records.values()):
+                    if found.first is None and any(_records(output, frame).values()):
                         found.first, last = output, min(last, index + _SETTLING)
+                    # They are taken down at once, since a tracker goes on to change its objects.
+                    listed = _records(output, frame) if index >= last - JUDGED_FRAMES else {}
+                    records = {k: [dict(fields_in(r)) for r in each] for k, each in listed.items()}
+                    found.glimpses.append(Glimpse(frame, objects, records))
                     if index == last:
                         break
             found.complete = True
@@ -214,17 +215,16 @@ _DISTANCES = (4 * 1.25 ** np.arange(25)).tolist()
 _NOTICED = 0.05
 
 
-def _records(output: Any, frame: Detections) -> dict[Listing, list[dict[Field, Any]]]:
-    """Taken down at once, since a tracker goes on to change the objects that it returned."""
+def _records(output: Any, frame: Detections) -> dict[Listing, list[Any]]:
     records = {}
     for listing in listings_of(output):
         with suppress(Exception):
-            records[listing] = [dict(fields_in(r)) for r in listing.records(output, frame.boxes)]
+            records[listing] = listing.records(output, frame.boxes)
     return records
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 @contextmanager

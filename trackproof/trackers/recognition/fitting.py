@@ -96,6 +96,8 @@ def _candidates(attempt: Attempt, judged: list[Glimpse]) -> Iterator[_Candidate]
     for listing, records in judged[-1].records.items():
         for box in _box_fields(records[0] if records else {}, width):
             for layout in Layout if width == BOX_COLUMNS else [Layout.CORNERS]:
+                if len(list(_sightings(judged[-1], listing, box, layout))) < 2:
+                    continue
                 seen = [s for each in judged for s in _sightings(each, listing, box, layout)]
                 counts = np.bincount([each.object for each in seen], minlength=FAINT + 1)
                 seen = [s for s in seen if s.object in SURE and counts[s.object] == len(judged)]
@@ -135,12 +137,14 @@ def _sightings(
     frame = glimpse.frame
     records = [r for r in glimpse.records.get(listing, ()) if all(is_number(r.get(f)) for f in box)]
     shapes = layout.corners(np.array([[r[f] for f in box] for r in records]).reshape(-1, len(box)))
-    for row, true in enumerate(frame.boxes):
-        slack = np.tile(true[2:] - true[:2], 2) * _BOX_TOLERANCE if len(box) == 4 else _TOLERANCE
-        near = np.flatnonzero((np.abs(shapes - true) <= slack).all(axis=1))
-        if len(near) == 1:
-            identity, k = int(glimpse.objects[row]), near[0]
-            yield _Sighting(identity, row, frame.scores[row], records[k], shapes[k])
+    true = frame.boxes[:, None]
+    slack = (
+        np.tile(true[..., 2:] - true[..., :2], 2) * _BOX_TOLERANCE if len(box) == 4 else _TOLERANCE
+    )
+    near = (np.abs(shapes - true) <= slack).all(axis=2)
+    for row in np.flatnonzero(near.sum(axis=1) == 1).tolist():
+        k = near[row].argmax()
+        yield _Sighting(int(glimpse.objects[row]), row, frame.scores[row], records[k], shapes[k])
 
 
 def _id_fields(seen: list[_Sighting], box: tuple[Field, ...]) -> list[Field]:
@@ -150,11 +154,13 @@ def _id_fields(seen: list[_Sighting], box: tuple[Field, ...]) -> list[Field]:
         values = [each.record.get(field) for each in seen]
         pairs = {(each.object, value) for each, value in zip(seen, values, strict=True)}
         whole = all(v is not None and (not is_number(v) or v % 1 == 0) for v in values)
+        if not (whole and len(pairs) == len(set(values)) == objects):
+            continue
         sides = all(
             is_number(v) and len(s.box) == 4 and np.isclose(v, _measures(s.box), rtol=0.05).any()
             for s, v in zip(seen, values, strict=True)
         )
-        if whole and not sides and len(pairs) == len(set(values)) == objects:
+        if not sides:
             ranks = (k for k, words in enumerate(_IDS) if re.fullmatch(words, name_of(field)))
             found[field] = next(ranks, len(_IDS)), len(field), tuple(values)
     best = min((rank[:2] for rank in found.values()), default=None)

@@ -119,12 +119,12 @@ def _members(value: Any) -> Iterator[tuple[tuple[str, Any], Any]]:
 def fields_in(value: Any, field: Field = ()) -> Iterator[tuple[Field, Any]]:
     """Every number and text within a record."""
     value = value.item() if _is_array(value) and not value.ndim and not _is_record(value) else value
-    if value is None or isinstance(value, Real | str | UUID):
+    if value is None or isinstance(value, int | float | str | UUID):
         yield field, value
     elif len(field) <= _DEEPEST and not isinstance(value, Enum | type):
-        for step, member in _members(value):
-            with suppress(Exception):
-                yield from list(fields_in(member, (*field, step)))
+        with suppress(Exception):
+            for step, member in _members(value):
+                yield from fields_in(member, (*field, step))
 
 
 def _is_array(value: Any) -> bool:

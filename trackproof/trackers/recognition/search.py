@@ -10,6 +10,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from io import StringIO
 from itertools import islice, product
+from types import FunctionType, ModuleType
 from typing import Any
 from warnings import catch_warnings
 from weakref import WeakKeyDictionary
@@ -106,11 +107,20 @@ def _knows_our_protocol(made: Any) -> bool:
         return False
     if sum(each.required for each in signature_of(step) or ()) > 1:
         return False
-    return any(
-        str(getattr(value, "__module__", getattr(value, "__name__", ""))).startswith("trackproof")
-        for value in getattr(step, "__globals__", {}).values()
-        if inspect.ismodule(value) or inspect.isclass(value) or inspect.isfunction(value)
-    ) and "Tracks" in getattr(getattr(step, "__code__", None), "co_names", ())
+    used = getattr(getattr(step, "__code__", None), "co_names", ())
+    return bool({"Tracks", "step", "boxes"} & {*used}) and _has_ours(
+        getattr(step, "__globals__", {})
+    )
+
+
+def _has_ours(members: Mapping[str, Any]) -> bool:
+    """Whether any is a module, class, function or object of trackproof's."""
+    for each in members.values():
+        named = each if isinstance(each, type | FunctionType) else type(each)
+        home = each.__name__ if isinstance(each, ModuleType) else str(named.__module__)
+        if home.partition(".")[0] == "trackproof":
+            return True
+    return False
 
 
 class _Search:
@@ -190,19 +200,10 @@ class _Search:
 
     def _is_foreign(self) -> bool:
         """Whether its ``step`` was written for others' types, and so cannot be ours gone wrong."""
-        if not self.attempts:
-            return False
-        step = self.made.step
-        names = [
-            *getattr(step, "__globals__", {}).values(),
-            *getattr(self.made, "__dict__", {}).values(),
-        ]
-        homes = (
-            getattr(each, "__module__", None) or getattr(each, "__name__", "") for each in names
+        homes = getattr(self.made.step, "__globals__", {}), getattr(self.made, "__dict__", {})
+        return not any(map(_has_ours, homes)) and bool(
+            _WRONG_KIND.search(self.laboratory.complaint)
         )
-        if any(str(home).startswith("trackproof") for home in homes):
-            return False
-        return bool(_WRONG_KIND.search(self.laboratory.complaint))
 
     def _is_table(self, output: Any) -> bool:
         """Whether an output is no more than shapes and IDs, however wrong those are."""
