@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.formats.samples import class_labels
+from tests.formats.samples import class_labels, save
 from trackproof import InputError, evaluate, read_detections, read_objects, read_truth, reading
 from trackproof.core.geometry import footprints
 from trackproof.formats.argoverse import POSES
@@ -48,6 +48,22 @@ def test_a_cuboid_keeps_its_corners_and_its_velocity(axes, bottom):
     front = footprints(found.boxes)[0][[0, 3]].mean(axis=0)
     np.testing.assert_allclose(front, [-2 * np.sin(0.3), 10 + 2 * np.cos(0.3)])
     assert (found.boxes[0, 1], found.velocities[0].tolist()) == (bottom, [-2, 0, 3])
+
+
+def test_lidar_data_in_kittis_columns(tmp_path):
+    row = "{0} 1 Car 0 0 -10 -1 -1 -1 -1 1.6 1.8 4 10 {1} 0.8 1.5707963\n".format
+    path = save(tmp_path / "a.txt", "".join(row(step + 1, step / 5) for step in STEPS))
+    with pytest.raises(InputError, match="pass --axes z-up"):
+        read_truth(path)
+    with reading(axes="z-up"):
+        assert evaluate(lidar(), path).combined["MOTP"] == pytest.approx(1)
+
+
+def test_cuboids_are_not_taken_for_boxes_or_points():
+    with pytest.raises(InputError, match="seem to be cuboids in metres"):
+        read_truth(lidar().to_numpy())
+    with pytest.raises(InputError, match="'dz' seems to be a side of a cuboid"):
+        read_truth(lidar().rename(columns={"length": "dx", "width": "dy", "height": "dz"}))
 
 
 def test_a_yaw_in_degrees():

@@ -86,6 +86,7 @@ FAULTS = {
     "UTF-16": (CLEAN.encode("utf-16"), r"is UTF-16 text"),
     "n/a first": (text_of(changed(ROWS[:1], 2, lambda _: "n/a") + ROWS[1:]), r"the left .* 'n/a'"),
     "error for a frame": (with_cell(0, "#REF!"), r"line 5: the frame .* '#REF!'"),
+    "one line with the header": ("frame,id,x,y,w,h 1,1,5,5,9,9", r"expected rows of numbers"),
     "no line ends": (CLEAN.replace("\n", ","), r"all is in one long line"),
     "prose": ("frame: 1, id: 2, box: none, score: low\n", r"expected rows of numbers"),
     "DarkLabel": (
@@ -104,6 +105,16 @@ def test_faulty_results(tmp_path, name):
     content, message = FAULTS[name]
     with pytest.raises(InputError, match=rf"out\.txt.*{message}"):
         read_pairs(save(tmp_path / "gt.txt", ROWS), save(tmp_path / "out.txt", content))
+
+
+def test_darklabels_rows_as_detections(tmp_path):
+    with pytest.raises(InputError, match="as DarkLabel writes them"):
+        read_detections(save(tmp_path / "det.txt", FAULTS["DarkLabel"][0]))
+
+
+def test_a_score_in_per_cent_is_no_height():
+    rows = [[f, f"p{i}", int(x), y, w, h, 50 + f] for f, i, x, y, w, h, *_ in ROWS]
+    assert read_results(rows)[0].scores[0] == 51
 
 
 def test_an_array_names_its_row():

@@ -60,6 +60,9 @@ VARIANTS = {
     ).to_csv(index=False),
     "header with units": "Frame,ID,Left (px),Top (px),Width [px],height_px\n"
     + text_of(row[:6] for row in ROWS),
+    "rows marked as outside": pd.concat(
+        [FRAME.assign(outside=False), FRAME.assign(id=FRAME["id"] + 5, outside=True)]
+    ).to_csv(index=False),
     "pandas index": FRAME.to_csv(),
     "pandas numbered columns": pd.DataFrame(ROWS).to_csv(index=False),
     "pandas numbered columns and index": pd.DataFrame(ROWS).to_csv(),

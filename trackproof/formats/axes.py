@@ -7,7 +7,7 @@ import numpy as np
 
 from trackproof.core.arrays import Floats
 from trackproof.core.geometry import HEIGHT, YAW, X, Y, Z
-from trackproof.formats.options import Z_UP
+from trackproof.formats.options import CAMERA, Z_UP, read_options
 from trackproof.formats.table import Table
 
 # Its rows are the camera's axes: right, down, ahead.
@@ -18,7 +18,7 @@ def turned_vectors(vectors: Floats) -> Floats:
     return np.stack([-vectors[:, Y], -vectors[:, Z], vectors[:, X]], axis=1)
 
 
-def turned_cuboids(cuboids: Floats, axes: str = Z_UP) -> Floats:
+def turned_cuboids(cuboids: Floats, axes: str | None = Z_UP) -> Floats:
     """Under ``Z_UP`` the position is a cuboid's centre; otherwise that of its bottom face."""
     turned = np.array(cuboids)
     turned[:, :YAW] = turned_vectors(cuboids)
@@ -34,16 +34,32 @@ def turned_poses(poses: Floats) -> Floats:
     return turned
 
 
-def require_camera_axes(table: Table, cuboids: Floats) -> None:
+def seem_z_up(cuboids: Floats) -> bool:
     """Objects stand on the ground, so they spread less along the upright axis than the others."""
     low, high = np.percentile(cuboids[:, [Y, Z]], [5, 95], axis=0)
     spread_y, spread_z = high - low
     height = np.median(cuboids[:, HEIGHT])
     has_no_depth = max(-low[1], high[1]) < 2 * height and spread_z < height
-    if has_no_depth or spread_y > spread_z + height / 2:
+    return bool(has_no_depth or spread_y > spread_z + height / 2)
+
+
+def require_camera_axes(table: Table, cuboids: Floats) -> None:
+    if seem_z_up(cuboids):
         raise table.error(
             0,
             "these cuboids do not seem to have a camera's axes (x right, y down, z ahead); pass "
             "--axes z-up if x, y, z is a cuboid's centre and z points up, --axes z-up-bottom if it "
             "is the centre of the bottom face, or --axes camera if they have",
         )
+
+
+def turned_if_z_up(table: Table, cuboids: Floats) -> Floats:
+    """For a format that should have a camera's axes, but that people fill with lidar data too."""
+    axes = read_options().axes
+    if axes is None:
+        require_camera_axes(table, cuboids)
+    return (
+        turned_cuboids(cuboids, axes)
+        if axes not in (None, CAMERA) and seem_z_up(cuboids)
+        else cuboids
+    )

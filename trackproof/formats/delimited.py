@@ -221,7 +221,8 @@ def _find_rows(origin: str, text: bytes) -> tuple[int, str, list[str]]:
     # No line is mostly numbers: the file is empty, or only a header can explain it.
     for (index, entry), separator in product(enumerate(lines), _SEPARATORS):
         header = _header_in([entry], separator)
-        is_named = meanings(header).keys() & {"frame", "time", "id"} or _is_numbering(header)
+        needed = meanings(header).keys() & {"frame", "time", "id"}
+        is_named = _is_numbering(header) or (needed and not any(map(_NUMBER.fullmatch, header)))
         if len(header) > 3 and is_named and all(map(_NAME.fullmatch, header)):
             start = lines[index + 1][0] if index + 1 < len(lines) else len(text)
             return start, separator, header
@@ -238,7 +239,8 @@ def _first_lines(text: bytes) -> Iterator[tuple[int, str]]:
     titles = 0
     for match in re.finditer(rb"[^\n]+", text):
         line = match[0][:MAX_LINE].decode(errors="replace")
-        if line.strip(' \t,;|"'):
+        may_name_columns = re.search(r"(?i)fr|id|time|left|x|0", line)
+        if line.strip(' \t,;|"') and (may_name_columns or not _COMMENT.match(line)):
             yield match.start(), line
             titles += not _COMMENT.match(line)
             if titles == MAX_TITLE_LINES:

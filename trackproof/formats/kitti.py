@@ -10,6 +10,7 @@ from trackproof.core.arrays import Bools, Floats
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import HEIGHT, LENGTH, WIDTH, YAW, Geometry, X, Y, Z, positions, sizes
 from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.formats.axes import turned_if_z_up
 from trackproof.formats.classes import DONT_CARE, IMAGE_BOXES, KITTI_CLASSES
 from trackproof.formats.diagnostics import repeats, require_identities
 from trackproof.formats.format import Contents, Request, Role
@@ -43,6 +44,15 @@ def read(table: Table, request: Request) -> Contents | None:
         return None
     at = in_order(names[: table.width])
     rows = frames_and_ids(table, at, request) | _kitti_columns(table, at, request.role)
+    has_no_camera = not (sizes(rows["extras"][IMAGE_BOXES]) > 0).any()
+    objects = ~rows["ignored"]
+    if (
+        has_no_camera
+        and objects.any()
+        and rows["boxes"].shape[1] == len(CUBOID)
+        and not request.trusted
+    ):
+        rows["boxes"][objects] = turned_if_z_up(table, rows["boxes"][objects])
     is_foreign_run = request.role is Role.RESULTS and not request.trusted
     if is_foreign_run and len(repeats(rows["frames"], rows["ids"])[0]):
         rows |= _ids_by_class(rows)

@@ -18,6 +18,7 @@ from trackproof.formats.table import MOT_REQUIRED, Table, or_else, render_rows
 
 SEQINFO = "seqinfo.ini"
 MAX_LABELS_BYTES = 2**20
+_LARGEST_SIDE = 20
 _MOT = ("frame", "id", *CORNER_AND_SIZE, "score", "class", "visibility")
 
 
@@ -38,6 +39,7 @@ def read(table: Table, request: Request) -> Contents:
         )
     if not (named or request.trusted):
         _refuse_class_before_id(table, request.role)
+        _refuse_cuboids(table)
     if request.role is Role.DETECTIONS and "id" not in named:
         _require_id_column(table)
     has_flags = request.role is Role.TRUTH and table.width > MOT_REQUIRED
@@ -68,7 +70,7 @@ def _require_mot_order(table: Table, named: dict[str, int]) -> None:
 
 def _refuse_class_before_id(table: Table, role: Role) -> None:
     """With a class in column 2, as DarkLabel may write it, each part of the box slips by one."""
-    if table.width == MOT_REQUIRED or role is Role.DETECTIONS:
+    if table.width == MOT_REQUIRED:
         return
     frames, second, third, seventh = (table.values[at] for at in (0, 1, 2, 6))
     if not (np.mean(seventh > 1) > 0.9 and (third == np.rint(third)).all()):
@@ -82,6 +84,19 @@ def _refuse_class_before_id(table: Table, role: Role) -> None:
             "column 2 seems to be a class and column 3 the ID, as DarkLabel writes them; add the "
             "header row 'frame,class,id,left,top,width,height' (or x1,y1,x2,y2 for corners; if the "
             "rows are MOTChallenge's, 'frame,id,left,top,width,height,score')",
+        )
+
+
+def _refuse_cuboids(table: Table) -> None:
+    """Frame, ID and a cuboid's seven numbers would pass for boxes of a few pixels."""
+    if table.width < 9 or not (table.values[7][0] > 0 and table.values[6][0] != 1):
+        return
+    is_small = np.percentile(table.values[4:8], 95) < _LARGEST_SIDE
+    if is_small and (table.values[7] % 1 > 0).any():
+        raise table.error(
+            0,
+            "these numbers seem to be cuboids in metres, and no boxes in pixels; add a header row "
+            "such as 'frame,id,x,y,z,length,width,height,yaw'",
         )
 
 

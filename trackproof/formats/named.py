@@ -69,6 +69,11 @@ def shape_of(table: Table, role: Role) -> tuple[str, ...] | None:
         is_flattened = shape == CENTRE_AND_SIZE and "length" in named
         if all(name in named for name in shape) and not is_flattened:
             return shape
+    if {"yaw", "size z"} <= named.keys():
+        raise InputError(
+            f"{table.origin}: {table.header[named['size z']]!r} seems to be a side of a cuboid; "
+            "name the three sides length (along the yaw), width and height"
+        )
     if not {"x", "y"} <= named.keys() or "length" in named:
         return None
     if {"width", "height"} <= named.keys():
@@ -137,6 +142,9 @@ def read_columns(
     require_identities(table, rows, request)
     return Contents(
         rows,
+        kept=~table.flags(at["outside"], "outside flag")
+        if _is_given(table, at.get("outside"))
+        else None,
         time_column=at.get("time"),
         has_sizes=has_sizes,
         by_time="frame" not in at,
