@@ -9,6 +9,7 @@ from trackproof import Sequence
 from trackproof.execution.running import track
 from trackproof.metrics.scoring import score_sequence
 from trackproof.simulator.detector import default_detector
+from trackproof.trackers.hindsight.unseen import with_unseen_ends
 
 
 def hindsight(detections, **settings):
@@ -169,3 +170,16 @@ def test_any_input_gives_valid_tracks(data, columns, count, length):
     )
     rows = hindsight(detections).rows
     assert len(set(rows[rows >= 0].tolist())) == np.count_nonzero(rows >= 0)
+
+
+def test_as_labels_its_tracks_run_on_for_as_long_as_they_go_undetected():
+    paths = straight(length=200)
+    seen = ~hidden(paths, 20, 180) & hidden(paths, 80, 90)
+    run = hindsight(detections_of(paths, seen))
+    longer = with_unseen_ends(run)
+    assert (longer.frames.min(), longer.frames.max(), len(longer)) == (11, 190, 6 * 180)
+    assert (
+        score_sequence(detections_of(paths, noise=0).clip(11, 191), longer).as_dict()["MOTA"] == 1
+    )
+    always = hindsight(detections_of(paths, ~hidden(paths, 20, 180)))
+    assert len(with_unseen_ends(always)) == len(always.tracks)

@@ -140,6 +140,7 @@ def inferred_examples(detections: list[Sequence], class_name: str | None = None)
     # Only this needs SciPy's solvers, which are slow to import.
     from trackproof.execution.trust import doubt_about
     from trackproof.trackers.hindsight.tracker import Hindsight
+    from trackproof.trackers.hindsight.unseen import with_unseen_ends
 
     numbers = list(map(sampled_frames, detections))
     runs = [
@@ -148,7 +149,9 @@ def inferred_examples(detections: list[Sequence], class_name: str | None = None)
     ]
     shared: dict[str, Any] = {"class_name": class_name, "doubt": doubt_about(runs)}
     return [
-        Example(run.tracks, run.detections, Origin.INFERRED, frame_numbers=frames, **shared)
+        Example(
+            with_unseen_ends(run), run.detections, Origin.INFERRED, frame_numbers=frames, **shared
+        )
         for run, frames in zip(runs, numbers, strict=True)
     ]
 

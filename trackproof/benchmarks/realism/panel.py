@@ -57,6 +57,7 @@ FOOTAGE = {
     "mot15": Footage("MOT15/train", "MOT15/train"),
     "mot20-yolox": Footage("MOT20/train", "MOT20/detections/yolox"),
     "kitti-pedestrian": Footage(*_KITTI, class_name="pedestrian"),
+    "kitti-cyclist": Footage(*_KITTI, class_name="cyclist"),
 }
 
 

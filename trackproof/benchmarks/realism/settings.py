@@ -51,7 +51,7 @@ def draw_settings(fitting: list[Pair], count: int) -> list[Setting]:
     families = FAMILIES[fitting[0][0].geometry]
     least = _LEAST_SHARE * max(score(Setting(name, {}), fitting)["HOTA"] for name in families)
     kept = []
-    for setting in islice(_draws(families, fitting), _MOST_DRAWS_PER_SETTING * count):
+    for setting in islice(draws(families, fitting), _MOST_DRAWS_PER_SETTING * count):
         if score(setting, fitting)["HOTA"] >= least:
             kept.append(setting)
         if len(kept) == count:
@@ -59,7 +59,7 @@ def draw_settings(fitting: list[Pair], count: int) -> list[Setting]:
     raise InputError(f"only {len(kept)} settings track at all; check the detections")
 
 
-def _draws(families: tuple[str, ...], fitting: list[Pair]) -> Iterator[Setting]:
+def draws(families: tuple[str, ...], fitting: list[Pair]) -> Iterator[Setting]:
     detections = [found for _, found in fitting]
     spaces = {name: own_space(TrackerSpec(name), detections) for name in families}
     streams = {name: stream(0, name) for name in families}

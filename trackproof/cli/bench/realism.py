@@ -16,12 +16,13 @@ from trackproof.core.system import command_line
     metavar="NAME",
     multiple=True,
     help="Study only mot17-frcnn, mot17-yolox or kitti-pointrcnn or, for the panel, mot15, "
-    "mot20-yolox or kitti-pedestrian. May be repeated.",
+    "mot20-yolox, kitti-pedestrian or kitti-cyclist. May be repeated.",
 )
 @click.option(
     "--part",
-    type=click.Choice(["panel", "ranking"]),
-    help="Only judge the panel of changes with compare, or only rank random settings.",
+    type=click.Choice(["panel", "ranking", "unlabelled"]),
+    help="Only judge the panel of changes with compare, or only rank random settings; or, in "
+    "place of both, measure how far hindsight's tracks can stand in for labels.",
 )
 @click.option(
     "--settings",
@@ -73,6 +74,30 @@ def command(
     if unknown := set(only) - FOOTAGE.keys():
         raise click.UsageError(f"there is no study {min(unknown)}; there are {', '.join(FOOTAGE)}")
     names = [name for name in FOOTAGE if name in only or not only]
+    options = [f"--{name}={value}" for name, value in sizes.items()] + [f"--only={n}" for n in only]
+    options += [f"--part={part}"] * bool(part)
+    line = command_line(["trackproof", "bench", "realism", str(data), *options])
+    if part == "unlabelled":
+        from trackproof.benchmarks.realism import unlabelled_results as results
+        from trackproof.benchmarks.realism.unlabelled import measure_unlabelled
+
+        require_study_folder(output, results.Unlabelled)
+        sets = measure_unlabelled(
+            data,
+            names,
+            settings=sizes["settings"],
+            trials=sizes["trials"],
+            workers=workers,
+            progress=True,
+        )
+        page = results.write_unlabelled_report(
+            found := results.Unlabelled(sets=sets, command=line), output
+        )
+        if as_json:
+            print_json(found.as_dict())
+        else:
+            click.echo(f"{results.unlabelled_report(found).terminal()}\n\nWrote {page}")
+        return
     studies = public_studies(data, tuple(x for x in names if x in CREDITS and part != "panel"))
     require_study_folder(output, Realism)
     for study in studies:
@@ -82,9 +107,6 @@ def command(
     realism = measure_realism(studies, workers=workers, progress=True, **sizes).but(panel=panel)
     for study in studies:
         profile(study).save(output / f"{study.name}.toml")
-    options = [f"--{name}={value}" for name, value in sizes.items()] + [f"--only={n}" for n in only]
-    options += [f"--part={part}"] * bool(part)
-    line = command_line(["trackproof", "bench", "realism", str(data), *options])
     page = write_realism_report(realism.but(command=line), output)
     if as_json:
         print_json(realism.summary())

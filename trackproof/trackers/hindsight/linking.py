@@ -23,8 +23,9 @@ _BELIEF_ROUNDS = 12
 _GAP_POWER = -1.3
 # At most this share of the detections is taken to begin a track.
 _MOST_BIRTHS = 0.03
-_CAUTION = 1.0
-_PERSISTENCE_POWER = 3.0
+# Fitted: ends are more often joined than the model alone would have it.
+_CAUTION = -1.0
+_PERSISTENCE_POWER = 4.0
 # Scores whose detections persist less than this, beside the best, are no evidence of an object.
 _CLUTTER_PERSISTENCE = 0.85
 _SCORE_BANDS, _BAND_ROWS = 20, 40

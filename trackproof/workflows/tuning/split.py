@@ -9,8 +9,10 @@ from trackproof.execution.examples import Example, Origin, annotated_examples, r
 from trackproof.formats.format import Role
 from trackproof.formats.locating import Selection, base_name, located
 from trackproof.formats.pairing import Pair
+from trackproof.harness.stress.course import CourseInputs, LapInput, plan_course
 from trackproof.harness.stress.inputs import CellInput, plan_inputs
-from trackproof.harness.stress.plan import plan_suite
+from trackproof.harness.stress.plan import Plan, plan_suite
+from trackproof.harness.stress.scorecard import OPERATING_POINT
 from trackproof.harness.stress.suite import Suite
 
 # One sequence in this many is held out; of a lone sequence, the last such share of its frames.
@@ -102,7 +104,8 @@ def simulated_split(suite: Suite, geometry: Geometry, hold_out: str | None) -> S
     """Every cell of a stress suite. Other seeds are held out, and other annotated sequences."""
     plan = plan_suite(suite, geometry)
     other = plan_suite(suite.but(seed=suite.seed + 1), geometry)
-    phrases = f"{plan.source}, with {plan.operating_point}", "the same under other seeds"
+    source = "simulated scenes" if plan.scenes else plan.source
+    phrases = f"{source}, with {plan.operating_point}", "the same under other seeds"
     names = list(dict.fromkeys(excerpt.sequence for excerpt in plan.excerpts))
     if len(names) > 1 or hold_out is not None:
         held = _held_out(names, hold_out)
@@ -110,11 +113,16 @@ def simulated_split(suite: Suite, geometry: Geometry, hold_out: str | None) -> S
         other = other.but(excerpts=[each for each in other.excerpts if each.sequence in held])
         tuned = ", ".join(name for name in names if name not in held)
         phrases = f"{tuned}, with {plan.operating_point}", ", ".join(held)
-    tuning, held_out = (
-        [trial for trials in plan_inputs(each).values() for trial in trials]
-        for each in (plan, other)
-    )
+    tuning, held_out = (_simulated(suite, each) for each in (plan, other))
     return Split([*tuning], [*held_out], Origin.SIMULATED, "plain", *phrases, plan.class_name)
+
+
+def _simulated(suite: Suite, plan: Plan) -> LapInput:
+    if plan.axes or not plan.scenes:
+        return [each for inputs in plan_inputs(plan).values() for each in inputs]
+    # The long scenes of ``compare``: short ones hide how long identities are kept.
+    whole = plan.but(course=plan_course(suite, plan).but(laps=1))
+    return CourseInputs.of(whole, []).parts[OPERATING_POINT][0]
 
 
 def _held_out(names: list[str], wanted: str | None) -> list[str]:

@@ -1,0 +1,46 @@
+"""The frames in which an object was likely there, before it was first detected and after."""
+
+import numpy as np
+
+from trackproof.core.geometry import Geometry, positions
+from trackproof.core.protocol import NO_ROW
+from trackproof.core.run import Run
+from trackproof.core.sequence import Sequence
+from trackproof.trackers.hindsight.observations import Observations
+
+_MOST_SECONDS, _COURSE_SECONDS = 1.0, 0.4
+
+
+def with_unseen_ends(run: Run) -> Sequence:
+    """The tracks, each carried straight on at both ends for as long as tracks go undetected.
+
+    Labels follow an object that the detector has lost. Against tracks that stop with the
+    detections, a tracker would be blamed for every frame in which it rightly does the same.
+    """
+    tracks = run.tracks
+    if not len(tracks):
+        return tracks
+    clock = Observations.of(tracks.select(slice(1)))
+    order = np.argsort(tracks.ids, kind="stable")
+    firsts = np.flatnonzero(np.diff(tracks.ids[order], prepend=0))
+    lasts = np.append(firsts[1:], len(order)) - 1
+    undetected = np.add.reduceat((run.rows[order] == NO_ROW).astype(np.int64), firsts)
+    reach = int(np.minimum(undetected, clock.frames_in(_MOST_SECONDS)).mean())
+    spans = np.minimum(lasts - firsts, clock.frames_in(_COURSE_SECONDS, 2))
+
+    ends, inner = order[np.r_[firsts, lasts]], order[np.r_[firsts + spans, lasts - spans]]
+    moves = positions(tracks.boxes[ends]) - positions(tracks.boxes[inner])
+    moves /= np.maximum(np.tile(spans, 2), 1)[:, None]
+    shifts = np.zeros_like(tracks.boxes[ends])
+    if tracks.geometry is Geometry.BOX:
+        moves = np.tile(moves, 2)
+    shifts[:, : moves.shape[1]] = moves
+    end, steps = np.indices((len(ends), reach)).reshape(2, -1) + np.array([[0], [1]])
+    frames = tracks.frames[ends[end]] + np.where(end < len(firsts), -steps, steps)
+    inside = (frames >= tracks.first_frame) & (frames < tracks.first_frame + tracks.length)
+    boxes = tracks.boxes[ends[end]] + shifts[end] * steps[:, None]
+    return tracks.select(
+        np.r_[np.arange(len(tracks)), ends[end[inside]]],
+        frames=np.r_[tracks.frames, frames[inside]],
+        boxes=np.vstack([tracks.boxes, boxes[inside]]),
+    )
