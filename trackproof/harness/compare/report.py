@@ -103,7 +103,7 @@ def _method(comparison: Comparison) -> str:
 
 def _findings(comparison: Comparison) -> list[Finding]:
     found = _breakages(comparison)
-    if comparison.doubt and comparison.verdict == "undecided":
+    if comparison.doubt and comparison.verdict != "same":
         found.append(Finding("The scores cannot decide.", "warning", comparison.doubt))
     operating, faults = _operating(comparison), _under_faults(comparison)
     if operating:
@@ -210,8 +210,9 @@ def _label(comparison: Comparison, key: str) -> str:
 
 
 def _outcomes(comparison: Comparison, names: list[str]) -> list[Outcome]:
-    checked = comparison.candidate and invariants_of(comparison.candidate.trackers[0])
-    return [each for each in checked.outcomes if each.name in names] if checked else []
+    run = comparison.candidate
+    checked = None if run is None else invariants_of(run.trackers[0])
+    return [] if checked is None else [each for each in checked.outcomes if each.name in names]
 
 
 def _told(parting: Parting) -> str:
