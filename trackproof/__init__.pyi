@@ -37,6 +37,9 @@ from .harness.invariants.base import NotApplicable as NotApplicable
 from .harness.invariants.base import Violation as Violation
 from .harness.invariants.base import invariant as invariant
 from .harness.invariants.trial import Trial as Trial
+from .harness.requirements.scenario import scenario as scenario
+from .harness.strategies.simulated import detector_faults as detector_faults
+from .harness.strategies.simulated import simulated_scenes as simulated_scenes
 from .harness.stress.api import stress as stress
 from .harness.stress.exports import stress_rows as stress_rows
 from .harness.stress.report import write_stress_report as write_stress_report

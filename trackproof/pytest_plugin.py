@@ -9,6 +9,7 @@ only when it is used.
 """
 
 import re
+import sys
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -89,7 +90,11 @@ def invariant_tests(
                 results.append(error)
         if isinstance(result := results[0], Exception):
             pytest.fail(str(result), pytrace=False)
-        _report(result, invariant)
+        _report(
+            result,
+            invariant,
+            [word for each in given if each.name == invariant for word in _naming(each)],
+        )
 
     def names(path: Path) -> list[str]:
         own = own_invariants(declared or Declarations.find(path.parent), given)
@@ -104,7 +109,15 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("invariant", names(metafunc.definition.path))
 
 
-def _report(result: "CheckResult", name: str) -> None:
+def _naming(invariant: "Invariant") -> list[str]:
+    """The words with which ``trackproof replay`` finds an invariant that is not declared."""
+    module = sys.modules.get(invariant.function.__module__)
+    if not module or not module.__file__ or vars(module).get(invariant.name) is not invariant:
+        return []
+    return ["--invariants", f"{module.__file__}:{invariant.name}"]
+
+
+def _report(result: "CheckResult", name: str, words: list[str]) -> None:
     from trackproof.harness.check.report import failure_report
 
     outcome = result[name]
@@ -113,7 +126,7 @@ def _report(result: "CheckResult", name: str) -> None:
     if outcome.status == "expected":
         pytest.xfail(outcome.reason)
     if outcome.case and outcome.path:
-        report = failure_report(outcome, result.arguments)
+        report = failure_report(outcome, [*result.arguments, *words])
         report.write(page := Path(outcome.path).with_suffix(".html"))
         text = f"{report.terminal()}\n  Picture: {page}"
         if outcome.is_error:

@@ -4,6 +4,7 @@ import dis
 import hashlib
 import io
 import sys
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -14,6 +15,8 @@ import cloudpickle
 from trackproof.core.errors import InputError
 from trackproof.core.loading import Reference, foreign_code
 from trackproof.core.user_code import ALIAS, IMPORTING, Search, UserCode
+
+_REENTRANT_LOCK = type(threading.RLock())
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,9 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             self._modules.add(value.__name__)
         elif isinstance(value, type | FunctionType):
             self._modules.add(value.__module__ or "")
+        elif isinstance(value, _REENTRANT_LOCK):
+            # Hypothesis's strategies guard their caches with these.
+            return threading.RLock, ()
         return super().reducer_override(value)
 
 

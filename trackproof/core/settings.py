@@ -1,7 +1,7 @@
 """The base of everything that users configure."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeAlias
@@ -18,6 +18,13 @@ class Settings(BaseModel):
     """Immutable values that are checked when they are made. Unknown names are refused."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    def __repr_args__(self) -> Iterator[tuple[str, Any]]:
+        """Only what differs from its default, so that a drawn scene can be read."""
+        fields = type(self).model_fields
+        for name, value in self:
+            if name not in fields or value != fields[name].get_default(call_default_factory=True):
+                yield name, value
 
     def but(self, **changes: Any) -> Self:
         """A checked copy with some values changed."""

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,22 +8,51 @@ from trackproof.cli import options
 
 if TYPE_CHECKING:
     from trackproof.harness.check.results import Outcome
+    from trackproof.harness.invariants.base import Invariant
 
 
-def _list_invariants(context: click.Context, option: click.Parameter, wanted: bool) -> None:
-    if wanted:
-        from trackproof.harness.check.declarations import Declarations, own_invariants, selected
-        from trackproof.reporting.tables import text_table
+invariants_option = click.option(
+    "--invariants",
+    "references",
+    metavar="FILE",
+    multiple=True,
+    help="Also your own invariants and requirements: file.py, or file.py:name. May be repeated.",
+)
 
-        every = selected(own_invariants(Declarations.find(), ()), None)
-        rows = ({"invariant": e.name, "severity": e.severity, "why": e.why} for e in every)
-        click.echo(text_table(rows))
-        context.exit()
+
+def given_invariants(references: tuple[str, ...]) -> tuple[list["Invariant"], list[str]]:
+    """Those of ``--invariants``, and the words that give them again."""
+    from trackproof.harness.check.declarations import invariants_in
+
+    found = [each for reference in references for each in invariants_in(reference)]
+    return found, [word for reference in references for word in ("--invariants", reference)]
+
+
+def _list_invariants(given: list["Invariant"]) -> None:
+    from trackproof.harness.check.declarations import Declarations, own_invariants, selected
+    from trackproof.reporting.tables import text_table
+
+    every = selected(own_invariants(Declarations.find(), given), None)
+    click.echo(
+        text_table({"invariant": e.name, "severity": e.severity, "why": e.why} for e in every)
+    )
 
 
 def outcome_summary(outcome: "Outcome") -> dict[str, Any]:
     """An invariant's entry in the JSON output. Its ``case`` is the path of the saved file."""
     case = outcome.case
+    requirement: dict[str, Any] = {}
+    if outcome.survey or outcome.parameters is not None:
+        requirement = {"parameters": outcome.parameters, "margin": outcome.margin}
+    if survey := outcome.survey:
+        rate = survey.rate
+        requirement["failure_rate"] = rate and {"estimate": rate.estimate, **dict(rate)}
+        requirement["found_after"] = survey.found_after
+        requirement["worst"] = [
+            each.readings[0].model_dump(exclude={"frames", "values", "counts_from"})
+            | {"parameters": each.parameters}
+            for each in survey.worst
+        ]
     return {
         "name": outcome.name,
         "status": outcome.status,
@@ -35,11 +65,12 @@ def outcome_summary(outcome: "Outcome") -> dict[str, Any]:
         "ids": case and case.ids,
         "objects": case and case.objects,
         "others": list(map(outcome_summary, outcome.others)),
+        **requirement,
     }
 
 
 @click.command()
-@click.argument("tracker")
+@click.argument("tracker", required=False, metavar="TRACKER")
 @click.option(
     "-o",
     "--output",
@@ -62,25 +93,25 @@ def outcome_summary(outcome: "Outcome") -> dict[str, Any]:
     type=options.EXISTING_PATH,
     help="Judge and shrink these detections, in place of generated scenes.",
 )
-@click.option(
-    "--list",
-    is_flag=True,
-    is_eager=True,
-    expose_value=False,
-    callback=_list_invariants,
-    help="List the invariants, and exit.",
-)
+@invariants_option
+@click.option("--list", "listing", is_flag=True, help="List the invariants, and exit.")
+@options.workers_option
+@options.scheduler_option
 @options.seed_option
 @options.set_option
 @options.class_option
 @options.reading_options
 @options.json_option
 def command(
-    tracker: str,
+    tracker: str | None,
     output: Path,
     effort: str,
     only: tuple[str, ...],
     recording: Path | None,
+    references: tuple[str, ...],
+    listing: bool,
+    workers: int | None,
+    scheduler: str | None,
     seed: int,
     settings: dict[str, Any],
     class_name: str | None,
@@ -98,6 +129,12 @@ def command(
     from trackproof.reporting.tables import printable
     from trackproof.trackers.loading import TrackerSpec
 
+    given, words = given_invariants(references)
+    if listing:
+        _list_invariants(given)
+        return
+    if tracker is None:
+        raise click.UsageError("Missing argument 'TRACKER'.")
     recordings = None
     if recording:
         from trackproof.formats.classes import followed_class
@@ -110,19 +147,22 @@ def command(
         TrackerSpec(tracker, settings, class_name),
         seed=seed,
         effort=effort,
+        invariants=given,
         only=only,
         cases=output,
         recordings=recordings,
+        workers=workers,
+        scheduler=scheduler,
         progress=True,
     )
-    report = check_report(result)
+    report = check_report(replace(result, arguments=[*result.arguments, *words]))
     report.write(page)
     if as_json:
         summary = {name: getattr(result, name) for name in ("tracker", "seed", "effort", "probed")}
         options.print_json(summary | {"invariants": list(map(outcome_summary, result.outcomes))})
     else:
         click.echo(report.terminal())
-        if result.failures:
+        if result.failures or any(each.survey for each in result.outcomes):
             click.echo(f"Pictures: {printable(str(page))}")
     if not result.ok:
         click.get_current_context().exit(1)

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from trackproof.cli import options
-from trackproof.cli.commands.check import outcome_summary
+from trackproof.cli.commands.check import given_invariants, invariants_option, outcome_summary
 
 
 @click.command()
@@ -15,6 +15,7 @@ from trackproof.cli.commands.check import outcome_summary
 @click.option(
     "--in-process", is_flag=True, help="Even for a hang or a segfault, as a native debugger needs."
 )
+@invariants_option
 @options.set_option
 @options.class_option
 @options.json_option
@@ -24,6 +25,7 @@ def command(
     output: Path | None,
     debug: bool,
     in_process: bool,
+    references: tuple[str, ...],
     settings: dict[str, Any],
     class_name: str | None,
     as_json: bool,
@@ -38,13 +40,14 @@ def command(
     from trackproof.trackers.loading import TrackerSpec
 
     spec = TrackerSpec(tracker, settings, class_name)
-    outcome = replay(case, spec, debug=debug, in_process=in_process)
+    given, words = given_invariants(references)
+    outcome = replay(case, spec, invariants=given, debug=debug, in_process=in_process)
     if output and outcome.case:
-        failure_report(outcome, spec.arguments()).write(output)
+        failure_report(outcome, [*spec.arguments(), *words]).write(output)
     if as_json:
         options.print_json({"invariants": [outcome_summary(outcome) | {"case": str(case)}]})
     elif outcome.case:
-        click.echo(failure_report(outcome, spec.arguments()).terminal())
+        click.echo(failure_report(outcome, [*spec.arguments(), *words]).terminal())
     elif outcome.reason:
         click.echo(printable(f"{outcome.name} no longer applies to this case: {outcome.reason}."))
     else:

@@ -35,6 +35,8 @@ def check_tracker(
     only: Collection[str] | None = None,
     cases: str | os.PathLike[str] | None = None,
     recordings: Iterable[Sequence] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
     progress: bool = False,
 ) -> CheckResult:
     """Search for the smallest scene on which a tracker breaks each invariant.
@@ -50,6 +52,8 @@ def check_tracker(
         only: The names of the invariants to run, if not all.
         cases: A folder. This tracker's cases there are tried first, and new ones are saved there.
         recordings: Detections to judge and shrink, in place of generated scenes.
+        workers: How many processes search requirements; by default, as many as pay.
+        scheduler: The address of a Dask scheduler to search them on instead.
         progress: Whether to show a progress bar on standard error.
 
     Raises:
@@ -77,6 +81,12 @@ def check_tracker(
         if recordings is None:
             for case in saved:
                 search.try_saved(case)
+            if any(each.scenario for each in chosen):
+                from trackproof.harness.requirements.surveying import survey_requirements
+
+                survey_requirements(
+                    search, saved, effort, seed, workers, scheduler, _quiet(progress)
+                )
             for source in tqdm(search.sources(), "Checking", leave=False, disable=_quiet(progress)):
                 search.explore(source, seed)
         else:
@@ -116,6 +126,7 @@ def _outcome(
         why=invariant.why,
         reason=declared.expected_failures.get(invariant.name, ""),
         scenes=tally.scenes,
+        survey=tally.survey,
     )
     if tally.cases:
         failed = replace(outcome, status="expected" if outcome.reason else "failed")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from trackproof.core.arrays import as_lists
 from trackproof.core.columns import COLUMNS
@@ -19,9 +19,11 @@ from trackproof.core.run import Run, View
 from trackproof.core.sequence import Sequence
 from trackproof.core.settings import Settings
 from trackproof.core.storage import read_json, write_json
+from trackproof.harness.invariants.subjects import Subject, simulated
 from trackproof.harness.invariants.wording import object_name
+from trackproof.harness.requirements.results import Instance
 
-_KIND, _VERSION = "case", 1
+_KIND, _VERSION = "case", 2
 MAX_FRAMES = 1_000_000
 
 
@@ -34,6 +36,8 @@ class Case:
         runs: What the tracker did, by what sets each run apart. There are none where it died.
         tracker: The name of the tracker that failed.
         declared: The declarations under which it failed.
+        truth: That of the scene, if the invariant looked at it.
+        instance: For a requirement, its parameters and margins.
     """
 
     invariant: str
@@ -48,10 +52,17 @@ class Case:
     declared: Mapping[str, Any] = field(default_factory=dict)
     scene: Sequence
     runs: Mapping[str, Run] = field(default_factory=dict)
+    truth: Sequence | None = None
+    instance: Instance | None = None
+
+    @property
+    def subject(self) -> Subject:
+        """What a trial is made of."""
+        return self.scene if self.truth is None else simulated(self.truth, self.scene)
 
     @property
     def objects(self) -> int:
-        return len(np.unique(self.scene.ids))
+        return len(np.unique((self.scene if self.truth is None else self.truth).ids))
 
     @property
     def fatal(self) -> bool:
@@ -61,7 +72,8 @@ class Case:
     @property
     def file_name(self) -> str:
         """One for each invariant, tracker and scene."""
-        content = json.dumps([self.tracker, _stored(self.scene)]).encode()
+        parameters = [self.instance.parameters] if self.instance else []
+        content = json.dumps([self.tracker, _stored(self.scene), *parameters]).encode()
         return f"{self.invariant}-{hashlib.sha256(content).hexdigest()[:8]}.json"
 
     def as_dict(self) -> dict[str, Any]:
@@ -76,6 +88,9 @@ class Case:
             }
             for label, run in self.runs.items()
         }
+        if self.truth is not None:
+            plain["truth"] = _stored(self.truth) | {"id_names": dict(self.truth.id_names)}
+        plain["instance"] = self.instance and self.instance.model_dump(mode="json")
         return plain | {"ids": list(self.ids), "scene": _stored(self.scene), "runs": runs}
 
     @classmethod
@@ -83,8 +98,9 @@ class Case:
         stored = _Case.parse(content, source)
         try:
             runs = {label: run.restored() for label, run in stored.runs.items()}
-            plain = stored.model_dump(exclude={"scene", "runs"})
-            return cls(**plain, scene=stored.scene.restored(), runs=runs)
+            scene, truth = stored.scene.restored(), stored.truth and stored.truth.restored()
+            plain: dict[str, Any] = dict(stored) | {"scene": scene, "truth": truth, "runs": runs}
+            return cls(**plain)
         except (ValueError, OverflowError) as error:
             raise InputError(f"{source}: {error}") from error
 
@@ -96,9 +112,10 @@ class Case:
         return cls.from_dict(read_json(Path(path), _KIND, _VERSION), path)
 
 
-def named(scene: Sequence) -> Sequence:
+def named(scene: Sequence, truth: Sequence | None = None) -> Sequence:
     """The scene with its objects called what the messages call them."""
-    return scene.replace(id_names={i: object_name(i) for i in np.unique(scene.ids).tolist()})
+    names = {i: object_name(i) for i in np.unique(scene.ids).tolist() if i >= 0}
+    return scene.replace(id_names=names | dict({} if truth is None else truth.id_names))
 
 
 def _as_drawn(tracks: Sequence) -> Sequence:
@@ -130,6 +147,7 @@ class _Scene(Settings):
     frames: list[int]
     ids: list[int]
     boxes: list[list[float]]
+    id_names: dict[int, str] = Field(default_factory=dict)
 
     def restored(self) -> Sequence:
         if not 0 <= self.length <= MAX_FRAMES:
@@ -169,3 +187,5 @@ class _Case(Settings):
     declared: dict[str, Any]
     scene: _Scene
     runs: dict[str, _Run]
+    truth: _Scene | None = None
+    instance: Instance | None = None

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -11,7 +12,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, StringConstraints, model
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.heartbeat import HANG_SECONDS
-from trackproof.core.loading import load
+from trackproof.core.loading import load, split_reference
 from trackproof.core.settings import Settings, read_toml
 from trackproof.harness.invariants.base import Invariant
 from trackproof.harness.invariants.catalogue import INVARIANTS
@@ -62,7 +63,7 @@ class Declarations(Settings):
                 table = tools.get("trackproof", {}) if isinstance(tools, dict) else {}
                 declared = cls.parse(table, f"{path}, [tool.trackproof]")
                 anchored = (
-                    str(folder / name) if name.rpartition(":")[0].endswith(".py") else name
+                    str(folder / name) if ".py:" in f"{name}:" else name
                     for name in declared.invariants
                 )
                 return declared.model_copy(update={"invariants": tuple(anchored)})
@@ -88,9 +89,20 @@ class Declarations(Settings):
         )
 
 
+def invariants_in(reference: str) -> list[Any]:
+    """The one that ``file.py:name`` names, or all that a file or module has."""
+    if (split_reference(reference) or ("", ""))[1]:
+        return [load(reference)]
+    names = load(f"{reference.strip().removesuffix(':')}:__dict__")
+    found = [each for each in names.values() if isinstance(each, Invariant)]
+    if not (found := [each for each in found if each not in INVARIANTS]):
+        raise InputError(f"{reference} has no invariant; decorate a function with @invariant()")
+    return found
+
+
 def own_invariants(declared: Declarations, given: Iterable[Invariant]) -> list[Invariant]:
     """The user's: those that are declared, then those that are passed in."""
-    found = [*map(load, declared.invariants), *given]
+    found = list(dict.fromkeys([*chain(*map(invariants_in, declared.invariants)), *given]))
     names = {each.name for each in INVARIANTS}
     for each in found:
         if not isinstance(each, Invariant):
@@ -113,5 +125,9 @@ def require_known(names: Iterable[str], known: Collection[str], source: object) 
     for name in names:
         if name not in known:
             close = get_close_matches(name, known, n=1)
-            remedy = f"did you mean {close[0]}?" if close else "`trackproof check --list` has all"
+            remedy = (
+                f"did you mean {close[0]}?"
+                if close
+                else "`trackproof check --list` has all, and --invariants FILE adds your own"
+            )
             raise InputError(f"{source}: there is no invariant {name}; {remedy}")

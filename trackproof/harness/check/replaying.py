@@ -19,9 +19,10 @@ from trackproof.harness.check.declarations import (
 from trackproof.harness.check.judging import Judge, Verdict
 from trackproof.harness.check.results import Outcome
 from trackproof.harness.check.supervision import Died, SupervisedJudge
-from trackproof.harness.invariants.base import Invariant
+from trackproof.harness.invariants.base import Invariant, NotApplicable
 from trackproof.harness.invariants.catalogue import WATCHERS
 from trackproof.harness.invariants.traces import TrackerOnTrial
+from trackproof.harness.requirements.results import readings_of, restored
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 
 
@@ -52,20 +53,28 @@ def replay(
     verdicts: dict[str, Verdict]
     if case.fatal and not (debug or in_process):
         with SupervisedJudge(spec, declared, own) as supervisor:
-            _require_geometry(case, supervisor.call("declared_world").geometry)
+            supervisor.call("perform", _require_geometry, case.scene.geometry)
             try:
                 verdicts = supervisor.call("judge", names, case.scene)
             except Died as death:
                 verdicts = {death.case.invariant: death.case}
     else:
         judge = Judge(spec, declared, own)
-        _require_geometry(case, judge.declared_world().geometry)
+        _require_geometry(judge, case.scene.geometry)
         if debug:
             _debug(judge.tracker, case)
-        trial = judge.trial(case.scene)
+        scenario = known[case.invariant].scenario
+        trial = judge.trial(
+            case.subject, restored(case.instance, scenario) if case.instance else {}
+        )
         # Before any probe, so that the user's breakpoints are first met on this scene.
         trial.trace  # noqa: B018
-        verdicts = {name: judge.verdict(name, trial) for name in names}
+        own_verdict = judge.verdict(case.invariant, trial)
+        if isinstance(own_verdict, Case) and case.instance:
+            instance = case.instance.but(readings=readings_of(trial.clauses, own_verdict.kind))
+            own_verdict = replace(own_verdict, truth=case.truth, instance=instance)
+        verdicts = {case.invariant: own_verdict}
+        verdicts |= {name: judge.verdict(name, trial) for name in names[1:]}
 
     found = next((each for each in verdicts.values() if isinstance(each, Case)), None)
     invariant = known[found.invariant if found else case.invariant]
@@ -81,11 +90,11 @@ def replay(
     )
 
 
-def _require_geometry(case: Case, followed: Geometry) -> None:
-    if followed != case.scene.geometry:
-        raise InputError(
-            f"the case has {case.scene.geometry} shapes, but the tracker follows {followed} shapes"
-        )
+def _require_geometry(judge: Judge, geometry: Geometry) -> None:
+    try:
+        judge.require_takes(geometry)
+    except NotApplicable as reason:
+        raise InputError(f"the case has {reason}") from None
 
 
 def _debug(tracker: TrackerOnTrial, case: Case) -> None:

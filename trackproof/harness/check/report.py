@@ -14,6 +14,8 @@ from trackproof.harness.check.cases import Case, named
 from trackproof.harness.check.results import CheckResult, Outcome
 from trackproof.harness.invariants.reading import is_flat
 from trackproof.harness.invariants.wording import number, object_name, shape, vector
+from trackproof.harness.requirements.report import add_counterexample, add_survey, summary_text
+from trackproof.harness.requirements.results import Survey
 from trackproof.harness.strategies.world import HORIZON
 from trackproof.reporting.document import TEXT, Document, Finding
 from trackproof.reporting.pictures import Picture
@@ -132,7 +134,7 @@ def check_report(result: CheckResult) -> Document:
             {"invariant": each.name, "status": _status(each), "": each.reason or _scenes(each)}
             for each in result.outcomes
         )
-        if result.failures:
+        if any(each.case and not each.case.instance for each in result.failures):
             document.text(KEY)
     add_outcomes(document, result)
     with document.only(*TEXT):
@@ -190,6 +192,10 @@ def add_outcomes(document: Document, result: CheckResult, anchor_prefix: str = "
     with document.only("html"):
         for each in expected:
             _add_failure(document, each, result.arguments, anchor_prefix)
+    for each in result.outcomes:
+        if each.survey and each.status == "passed":
+            with document.card(f"PASSED {each.name}", "good", f"{anchor_prefix}{each.name}"):
+                add_survey(document, each.survey, None)
     rows = [
         [
             Cell(each.name, link=f"{anchor_prefix}{each.name}" if each.case else ""),
@@ -210,15 +216,29 @@ def _add_failure(
     with document.card(title, _tone(outcome), f"{anchor_prefix}{outcome.name}"):
         for found in (outcome, *outcome.others):
             assert found.case
-            add_case(document, found.case)
+            add_case(document, found.case, found.survey)
             if found.path:
                 document.command(replay_command(found.path, arguments))
-        document.text(f"Why it matters: {outcome.why}", muted=True)
+        if outcome.why:
+            document.text(f"Why it matters: {outcome.why}", muted=True)
 
 
-def add_case(document: Document, case: Case) -> None:
+def add_case(document: Document, case: Case, survey: Survey | None = None) -> None:
     """What happened, the scene as pictures and as a table, and the likely cause."""
     document.text(case.message)
+    if case.instance:
+        add_counterexample(document, case, survey)
+    else:
+        _add_scene(document, case)
+    if case.detail:
+        document.code(case.detail)
+    for line in _explanations(case):
+        document.text(line)
+    if survey:
+        add_survey(document, survey, case)
+
+
+def _add_scene(document: Document, case: Case) -> None:
     pictures = _pictures_of(case)
     for label, picture in pictures.items():
         document.picture(picture, label.capitalize() if len(pictures) > 1 else "")
@@ -227,10 +247,6 @@ def add_case(document: Document, case: Case) -> None:
         with document.only("html"):
             document.text(KEY, muted=True)
         document.player(next(iter(pictures.values())))
-    if case.detail:
-        document.code(case.detail)
-    for line in _explanations(case):
-        document.text(line)
 
 
 def _pictures_of(case: Case) -> dict[str, Picture]:
@@ -238,6 +254,7 @@ def _pictures_of(case: Case) -> dict[str, Picture]:
         return {"": Picture(detections=named(case.scene), frame=case.frame)}
     return {
         label: Picture(
+            truth=None if case.truth is None else named(case.truth),
             detections=named(run.detections),
             tracks=run.tracks,
             rows=run.rows,
@@ -260,6 +277,8 @@ def _status(outcome: Outcome) -> str:
 
 
 def _scenes(outcome: Outcome) -> str:
+    if outcome.survey:
+        return summary_text(outcome.survey)
     return counted(outcome.scenes, "scene") if outcome.status == "passed" else ""
 
 

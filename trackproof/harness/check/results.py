@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias
 
 from trackproof.harness.check.cases import Case
+from trackproof.harness.requirements.results import Instance, Survey
 
 Status: TypeAlias = Literal["passed", "failed", "skipped", "expected"]
 
@@ -19,6 +20,7 @@ class Outcome:
         scenes: How many scenes it applied to.
         path: Where its case was saved, if it was.
         others: The same outcome with the case of each further, different crash.
+        survey: For a requirement, what the search of its scenario found.
     """
 
     name: str
@@ -30,6 +32,27 @@ class Outcome:
     case: Case | None = None
     path: str | None = None
     others: tuple["Outcome", ...] = ()
+    survey: Survey | None = None
+
+    @property
+    def _instance(self) -> Instance | None:
+        if self.case:
+            return self.case.instance
+        return (
+            min(self.survey.worst, key=lambda each: each.margin or 0.0, default=None)
+            if self.survey
+            else None
+        )
+
+    @property
+    def parameters(self) -> dict[str, Any] | None:
+        """For a requirement, those of its case or, if it has none, of its least margin."""
+        return self._instance.parameters if self._instance else None
+
+    @property
+    def margin(self) -> float | None:
+        """The least of any clause with those parameters; negative where one is broken."""
+        return self._instance.margin if self._instance else None
 
     @property
     def is_error(self) -> bool:
@@ -37,13 +60,18 @@ class Outcome:
 
     def as_dict(self) -> dict[str, Any]:
         others = [other.as_dict() for other in self.others]
-        return vars(self) | {"case": self.case and self.case.as_dict(), "others": others}
+        case, survey = (
+            self.case and self.case.as_dict(),
+            self.survey and self.survey.model_dump(mode="json"),
+        )
+        return vars(self) | {"case": case, "others": others, "survey": survey}
 
     @classmethod
     def from_dict(cls, content: Mapping[str, Any]) -> Self:
         case = content["case"] and Case.from_dict(content["case"])
         others = tuple(map(cls.from_dict, content.get("others", ())))
-        return cls(**{**content, "case": case, "others": others})
+        survey = content.get("survey") and Survey.parse(content["survey"], "a requirement's survey")
+        return cls(**{**content, "case": case, "others": others, "survey": survey})
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,7 +1,6 @@
 """The engine: probe, put scenes to every invariant, and shrink each failure."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from math import ceil
@@ -9,7 +8,6 @@ from typing import NamedTuple
 
 from hypothesis.strategies import SearchStrategy
 
-from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.harness.check.cases import Case
 from trackproof.harness.check.judging import Verdict
@@ -20,9 +18,9 @@ from trackproof.harness.invariants.catalogue import WATCHERS
 from trackproof.harness.invariants.crashes import no_crash
 from trackproof.harness.invariants.isolation import instances_are_isolated
 from trackproof.harness.invariants.metamorphic import replay_is_identical
-from trackproof.harness.invariants.trial import rendered
+from trackproof.harness.invariants.subjects import Subject, subjects
+from trackproof.harness.requirements.results import Survey
 from trackproof.harness.strategies.drawing import examples
-from trackproof.harness.strategies.scripts import Script
 from trackproof.harness.strategies.world import World
 
 
@@ -58,6 +56,7 @@ class Tally:
     scenes: int = 0
     reasons: Counter[str] = field(default_factory=Counter)
     cases: list[Case] = field(default_factory=list)
+    survey: Survey | None = None
 
     @property
     def case(self) -> Case | None:
@@ -93,8 +92,10 @@ class Search:
 
     def try_saved(self, case: Case) -> None:
         """A saved case that still fails stands for its invariant as it is."""
-        if case.invariant in self._open() and self.world.allows(case.scene):
-            again = self._failure(case.invariant, case.scene)
+        if case.invariant not in self._open() or self.invariants[case.invariant].scenario:
+            return
+        if self.world.allows(case.scene):
+            again = self._failure(case.invariant, case.subject)
             if again and self._is_news(again):
                 self.tallies[case.invariant].cases.append(again)
                 self.tallies[case.invariant].scenes += 1
@@ -118,7 +119,7 @@ class Search:
             made = islice(made, _MOST_LISTED)
         else:
             made = examples(made, max(counts.values()), f"{seed} {getattr(source, '__name__', '')}")
-        for index, scene in enumerate(_scenes(made)):
+        for index, scene in enumerate(subjects(made, self.world)):
             names = [name for name in self._open() if name in counts]
             names = [name for name in names if listed or index < counts[name]]
             if names and not self.put(names, scene):
@@ -134,7 +135,7 @@ class Search:
         self.put([name for name in self._open() if self.invariants[name].general], recording)
         self.follow_up()
 
-    def put(self, names: list[str], scene: Sequence) -> bool:
+    def put(self, names: list[str], scene: Subject) -> bool:
         """Judge one scene, and shrink what fails. False if the tracker died."""
         verdicts: dict[str, Verdict] = dict.fromkeys(names, _KEPT_DYING)
         if alive := self._deaths < self.effort.deaths:
@@ -151,6 +152,10 @@ class Search:
             if verdict:
                 self._record(verdict)
         return alive
+
+    def note_death(self, case: Case) -> None:
+        """The tracker hung or died in a job that this search did not give it."""
+        self._pending.append(case)
 
     def follow_up(self) -> None:
         """Report the crashes, hangs and malformed output that probes and changed scenes met."""
@@ -188,7 +193,7 @@ class Search:
         if not self._is_news(case):
             return
         if self.invariants[name].shrinks:
-            if name != replay_is_identical.name and not self._failure(name, case.scene):
+            if name != replay_is_identical.name and not self._failure(name, case.subject):
                 self._record_unrepeated(case.scene, f"{name} failed: {case.message}")
                 return
             case = self._shrunk(case)
@@ -208,7 +213,7 @@ class Search:
         )
         self.tallies[name].cases.append(case)
 
-    def _failure(self, name: str, scene: Sequence) -> Case | None:
+    def _failure(self, name: str, scene: Subject) -> Case | None:
         try:
             verdict = self.supervisor.call("judge", [name], scene)[name]
         except Died as death:
@@ -220,7 +225,7 @@ class Search:
         work, deaths = supervisor.work, supervisor.deaths
         budget = max(self._shrinking_left // 4, _LEAST_SHRINKING)
 
-        def test(scene: Sequence) -> Case | None:
+        def test(scene: Subject) -> Case | None:
             if supervisor.work - work > budget or supervisor.deaths - deaths >= self.effort.deaths:
                 raise OutOfBudget
             # An attempt that is turned down before any step still takes time.
@@ -231,10 +236,3 @@ class Search:
         case = shrunk(case, test, self.world)
         self._shrinking_left -= supervisor.work - work
         return case
-
-
-def _scenes(made: Iterable[object]) -> Iterator[Sequence]:
-    for scene in made:
-        if not isinstance(scene, Script | Sequence):
-            raise InputError(f"a scene must be a Script or a Sequence, not {type(scene).__name__}")
-        yield rendered(scene)

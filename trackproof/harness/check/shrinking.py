@@ -5,16 +5,20 @@ too. It is delta debugging (Zeller and Hildebrandt 2002) over objects, frames an
 simpler values for what is left.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from trackproof.core.arrays import Bools, Floats
 from trackproof.core.columns import INPUT_COLUMNS
 from trackproof.core.geometry import LENGTH, YAW, Geometry, boxes_around, geometry_of, positions
-from trackproof.core.sequence import Sequence
+from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.harness.check.cases import Case
+from trackproof.harness.invariants.mishaps import fewest, mishaps_of, with_only
+from trackproof.harness.invariants.subjects import Subject, simulated
 from trackproof.harness.strategies.world import World
 
 _MOST_ROUNDS = 4
@@ -27,8 +31,10 @@ class OutOfBudget(Exception):
     """Raised by the test, to end the shrinking with the best case so far."""
 
 
-def shrunk(case: Case, test: Callable[[Sequence], Case | None], world: World) -> Case:
+def shrunk(case: Case, test: Callable[[Subject], Case | None], world: World) -> Case:
     """``test`` gives the case of a scene that still fails in the same way."""
+    if case.truth is not None:
+        return _shrunk_with_truth(case, test)
     shrinker = _Shrinker(case, test, world)
     with suppress(OutOfBudget):
         for _ in range(_MOST_ROUNDS):
@@ -37,6 +43,34 @@ def shrunk(case: Case, test: Callable[[Sequence], Case | None], world: World) ->
             if shrinker.case is before:
                 break
     return shrinker.case
+
+
+def _shrunk_with_truth(case: Case, test: Callable[[Subject], Case | None]) -> Case:
+    """With only those changes that leave the truth true: fewer frames, objects and mishaps."""
+    best = case
+
+    def fails(truth: Sequence, detections: Sequence) -> bool:
+        nonlocal best
+        found = test(simulated(truth, detections))
+        best = replace(found, truth=truth) if found else best
+        return found is not None
+
+    def parts() -> tuple[Sequence, Sequence]:
+        assert best.truth is not None
+        return best.truth, best.scene
+
+    def with_objects(kept: list[int]) -> bool:
+        return fails(*(each.select(np.isin(each.ids, [*kept, CLUTTER])) for each in whole))
+
+    with suppress(OutOfBudget):
+        whole = parts()
+        fewest(np.unique(whole[0].ids).tolist(), with_objects)
+        whole, first = parts(), case.scene.first_frame
+        stops = range(first + 1, first + case.scene.length)
+        bisect_left(stops, True, key=lambda stop: fails(*(e.clip(first, stop) for e in whole)))
+        whole = parts()
+        fewest(mishaps_of(*whole), lambda kept: fails(whole[0], with_only(kept, *whole)))
+    return best
 
 
 class _Shrinker:

@@ -23,6 +23,7 @@ EVERY_SCENE: dict[Source, int] = {
     scenes.scattered_scenes: 40,
     scenes.relays: 24,
     scenes.drives: 100,
+    scenes.simulations: 30,
     boundaries.doubles: LISTED,
     boundaries.crowds: LISTED,
     boundaries.turnover: LISTED,

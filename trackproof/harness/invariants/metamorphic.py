@@ -20,7 +20,10 @@ _FEW: dict[Source, int] = {scenes.tangled_scenes: 24, scenes.clean_scenes: 6}
 _REPLAYED_FRAMES, _MOST_REPLAYS = 24, 12
 
 
-@invariant(scenes={scenes.tangled_scenes: 24, scenes.scattered_scenes: 10}, general=True)
+@invariant(
+    scenes={scenes.tangled_scenes: 24, scenes.scattered_scenes: 10, scenes.simulations: 5},
+    general=True,
+)
 def replay_is_identical(trial: Trial) -> None:
     """A result that cannot be repeated can be neither debugged nor compared with another."""
     first = trial.run
@@ -38,7 +41,9 @@ def replay_is_identical(trial: Trial) -> None:
 
 
 @invariant(
-    scenes={scenes.tangled_scenes: 60, scenes.scattered_scenes: 16}, nudges=jitters, general=True
+    scenes={scenes.tangled_scenes: 60, scenes.scattered_scenes: 16, scenes.simulations: 15},
+    nudges=jitters,
+    general=True,
 )
 def row_order_is_irrelevant(trial: Trial) -> None:
     """A detector's order of output is arbitrary, and changes with its version and its hardware."""

@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from hypothesis import strategies as st
 
@@ -168,6 +168,17 @@ def lives_in_company(draw: st.DrawFn, world: World) -> Script:
             other = replace(other, after=0, frames=subject.after + lead, events=())
         cast.append(other)
     return draw(stagings(world, cast, clocks=("even",)))
+
+
+def simulations(world: World) -> st.SearchStrategy[Any]:
+    """The simulator's own scenes with a detector's faults: manoeuvres, perspective and noise."""
+    # It brings in numba, which many checks have no use for.
+    from trackproof.harness.strategies.simulated import detector_faults, simulated_scenes
+
+    rate = world.frame_rate or 1 / world.step_time
+    durations = st.integers(world.settled, 3 * world.settled).map(lambda frames: frames / rate)
+    scenes = simulated_scenes(geometry=world.geometry, frame_rate=rate, duration=durations)
+    return st.tuples(scenes, detector_faults())
 
 
 @st.composite

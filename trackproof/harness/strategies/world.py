@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from trackproof.core.arrays import Bools, Floats
+from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.geometry import Geometry, X, Y, Z, positions, sizes
 from trackproof.core.sequence import Sequence
 
@@ -166,12 +166,17 @@ class World:
         low, high = self.score_range
         if scene.scores is not None and ((scene.scores < low) | (scene.scores > high)).any():
             return False
+        return not len(self.too_fast(scene))
+
+    def too_fast(self, scene: Sequence) -> Ints:
+        """The objects that exceed the top speed."""
         if math.isinf(self.top_speed):
-            return True
+            return scene.ids[:0]
         order = np.argsort(scene.ids, kind="stable")
         steps = np.linalg.norm(np.diff(positions(scene.boxes)[order], axis=0), axis=1)
         too_long = steps > self.top_speed * np.diff(scene.frames[order])
-        return not too_long[np.diff(scene.ids[order]) == 0].any()
+        ids = scene.ids[order]
+        return np.unique(ids[1:][too_long & (np.diff(ids) == 0)])
 
     def lengths(self, boxes: Floats) -> Floats:
         """The longest side of each shape."""

@@ -233,5 +233,7 @@ class Invariants(Work):
         from trackproof.harness.check.api import check_tracker
 
         spec = self.entrant.spec
-        found = check_tracker(spec, seed=self.seed, effort=self.effort, declared=self.declared)
+        found = check_tracker(
+            spec, seed=self.seed, effort=self.effort, declared=self.declared, workers=1
+        )
         return found.as_dict() | {"tracker": self.entrant.name, "arguments": self.entrant.arguments}

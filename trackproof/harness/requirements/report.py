@@ -1,0 +1,209 @@
+"""A requirement's counter-example, its failure rate, and the map of its scenario's ranges."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from trackproof.harness.check.cases import Case, named
+from trackproof.harness.invariants.margins import amount
+from trackproof.harness.requirements.parameters import is_number, label
+from trackproof.harness.requirements.results import FailureRate, Instance, Reading, Spot, Survey
+from trackproof.reporting.charts import Bars, Chart, Curves, HeatMap, Mark, Series
+from trackproof.reporting.document import Document
+from trackproof.reporting.pictures import Picture
+from trackproof.reporting.text import counted, shortened
+
+_MOST_CLAUSES, _MOST_CHARTS, _MOST_CHOICES = 8, 6, 12
+_CELLS = 4
+# With fewer, shares in cells would say less than the scenes themselves.
+_FAILURES_FOR_SHARES = 20
+
+
+def add_counterexample(document: Document, case: Case, survey: Survey | None) -> None:
+    """What follows its message: the parameters, the faults, the plots and the scene."""
+    instance = case.instance
+    assert instance
+    when = "" if case.frame is None else f", in frame {case.frame},"
+    document.text(f"That happens{when} in this scene of {instance.scenario}:")
+    document.records(
+        {"parameter": name, "value": shortened(label(value), 200)}
+        | ({"range": shortened(survey.ranges.get(name, ""), 60)} if survey else {})
+        for name, value in instance.parameters.items()
+    )
+    document.lines(instance.mishaps or ["The detector makes no mistake in it."])
+    readings = [each for each in instance.readings[:_MOST_CHARTS] if each.frames]
+    document.charts(*map(_history, readings))
+    for run in list(case.runs.values())[:1]:
+        picture = Picture(
+            truth=None if case.truth is None else named(case.truth, case.truth),
+            detections=named(run.detections, case.truth),
+            tracks=run.tracks,
+            rows=run.rows,
+            reported=run.reported,
+            frame=case.frame,
+        )
+        document.picture(picture)
+        with document.details("Play the scene"):
+            document.player(picture)
+
+
+def add_survey(document: Document, survey: Survey, case: Case | None) -> None:
+    """The failure rate, the worst that each clause met, and where in the ranges that lies."""
+    if survey.rate:
+        document.text(rate_text(survey.rate))
+    if survey.searched and not case:
+        document.text(
+            f"A guided search of {counted(survey.searched, 'more scene')} found no failure."
+        )
+    document.records(map(_worst_row, survey.worst[:_MOST_CLAUSES]))
+    marked = case.instance if case else next(iter(survey.worst), None)
+    charts = list(_map(survey, marked, "counter-example" if case else "closest call"))
+    if charts:
+        with document.details(f"Where in the ranges of {survey.scenario}", expanded=bool(case)):
+            document.charts(*charts)
+
+
+def rate_text(rate: FailureRate) -> str:
+    text = (
+        f"It fails in {rate.failures:,} of {counted(rate.scenes, 'unguided scene')}, so with 95% "
+        f"confidence its failure rate is {_interval(rate)}."
+    )
+    if rate.allowed is None:
+        return text
+    allowed = f"the allowed {_per_cent(rate.allowed)}"
+    if rate.within_allowance or rate.low > rate.allowed:
+        return f"{text} That is {'within' if rate.within_allowance else 'above'} {allowed}."
+    return f"{text} That does not show it to be within {allowed}; a greater effort may."
+
+
+def summary_text(survey: Survey) -> str:
+    """A few words, for a table of all invariants."""
+    parts = [f"failure rate {_interval(survey.rate)}"] if survey.rate else []
+    if survey.worst and (reading := survey.worst[0].readings[0]).value is not None:
+        parts.insert(0, f"least margin {amount(reading.margin, reading.unit, 3)}")
+    return ", ".join(parts)
+
+
+def _interval(rate: FailureRate) -> str:
+    if not rate.failures:
+        return f"below {_per_cent(rate.high)}"
+    return f"{_per_cent(rate.low)} to {_per_cent(rate.high)}"
+
+
+def _per_cent(share: float) -> str:
+    return f"{amount(100 * share, digits=2 if share < 0.1 else 3)}%"
+
+
+def _worst_row(instance: Instance) -> dict[str, str]:
+    reading = instance.readings[0]
+    values = (
+        f"{name}={amount(value, digits=3) if is_number(value) else shortened(label(value), 20)}"
+        for name, value in instance.parameters.items()
+    )
+    worst = "not measured" if reading.value is None else amount(reading.value, reading.unit, 3)
+    return {
+        "quantity": reading.quantity,
+        "bound": _demand(reading),
+        "worst": worst,
+        "at": " ".join(values),
+    }
+
+
+def _demand(reading: Reading) -> str:
+    bound = "any" if reading.bound is None else amount(reading.bound, reading.unit)
+    return f"at {'most' if reading.at_most else 'least'} {bound}"
+
+
+def _history(reading: Reading) -> Chart:
+    marks = [Mark(_demand(reading), y=reading.bound, series=1, dashed=True)]
+    if reading.counts_from not in (None, reading.frames[0]):
+        marks.append(Mark("counts from here", x=reading.counts_from))
+    return Curves(
+        title=reading.quantity,
+        x_label="frame",
+        y_label=reading.unit,
+        x=reading.frames,
+        series=[Series("", reading.values)],
+        y_range=(0, None),
+        marks=marks,
+        caption=f"Margin: {amount(reading.margin, reading.unit, 3)}.",
+    )
+
+
+def _map(survey: Survey, marked: Instance | None, mark: str) -> Iterator[Chart]:
+    """The two parameters that matter most together, then each by itself."""
+    columns = {
+        name: [spot.values[k] for spot in survey.spots] for k, name in enumerate(survey.influential)
+    }
+    numbers = [name for name, values in columns.items() if values and all(map(is_number, values))]
+    failed = np.array([spot.failed for spot in survey.spots], bool)
+    unguided = np.array([not spot.guided for spot in survey.spots], bool)
+
+    def dots(x: Any, y: Any) -> list[Series]:
+        x, y = np.array(x, float), np.array(y, float)
+        groups = {"holds": ~failed, "fails": failed} if failed.any() else {"": ~failed}
+        return [Series(name, y[rows], x=x[rows]) for name, rows in groups.items()]
+
+    if len(numbers) > 1 and failed.any():
+        across, up = numbers[:2]
+        ring = [Mark(mark, marked.parameters[across], marked.parameters[up])] if marked else []
+        yield Curves(
+            title="Every scene that was tried",
+            x_label=across,
+            y_label=up,
+            series=dots(columns[across], columns[up]),
+            marks=ring,
+            joined=False,
+        )
+        if failed[unguided].sum() >= _FAILURES_FOR_SHARES:
+            x, y = (np.array(columns[name])[unguided] for name in (across, up))
+            yield _shares(x, y, failed[unguided], across, up)
+    reading = survey.worst[0].readings[0] if survey.worst else None
+    margins = [spot.margin for spot in survey.spots]
+    measured = any(each is not None for each in margins)
+    for name in survey.influential[:_MOST_CHARTS]:
+        if name not in numbers:
+            yield from _by_choice(name, columns[name], survey.spots)
+        elif failed.any() or measured:
+            yield Curves(
+                title=f"{'Margin' if measured else 'Failures'} by {name}",
+                x_label=name,
+                y_label=reading.unit if reading and measured else "",
+                series=dots(columns[name], margins if measured else failed),
+                marks=[Mark(y=0, dashed=True)] if measured else [],
+                joined=False,
+                caption=f"Of {reading.quantity}." if reading and measured else "",
+            )
+
+
+def _shares(x: Any, y: Any, failed: Any, across: str, up: str) -> Chart:
+    edges = [np.linspace(each.min(), each.max(), _CELLS + 1) for each in (x, y)]
+    counts, failures = (np.histogram2d(x, y, edges, weights=w)[0] for w in (None, failed))
+    columns, rows = ([amount(middle, digits=2) for middle in (e[1:] + e[:-1]) / 2] for e in edges)
+    return HeatMap(
+        title="Share of unguided scenes that fail",
+        x_label=across,
+        y_label=up,
+        values=(failures / np.where(counts, counts, np.nan)).T[::-1],
+        rows=rows[::-1],
+        columns=columns,
+        value_range=(0, 1),
+        value_format="{:.0%}",
+    )
+
+
+def _by_choice(name: str, values: list[Any], spots: tuple[Spot, ...]) -> Iterator[Chart]:
+    outcomes: dict[str, list[bool]] = {}
+    for value, spot in zip(values, spots, strict=True):
+        if not spot.guided:
+            outcomes.setdefault(str(value), []).append(spot.failed)
+    shares = {value: float(np.mean(each)) for value, each in outcomes.items()}
+    if any(shares.values()):
+        choices = sorted(shares, key=lambda value: -shares[value])[:_MOST_CHOICES]
+        yield Bars(
+            title=f"Share of unguided scenes that fail, by {name}",
+            categories=choices,
+            series=[Series("", [shares[each] for each in choices])],
+            value_format="{:.0%}",
+        )
