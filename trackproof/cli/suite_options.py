@@ -12,7 +12,7 @@ _OPTIONS = [
     click.option(
         "--effort",
         type=click.Choice(["quick", "default", "thorough"], case_sensitive=False),
-        help="How much to run: about 40,000, 500,000 or 5 million frames.",
+        help="How much to run: about 70,000, 140,000 or 1 million steps.",
     ),
     click.option(
         "--scene",

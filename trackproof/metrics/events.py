@@ -56,11 +56,11 @@ def list_events(matching: Matching) -> list[Event]:
     matched = matches.columns != UNASSIGNED
     events += [
         Event("miss", first, last, last - first + 1, truth_id=name)
-        for name, first, last in _runs(truth, truth_rows[~matched])
+        for name, first, last in runs_of(truth, truth_rows[~matched])
     ]
     events += [
         Event("false_track", first, last, last - first + 1, track_id=name)
-        for name, first, last in _runs(results, np.delete(result_rows, matches.columns[matched]))
+        for name, first, last in runs_of(results, np.delete(result_rows, matches.columns[matched]))
     ]
     return sorted(events, key=lambda event: event.frame)
 
@@ -69,7 +69,7 @@ def _ids(sequence: Sequence, rows: Ints) -> list[int | str]:
     return [sequence.id_names.get(number, number) for number in sequence.ids[rows].tolist()]
 
 
-def _runs(sequence: Sequence, rows: Ints) -> list[tuple[int | str, int, int]]:
+def runs_of(sequence: Sequence, rows: Ints) -> list[tuple[int | str, int, int]]:
     """The ID, first frame and last frame of each run of ``rows`` in consecutive frames."""
     rows = rows[np.argsort(sequence.ids[rows], kind="stable")]
     ids, frames = sequence.ids[rows], sequence.frames[rows]

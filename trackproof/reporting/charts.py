@@ -7,7 +7,7 @@ A missing value is NaN or None.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from trackproof.core.arrays import Floats
 
@@ -20,6 +20,7 @@ class Series:
 
     Attributes:
         x: This curve's own x values, where they are not those of its chart.
+        yardstick: Draw it in grey, as something to judge the other curves by.
     """
 
     name: str
@@ -27,6 +28,7 @@ class Series:
     low: Numbers | None = None
     high: Numbers | None = None
     x: Numbers | None = None
+    yardstick: Literal["dashed", "dotted"] | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Chart:
     Attributes:
         caption: A sentence under the chart.
         command: The command line that reproduces it.
+        anchor: A name that findings and cells can link to.
         wide: Twice as wide, in a row of its own.
     """
 
@@ -61,12 +64,18 @@ class Chart:
     caption: str = ""
     command: str = ""
     marks: Sequence[Mark] = ()
+    anchor: str = ""
     wide: bool = False
 
     @property
     def legend(self) -> list[str]:
         """The name of each colour."""
         return []
+
+    @property
+    def yardsticks(self) -> list[str | None]:
+        """For each entry of the legend, the style of its line if it has no colour."""
+        return [None] * len(self.legend)
 
     def save(self, path: Path) -> None:
         """Write the chart with its title and legend, as SVG or PNG according to the suffix."""
@@ -92,6 +101,10 @@ class Curves(Chart):
     log_x: bool = False
     log_y: bool = False
     joined: bool = True
+
+    @property
+    def yardsticks(self) -> list[str | None]:
+        return [series.yardstick for series in self.series]
 
     @property
     def legend(self) -> list[str]:

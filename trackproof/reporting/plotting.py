@@ -19,7 +19,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from trackproof.core.arrays import Floats
 from trackproof.core.storage import atomic_path
@@ -79,7 +79,12 @@ def save(chart: Chart, path: Path) -> None:
         _fill(figure.add_subplot(), chart)
         figure.suptitle(shortened(chart.title, 70))
         if any(chart.legend):
-            keys = [Line2D([], [], color=colour(k), lw=4) for k in range(len(chart.legend))]
+            keys = [
+                Line2D([], [], color=MUTED, ls=style)
+                if style
+                else Line2D([], [], color=colour(k), lw=4)
+                for k, style in enumerate(chart.yardsticks)
+            ]
             names = [shortened(name, 36) for name in chart.legend]
             figure.legend(keys, names, loc="outside lower center", ncols=2, frameon=False)
         figure.savefig(scratch, dpi=160, metadata=_no_metadata(path.suffix[1:]))
@@ -191,6 +196,9 @@ def _scale(axes: Axes, name: str, log: bool, pattern: str = "{:g}") -> None:
     if log:
         axes.set(**{f"{name}scale": "log"})
         axis.set_minor_locator(NullLocator())
+        low, high = axis.get_data_interval()
+        # Powers of ten alone may leave a short axis without a tick.
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
     else:
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: pattern.format(round(value, 12) + 0)))
@@ -205,6 +213,9 @@ def _draw(chart: Chart, axes: Axes) -> None:
 def _curves(chart: Curves, axes: Axes) -> None:
     for index, series in enumerate(chart.series):
         x = _numbers(chart.x if series.x is None else series.x)
+        if series.yardstick:
+            axes.plot(x, _numbers(series.values), color=MUTED, lw=1.3, ls=series.yardstick)
+            continue
         if series.low is not None and series.high is not None:
             low, high = _numbers(series.low), _numbers(series.high)
             axes.fill_between(x, low, high, color=colour(index), alpha=0.18, lw=0)
@@ -217,10 +228,14 @@ def _curves(chart: Curves, axes: Axes) -> None:
             marker=_MARKERS[index % len(_MARKERS)] if few else "",
             ms=3,
         )
+    for level in (mark.y for mark in chart.marks if mark.x is None and mark.y is not None):
+        # A line across the chart must lie within it, with room for its label.
+        axes.update_datalim([(0, level / 1.2), (0, level * 1.2)], updatex=False)
     _scale(axes, "x", chart.log_x, chart.x_format)
     _scale(axes, "y", chart.log_y)
     if chart.log_x and 0 < len(chart.x) <= 8:
         axes.set_xticks(_numbers(chart.x))
+    axes.autoscale_view()
     axes.set_ylim(*chart.y_range)
     axes.xaxis.set_inverted(chart.x_reversed)
     axes.grid(True, axis="y")

@@ -18,11 +18,26 @@ def sweep(levels):
     )
     outcomes = {
         OPERATING_POINT if value == values[0] else f"x={value}": summarise(
-            [s if s is CRASH else {"scores": {"F1_strict": s}, "cases": {"1": 2}} for s in scores]
+            [s if s is CRASH else {"scores": {"HOTA": s}, "cases": {"1": 2}} for s in scores]
         )
         for value, scores in levels.items()
     }
     return {"x": axis}, outcomes
+
+
+def test_repeats_of_an_excerpt_count_once_in_an_interval():
+    assert estimate([0.5, 0.7, 0.6] * 5, groups=3) == estimate([0.5, 0.7, 0.6])
+    assert estimate([0.5, 0.7, 0.6] * 5).high < estimate([0.5, 0.7, 0.6]).high
+
+
+def test_a_level_on_fewer_seeds_starts_from_the_mean_of_all():
+    def cells(*scores):
+        return [{"scores": {"HOTA": score}, "cases": {}} for score in scores]
+
+    start = summarise(cells(0.9, 0.8, 0.4, 0.3))
+    fewer = summarise(cells(0.8, 0.7), start)
+    assert fewer.scores["HOTA"] == [0.8, 0.7, None, None]
+    assert (fewer.runs, fewer.mean("HOTA")) == (2, pytest.approx(0.5))
 
 
 def test_intervals_are_students():
@@ -44,7 +59,7 @@ def test_a_failed_cell_breaks_an_axis_and_a_limit_whatever_the_other_seeds_score
     axes, outcomes = sweep({0: [0.9, 0.9], 1: [0.9, 0.9], 2: [0.9, CRASH]})
     (point,) = breaking_points(axes, outcomes, Breaking())
     assert (point.value, point.failed) == (2, True)
-    assert outcomes["x=2"].scores["F1_strict"] == [0.9, None]
+    assert outcomes["x=2"].scores["HOTA"] == [0.9, None]
     assert judge(Limit(above=0.5, axis="x", up_to=1), axes, outcomes).holds
     verdict = judge(Limit(above=0.5, axis="x"), axes, outcomes)
     assert not verdict.holds

@@ -14,10 +14,9 @@ from trackproof.harness.compare.api import compare
 from trackproof.harness.compare.report import comparison_report, write_comparison_report
 from trackproof.harness.stress.exports import stress_junit, stress_rows
 from trackproof.harness.stress.figures import curves
-from trackproof.harness.stress.findings import ranking, tracker_findings
+from trackproof.harness.stress.findings import leader, tracker_findings, verdicts
 from trackproof.harness.stress.report import stress_report, write_stress_report
 from trackproof.harness.stress.results import StressResults
-from trackproof.harness.stress.wording import main_cause
 from trackproof.trackers.loading import TrackerSpec
 
 FILES = ["junit.xml", "report.html", "rows.csv", "summary.md"]
@@ -63,32 +62,33 @@ def renamed(results, name):
 
 
 def test_the_sentences_name_the_weakness_and_its_cause(two):
-    limit, weakest, held = sentences(two, 1)
-    assert limit.startswith("It breaks the limit “F1_strict stays above 0.99")
-    assert weakest.startswith("It is weakest under missed detections.")
-    assert held.startswith("It holds up under speed.")
-    assert main_cause(two.trackers[1], "misses=0.6").name == "restart"
+    limit, weakest = sentences(two, 1)
+    assert limit.startswith("It breaks the limit “HOTA stays above 0.99")
+    assert weakest.startswith("It is weakest under missed detections. At 20% missed in all")
     assert "deleted too soon" in weakest
-
-
-def test_holding_by_association_alone_is_not_praised():
-    results = small("bytetrack", axes=[{"name": "drift", "values": [0.2]}], **CLEAN)
-    assert sentences(results) == [
-        "F1_strict holds under position drift, but HOTA falls by over 0.1. "
+    assert [each.text.partition(" and ")[2] for each in verdicts(two)] == [
+        "is weakest under missed detections.",
+        "",
     ]
 
 
-def test_a_leader_is_named_only_where_its_lead_is_clear(two):
-    assert f"{two.trackers[0].name} leads at the harsh end of missed" in ranking(two)[0].detail
-    twins = two.but(trackers=[two.trackers[0].but(name=name) for name in "ab"])
-    (finding,) = ranking(twins)
-    assert (finding.text.startswith("No tracker is clearly ahead"), finding.detail) == (True, "")
+def test_holding_by_association_alone_is_not_praised():
+    drift = {"name": "drift", "values": [0.2]}
+    results = small("bytetrack", axes=[drift], breaking={"metric": "F1_strict"}, **CLEAN)
+    assert "only HOTA falls" in stress_report(results).markdown()
 
 
-def test_a_tracker_that_never_works_is_not_said_to_hold():
+def test_a_leader_is_named_only_where_its_lead_is_clear():
+    results = small("bytetrack", TrackerSpec("sort", {"min_iou": 0.9}), axes=[])
+    assert leader(results)[0].text.startswith("bytetrack has the best HOTA")
+    twins = results.but(trackers=[results.trackers[0].but(name=name) for name in "ab"])
+    assert leader(twins)[0].text.startswith("No tracker is clearly ahead")
+
+
+def test_a_tracker_that_never_works_is_not_praised():
     results = small(TrackerSpec("sort", {"min_iou": 0.999}), axes=[{"name": "speed"}])
-    assert sentences(results)[0].startswith("It is poor before any fault is turned up")
-    assert "It holds" not in stress_report(results).terminal()
+    assert sentences(results)[0].startswith("It trails the reference before any fault")
+    assert "no weakness" not in stress_report(results).terminal()
 
 
 def test_failed_runs_are_told_in_every_format(failing):
@@ -131,7 +131,7 @@ def test_motion_is_shown_only_for_a_tracker_that_estimates_it(two, visit, tmp_pa
 def test_a_chosen_detector_is_marked_on_its_curves():
     results = small("sort", axes=["detector_noise"], detector="mot17-frcnn")
     marks = curves(results, "detector_noise", ("HOTA",)).marks
-    assert [(mark.label, mark.x) for mark in marks] == [("your detector", 1)]
+    assert ("your detector", 1) in [(mark.label, mark.x) for mark in marks]
 
 
 def test_the_command_rebuilds_the_same_bytes_from_the_results_alone(cli, tmp_path, failing):

@@ -1,23 +1,27 @@
 import json
+import os
 import random
 import re
 import shlex
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import trackproof
-from tests.harness.stress.support import MISSES, runs_in, small, write_tracker
+from tests.harness.stress.support import MISSES, small, write_tracker
 from trackproof.clavia.classification import classify
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.execution.running import track
+from trackproof.harness.stress.clips import cut_event, events_of
 from trackproof.harness.stress.inputs import plan_inputs
-from trackproof.harness.stress.plan import Plan
+from trackproof.harness.stress.plan import Plan, plan_suite
 from trackproof.harness.stress.results import OPERATING_POINT, StressResults
+from trackproof.harness.stress.suite import Suite
 from trackproof.harness.stress.swaps import Encounter, encounters, find_swap
-from trackproof.metrics.scoring import score_sequence
+from trackproof.metrics.scoring import match_sequence, score_sequence
 from trackproof.trackers.loading import TrackerSpec, make_tracker
 
 CLUTTER = {"name": "clutter", "values": [1, 40]}
@@ -60,14 +64,45 @@ def test_a_tracker_that_estimates_motion_is_judged_on_it():
     assert "velocity_error" not in small("sort", axes=[]).trackers[0].metrics
 
 
-def test_the_worst_moment_shows_the_switch_that_it_names():
-    (clip,) = small("sort").trackers[0].moments
-    truth, detections, tracks = clip.sequences()
-    assert clip.objects[0] in truth.ids[truth.frames == clip.frame]
-    assert clip.track_ids[-1] in tracks.ids[tracks.frames == clip.frame]
-    assert f"Object {clip.objects[0]} passes" in clip.caption
-    takers = np.array(clip.takers)
-    assert (detections.frames[takers[takers >= 0]] == tracks.frames[takers >= 0]).all()
+@pytest.mark.parametrize("axis", ["noise", "duplicates", "clutter", "dropped_frames"])
+@pytest.mark.parametrize("tracker", ["sort", "ab3dmot"])
+def test_every_caption_is_true_of_its_clip(tracker, axis):
+    plan = plan_suite(Suite(axes=[axis], seeds=2, frames=60), make_tracker(tracker).geometry)
+    *_, inputs = plan_inputs(plan).values()
+    truth, detections = inputs[0].generate()
+    run = track(make_tracker(tracker), detections)
+    events = events_of(truth, run)
+    assert events
+    for event in events[:: len(events) // 12 + 1]:
+        clip = cut_event(truth, run, event)
+        shown, found, tracks = clip.sequences()
+        takers = np.array(clip.takers, int)
+        assert (found.frames[takers[takers >= 0]] == tracks.frames[takers >= 0]).all()
+        owners = np.append(found.ids, -2)[takers]
+        held = dict(
+            zip(
+                *(each[owners == event.truth_id] for each in (tracks.frames, tracks.ids)),
+                strict=True,
+            )
+        )
+        frames = list(map(int, re.findall(r"\d+", clip.caption.partition("in frame")[2])))
+        if event.kind == "switch":
+            assert held[clip.frame] == event.track_id
+            assert (
+                held[max(frame for frame in held if frame < clip.frame)] == event.previous_track_id
+            )
+        elif event.kind == "miss":
+            span = set(range(frames[0], frames[-1] + 1))
+            assert span <= set(found.frames[found.ids == event.truth_id]) - held.keys()
+        else:
+            false = tracks.frames[(tracks.ids == event.track_id) & (owners == -1)]
+            assert set(range(frames[0], frames[-1] + 1)) <= set(false)
+        # Truth lies under every track that has any.
+        matched = (
+            match_sequence(each, tracks).matched_rows()[1]
+            for each in (truth.clip(*clip.span), shown)
+        )
+        assert set(next(matched)) == set(next(matched))
 
 
 def test_the_swap_found_is_the_first_in_order_of_harshness():
@@ -96,25 +131,53 @@ def test_a_cell_that_raises_is_reported(tmp_path, fate, message):
     assert [(key, cell.kind) for key, cell in found.failed_cells] == [("clutter=40", "error")] * 4
     assert message in found.failed_cells[0][1].message
     assert found.breaking_points[0].failed
+    assert [(each.axis, each.failed) for each in found.weaknesses] == [("clutter", True)]
 
 
-def test_finished_cells_are_kept_but_never_for_a_changed_tracker(tmp_path):
-    log, source = tmp_path / "log", write_tracker(tmp_path)
+def test_a_finished_run_leaves_nothing_for_the_next_to_trust(tmp_path, monkeypatch):
+    def from_environment():
+        return make_tracker("bytetrack", min_iou=float(os.environ.get("MIN_IOU", 0.2)))
 
-    def run(**settings):
-        log.unlink(missing_ok=True)
-        spec = TrackerSpec(source, {"log": str(log)})
-        return small(spec, output=tmp_path / "out", **settings), len(runs_in(log))
+    first = small(from_environment, output=tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["results.json"]
+    monkeypatch.setenv("MIN_IOU", "0.99")
+    assert (
+        small(from_environment, output=tmp_path).trackers[0].outcomes != first.trackers[0].outcomes
+    )
 
-    first, runs = run()
-    assert runs == 3 * 4 + 1 + 2 * 4
-    assert run() == (first, 0)
-    assert run(seed=1)[1] == runs
-    path = tmp_path / "mine.py"
-    path.write_text(path.read_text().replace("MAX_AGE = 30", "MAX_AGE = 1"))
-    changed, again = run()
-    assert again == runs
-    assert changed.trackers[0].outcomes != first.trackers[0].outcomes
+
+@pytest.mark.parametrize(("gate", "notice"), [("0.2", "Resuming"), ("0.9", "starts afresh")])
+def test_only_the_same_tracker_resumes_and_the_output_says_so(cli, monkeypatch, gate, notice):
+    Path("mine.py").write_text(
+        "import os, trackproof\n"
+        "def make():\n"
+        "    os.environ['LEFT'] = str(left := int(os.environ['LEFT']) - 1)\n"
+        "    if not left:\n"
+        "        raise KeyboardInterrupt\n"
+        "    return trackproof.make_tracker('bytetrack', min_iou=float(os.environ['GATE']))\n"
+    )
+    Path("suite.toml").write_text("seeds = 3\nframes = 30")
+    command = "stress", "mine.py:make", "--suite", "suite.toml", "--only", "misses", "--workers", 0
+    monkeypatch.setenv("GATE", "0.2")
+    monkeypatch.setenv("LEFT", "10")
+    cli(*command, status=130)
+    monkeypatch.setenv("GATE", gate)
+    resumed, whole = (cli(*command, "--json", *more) for more in ([], ["-o", "whole"]))
+    assert notice in resumed.stderr
+    assert notice not in whole.stderr
+    assert resumed.stdout == whole.stdout
+
+
+def test_failed_runs_and_parts_replace_no_better_results(cli):
+    Path("mine.py").write_text("class Raises:\n    def update(self, boxes):\n        1 / 0\n")
+    Path("suite.toml").write_text(SUITE % 0.1)
+    options = "--suite", "suite.toml", "--workers", 0, "-o", "base"
+    cli("stress", "sort", *options)
+    before = {path: path.read_bytes() for path in Path("base").iterdir()}
+    assert "base/failed" in cli("stress", "mine.py:Raises", *options, status=1).stdout
+    cli("stress", "mine.py:Raises", *options, "--only", "speed", status=1)
+    assert "base/part" in cli("stress", "sort", *options, "--only", "speed").stderr
+    assert {path: path.read_bytes() for path in before} == before
 
 
 def test_the_command_writes_reports_and_fails_on_a_broken_limit(cli, tmp_path):

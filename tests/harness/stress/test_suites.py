@@ -5,7 +5,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.harness.stress.inputs import digest, plan_inputs
 from trackproof.harness.stress.plan import plan_suite
-from trackproof.harness.stress.results import OPERATING_POINT
+from trackproof.harness.stress.results import OPERATING_POINT, condition_key
 from trackproof.harness.stress.suite import Suite
 from trackproof.simulator.detector import load_detector
 
@@ -14,19 +14,39 @@ def planned(geometry=Geometry.BOX, **settings):
     return plan_suite(Suite.parse(settings, "test"), geometry)
 
 
-def frames_of(plan):
-    return sum(trial.source.frames for each in plan_inputs(plan).values() for trial in each)
+@pytest.mark.parametrize("geometry", Geometry)
+def test_the_default_sweeps_cannot_take_more_than_their_share_of_steps(geometry):
+    """Of 200,000, the rest is for whole sequences, the invariants and the search for a swap."""
+    plan = planned(geometry)
+    inputs, least = plan_inputs(plan), plan.least_seeds
+    seeds = {key: plan.seeds_at(levels) for key, levels in plan.conditions().items()}
+    for name, axis in plan.axes.items():
+        keys = [condition_key(plan.axes, {name: value}) for value in axis.harsher[1:]]
+        probe = condition_key(plan.axes, {name: axis.probe_level()})
+        seeds |= dict.fromkeys([key for key in keys if key != probe][:2], 2 * least)
+        seeds[probe] = len(plan.seeds)
+    steps = sum(each.source.frames for key, n in seeds.items() for each in inputs[key][:n])
+    assert steps <= 125_000
 
 
-def test_the_default_suite_has_half_a_million_frames_of_ten_objects():
-    plan = planned()
-    assert frames_of(plan) >= 500_000
-    truths = [trial.generate()[0] for trial in plan_inputs(plan)[OPERATING_POINT]]
-    assert 9.5 <= np.mean([len(truth) / truth.length for truth in truths]) <= 13
+def test_the_default_scenes_vary_as_real_footage_does():
+    inputs = plan_inputs(planned())
+    pairs = [each.generate() for each in inputs[OPERATING_POINT][:4]]
+    assert 9 <= np.mean([len(truth) / truth.length for truth, _ in pairs]) <= 13
+    assert {found.warps is None for _, found in pairs} == {True, False}
+    assert {found.scores.min() < 0.03 for _, found in pairs} == {True, False}
+    assert any(truth.classes is not None for truth, _ in pairs)
+    crowd = inputs["density=4"][0].generate()[1]
+    assert len(crowd) / crowd.length > 25
 
 
-def test_the_quick_suite_takes_under_a_minute_at_a_thousand_frames_a_second():
-    assert frames_of(planned(effort="quick")) <= 45_000
+def test_every_effort_judges_an_axis_on_the_same_input():
+    quick, default = (planned(effort=effort) for effort in ("quick", "default"))
+    few, many = plan_inputs(quick), plan_inputs(default)
+    for name, axis in default.axes.items():
+        assert quick.axes[name].probe_level() == axis.probe_level()
+        key = condition_key(default.axes, {name: axis.probe_level()})
+        assert few[key] == many[key]
 
 
 @pytest.mark.parametrize("geometry", Geometry)

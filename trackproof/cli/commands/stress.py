@@ -27,12 +27,13 @@ def command(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Check invariants, sweep faults, and write a report.
+    """Find what a tracker is bad at, and write a report.
 
-    Each detector fault and scene difficulty is turned up in turn, on the same seeds for every
-    TRACKER. An interrupted run resumes. The exit status is 1 if a limit of the suite is broken.
+    Each detector fault and scene difficulty is turned up in turn. A weakness is one under which
+    TRACKER falls behind the best built-in tracker. An interrupted run resumes. The exit status is 1
+    if a run fails, an invariant gives an error or a limit of the suite is broken.
     """
-    from trackproof.harness.stress.api import stress
+    from trackproof.harness.stress.api import results_folder, stress
     from trackproof.trackers.loading import TrackerSpec
 
     # Running a part again must not replace the results of the whole.
@@ -42,9 +43,12 @@ def command(
 
     from trackproof.harness.stress.report import stress_report, write_stress_report
 
-    write_stress_report(results, output)
+    folder = results_folder(results, output)
+    page = write_stress_report(results, folder)
+    if folder != output:
+        click.echo(f"{output} keeps its fuller results; these are in {folder}.", err=True)
     if as_json:
         print_json(results.model_dump(mode="json"))
     else:
-        click.echo(f"{stress_report(results).terminal()}\n\nReport: {output / 'report.html'}")
+        click.echo(f"{stress_report(results).terminal()}\n\nReport: {page}")
     click.get_current_context().exit(0 if results.holds else 1)

@@ -267,7 +267,7 @@ def _check(
         checking = checking.but(seeds=plan.seeds[:2])
     if live := [side for side in sides if side.entrant]:
         entrants = [side.entrant for side in live if side.entrant]
-        ran = execute(runner, checking, plan_inputs(checking), entrants, options)
+        ran = execute(runner, checking, plan_inputs(checking), entrants, options, exact=True)
         suite = plan.model_dump(mode="json")
         for side, tracker in zip(live, ran.trackers, strict=True):
             side.results = ran.but(trackers=[tracker], suite=suite, only=only)
@@ -293,7 +293,11 @@ def _require_same_input(
                 raise other_input(key, renewal)
         elif first.scores and not first.digest:
             cells = [x for lap in laps for x in lap if not isinstance(x, Example)]
-            if describe_condition(cells, {}).digest != side.results.conditions[key].digest:
+            condition = side.results.conditions[key]
+            if (
+                describe_condition(cells[: plan.seeds_at(condition.levels)], {}).digest
+                != condition.digest
+            ):
                 raise other_input(key, renewal)
 
 

@@ -105,7 +105,9 @@ def _laps(outcome: ConditionScores, seeds: list[int], without: Iterable[str]) ->
             scores={name: x for name, values in columns.items() if (x := values[k]) is not None},
             failure=failures.get(seed),
         )
-        for k, seed in enumerate(seeds[: max(map(len, columns.values()), default=1)])
+        for k, seed in enumerate(
+            seeds[: outcome.runs or max(map(len, columns.values()), default=1)]
+        )
     ]
 
 

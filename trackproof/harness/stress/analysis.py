@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trackproof.harness.stress.estimates import DECIMALS, Estimate, estimate
+from trackproof.harness.stress.estimates import DECIMALS, Estimate, around, estimate
 from trackproof.harness.stress.results import (
     OPERATING_POINT,
     BreakingPoint,
@@ -17,59 +17,98 @@ from trackproof.harness.stress.results import (
     condition_key,
 )
 from trackproof.harness.stress.suite import Breaking, Limit
-from trackproof.metrics.table import METRICS
+from trackproof.metrics.table import metric as metric_of
 
 
-def summarise(cells: list[dict[str, Any] | FailedCell]) -> ConditionScores:
-    """The outcome of one condition, from what each seed's cell returned."""
+def summarise(
+    cells: list[dict[str, Any] | FailedCell],
+    start: ConditionScores | None = None,
+    groups: int | None = None,
+) -> ConditionScores:
+    """One condition, from what each seed's cell returned.
+
+    Args:
+        start: The operating point, if this is not it. It has a cell for every seed.
+        groups: As for ``estimate``.
+    """
+    summary = _summary(cells, start, groups)
+    for name in ("reference", "perfect"):
+        beside = [cell.get(name) if isinstance(cell, dict) else None for cell in cells]
+        if any(beside):
+            found = _summary(beside, getattr(start, name, None), groups)
+            summary = summary.model_copy(update={name: found})
+    return summary
+
+
+def _summary(
+    cells: list[Any], start: ConditionScores | None, groups: int | None
+) -> ConditionScores:
     finished = [cell for cell in cells if isinstance(cell, dict)]
+    unneeded = [None] * (0 if start is None else (start.runs or 0) - len(cells))
     scores = {
         name: [cell["scores"].get(name) if isinstance(cell, dict) else None for cell in cells]
-        for name in METRICS
-        if any(name in cell["scores"] for cell in finished)
+        + unneeded
+        for name in dict.fromkeys(name for cell in finished for name in cell["scores"])
     }
     cases: Counter[str] = Counter()
     for cell in finished:
         cases.update(cell["cases"])
-    return ConditionScores(
+    summary = ConditionScores(
         scores=scores,
         estimates={
-            name: estimate(values, *METRICS[name].bounds) for name, values in scores.items()
+            name: estimate(values, *metric_of(name).bounds, groups=groups)
+            for name, values in scores.items()
         },
         cases={case: cases[case] for case in sorted(cases, key=lambda case: (len(case), case))},
         failures=[cell for cell in cells if isinstance(cell, FailedCell)],
+        runs=len(cells),
     )
+    # Scenes differ far more than levels do, so a curve would jump wherever the seeds change.
+    for name in scores if unneeded else ():
+        if start and (change := paired(summary, start, name, groups)):
+            base = start.estimates[name]
+            margin = np.hypot(base.high - base.mean, change.high - change.mean)
+            summary.estimates[name] = around(
+                base.mean + change.mean, margin, *metric_of(name).bounds
+            )
+    return summary
 
 
-def paired(first: ConditionScores, second: ConditionScores, metric: str) -> Estimate | None:
+def paired(
+    first: ConditionScores, second: ConditionScores, metric: str, groups: int | None = None
+) -> Estimate | None:
     """``first`` minus ``second``, over the seeds that both have."""
     both = zip(first.scores.get(metric, []), second.scores.get(metric, []), strict=False)
-    differences = [a - b for a, b in both if a is not None and b is not None]
-    return estimate(differences) if differences else None
+    differences = [None if a is None or b is None else a - b for a, b in both]
+    known = any(each is not None for each in differences)
+    return estimate(differences, groups=groups) if known else None
 
 
 def breaking_points(
-    axes: Mapping[str, SweptAxis], outcomes: Mapping[str, ConditionScores], breaking: Breaking
+    axes: Mapping[str, SweptAxis],
+    outcomes: Mapping[str, ConditionScores],
+    breaking: Breaking,
+    groups: int | None = None,
 ) -> list[BreakingPoint]:
     """One for each axis: those that break soonest in their sweep first, then by loss."""
-    points = [_breaking_point(axis, outcomes, breaking) for axis in axes.values()]
+    points = [_breaking_point(axis, outcomes, breaking, groups) for axis in axes.values()]
 
-    def weakness(point: BreakingPoint) -> tuple[bool, bool, float]:
+    def cost(point: BreakingPoint) -> tuple[bool, bool, float]:
         return not point.failed, point.value is None, -point.loss
 
-    return sorted(points, key=weakness)
+    return sorted(points, key=cost)
 
 
 def _breaking_point(
-    axis: SweptAxis, outcomes: Mapping[str, ConditionScores], breaking: Breaking
+    axis: SweptAxis, outcomes: Mapping[str, ConditionScores], breaking: Breaking, groups: int | None
 ) -> BreakingPoint:
     start = outcomes[OPERATING_POINT]
     values, losses, failed_at = [], [], None
-    for value, outcome in _along(axis, outcomes):
+    for value, outcome in along(axis, outcomes):
         if outcome.failures:
             failed_at = value
             break
-        if (loss := paired(start, outcome, breaking.metric)) is not None:
+        if (loss := paired(start, outcome, breaking.metric, groups)) is not None:
             values.append(value)
             losses.append(loss)
     fallen, earliest, latest = (
@@ -90,7 +129,7 @@ def _breaking_point(
     )
 
 
-def _along(
+def along(
     axis: SweptAxis, outcomes: Mapping[str, ConditionScores]
 ) -> list[tuple[float, ConditionScores]]:
     axes = {axis.name: axis}

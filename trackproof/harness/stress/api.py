@@ -38,7 +38,8 @@ def stress(
         trackers: Each is any TRACKER, a factory, or a ``TrackerSpec`` with settings.
         suite: A suite or its TOML file; or earlier results or their file, to run the same again.
         only: Parts of the suite to run alone, as ``Plan.only`` takes them.
-        output: A folder for ``results.json`` and for finished cells, which a later run reuses.
+        output: A folder for ``results.json``, as ``results_folder`` has it. An interrupted run
+            resumes from it.
         workers: How many local processes; see ``Workers``, as for ``scheduler``.
         timeout: Seconds after which one step counts as a hang.
         changes: Settings of the suite, such as ``effort="quick"`` or ``data="MOT17/train"``.
@@ -59,8 +60,22 @@ def stress(
         scored = with_scorecards(runner, plan, results.trackers, entrants)
         results = results.but(only=only, trackers=scored)
     if folder is not None:
-        results.save(folder / RESULTS_FILE)
+        results.save(results_folder(results, folder) / RESULTS_FILE)
     return results
+
+
+def results_folder(results: StressResults, folder: Path) -> Path:
+    """``folder``, unless it has better results: then its subfolder ``failed`` or ``part``."""
+    if not (folder / RESULTS_FILE).is_file():
+        return folder
+    try:
+        there = StressResults.load(folder)
+    except InputError:
+        return folder  # Damaged results are worth nothing.
+    new, old = (sum(len(t.failed_cells) for t in each.trackers) for each in (results, there))
+    if new > old:
+        return folder / "failed"
+    return folder / "part" if results.only and not there.only else folder
 
 
 def listed(names: Iterable[str]) -> list[str]:
@@ -78,6 +93,7 @@ def choose_suite(
     if not isinstance(suite, StressResults):
         return make_suite(suite, dict(changes))
     plan = Plan.of(suite)
+    changes = {k: v for k, v in changes.items() if (k, v) != ("geometry", plan.geometry)}
     for name, value in changes.items():
         if name not in ("data", "detections", "camera_motion") or getattr(plan, name) is None:
             raise InputError(

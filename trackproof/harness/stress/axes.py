@@ -7,6 +7,7 @@ from pydantic import Field
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.settings import Settings
+from trackproof.harness.stress.results import Measured
 from trackproof.simulator.detector import Detector
 from trackproof.simulator.faults import CustomFault, Faults
 from trackproof.simulator.scene import Scene
@@ -34,6 +35,11 @@ class Knob(Settings):
     @property
     def name(self) -> str:
         return self.setting.partition(".")[2]
+
+    @property
+    def adds(self) -> bool:
+        """Where scenes differ at the operating point, a level adds as much to each one's own."""
+        return self.name in ("clutter.rate", "ghosts.rate", "camera_motion")
 
     def operating(self, scene: Scene | None, faults: Faults) -> float:
         """The knob's value at the operating point: 0 if it shapes a fault that is rare there."""
@@ -96,6 +102,8 @@ class AxisTemplate(NamedTuple):
 
     Attributes:
         levels: From mild to harsh.
+        probe: The one among them at which weaknesses are judged: harsh, but met in real footage.
+        shows: What is measured to label a level with, in place of its value.
         scale: ``absolute`` levels are swept only beyond the operating value. ``relative`` ones
             multiply it.
     """
@@ -105,7 +113,9 @@ class AxisTemplate(NamedTuple):
     meaning: str
     unit: str
     levels: tuple[float, ...]
+    probe: float | None = None
     scale: Literal["absolute", "relative"] = "absolute"
+    shows: Measured | None = None
 
 
 DEFAULT_PAIRS = (
@@ -145,18 +155,22 @@ def _detector_axes(detector: Detector) -> dict[str, AxisTemplate]:
         times for times in (1.25, 1.5, 1.75, 2, 3, 5) if times * detector.observed.misses < 0.95
     ]
     levels = {
-        "misses": (0, 0.5, *possible[-4:]),
-        "noise": (0, 0.5, 1.5, 2, 3, 4),
+        "misses": (0, 0.5, *possible[-4:][::2]),
+        "noise": (0, 1.5, 2, 4),
         "clutter": (0, 2, 4, 8),
     }
+    probes = {"misses": 1.25, "noise": 2, "clutter": 2}
+    shown: dict[str, Measured] = {"misses": "missed", "clutter": "clutter"}
     return {
         f"detector_{name}": AxisTemplate(
             Knob(setting=f"detector.{name}"),
             f"the detector's {name}",
-            f"A multiple of the detector's own {name}, of every kind and with its own pattern.",
+            f"More or less of the detector's own {name}, of every kind and with its own pattern.",
             _TIMES,
             values,
+            probes[name],
             "relative",
+            shown.get(name),
         )
         for name, values in levels.items()
     }
@@ -175,6 +189,7 @@ def _shape_axes(geometry: Geometry) -> dict[str, AxisTemplate]:
             f"The {error}; it is new in every frame.",
             unit,
             levels,
+            levels[2],
         ),
         "drift": AxisTemplate(
             _fault("position.std", correlated=1, **_PLAIN),
@@ -182,6 +197,7 @@ def _shape_axes(geometry: Geometry) -> dict[str, AxisTemplate]:
             f"The {error}; it persists from frame to frame.",
             unit,
             levels,
+            levels[2],
         ),
     }
     if geometry is not Geometry.POINT:
@@ -191,6 +207,7 @@ def _shape_axes(geometry: Geometry) -> dict[str, AxisTemplate]:
             "The standard deviation of the error in size.",
             "%",
             (0.1, 0.15, 0.2, 0.3, 0.45),
+            0.3,
         )
     if geometry is Geometry.CUBOID:
         axes["heading_noise"] = AxisTemplate(
@@ -199,6 +216,7 @@ def _shape_axes(geometry: Geometry) -> dict[str, AxisTemplate]:
             "The standard deviation of the error in yaw.",
             "rad",
             (0.1, 0.2, 0.35, 0.6, 1),
+            0.35,
         )
         axes["flips"] = AxisTemplate(
             _fault("flips.rate"),
@@ -206,24 +224,32 @@ def _shape_axes(geometry: Geometry) -> dict[str, AxisTemplate]:
             "The share of detections that point backwards.",
             "%",
             (0.05, 0.1, 0.2, 0.35, 0.5),
+            0.2,
         )
     return axes
 
 
 def _finding_axes(faults: Faults) -> dict[str, AxisTemplate]:
-    def clutter(name: str, label: str, meaning: str, *levels: float) -> AxisTemplate:
+    def clutter(
+        name: str, label: str, meaning: str, levels: tuple[float, ...], probe: float
+    ) -> AxisTemplate:
         unit = "per frame"
         if getattr(faults, name).per_object:
             unit, levels = "per object", tuple(level / OBJECTS for level in levels)
-        return AxisTemplate(_fault(f"{name}.rate"), label, meaning, unit, levels)
+            probe /= OBJECTS
+        return AxisTemplate(
+            _fault(f"{name}.rate"), label, meaning, unit, levels, probe, shows="clutter"
+        )
 
     return {
         "misses": AxisTemplate(
             _fault("misses.rate"),
             "missed detections",
-            "The share of detections that are lost at random, beside the detector's other misses.",
+            "Detections are lost at random, beside the detector's other misses.",
             "%",
             (0.1, 0.2, 0.35, 0.5, 0.7),
+            0.35,
+            shows="missed",
         ),
         "gaps": AxisTemplate(
             Knob(setting="gaps"),
@@ -231,13 +257,16 @@ def _finding_axes(faults: Faults) -> dict[str, AxisTemplate]:
             f"The mean length of spells of misses, about {FRAMES_BETWEEN_GAPS} frames apart.",
             "frames",
             (2, 5, 10, 20, 40),
+            20,
         ),
         "occlusion": AxisTemplate(
             _fault("occlusion.midpoint", rate=1),
             "occlusion misses",
-            "The visibility below which an object is usually missed.",
+            "Objects are missed when less and less of them is hidden.",
             "%",
             (0.3, 0.45, 0.6, 0.75, 0.9),
+            0.75,
+            shows="missed",
         ),
         "dropped_frames": AxisTemplate(
             _fault("dropped_frames.rate"),
@@ -245,6 +274,7 @@ def _finding_axes(faults: Faults) -> dict[str, AxisTemplate]:
             "The share of frames that come with no detections.",
             "%",
             (0.05, 0.15, 0.3, 0.5, 0.7),
+            0.15,
         ),
         "score_dips": AxisTemplate(
             _fault("dips.rate"),
@@ -252,54 +282,70 @@ def _finding_axes(faults: Faults) -> dict[str, AxisTemplate]:
             "The share of detections whose score is low for a spell.",
             "%",
             (0.1, 0.2, 0.35, 0.5, 0.7),
+            0.35,
         ),
         "duplicates": AxisTemplate(
             _fault("duplicates.rate"),
             "duplicates",
             "The share of objects that are detected twice.",
             "%",
-            (0.03, 0.08, 0.15, 0.3, 0.5),
+            (0.02, 0.05, 0.15, 0.3, 0.5),
+            0.05,
         ),
         "clutter": clutter(
-            "clutter", "clutter", "False detections that come and go.", 1, 2, 4, 8, 16
+            "clutter", "clutter", "False detections that come and go.", (1, 2, 4, 8, 16, 32), 16
         ),
         "ghosts": clutter(
-            "ghosts", "persistent clutter", "False detections that stay.", 0.5, 1, 2, 4, 8
+            "ghosts", "persistent clutter", "False detections that stay.", (0.5, 1, 2, 4, 8), 4
         ),
     }
 
 
 def _scene_axes() -> dict[str, AxisTemplate]:
-    def entry(name: str, label: str, meaning: str, unit: str, *levels: float) -> AxisTemplate:
-        return AxisTemplate(Knob(setting=f"scene.{name}"), label, meaning, unit, levels, "relative")
+    def entry(
+        name: str, label: str, meaning: str, unit: str, levels: tuple[float, ...], probe: float
+    ) -> AxisTemplate:
+        knob = Knob(setting=f"scene.{name}")
+        return AxisTemplate(knob, label, meaning, unit, levels, probe, "relative")
 
     return {
         "density": entry(
-            "density", "density", "A multiple of the number of objects.", _TIMES, 0.5, 1.5, 2, 3, 4
-        ),
+            "density",
+            "density",
+            "More objects in the same place.",
+            _TIMES,
+            (0.5, 1.5, 2, 3, 4, 6),
+            4,
+        )._replace(shows="objects"),
         "speed": entry(
-            "speed", "speed", "The same paths, played faster.", _TIMES, 0.5, 1.5, 2.5, 4, 6
+            "speed", "speed", "The same paths, played faster.", _TIMES, (0.5, 1.5, 2.5, 4, 6), 2.5
         ),
         "manoeuvre": entry(
             "manoeuvre",
             "manoeuvring",
             "A multiple of the objects' turning, weaving and stopping.",
             _TIMES,
-            *(0, 2, 4, 7, 12),
+            (0, 2, 4, 7, 12),
+            7,
         ),
         "frame_rate": entry(
             "frame_rate",
             "frame rate",
             "The same scene in fewer frames.",
             "frames/s",
-            *(2 / 3, 1 / 2, 1 / 3, 1 / 5, 1 / 10),
+            (2 / 3, 1 / 2, 1 / 3, 1 / 5, 1 / 10),
+            1 / 3,
+        ),
+        "duration": entry(
+            "duration", "sequence length", "The same scene, watched for longer.", "s", (2.5, 6), 6
         ),
         "camera_motion": AxisTemplate(
             Knob(setting="scene.camera_motion"),
             "camera motion",
-            "Pan and shake: 1 is a hand-held camera that sweeps to and fro.",
+            "Pan and shake: 1 is a hand-held camera that swings to and fro.",
             "",
             (0.5, 1, 2, 3, 5),
+            3,
         ),
         "lookalikes": AxisTemplate(
             Knob(setting="scene.distinctness"),
@@ -307,5 +353,6 @@ def _scene_axes() -> dict[str, AxisTemplate]:
             "How unlike two objects' embeddings are; at 0 they all look the same.",
             "",
             (0.3, 0.1, 0),
+            0.1,
         ),
     }

@@ -1,4 +1,4 @@
-"""One tracker on one trial: the unit of work."""
+"""The jobs that workers do for a tracker. A cell is one tracker on one condition and seed."""
 
 import logging
 import time
@@ -25,6 +25,7 @@ from trackproof.harness.stress.clips import cut_event, events_of, worst
 from trackproof.harness.stress.estimates import DECIMALS
 from trackproof.harness.stress.inputs import CellInput, Description
 from trackproof.harness.stress.plan import Plan
+from trackproof.harness.stress.references import perfect_association, reference_run
 from trackproof.harness.stress.suite import MAX_SEEDS, portable
 from trackproof.metrics.table import METRICS, Measures
 from trackproof.trackers.builtin import BUILT_IN
@@ -112,46 +113,70 @@ class Introduction(Work):
 
 @dataclass(frozen=True)
 class CellJob(Work):
-    """Track and score one trial. A ``timed`` cell also gives the median seconds of a step."""
+    """Track and score one input.
 
-    trial: CellInput
+    Attributes:
+        metrics: The user's own scores, to record beside the usual ones.
+        beside: The score to take of the reference tracker and of perfect association, if any.
+        timed: Also give the median seconds of a step.
+    """
+
+    given: CellInput
+    metrics: tuple[str, ...] = ()
+    beside: str = ""
     timed: bool = False
 
     @property
-    def key(self) -> str:
-        return f"{self.trial.key} {self.timed}"
+    def key(self) -> str | None:
+        # The user's own score may have been edited.
+        return None if self.metrics else f"{self.given.key} {self.beside} {self.timed}"
 
     def run(self) -> dict[str, Any]:
-        example, description = _input(self.trial, self.entrant.embeddings)
+        example, description = _generated(self.given, self.entrant.embeddings)
         clock: list[float] = []
         try:
             run = self.entrant.track(
                 example.detections, example.seed, clock if self.timed else None
             )
-            result = score(example, run)
         except InputError as error:
-            result = {"error": str(error)}
+            return {"error": str(error), "input": description}
+        result = _scored(example, run, [*METRICS, *self.metrics])
+        result |= {"view": run.view.value, "input": description}
         if len(clock) > 1:
             result["pace"] = float(np.median(np.diff(clock)))
-        return result | {"input": description}
+        return result | (_beside(example, self.beside) if self.beside else {})
+
+
+# Cells with the same input come together.
+@lru_cache(maxsize=1)
+def _generated(given: CellInput, embeddings: bool) -> tuple[Example, Description]:
+    example = given.example(embeddings)
+    return example, given.describe(example.truth, example.detections)
 
 
 @lru_cache(maxsize=1)
-def _input(trial: CellInput, embeddings: bool) -> tuple[Example, Description]:
-    example = trial.example(embeddings)
-    return example, trial.describe(example.truth, example.detections)
+def _beside(example: Example, metric: str) -> dict[str, Any]:
+    run = reference_run(example.detections)
+    reference = _scored(example, run, [metric, "F1_strict"])
+    reference["scores"] = {name: x for name, x in reference["scores"].items() if name == metric}
+    measures = Measures.behind([metric])
+    best = {metric: 1.0}
+    if "clavia" not in measures.names and len(example.truth):
+        tracks = perfect_association(example.detections)
+        best = example.scope.tally(example.truth, tracks, measures).scores()
+    perfect = {name: round(best[name], DECIMALS) for name in reference["scores"] if name in best}
+    return {"reference": reference, "perfect": {"scores": perfect, "cases": {}}}
 
 
-def score(example: Example, run: Run) -> dict[str, Any]:
-    """The ``scores`` that are defined for this run, its ClavIA ``cases`` and its ``view``."""
-    tally = score_run(example, run, Measures.behind(METRICS))
+def _scored(example: Example, run: Run, metrics: list[str]) -> dict[str, Any]:
+    """The ``scores`` that are defined for this run, and its ClavIA ``cases``."""
+    tally = score_run(example, run, Measures.behind(metrics))
     clavia, scores = tally.counts["clavia"], tally.scores() if len(example.truth) else {}
     cases = {str(number): count for number, count in clavia.strict.cases.items()}
     cases |= {"reborn": clavia.rebirths, "split": clavia.split, "untracked": clavia.untracked}
     return {
         "scores": {name: round(value, DECIMALS) for name, value in scores.items()},
         "cases": {case: count for case, count in cases.items() if count},
-        "view": run.view.value,
     }
 
 
@@ -180,31 +205,33 @@ class Rehearsal:
         logging.disable(logging.INFO)
         try:
             example = Example(truth, truth, Origin.SIMULATED, has_identities=True)
-            return score(example, collect(truth, [Tracks([1], shape, rows=[0])]))
+            return _scored(example, collect(truth, [Tracks([1], shape, rows=[0])]), [*METRICS])
         finally:
             logging.disable(logging.NOTSET)
 
 
 @dataclass(frozen=True)
 class Moment(Work):
-    """Run a trial again for a ``clip`` of its worst moment; None if nothing goes wrong."""
+    """Run a cell again for a ``clip`` of a mistake; None if it makes none."""
 
-    trial: CellInput
+    given: CellInput
     condition: str
 
     @property
     def key(self) -> str:
-        return f"{self.trial.key} {self.condition}"
+        return f"{self.given.key} {self.condition}"
 
     def run(self) -> dict[str, Any]:
-        truth, detections = self.trial.generate(self.entrant.embeddings)
+        truth, detections = self.given.generate(self.entrant.embeddings)
         try:
-            run = self.entrant.track(detections, self.trial.seed)
+            run = self.entrant.track(detections, self.given.seed)
         except InputError as error:
             return {"error": str(error)}
-        if (event := worst(events_of(truth, run))) is None:
+        own = events_of(truth, run)
+        event = worst(own, events_of(truth, reference_run(detections))) or worst(own)
+        if event is None:
             return {"clip": None}
-        clip = cut_event(truth, run, event).but(condition=self.condition, seed=self.trial.seed)
+        clip = cut_event(truth, run, event).but(condition=self.condition, seed=self.given.seed)
         return {"clip": clip.model_dump(mode="json")}
 
 

@@ -46,11 +46,11 @@ def plan_course(suite: Suite, plan: Plan) -> Course:
 
 
 def probes_of(plan: Plan) -> list[str]:
-    """The middle level of each axis: enough to show a weakness, and still plausible."""
+    """One level of each axis: enough to show a weakness, and still plausible."""
     return [
-        condition_key(plan.axes, {name: levels[len(levels) // 2]})
+        condition_key(plan.axes, {name: axis.probe_level()})
         for name, axis in plan.axes.items()
-        if (levels := axis.harsher[1:])
+        if axis.harsher[1:]
     ]
 
 
@@ -190,10 +190,7 @@ def _is_degraded(plan: Plan) -> bool:
 def _probing(plan: Plan, key: str, cells: list[CellInput]) -> list[CellInput]:
     if plan.course is None or key not in plan.course.probes:
         return cells
-    count = plan.course.probe_laps
-    # Excerpts come in order of sequence.
-    stride = max(len(plan.excerpts) // count, 1)
-    return cells[::stride][:count]
+    return cells[: plan.course.probe_laps]
 
 
 def _simulated_laps(plan: Plan, course: Course, cell: CellInput) -> list[LapInput]:

@@ -19,13 +19,30 @@ class Estimate(NamedTuple):
 
 
 def estimate(
-    values: Iterable[float | None], lowest: float = -np.inf, highest: float = np.inf
+    values: Iterable[float | None],
+    lowest: float = -np.inf,
+    highest: float = np.inf,
+    *,
+    confidence: float = CONFIDENCE,
+    groups: int | None = None,
 ) -> Estimate:
-    """Summarise the values that are not None. A single one has an interval of no width."""
-    known = np.array([value for value in values if value is not None])
-    mean, margin = known.mean(), 0.0
-    if len(known) > 1:
-        margin = stdtrit(len(known) - 1, (1 + CONFIDENCE) / 2) * known.std(ddof=1)
-        margin /= np.sqrt(len(known))
-    bounds = (mean, max(mean - margin, lowest), min(mean + margin, highest))
-    return Estimate(*(round(float(bound), DECIMALS) for bound in bounds))
+    """Summarise the values that are not None. A single one has an interval of no width.
+
+    Args:
+        groups: The values come in turn from this many excerpts. Repeats of one excerpt are not
+            independent, so each excerpt counts once in the interval.
+    """
+    given = np.array(list(values), float)
+    places = np.flatnonzero(~np.isnan(given))
+    mean, margin, samples = given[places].mean(), 0.0, given[places]
+    if groups and len(members := np.unique(places % groups)) > 1:
+        samples = np.array([samples[places % groups == each].mean() for each in members])
+    if len(samples) > 1:
+        margin = stdtrit(len(samples) - 1, (1 + confidence) / 2) * samples.std(ddof=1)
+        margin /= np.sqrt(len(samples))
+    return around(mean, margin, lowest, highest)
+
+
+def around(mean: float, margin: float, lowest: float, highest: float) -> Estimate:
+    bounds = np.clip([mean, mean - margin, mean + margin], lowest, highest)
+    return Estimate(*(round(float(bound), DECIMALS) + 0.0 for bound in bounds))

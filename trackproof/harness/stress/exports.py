@@ -4,13 +4,13 @@ from xml.etree.ElementTree import Element, SubElement
 
 from trackproof.harness.stress.figures import measured
 from trackproof.harness.stress.results import OPERATING_POINT, StressResults, TrackerResults
-from trackproof.harness.stress.wording import failure_sentence, invariants_of
+from trackproof.harness.stress.wording import failure_sentence
 from trackproof.reporting.junit import add_case, to_xml
 from trackproof.reporting.tables import printable
 
 
 def stress_rows(results: StressResults) -> list[dict[str, object]]:
-    """One row for each tracker, condition and seed, ready for ``pandas.DataFrame``.
+    """One row for each tracker, condition and seed that was run, ready for ``pandas.DataFrame``.
 
     ``axis`` names what is off the operating point, and ``level_NAME`` has each axis's value.
     A run that failed has its row, with the reason in ``status`` and no scores.
@@ -24,7 +24,7 @@ def stress_rows(results: StressResults) -> list[dict[str, object]]:
                 for name, axis in results.axes.items()
             }
             failures = {cell.seed: cell.kind for cell in outcome.failures}
-            for index, seed in enumerate(results.seeds):
+            for index, seed in enumerate(results.seeds[: results.runs(outcome)]):
                 row: dict[str, object] = {
                     "tracker": tracker.name,
                     "condition": key,
@@ -34,6 +34,12 @@ def stress_rows(results: StressResults) -> list[dict[str, object]]:
                 }
                 row |= dict.fromkeys(metrics)
                 row |= {name: values[index] for name, values in outcome.scores.items()}
+                beside = {"reference": outcome.reference, "perfect": outcome.perfect}
+                row |= {
+                    f"{side}_{name}": values[index]
+                    for side, found in beside.items()
+                    for name, values in (found.scores if found else {}).items()
+                }
                 rows.append(row | levels)
     return rows
 
@@ -57,7 +63,7 @@ def stress_junit(results: StressResults) -> str:
 
 def add_invariants(suite: Element, tracker: TrackerResults) -> None:
     """A failed advisory invariant passes, with its message as output."""
-    checked = invariants_of(tracker)
+    checked = tracker.checked
     for outcome in [] if checked is None else checked.outcomes:
         message = outcome.reason if outcome.case is None else outcome.case.message
         if outcome.status in ("skipped", "expected"):

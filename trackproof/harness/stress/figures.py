@@ -1,92 +1,174 @@
 """The tables and charts of a stress run."""
 
+from dataclasses import replace
+
 from trackproof.harness.stress.estimates import Estimate
-from trackproof.harness.stress.findings import breaking_metric
+from trackproof.harness.stress.findings import curve_anchor, gap_sentence
 from trackproof.harness.stress.results import (
     OPERATING_POINT,
+    AxisGap,
     AxisPair,
+    BreakingPoint,
     ConditionScores,
+    Measured,
     StressResults,
     SweptAxis,
     TrackerResults,
+    measured_words,
 )
+from trackproof.harness.stress.weaknesses import LEAST_GAP, is_weakness
 from trackproof.harness.stress.wording import (
     CAUSES,
     HEADLINE_SCORES,
-    break_cell,
+    breaking_of,
     capitalised,
     error_rates,
     heading,
     level,
-    level_of_break,
-    main_cause,
-    mean,
+    place,
     score_cell,
 )
-from trackproof.metrics.table import METRICS
+from trackproof.metrics.table import metric as metric_of
 from trackproof.reporting.charts import Bars, Curves, HeatMap, Mark, Series
-from trackproof.reporting.tables import Cell, Grid
+from trackproof.reporting.tables import Cell, Grid, Tone
 from trackproof.reporting.text import counted, listed, shortened
 
 MOTION = ("position_error", "velocity_error", "acceleration_error", "lag", "NEES")
+_UNKNOWN = Estimate(*[float("nan")] * 3)
+# A scene's levels are multiples. Over more than this factor, they crowd a linear axis.
+_LOG_SPAN = 7
+_MOST_BARS = 12
+# A difference in a score that is worth a sentence.
+_NOTABLE = 0.02
 
 
 def measured(results: StressResults) -> list[str]:
     """The metrics that any tracker has."""
-    found = {name for tracker in results.trackers for name in tracker.metrics}
-    return [name for name in METRICS if name in found]
+    return list(dict.fromkeys(name for tracker in results.trackers for name in tracker.metrics))
 
 
 def motion_metrics(results: StressResults) -> list[str]:
     """Empty unless a tracker estimates more than position."""
-    found = [name for name in measured(results) if name in MOTION]
+    found = [name for name in MOTION if name in measured(results)]
     return found if found != ["position_error"] else []
 
 
-def operating_table(results: StressResults, metrics: list[str] | None = None) -> Grid:
-    metrics = metrics or [*HEADLINE_SCORES, "switches"]
+def gravest_first(
+    results: StressResults, trackers: list[TrackerResults] | None = None
+) -> list[str]:
+    """The axes by their best place in any of the trackers' rankings, then by their mean place."""
+    orders = [
+        [each.axis for each in tracker.gaps] or [each.axis for each in tracker.breaking_points]
+        for tracker in trackers or results.trackers
+    ]
+    places = {name: [order.index(name) for order in orders] for name in results.axes}
+    return sorted(places, key=lambda name: (min(places[name]), sum(places[name])))
+
+
+def headline_table(results: StressResults) -> Grid:
+    """The scores of whole sequences, where those were run."""
+    if not all(each.scorecard for each in results.trackers):
+        return operating_table(results, list(HEADLINE_SCORES))
+    rows = [
+        [each.name, *(score_cell(name, card.scores.get(name), failed) for name in HEADLINE_SCORES)]
+        for each in results.trackers
+        if (card := each.scorecard)
+        for failed in [sum(key == OPERATING_POINT for key, _ in card.failures)]
+    ]
+    return Grid(["Tracker", *(heading(results, name) for name in HEADLINE_SCORES)], rows)
+
+
+def operating_table(results: StressResults, metrics: list[str]) -> Grid:
+    """The scores from which the curves start."""
     return Grid(
         ["Tracker", *(heading(results, metric) for metric in metrics)],
         [
-            [each.name, *(score_cell(each.outcomes[OPERATING_POINT], name) for name in metrics)]
+            [each.name, *_scores(each.outcomes[OPERATING_POINT], metrics)]
             for each in results.trackers
         ],
     )
 
 
-def weakest_first(results: StressResults) -> list[str]:
-    """The axes by their mean place in the trackers' rankings."""
-    places = [[point.axis for point in each.breaking_points] for each in results.trackers]
-    return sorted(results.axes, key=lambda name: sum(order.index(name) for order in places))
+def gaps_table(results: StressResults, tracker: TrackerResults, every: bool = True) -> Grid:
+    """Each axis at its judged level, or only the weaknesses, under the operating point."""
+    metric, start = breaking_of(results).metric, tracker.outcomes[OPERATING_POINT]
+    scores = [each and each.mean(metric) for each in (start, start.reference, start.perfect)]
+    rows: list[list[object]] = [["Operating point", "", *scores, ""]]
+    for each in tracker.gaps if every else tracker.weaknesses:
+        axis = results.axes[each.axis]
+        label = Cell(capitalised(axis.label), link=curve_anchor(results, tracker, each.axis))
+        there = Cell(level(results, axis, each.level), number=False)
+        rows.append([label, there, each.score, each.reference, each.perfect, _gap_cell(each)])
+    return Grid(["Under", "At", metric, "Reference", "Perfect", "Gap that opens"], rows)
 
 
-def breaking_table(results: StressResults, causes: bool = False) -> Grid:
-    """A row for each axis. One tracker leaves room for its last scores, and for ``causes``."""
+def _gap_cell(found: AxisGap) -> Cell:
+    if found.gap is None:
+        return Cell("runs fail", "bad") if found.failed else Cell("n/a")
+    mean, low, high = found.gap
+    tone: Tone = "warning" if is_weakness(found) else "plain"
+    return Cell(f"{mean:+z.3f}", tone, f"({low:+z.3f} to {high:+z.3f})", number=True)
+
+
+def gap_rule() -> str:
+    return (
+        "Each fault is judged at one fixed level, harsh but met in real footage. The gap is the "
+        "reference's lead there, less any lead that it had at the operating point. It is a "
+        f"weakness if it is at least {LEAST_GAP:g} and its 99% interval, in brackets, is above 0."
+    )
+
+
+def breaking_rule(results: StressResults) -> str:
+    rule = breaking_of(results)
+    return (
+        f"A tracker breaks where {rule.metric} has fallen {rule.drop:g} below its value at the "
+        "operating point; 95% intervals are in brackets. Every tracker breaks somewhere, since the "
+        "detections themselves get worse."
+    )
+
+
+def breaking_table(results: StressResults) -> Grid:
+    """A row for each axis. One tracker leaves room for its last scores."""
     only = results.trackers[0] if len(results.trackers) == 1 else None
-    metrics = list(dict.fromkeys([breaking_metric(results), "HOTA"]))
-    headers = ["Axis", "Swept"]
-    if only is None:
-        headers += [f"{tracker.name} breaks at" for tracker in results.trackers]
-    else:
-        headers += ["Breaks at", *(f"Last {metric}" for metric in metrics)]
-        headers += ["Error that grows most"] if causes else []
+    metrics = list(dict.fromkeys([breaking_of(results).metric, "HOTA"])) if only else []
+    names = ["Breaks at"] if only else [f"{each.name} breaks at" for each in results.trackers]
     rows = []
-    for name in weakest_first(results):
+    for name in gravest_first(results):
         axis = results.axes[name]
-        start = level(axis, axis.operating, unit=False)
-        row: list[object] = [capitalised(axis.label), f"{start} to {level(axis, axis.values[-1])}"]
-        for tracker in results.trackers:
-            point = next(each for each in tracker.breaking_points if each.axis == name)
-            row.append(break_cell(axis, point))
-        if only is not None:
-            ends = (score_cell(results.curve(only, name)[-1], metric) for metric in metrics)
-            row += [end if end.tone == "bad" else Cell(end.text) for end in ends]
-            if causes:
-                key = results.key({name: level_of_break(axis, point)})
-                cause = main_cause(only, key)
-                row.append("" if cause is None else Cell(cause.name, link="errors"))
-        rows.append(row)
-    return Grid(headers, rows)
+        start = level(results, axis, axis.operating, unit=False)
+        swept = Cell(f"{start} to {level(results, axis, axis.values[-1])}", number=False)
+        row = [capitalised(axis.label), swept]
+        row += [_break_cell(results, tracker, axis) for tracker in results.trackers]
+        ends = _scores(results.curve(only, name)[-1], metrics) if only else []
+        rows.append(row + [end if end.tone == "bad" else Cell(end.text) for end in ends])
+    return Grid(["Axis", "Swept", *names, *(f"Last {metric}" for metric in metrics)], rows)
+
+
+def _break_cell(results: StressResults, tracker: TrackerResults, axis: SweptAxis) -> Cell:
+    def short(value: float) -> str:
+        return level(results, axis, value, unit=False)
+
+    point = _break_of(tracker, axis.name)
+    if point.value is None:
+        # Association can hold while the tracks become useless.
+        start, end = tracker.outcomes[OPERATING_POINT], results.curve(tracker, axis.name)[-1]
+        fall = (start.mean("HOTA") or 0) - (end.mean("HOTA") or 0)
+        return (
+            Cell("only HOTA falls") if fall >= breaking_of(results).drop else Cell("holds", "good")
+        )
+    if point.failed:
+        since = "the start" if point.value == axis.operating else short(point.value)
+        return Cell("runs fail", "bad", f"(from {since})")
+    if point.earliest is None:
+        return Cell(short(point.value))
+    span = f"from {short(point.earliest)}"
+    if point.latest is not None:
+        span = f"{short(point.earliest)} to {short(point.latest)}"
+    return Cell(short(point.value), note=f"({span})")
+
+
+def _break_of(tracker: TrackerResults, axis: str) -> BreakingPoint:
+    return next(each for each in tracker.breaking_points if each.axis == axis)
 
 
 def causes_table() -> Grid:
@@ -116,7 +198,7 @@ def failures_table(results: StressResults, tracker: TrackerResults) -> Grid:
         [
             [
                 capitalised(results.describe(key)),
-                f"{len(outcome.failures)} of {len(results.seeds)}",
+                f"{len(outcome.failures)} of {results.runs(outcome)}",
                 shortened(f"Seed {outcome.failures[0].seed}: {outcome.failures[0].message}", 200),
             ]
             for key, outcome in tracker.outcomes.items()
@@ -129,36 +211,68 @@ def numbers_table(results: StressResults, tracker: TrackerResults) -> Grid:
     """Every condition and every metric."""
     metrics = tracker.metrics
     return Grid(
-        ["Condition", *(heading(results, metric) for metric in metrics)],
+        ["Condition", "Seeds", *(heading(results, metric) for metric in metrics)],
         [
-            [capitalised(results.describe(key)), *(score_cell(outcome, name) for name in metrics)]
+            [capitalised(results.describe(key)), results.runs(outcome), *_scores(outcome, metrics)]
             for key, outcome in tracker.outcomes.items()
         ],
     )
 
 
-_UNKNOWN = Estimate(*[float("nan")] * 3)
-# A scene's levels are multiples. Over more than this factor, they crowd a linear axis.
-_LOG_SPAN = 7
-_MOST_BARS = 12
-# A difference in a score that is worth a sentence.
-_NOTABLE = 0.02
+def _scores(outcome: ConditionScores, metrics: list[str]) -> list[Cell]:
+    return [
+        score_cell(name, outcome.estimates.get(name), len(outcome.failures)) for name in metrics
+    ]
 
 
-def overview(results: StressResults) -> Bars:
-    metric = breaking_metric(results)
-    names = weakest_first(results)[: max(_MOST_BARS // len(results.trackers), 2)]
+def overview(results: StressResults) -> Bars | None:
+    """The gaps of several trackers, on the axes where any of them has a weakness."""
+    weak = {each.axis for tracker in results.trackers for each in tracker.weaknesses if each.gap}
+    names = [name for name in gravest_first(results) if name in weak]
+    if not (names := names[: max(_MOST_BARS // len(results.trackers), 2)]):
+        return None
     series = [
-        _series(each.name, [results.curve(each, name)[-1] for name in names], metric, whole=True)
-        for each in results.trackers
+        Series(tracker.name, [max(gaps[name].mean, 0) if name in gaps else None for name in names])
+        for tracker in results.trackers
+        for gaps in [{each.axis: each.gap for each in tracker.gaps if each.gap}]
     ]
     return Bars(
-        title=f"{metric} where it is hardest",
-        categories=[_harshest(results.axes[name]) for name in names],
+        title=f"{breaking_of(results).metric} that each fault costs beyond the reference",
+        categories=[results.axes[name].label for name in names],
         series=series,
         value_format="{:.2f}",
-        x_range=(0, 1.15),
         command=results.command(),
+    )
+
+
+def beside_references(results: StressResults, tracker: TrackerResults, name: str) -> Curves:
+    """One tracker on one axis, with what else could be made of the same detections."""
+    axis, metric = results.axes[name], breaking_of(results).metric
+    alone = results.model_copy(update={"trackers": [tracker]})
+    chart = curves(alone, name, (metric,))
+    found = next((each for each in tracker.gaps if each.axis == name and not each.failed), None)
+    outcomes = results.curve(tracker, name)
+    yardsticks = [
+        Series(
+            "reference",
+            [e.reference and e.reference.mean(metric) for e in outcomes],
+            yardstick="dashed",
+        ),
+        Series(
+            "perfect association",
+            [e.perfect and e.perfect.mean(metric) for e in outcomes],
+            yardstick="dotted",
+        ),
+    ]
+    marks = list(chart.marks)
+    if found and found.score is not None:
+        marks.append(Mark(x=place(results, axis, found.level), y=found.score, series=0))
+    return replace(
+        chart,
+        series=[replace(chart.series[0], name=tracker.name), *yardsticks * bool(results.reference)],
+        marks=marks,
+        caption=f"{chart.caption} {gap_sentence(results, found) if found else ''}".strip(),
+        command=results.command(name, tracker),
     )
 
 
@@ -168,32 +282,38 @@ def curves(results: StressResults, name: str, metrics: tuple[str, ...]) -> Curve
     series: list[Series] = []
     marks = []
     for tracker in results.trackers:
-        point = next(each for each in tracker.breaking_points if each.axis == name)
+        point = _break_of(tracker, name)
         for metric in metrics:
+            if point.value is not None and point.metric == metric and not several:
+                word = "runs fail" if point.failed else "breaks"
+                at = place(results, axis, point.value)
+                marks.append(Mark(word, x=at, series=len(series), dashed=True))
+            found = [each.estimates.get(metric, _UNKNOWN) for each in results.curve(tracker, name)]
             label = tracker.name if several else metric if len(metrics) > 1 else ""
-            if point.value is not None and (point.metric == metric):
-                word = "" if several else "runs fail" if point.failed else "breaks"
-                marks.append(Mark(word, x=point.value, series=len(series), dashed=True))
-            series.append(_series(label, results.curve(tracker, name), metric))
+            means, lows, highs = zip(*found, strict=True)
+            series.append(Series(label, means, lows, highs))
+    start = place(results, axis, axis.operating)
     if results.calibrated and axis.kind == "fault":
-        marks.append(Mark("your detector", x=axis.operating))
+        marks.append(Mark("your detector", x=start))
     elif axis.operating != axis.values[0] or results.calibrated:
-        marks.append(Mark("operating point", x=axis.operating))
+        marks.append(Mark("operating point", x=start))
     if len(metrics) == 1:
         marks += _bounds(results, name, metrics[0])
-    first, log_y = METRICS[metrics[0]], metrics == ("NEES",)
+    first, log_y = metric_of(metrics[0]), metrics == ("NEES",)
+    x = [place(results, axis, value) for value in axis.values]
+    shows = _shows(results, axis)
     return Curves(
         title=capitalised(axis.label),
         caption=" ".join(filter(None, [axis.meaning, _failures(results, axis)])),
         command=results.command(name),
-        x=axis.values,
+        x=x,
         series=series,
         marks=marks,
-        x_label=_with_unit(axis),
+        x_label=_with_unit(results, axis),
         y_label=heading(results, metrics[0]) if len(metrics) == 1 else "",
-        x_format="{:.0%}" if axis.unit == "%" else "{:.3g}",
-        x_reversed=axis.values[0] > axis.values[-1],
-        log_x=axis.kind == "scene" and 0 < _LOG_SPAN * min(axis.values) < max(axis.values),
+        x_format="{:.0%}" if shows == "missed" or (not shows and axis.unit == "%") else "{:.3g}",
+        x_reversed=x[0] > x[-1] and not shows,
+        log_x=axis.kind == "scene" and not shows and 0 < _LOG_SPAN * min(x) < max(x),
         log_y=log_y,
         y_range=(None if first.signed or log_y else 0, 1.02 if first.fraction else None),
     )
@@ -204,9 +324,9 @@ def heat_map(
 ) -> HeatMap:
     first, second = results.axes[pair.first], results.axes[pair.second]
     grid = results.grid(tracker, pair)
-    scores = [[None if each.failures else mean(each, metric) for each in row] for row in grid]
+    scores = [[None if each.failures else each.mean(metric) for each in row] for row in grid]
     known = [
-        mean(outcome, metric) or 0.0
+        outcome.mean(metric) or 0.0
         for each in results.trackers
         for shown in results.pairs
         for row in results.grid(each, shown)
@@ -218,24 +338,27 @@ def heat_map(
         caption=_interaction(scores, metric),
         command=results.command(pair.name, tracker),
         values=scores[::-1],
-        rows=[level(first, value, unit=False) for value in pair.first_values[::-1]],
-        columns=[level(second, value, unit=False) for value in pair.second_values],
-        y_label=_with_unit(first),
-        x_label=_with_unit(second),
+        rows=[level(results, first, value, unit=False) for value in pair.first_values[::-1]],
+        columns=[level(results, second, value, unit=False) for value in pair.second_values],
+        y_label=_with_unit(results, first),
+        x_label=_with_unit(results, second),
         # One scale for all maps and trackers, so that they can be compared by eye.
         value_range=(max(known, default=1), min([*known, max(known, default=1) - 0.2])),
     )
 
 
 def errors(results: StressResults, tracker: TrackerResults) -> Bars:
+    """At each axis's judged level or, where none was judged, at its harsh end."""
+    levels = {each.axis: each.level for each in tracker.gaps}
     keys = {"operating point": OPERATING_POINT}
-    for point in tracker.breaking_points:
-        axis = results.axes[point.axis]
-        keys[_harshest(axis)] = results.key({axis.name: axis.values[-1]})
+    for name in gravest_first(results, [tracker]):
+        axis = results.axes[name]
+        value = levels.get(name, axis.values[-1])
+        keys[f"{axis.label} {level(results, axis, value, False)}"] = results.key({name: value})
     rates = [error_rates(tracker.outcomes[key]) for key in keys.values()]
     failed = sum(len(tracker.outcomes[key].failures) for key in keys.values())
     return Bars(
-        title="Errors at the harsh end of each axis",
+        title="Errors under each fault",
         caption=f"This leaves out {counted(failed, 'run')} that failed." if failed else "",
         command=results.command(tracker=tracker),
         categories=list(keys),
@@ -244,15 +367,6 @@ def errors(results: StressResults, tracker: TrackerResults) -> Bars:
         wide=True,
         x_label="errors in 100 decisions",
     )
-
-
-def _series(name: str, outcomes: list[ConditionScores], metric: str, whole: bool = False) -> Series:
-    """With ``whole``, an outcome that lacks some of its runs is left blank."""
-    found = [
-        _UNKNOWN if whole and each.failures else each.estimates.get(metric, _UNKNOWN)
-        for each in outcomes
-    ]
-    return Series(name, *zip(*found, strict=True))
 
 
 def _bounds(results: StressResults, axis: str, metric: str) -> list[Mark]:
@@ -267,9 +381,10 @@ def _failures(results: StressResults, axis: SweptAxis) -> str:
     for tracker in results.trackers:
         outcomes = zip(axis.values, results.curve(tracker, axis.name), strict=True)
         if failed := {value: len(each.failures) for value, each in outcomes if each.failures}:
+            where = listed([level(results, axis, value) for value in failed])
             sentences.append(
-                f"{tracker.name} failed {counted(sum(failed.values()), 'run')}, at "
-                f"{listed([level(axis, value) for value in failed])}; the curves leave those out."
+                f"{tracker.name} failed {counted(sum(failed.values()), 'run')}, at {where}; the "
+                "curves leave those out."
             )
     return " ".join(sentences)
 
@@ -290,9 +405,11 @@ def _interaction(scores: list[list[float | None]], metric: str) -> str:
     )
 
 
-def _harshest(axis: SweptAxis) -> str:
-    return f"{axis.label} {level(axis, axis.values[-1], unit=False)}"
+def _shows(results: StressResults, axis: SweptAxis) -> Measured | None:
+    return None if results.measured(axis, axis.operating) is None else axis.shows
 
 
-def _with_unit(axis: SweptAxis) -> str:
+def _with_unit(results: StressResults, axis: SweptAxis) -> str:
+    if shows := _shows(results, axis):
+        return measured_words(shows, 0).partition(" ")[2]
     return axis.label if axis.unit in ("", "%") else f"{axis.label} ({axis.unit})"

@@ -4,26 +4,24 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from trackproof.harness.stress.analysis import paired
+from trackproof.harness.stress.estimates import Estimate
 from trackproof.harness.stress.results import (
     OPERATING_POINT,
-    BreakingPoint,
+    AxisGap,
     StressResults,
     TrackerResults,
 )
-from trackproof.harness.stress.suite import Breaking
+from trackproof.harness.stress.scorecard import Mean
+from trackproof.harness.stress.weaknesses import LEAST_GAP
 from trackproof.harness.stress.wording import (
     anchor,
-    break_interval,
+    breaking_of,
     capitalised,
-    commonest_cause,
     failure_sentence,
     first_failure,
-    invariants_of,
     level,
-    level_of_break,
     main_cause,
-    mean,
-    number,
+    reference_name,
 )
 from trackproof.reporting.document import Finding
 from trackproof.reporting.text import counted, listed, shortened
@@ -31,80 +29,110 @@ from trackproof.reporting.text import counted, listed, shortened
 _RUNNERS_UP = 3
 # A NEES within this factor of 1 is not worth a sentence, however many seeds show that it is not 1.
 _NEES_SLACK = 1.5
-# Below this, a tracker has little left to lose, and "it holds" would be false comfort.
-_POOR_SCORE = 0.5
+_TONES = ("bad", "warning", "plain", "good")
 
 
 def tracker_findings(results: StressResults, tracker: TrackerResults) -> list[Finding]:
-    parts = (_failed_runs, _limits, _invariants, _poor_start, _weaknesses, _swap, _consistency)
+    parts = (
+        _failed_runs,
+        _limits,
+        _doubt,
+        _weaknesses,
+        _trailing,
+        _invariants,
+        _swap,
+        _consistency,
+    )
     found = [finding for part in parts for finding in part(results, tracker)]
-    return sorted(
-        found, key=lambda finding: ("bad", "warning", "plain", "good").index(finding.tone)
+    return sorted(found, key=lambda finding: _TONES.index(finding.tone))
+
+
+def verdicts(results: StressResults) -> list[Finding]:
+    """A line for each of several trackers, the one in most trouble first."""
+
+    def gravity(tracker: TrackerResults) -> tuple[bool, bool, float]:
+        gaps = [each.gap for each in tracker.weaknesses] + [_trails_by(results, tracker)]
+        widest = max((gap.mean for gap in gaps if gap), default=0)
+        return not tracker.failed_cells, tracker.holds, -widest
+
+    return [_verdict(results, tracker) for tracker in sorted(results.trackers, key=gravity)]
+
+
+def _verdict(results: StressResults, tracker: TrackerResults) -> Finding:
+    errors = sum(each.is_error for each in tracker.checked.failures) if tracker.checked else 0
+    broken = sum(not verdict.holds for verdict in tracker.limits)
+    faults = [f"gave no result in {counted(len(tracker.failed_cells), 'run')}"] * bool(
+        tracker.failed_cells
+    )
+    faults += [f"breaks {counted(broken, 'limit')}"] * bool(broken)
+    faults += [f"fails {counted(errors, 'invariant')}"] * bool(errors)
+    losses = ["trails the reference from the start"] * bool(_trails_by(results, tracker))
+    losses += [f"is weakest under {results.axes[each.axis].label}" for each in _losses(tracker)[:1]]
+    sound = "shows no weakness of its own" if tracker.gaps else "shows no fault"
+    return Finding(
+        f"{tracker.name} {listed(faults + losses) or sound}.",
+        "bad" if faults else "warning" if losses else "good",
+        link=anchor(results, tracker, "findings"),
     )
 
 
-def ranking(results: StressResults) -> list[Finding]:
-    """Which of several trackers is ahead, by differences paired over seeds."""
-    if len(results.trackers) < 2:
-        return []
-    metric = breaking_metric(results)
-    leaders = {key: _leader(results, key, metric) for key in results.conditions}
-    if (best := leaders[OPERATING_POINT]) is None:
-        text = f"No tracker is clearly ahead at the operating point by {metric}."
-    else:
-        text = f"{best.name} has the best {metric} at the operating point."
-    sentences = []
-    for tracker in results.trackers:
-        ahead = [
-            axis.label
-            for axis in results.axes.values()
-            if leaders[results.key({axis.name: axis.values[-1]})] is tracker
-        ]
-        if ahead:
-            many = f"{len(ahead)} of the {len(results.axes)} axes"
-            sentences.append(
-                f"{tracker.name} leads at the harsh end of "
-                f"{many if len(ahead) > 2 * _RUNNERS_UP else listed(ahead)}."
-            )
-    return [Finding(text, "plain", " ".join(sentences), "curves" if results.axes else "")]
-
-
-def breaking_metric(results: StressResults) -> str:
-    return _breaking(results).metric
-
-
-def _breaking(results: StressResults) -> Breaking:
-    return Breaking.parse(results.suite.get("breaking"), "the stored suite")
-
-
-def breaking_rule(results: StressResults) -> str:
-    rule = _breaking(results)
-    return (
-        f"A tracker breaks where {rule.metric} has fallen {rule.drop:g} below its value at the "
-        "operating point; 95% intervals are in brackets. The axes that cost it most come first."
-    )
-
-
-def _leader(results: StressResults, key: str, metric: str) -> TrackerResults | None:
-    """Of those that finished every run, the one whose paired lead over each other is clear."""
-    finished = [each for each in results.trackers if not each.outcomes[key].failures]
+def leader(results: StressResults) -> list[Finding]:
+    """Which of several trackers is clearly ahead in the table of the operating point."""
+    finished = [each for each in results.trackers if not each.failed_cells]
     if len(finished) < 2:
-        return None
+        return []
+    which = "" if len(finished) == len(results.trackers) else ", of those that finished"
     for tracker in finished:
-        leads = (
-            paired(tracker.outcomes[key], other.outcomes[key], metric)
-            for other in finished
-            if other is not tracker
-        )
+        leads = (_lead(tracker, other) for other in finished if other is not tracker)
         if all(lead is not None and lead.low > 0 for lead in leads):
-            return tracker
-    return None
+            return [Finding(f"{tracker.name} has the best HOTA at the operating point{which}.")]
+    return [Finding("No tracker is clearly ahead in HOTA at the operating point.")]
+
+
+def _lead(one: TrackerResults, other: TrackerResults) -> Estimate | None:
+    if one.scorecard and other.scorecard:
+        if not all("HOTA" in each.scores for each in (one.scorecard, other.scorecard)):
+            return None
+        laps, minus = (each.parts[OPERATING_POINT] for each in (one.scorecard, other.scorecard))
+        return Mean.of("HOTA", laps, minus).estimate()
+    return paired(one.outcomes[OPERATING_POINT], other.outcomes[OPERATING_POINT], "HOTA")
+
+
+def key_to_terms(results: StressResults) -> str:
+    """What a newcomer needs in order to read the findings."""
+    text = (
+        "HOTA, from 0 to 1, says how well objects were both found and kept under one ID. The "
+        "operating point is the input before any fault is turned up."
+    )
+    if results.reference:
+        text += (
+            f" The reference is the best built-in tracker, {reference_name(results)}. Perfect "
+            "association gives every true detection its right ID."
+        )
+    return text
+
+
+def curve_anchor(results: StressResults, tracker: TrackerResults, axis: str) -> str:
+    return anchor(results, tracker, f"curve-{list(results.axes).index(axis) + 1}")
+
+
+def gap_sentence(results: StressResults, found: AxisGap) -> str:
+    """The three scores at an axis's judged level, which its chart shows too."""
+    if found.score is None or found.reference is None:
+        return ""
+    perfect = "" if found.perfect is None else f" and {found.perfect:.2f} for perfect association"
+    axis = results.axes[found.axis]
+    return (
+        f"At {'level ' * (not axis.unit)}{level(results, axis, found.level)}, its "
+        f"{breaking_of(results).metric} is {found.score:.2f}, against {found.reference:.2f} for "
+        f"the reference{perfect}."
+    )
 
 
 def _failed_runs(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:
     if failed := tracker.failed_cells:
         key, cell = first_failure(failed)
-        runs = len(results.conditions) * len(results.seeds)
+        runs = sum(map(results.runs, tracker.outcomes.values()))
         yield Finding(
             f"{len(failed):,} of its {runs:,} runs gave no result.",
             "bad",
@@ -123,7 +151,7 @@ def _limits(results: StressResults, tracker: TrackerResults) -> Iterator[Finding
 
 
 def _invariants(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:
-    if (checked := invariants_of(tracker)) is None:
+    if (checked := tracker.checked) is None:
         return
     link = anchor(results, tracker, "invariants")
     tried = [each for each in checked.outcomes if each.status != "skipped"]
@@ -147,73 +175,73 @@ def _invariants(results: StressResults, tracker: TrackerResults) -> Iterator[Fin
         yield Finding(text, "good", detail, link)
 
 
-def _poor_start(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:
-    if (score := _poor_score(results, tracker)) is not None:
-        metric, cause = breaking_metric(results), commonest_cause(tracker.outcomes[OPERATING_POINT])
+def _doubt(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:
+    if tracker.scorecard and tracker.scorecard.doubt:
         yield Finding(
-            f"It is poor before any fault is turned up: {metric} is {number(metric, score)}.",
-            "bad",
-            f"Most often, {cause.meaning}. Suspect {cause.suspect}.",
-            "errors",
+            "Its scores rest on truth that is in doubt.", "warning", tracker.scorecard.doubt
         )
 
 
-def _poor_score(results: StressResults, tracker: TrackerResults) -> float | None:
-    score = mean(tracker.outcomes[OPERATING_POINT], breaking_metric(results))
-    return score if score is not None and score < _POOR_SCORE else None
+def _losses(tracker: TrackerResults) -> list[AxisGap]:
+    """Where runs fail, there is a sentence already."""
+    return [each for each in tracker.weaknesses if not each.failed]
 
 
 def _weaknesses(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:
-    # Where runs fail, there is a sentence already.
-    points = [point for point in tracker.breaking_points if not point.failed]
-    broken = [point for point in points if point.value is not None]
-    if broken:
-        yield _weakest(results, tracker, broken[0])
-    if others := broken[1:]:
-        places = [_place(results, point) for point in others[:_RUNNERS_UP]]
-        more = others[_RUNNERS_UP:]
-        detail = f"The table has {len(more)} more." if more else ""
-        yield Finding(f"It also breaks with {listed(places)}.", "warning", detail, "breaking")
-    held = [point.axis for point in reversed(points) if point.value is None]
-    if held and _poor_score(results, tracker) is None:
-        yield _strengths(results, tracker, held)
+    table = anchor(results, tracker, "weaknesses")
+    if results.axes and not results.reference:
+        detail = "No reference tracker was run beside it. Run stress again to rank its weaknesses."
+        yield Finding(
+            "These results have its curves and breaking points.", "plain", detail, "breaking"
+        )
+    for first in _losses(tracker)[:1]:
+        verb = "is weakest" if len(results.axes) > 1 else "is weak"
+        yield Finding(
+            f"It {verb} under {results.axes[first.axis].label}.",
+            "warning",
+            gap_sentence(results, first) + _suspicion(tracker, first.condition),
+            curve_anchor(results, tracker, first.axis),
+        )
+    if labels := [results.axes[each.axis].label for each in _losses(tracker)[1:]]:
+        more = len(labels) - _RUNNERS_UP
+        text = f"It also falls behind under {listed(labels[:_RUNNERS_UP])}."
+        yield Finding(text, "warning", f"The table has {more} more." * (more > 0), table)
+    if tracker.gaps and not tracker.weaknesses:
+        unclear = [each for each in tracker.gaps if each.gap and each.gap.mean >= LEAST_GAP]
+        detail = "No fault that was tried clearly costs it more than it costs the reference."
+        if unclear:
+            labels = [results.axes[each.axis].label for each in unclear]
+            detail += f" More seeds or data might show one under {listed(labels)}."
+        if _trails_by(results, tracker):
+            yield Finding("No one fault stands out.", "plain", detail, table)
+        else:
+            yield Finding("It shows no weakness of its own.", "good", detail, table)
 
 
-def _strengths(results: StressResults, tracker: TrackerResults, held: list[str]) -> Finding:
-    """Association can hold while the tracks become useless, so HOTA has its say too."""
-    rule = _breaking(results)
-    floor = (mean(tracker.outcomes[OPERATING_POINT], "HOTA") or 0) - rule.drop
-    ends = {results.axes[name].label: results.curve(tracker, name)[-1] for name in held}
-    fallen = [label for label, end in ends.items() if (mean(end, "HOTA") or 0) < floor]
-    sound = [label for label in ends if label not in fallen]
-    caveat = f"{rule.metric} holds under {listed(fallen)}, but HOTA falls by over {rule.drop:g}."
-    if not sound:
-        return Finding(caveat, link="breaking")
-    text = f"It holds up under {listed(sound)}."
-    return Finding(text, "good", caveat if fallen else "", "breaking")
+def _trails_by(results: StressResults, tracker: TrackerResults) -> Estimate | None:
+    """The reference's lead at the operating point, if it is clear."""
+    start = tracker.outcomes[OPERATING_POINT]
+    lead = start.reference and paired(start.reference, start, breaking_of(results).metric)
+    return lead if lead and lead.mean >= LEAST_GAP and lead.low > 0 else None
 
 
-def _weakest(results: StressResults, tracker: TrackerResults, point: BreakingPoint) -> Finding:
-    axis = results.axes[point.axis]
-    assert point.value is not None
-    start = mean(tracker.outcomes[OPERATING_POINT], point.metric) or 0.0
-    detail = (
-        f"{point.metric} falls from {start:.2f} to {point.threshold:.2f} at "
-        f"{level(axis, point.value)} {break_interval(axis, point)}".strip()
-    )
-    end = results.curve(tracker, axis.name)[-1]
-    if not end.failures and (last := mean(end, point.metric)) is not None:
-        detail += f", and to {last:.2f} at {level(axis, axis.values[-1])}"
-    sentences = [f"{detail}."]
-    if cause := main_cause(tracker, results.key({axis.name: level_of_break(axis, point)})):
-        sentences.append(f"More and more often, {cause.meaning}. Suspect {cause.suspect}.")
-    verb = "is weakest" if len(results.axes) > 1 else "breaks"
-    return Finding(f"It {verb} under {axis.label}.", "warning", " ".join(sentences), "curves")
+def _trailing(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:
+    start, metric = tracker.outcomes[OPERATING_POINT], breaking_of(results).metric
+    if start.reference and _trails_by(results, tracker):
+        yield Finding(
+            "It trails the reference before any fault is turned up.",
+            "warning",
+            f"Where the curves start, its {metric} is {start.mean(metric):.2f}, against "
+            f"{start.reference.mean(metric):.2f}.{_suspicion(tracker, OPERATING_POINT)}",
+            anchor(results, tracker, "weaknesses") if results.axes else "",
+        )
 
 
-def _place(results: StressResults, point: BreakingPoint) -> str:
-    axis = results.axes[point.axis]
-    return f"{axis.label} at {level(axis, point.value or 0.0)}"
+def _suspicion(tracker: TrackerResults, key: str) -> str:
+    cause = main_cause(tracker.outcomes[key])
+    if cause is None:
+        return ""
+    return f" More often than in the reference, {cause.meaning}. Suspect {cause.suspect}."
 
 
 def _swap(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:

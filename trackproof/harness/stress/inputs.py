@@ -4,7 +4,8 @@ import hashlib
 import pickle
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import TypeAlias
+from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +16,20 @@ from trackproof.execution.examples import Example, Origin, digest
 from trackproof.harness.stress.plan import DISTINCTNESS, Plan, Recording, read_recordings
 from trackproof.simulator.appearance import with_embeddings
 from trackproof.simulator.detections import add_faults, apply_faults
+from trackproof.simulator.detector import Detector
 from trackproof.simulator.faults import Faults
 from trackproof.simulator.scene import Scene
 from trackproof.simulator.truth import simulate
 
-Description: TypeAlias = tuple[int, int, str]
+
+class Description(NamedTuple):
+    """What was generated for a cell. ``digest`` is the same with embeddings or without."""
+
+    frames: int
+    boxes: int
+    digest: str
+    found: int
+    false: int
 
 
 @dataclass(frozen=True)
@@ -46,8 +56,9 @@ class CellInput:
         return Example(*self.generate(embeddings), origin, has_identities=True, seed=self.seed)
 
     def describe(self, truth: Sequence, detections: Sequence) -> Description:
-        """The frames, the true boxes and a hash of what was generated, with embeddings or not."""
-        return truth.length, len(truth), f"{digest(truth, detections)} {self.faults.appearance.std}"
+        hashed = f"{digest(truth, detections)} {self.faults.appearance.std}"
+        false = int((detections.ids == CLUTTER).sum())
+        return Description(truth.length, len(truth), hashed, len(detections) - false, false)
 
 
 # Most conditions of a seed change only the faults.
@@ -76,29 +87,48 @@ def plan_inputs(plan: Plan) -> dict[str, list[CellInput]]:
         each.but(function=load(each.function)) if isinstance(each.function, str) else each
         for each in plan.detector.faults.custom
     ]
+    detectors = [
+        each.but(faults=each.faults.but(custom=custom))
+        for each in plan.detectors or [plan.detector]
+    ]
     inputs = {}
     for key, levels in plan.conditions().items():
-        scenes, detector = (
-            plan.scenes,
-            plan.detector.but(faults=plan.detector.faults.but(custom=custom)),
-        )
         try:
-            # Multiples of the detector come first, so that they scale nothing but its own faults.
-            for name in sorted(
-                levels, key=lambda name: (plan.knobs[name].target != "detector", name)
-            ):
-                scenes = [plan.knobs[name].turn_scene(scene, levels[name]) for scene in scenes]
-                detector = plan.knobs[name].turn_detector(detector, levels[name])
+            turned = [
+                _turned(plan, levels, scene, detector)
+                for scene, detector in zip(plan.scenes or [None], cycle(detectors), strict=False)
+            ]
         except InputError as error:
             raise InputError(f"the suite cannot run {key}: {error}") from error
-        sources: list[Scene | Recording] = [*scenes, *excerpts]
-        names = [scene.model_dump_json() for scene in scenes] + excerpt_keys
-        faults = detector.faults.model_dump_json()
+        kinds: list[tuple[Scene | Recording, Faults, str]] = [
+            (scene, faults, scene.model_dump_json() + faults.model_dump_json())
+            for scene, faults in turned
+            if scene
+        ]
+        _, added = turned[0]
+        kinds += [
+            (excerpt, added, name + added.model_dump_json())
+            for excerpt, name in zip(excerpts, excerpt_keys, strict=True)
+        ]
         inputs[key] = [
-            _input(sources[k % len(sources)], detector.faults, seed, names[k % len(names)] + faults)
-            for k, seed in enumerate(plan.seeds)
+            _input(source, faults, seed, description)
+            for seed, (source, faults, description) in zip(plan.seeds, cycle(kinds), strict=False)
         ]
     return inputs
+
+
+def _turned(
+    plan: Plan, levels: dict[str, float], scene: Scene | None, detector: Detector
+) -> tuple[Scene | None, Faults]:
+    # Multiples of the detector come first, so that they scale nothing but its own faults.
+    start = scene, detector.faults
+    for name in sorted(levels, key=lambda name: (plan.knobs[name].target != "detector", name)):
+        knob, value = plan.knobs[name], levels[name]
+        if plan.detectors and knob.adds:
+            value += knob.operating(*start) - plan.axes[name].operating
+        scene = scene and knob.turn_scene(scene, value)
+        detector = knob.turn_detector(detector, value)
+    return scene, detector.faults
 
 
 def _input(source: Scene | Recording, faults: Faults, seed: int, description: str) -> CellInput:

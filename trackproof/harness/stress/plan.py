@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, X, Z
@@ -16,7 +16,8 @@ from trackproof.execution.examples import read_examples
 from trackproof.execution.identification import read_identified
 from trackproof.formats.classes import followed_class
 from trackproof.formats.reading import read_objects
-from trackproof.harness.stress.axes import DEFAULT_PAIRS, OBJECTS, AxisTemplate, Knob, catalogue
+from trackproof.harness.stress.axes import DEFAULT_PAIRS, AxisTemplate, Knob, catalogue
+from trackproof.harness.stress.default_scenes import MODERN_DETECTOR, default_scenes
 from trackproof.harness.stress.results import (
     OPERATING_POINT,
     AxisPair,
@@ -55,6 +56,9 @@ class Plan(Settings):
 
     Attributes:
         detector: The operating point; with real ``detections``, only what is added to them.
+        detectors: One for each of the ``scenes``, where they differ. The first is ``detector``.
+        first_seeds: How many seeds a condition starts with; None for all.
+        full_axes: Those whose every level gets all seeds, since a limit names them.
         source: Where the truth comes from, as a phrase.
         operating_point: What ``detector`` stands for, as a phrase.
         calibrated: The user chose the detector.
@@ -69,6 +73,9 @@ class Plan(Settings):
     detections: Path | None
     excerpts: list[Excerpt]
     detector: Detector
+    detectors: list[Detector] = Field(default_factory=list)
+    first_seeds: PositiveInt | None = None
+    full_axes: list[str] = Field(default_factory=list)
     source: str
     operating_point: str
     calibrated: bool
@@ -95,6 +102,20 @@ class Plan(Settings):
     @classmethod
     def of(cls, results: StressResults) -> Self:
         return cls.parse(results.suite, "the stored suite")
+
+    @property
+    def least_seeds(self) -> int:
+        return min(self.first_seeds or len(self.seeds), len(self.seeds))
+
+    @property
+    def independent(self) -> int | None:
+        """How many different excerpts the seeds play; None if each seed has a scene of its own."""
+        return len(self.excerpts) or None
+
+    def seeds_at(self, levels: dict[str, float]) -> int:
+        """How many seeds every tracker runs under a condition."""
+        in_full = len(levels) <= 1 and levels.keys() <= set(self.full_axes)
+        return len(self.seeds) if in_full else self.least_seeds
 
     def conditions(self) -> dict[str, dict[str, float]]:
         """The axes that each condition moves off the operating point, by its key."""
@@ -231,7 +252,9 @@ def choose_excerpts(truths: list[Sequence], frames: int, most: int) -> list[Exce
     if not excerpts:
         raise InputError("the annotations hold too few objects to track; check --class")
     kept = np.linspace(0, len(excerpts) - 1, min(most, len(excerpts))).round()
-    return [excerpts[int(place)] for place in kept]
+    # In order of reversed bits, the first few seeds are spread over the whole data set.
+    order = sorted(range(len(kept)), key=lambda place: f"{place:016b}"[::-1])
+    return [excerpts[int(kept[place])] for place in order]
 
 
 def _bare(rows: Sequence, geometry: Geometry | None) -> Sequence:
@@ -244,6 +267,7 @@ PERFECT = "perfect"
 # Unless the suite says otherwise, looks tell most objects apart, but not without doubt.
 DISTINCTNESS = 0.6
 _APPEARANCE_NOISE = 0.4
+_LEAST_EXCERPTS = 8
 
 
 def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geometry.BOX) -> Plan:
@@ -253,13 +277,17 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
     """
     effort = EFFORTS[suite.effort]
     frames, count = suite.frames or effort.frames, suite.seeds or effort.seeds
-    scenes, excerpts, class_name = [], [], suite.class_name
+    scenes, excerpts, detectors, class_name = [], [], [], suite.class_name
     if (files := suite.data or suite.detections) is None:
         if geometry is None and suite.detector is not None and suite.detector != PERFECT:
             geometry = load_detector(suite.detector).geometry
         geometry = geometry or fallback
         detector, operating_point = _detector(suite, geometry)
-        scenes = _scenes(suite, detector, frames)
+        scenes, modern = _scenes(suite, detector, frames)
+        if any(modern) and suite.detector is None:
+            other, _ = _detector(suite.but(detector=MODERN_DETECTOR), geometry)
+            detectors = [other if is_modern else detector for is_modern in modern]
+            operating_point += f" or {MODERN_DETECTOR}"
         source = "the simulated " + _listed("scene", [scene.name for scene in scenes])
     else:
         recordings, class_name = read_recordings(
@@ -268,16 +296,15 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
         truths = [recording.truth for recording in recordings]
         geometry = truths[0].geometry
         detector, operating_point = _detector(suite, geometry)
-        # By default a data set is covered in full, if that at most doubles the work.
-        most = count if suite.seeds or suite.effort == "quick" else 2 * count
-        excerpts = choose_excerpts(truths, frames, most)
-        count = max(count, len(excerpts))
-        used = sum(excerpt.stop - excerpt.start for excerpt in excerpts)
         total = sum(truth.length for truth in truths)
-        source = (
-            f"{used:,} of the {total:,} {'annotated ' * bool(suite.data)}frames in {_short(files)}"
+        # An interval needs several excerpts, even from one short clip.
+        frames = suite.frames or min(frames, max(total // _LEAST_EXCERPTS, 10))
+        excerpts = choose_excerpts(truths, frames, count)
+        used = sum(excerpt.stop - excerpt.start for excerpt in excerpts)
+        source = f"{used:,} of the {total:,} {'annotated ' * bool(suite.data)}frames"
+        source += f" in {_short(files)}" + (
+            "" if suite.data else ", with truth inferred in hindsight"
         )
-        source += "" if suite.data else ", with truth inferred in hindsight"
         source += f" ({class_name})" if class_name else ""
 
     knobs, axes = _axes(suite, effort, geometry, scenes[0] if scenes else None, detector)
@@ -293,6 +320,9 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
             "camera_motion": suite.camera_motion and portable(suite.camera_motion),
             "excerpts": excerpts,
             "detector": detector.but(scene=None, scenes=()),
+            "detectors": [each.but(scene=None, scenes=()) for each in detectors],
+            "first_seeds": None if suite.seeds else max(effort.least_seeds, len(scenes)),
+            "full_axes": sorted({limit.axis for limit in suite.limits if limit.axis}),
             "source": source,
             "operating_point": operating_point,
             "calibrated": suite.detector not in (None, PERFECT) or suite.detections is not None,
@@ -335,17 +365,15 @@ def _detector(suite: Suite, geometry: Geometry) -> tuple[Detector, str]:
     return detector.but(faults=detector.faults.changed(changes)), phrase
 
 
-def _scenes(suite: Suite, detector: Detector, frames: int) -> list[Scene]:
+def _scenes(suite: Suite, detector: Detector, frames: int) -> tuple[list[Scene], list[bool]]:
+    """And which of them the modern detector is to watch."""
     scenes = [load_scene(each) if isinstance(each, str) else each for each in suite.scenes]
+    modern: list[bool] = []
     if not scenes and detector.scene is not None and suite.detector is not None:
         scenes = [detector.scene]
     elif not scenes:
-        profile = default_detector(detector.geometry)
-        scene = profile.scene or load_scene("crossing")
-        # However full the data set was, the default suite costs the same.
-        factor = OBJECTS / (profile.observed.objects or OBJECTS)
-        flows = [flow.but(count=round(flow.count * factor, 3)) for flow in scene.flows]
-        scenes = [scene.but(flows=flows)]
+        defaults = default_scenes(detector.geometry)
+        scenes, modern = [scene for scene, _ in defaults], [each for _, each in defaults]
     return [
         scene.but(
             geometry=detector.geometry,
@@ -356,7 +384,7 @@ def _scenes(suite: Suite, detector: Detector, frames: int) -> list[Scene]:
             distinctness=DISTINCTNESS if scene.distinctness is None else scene.distinctness,
         )
         for scene in scenes
-    ]
+    ], modern
 
 
 def _axes(
@@ -386,7 +414,10 @@ def _axes(
 def _applies(knob: Knob, scene: Scene | None, detector: Detector) -> bool:
     if knob.target == "detector":
         return detector.scaled(**{knob.name: 0}) != detector.faults
-    return knob.target != "scene" or scene is not None
+    if knob.target != "scene":
+        return True
+    # Actors follow a script, which takes the time that it takes.
+    return scene is not None and (knob.name != "duration" or not scene.actors)
 
 
 def _entry(sweep: Sweep, entries: dict[str, AxisTemplate]) -> AxisTemplate:
@@ -407,17 +438,19 @@ def _axis(
     sweep: Sweep, entry: AxisTemplate, effort: SweepSize, scene: Scene | None, faults: Faults
 ) -> SweptAxis:
     operating = entry.knob.operating(scene, faults)
-    levels = list(entry.levels)
+    levels, probe = list(entry.levels), entry.probe
     if entry.scale == "relative":
         levels = [float(f"{operating * level:.4g}") for level in levels]
+        probe = probe and float(f"{operating * probe:.4g}")
     start = levels[0] if len(levels) > 1 else operating
     direction = -1 if levels[-1] < start else 1
     values = sweep.values
     if values is None:
         values = [level for level in levels if direction * (level - operating) > 0]
-        if effort.levels is not None:
-            values = _spread(values, effort.levels)
-        elif entry.scale == "relative":
+        if values and not effort.every_level:
+            at = int(np.abs(np.array(values) - (probe or 0)).argmin())
+            values = [values[at], values[at // 2]] if at else values[:2]
+        elif effort.every_level and entry.scale == "relative":
             values = levels
     return SweptAxis(
         name=sweep.name,
@@ -427,6 +460,8 @@ def _axis(
         unit=entry.unit,
         values=sorted({*values, operating}, reverse=direction < 0),
         operating=operating,
+        probe=probe,
+        shows=entry.shows,
     )
 
 

@@ -1,6 +1,7 @@
 """The report of a stress run, and its files."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,20 +11,20 @@ from trackproof.harness.stress import figures
 from trackproof.harness.stress.clips import Clip
 from trackproof.harness.stress.exports import stress_junit, stress_rows
 from trackproof.harness.stress.findings import (
-    breaking_metric,
-    breaking_rule,
-    ranking,
+    curve_anchor,
+    key_to_terms,
+    leader,
     tracker_findings,
+    verdicts,
 )
 from trackproof.harness.stress.results import StressResults, TrackerResults
 from trackproof.harness.stress.wording import (
-    HEADLINE_SCORES,
     anchor,
+    breaking_of,
     capitalised,
     extent,
     failure_sentence,
     first_failure,
-    invariants_of,
     title,
 )
 from trackproof.metrics.table import METRICS
@@ -44,19 +45,16 @@ _VIEWS = {
 
 
 def stress_report(results: StressResults) -> Document:
-    page = Document(title(results), extent(results))
-    _first_screen(page, results)
-    with page.only(*TEXT):
-        if motion := figures.motion_metrics(results):
-            page.table(*figures.operating_table(results, motion))
-        _breaking(page, results, causes=False)
-        page.command(results.command(), typed=True)
-    with page.only("html"):
-        for add in (_limits, _failures, _breaking, _curves, _pairs, _errors, _motion, _moments):
-            add(page, results)
-        _invariants(page, results)
-        _method(page, results)
-    return page
+    document = Document(title(results), extent(results))
+    _first_screen(document, results)
+    with document.only(*TEXT):
+        _in_brief(document, results)
+    with document.only("html"):
+        for add in (_limits, _failures, _weaknesses, _curves, _moments, _breaking, _pairs):
+            add(document, results)
+        for add in (_errors, _motion, _invariants, _method):
+            add(document, results)
+    return document
 
 
 def clip_scene(clip: Clip) -> Picture:
@@ -73,176 +71,225 @@ def clip_scene(clip: Clip) -> Picture:
 
 
 def _each(
-    page: Document, results: StressResults, trackers: list[TrackerResults] | None = None
+    document: Document, results: StressResults, trackers: list[TrackerResults] | None = None
 ) -> Iterator[TrackerResults]:
     """Go through trackers, each in a tab of its own where the run has several."""
     for tracker in results.trackers if trackers is None else trackers:
         if len(results.trackers) == 1:
             yield tracker
         else:
-            with page.tab(tracker.name):
+            with document.tab(tracker.name):
                 yield tracker
 
 
-def _first_screen(page: Document, results: StressResults) -> None:
-    only = results.trackers[0] if len(results.trackers) == 1 else None
-    with page.columns(aside=True):
-        with page.stack():
-            page.findings(ranking(results) if only is None else tracker_findings(results, only))
-            page.heading("At the operating point, with 95% intervals", level=4)
-            page.table(*figures.operating_table(results))
-        if results.axes and only is None:
-            page.charts(figures.overview(results))
-        elif results.axes:
-            page.charts(
-                figures.curves(results, figures.weakest_first(results)[0], _scores(results))
+def _first_screen(document: Document, results: StressResults) -> None:
+    first, several = results.trackers[0], len(results.trackers) > 1
+    with document.columns(aside=True):
+        with document.stack():
+            document.findings(
+                verdicts(results) + leader(results) if several else tracker_findings(results, first)
             )
-    if only is None:
-        with page.columns():
+            whole = all(each.scorecard for each in results.trackers)
+            place = "On whole sequences at" if whole else "At"
+            document.heading(f"{place} the operating point, with 95% intervals", level=4)
+            document.table(*figures.headline_table(results))
+            document.text(key_to_terms(results), muted=True)
+        if several:
+            document.charts(*filter(None, [figures.overview(results)]))
+        elif results.axes:
+            document.charts(
+                figures.beside_references(results, first, figures.gravest_first(results)[0])
+            )
+    if several:
+        with document.columns():
             for tracker in results.trackers:
-                with page.card(tracker.name):
-                    page.findings(tracker_findings(results, tracker))
+                with document.card(tracker.name, anchor=anchor(results, tracker, "findings")):
+                    document.findings(tracker_findings(results, tracker))
 
 
-def _scores(results: StressResults) -> tuple[str, ...]:
-    return tuple(dict.fromkeys([breaking_metric(results), *HEADLINE_SCORES]))
+def _in_brief(document: Document, results: StressResults) -> None:
+    if motion := figures.motion_metrics(results):
+        document.heading("Motion, where the curves start")
+        document.table(*figures.operating_table(results, motion))
+    if weak := [tracker for tracker in results.trackers if tracker.weaknesses]:
+        document.heading("Weaknesses")
+        document.text(figures.gap_rule())
+        for tracker in _each(document, results, weak):
+            document.table(*figures.gaps_table(results, tracker, every=False))
+    # Beside the weaknesses, a terminal has no room for what all trackers share.
+    with document.only("markdown") if results.reference else document.only(*TEXT):
+        _breaking(document, results)
+    document.command(results.command(), typed=True)
 
 
-def _limits(page: Document, results: StressResults) -> None:
+def _limits(document: Document, results: StressResults) -> None:
     if results.trackers[0].limits:
-        page.heading("Limits", anchor="limits")
-        page.table(*figures.limits_table(results))
+        document.heading("Limits", anchor="limits")
+        document.table(*figures.limits_table(results))
 
 
-def _failures(page: Document, results: StressResults) -> None:
+def _failures(document: Document, results: StressResults) -> None:
     if not (failing := [tracker for tracker in results.trackers if tracker.failed_cells]):
         return
-    page.heading("Failed runs")
-    page.text("These runs have no score. Each mean that lacks one of them says so.")
-    for tracker in _each(page, results, failing):
-        page.anchor(anchor(results, tracker, "failures"))
+    document.heading("Failed runs")
+    document.text("These runs have no score. Each mean that lacks one of them says so.")
+    for tracker in _each(document, results, failing):
+        document.anchor(anchor(results, tracker, "failures"))
         key, cell = first_failure(tracker.failed_cells)
-        page.text(failure_sentence(results, key, cell))
-        page.command(results.command(key, tracker))
+        document.text(failure_sentence(results, key, cell))
+        document.command(results.command(_part_of(results, key), tracker))
         table = figures.failures_table(results, tracker)
         summary = f"The {counted(len(table.rows), 'condition')} in which runs failed"
-        with page.details(summary, expanded=len(table.rows) <= _FEW):
-            page.table(*table)
+        with document.details(summary, expanded=len(table.rows) <= _FEW):
+            document.table(*table)
 
 
-def _invariants(page: Document, results: StressResults) -> None:
+def _invariants(document: Document, results: StressResults) -> None:
     if not (checked := [each for each in results.trackers if each.invariants is not None]):
         return
-    page.heading("Invariants")
-    page.text("What any tracker should do. Each failure is shrunk to a small scene that shows it.")
-    for tracker in _each(page, results, checked):
+    document.heading("Invariants")
+    document.text(
+        "What any tracker should do. Each failure is shrunk to a small scene that shows it."
+    )
+    for tracker in _each(document, results, checked):
         prefix = anchor(results, tracker, "invariants")
-        page.anchor(prefix)
-        outcomes = invariants_of(tracker)
+        document.anchor(prefix)
+        outcomes = tracker.checked
         assert outcomes is not None
-        add_outcomes(page, outcomes, anchor_prefix=f"{prefix}-")
-        page.command(results.command("invariants", tracker))
+        add_outcomes(document, outcomes, anchor_prefix=f"{prefix}-")
+        document.command(results.command("invariants", tracker))
 
 
-def _breaking(page: Document, results: StressResults, causes: bool = True) -> None:
+def _weaknesses(document: Document, results: StressResults) -> None:
+    if not (judged := [tracker for tracker in results.trackers if tracker.gaps]):
+        return
+    document.heading("Weaknesses")
+    document.text(figures.gap_rule())
+    for tracker in _each(document, results, judged):
+        document.anchor(anchor(results, tracker, "weaknesses"))
+        document.table(*figures.gaps_table(results, tracker))
+
+
+def _breaking(document: Document, results: StressResults) -> None:
     if results.axes:
-        page.heading("Breaking points", anchor="breaking")
-        page.text(breaking_rule(results))
-        page.table(*figures.breaking_table(results, causes=causes))
+        document.heading("Breaking points", anchor="breaking")
+        document.text(figures.breaking_rule(results))
+        document.table(*figures.breaking_table(results))
 
 
-def _curves(page: Document, results: StressResults) -> None:
+def _curves(document: Document, results: StressResults) -> None:
     if not results.axes:
         return
-    page.heading("Curves", anchor="curves")
-    page.text(
-        "One thing is made harder at a time, from left to right; the weakest axes come first. "
-        "Bands are 95% intervals over seeds, and a dashed line is a breaking point."
+    document.heading("Curves", anchor="curves")
+    document.text(
+        "One thing is made harder at a time, from left to right; the gravest come first. Bands are "
+        "95% intervals over seeds."
+        + " A ring marks the level that is judged."
+        * bool(results.reference)
     )
-    scores = _scores(results)
-    tabs: dict[str, tuple[str, ...]] = {"Scores": scores}
-    if len(results.trackers) > 1:
-        tabs = {name: (name,) for name in scores}
-    tabs[METRICS["switches"].label] = ("switches",)
-    for label, metrics in tabs.items():
-        with page.tab(label):
-            names = figures.weakest_first(results)
-            page.charts(*(figures.curves(results, name, metrics) for name in names))
+    several, metric = len(results.trackers) > 1, breaking_of(results).metric
+    for tracker in results.trackers:
+        with document.tab(tracker.name if several else metric):
+            document.charts(
+                *(
+                    replace(
+                        figures.beside_references(results, tracker, name),
+                        anchor=curve_anchor(results, tracker, name),
+                    )
+                    for name in figures.gravest_first(results, [tracker])
+                )
+            )
+    others = dict.fromkeys([metric, "HOTA", "switches"])
+    for other in list(others)[0 if several else 1 :]:
+        with document.tab(f"All: {METRICS[other].label}" if several else METRICS[other].label):
+            names = figures.gravest_first(results)
+            document.charts(*(figures.curves(results, name, (other,)) for name in names))
 
 
-def _pairs(page: Document, results: StressResults) -> None:
+def _pairs(document: Document, results: StressResults) -> None:
     if not results.pairs:
         return
-    metric = breaking_metric(results)
-    page.heading("Pairs")
-    page.text(f"{metric} with two things made harder at once, from the bottom left. Dark is bad.")
-    for tracker in _each(page, results):
-        page.charts(*(figures.heat_map(results, tracker, pair, metric) for pair in results.pairs))
+    metric = breaking_of(results).metric
+    document.heading("Pairs")
+    document.text(
+        f"{metric} with two things made harder at once, from the bottom left. Dark is bad."
+    )
+    for tracker in _each(document, results):
+        document.charts(
+            *(figures.heat_map(results, tracker, pair, metric) for pair in results.pairs)
+        )
 
 
-def _errors(page: Document, results: StressResults) -> None:
-    page.heading("What went wrong", anchor="errors")
-    page.text(
+def _errors(document: Document, results: StressResults) -> None:
+    document.heading("What went wrong", anchor="errors")
+    document.text(
         "ClavIA classifies every track after every step by the detection that it took. A track's "
         "own object is the one that it was born on, so a swap counts in each frame that it lasts."
     )
-    for tracker in _each(page, results):
-        page.charts(figures.errors(results, tracker))
-    page.table(*figures.causes_table())
+    for tracker in _each(document, results):
+        document.charts(figures.errors(results, tracker))
+    document.table(*figures.causes_table())
 
 
-def _motion(page: Document, results: StressResults) -> None:
+def _motion(document: Document, results: StressResults) -> None:
     if not (metrics := figures.motion_metrics(results)):
         return
-    page.heading("Motion", anchor="motion")
-    page.text(
+    document.heading("Motion", anchor="motion")
+    document.text(
         "Errors are root mean squares against the scene's exact derivatives. Lag is how long the "
         "estimated velocity trails the true one. NEES, per degree of freedom, is 1 where the "
         "covariances are honest, and more where the tracker is too sure of itself."
     )
-    page.table(*figures.operating_table(results, metrics))
+    document.table(*figures.operating_table(results, metrics))
     names = [name for name in _MOTION_AXES if name in results.axes] or list(results.axes)[:3]
     for metric in metrics if names else []:
-        with page.tab(METRICS[metric].label):
-            page.charts(*(figures.curves(results, name, (metric,)) for name in names))
+        with document.tab(METRICS[metric].label):
+            document.charts(*(figures.curves(results, name, (metric,)) for name in names))
 
 
-def _moments(page: Document, results: StressResults) -> None:
+def _moments(document: Document, results: StressResults) -> None:
     if not (shown := [each for each in results.trackers if each.moments or each.swap]):
         return
-    page.heading("Worst moments")
-    page.text(
+    document.heading("Mistakes")
+    document.text(
         "Each player starts at the mistake. Step with the slider or the arrow keys. The bars under "
         "it show which track took each object's detection."
     )
-    for tracker in _each(page, results, shown):
-        with page.columns():
+    for tracker in _each(document, results, shown):
+        with document.columns():
             if tracker.swap is not None:
-                with page.card("The mildest swap", anchor=anchor(results, tracker, "swap")):
-                    page.player(clip_scene(tracker.swap), tracker.swap.caption)
-                    page.command(results.command("swap", tracker))
+                with document.card("The mildest swap", anchor=anchor(results, tracker, "swap")):
+                    document.player(clip_scene(tracker.swap), tracker.swap.caption)
+                    document.command(results.command("swap", tracker))
             for clip in tracker.moments:
                 assert clip.condition is not None
-                with page.card(capitalised(results.describe(clip.condition))):
+                with document.card(capitalised(results.describe(clip.condition))):
                     place = f"From {clip.sequence}, seed {clip.seed}."
-                    page.player(clip_scene(clip), f"{clip.caption} {place}")
-                    page.command(results.command(clip.condition, tracker))
+                    document.player(clip_scene(clip), f"{clip.caption} {place}")
+                    document.command(results.command(_part_of(results, clip.condition), tracker))
 
 
-def _method(page: Document, results: StressResults) -> None:
-    page.heading("Method")
-    page.text(
-        "The operating point is where every sweep starts: "
-        f"{results.scenes}, with {results.detector}. Every condition and tracker has the same "
-        "seeds. F1_strict scores association alone; HOTA and IDF1 score the reported tracks "
-        "against the truth, so they also fall with the detections themselves."
+def _part_of(results: StressResults, key: str) -> str:
+    """The axis or pair of a condition. It must run whole, since its levels decide on its seeds."""
+    return ",".join(results.conditions[key].levels) or key
+
+
+def _method(document: Document, results: StressResults) -> None:
+    document.heading("Method")
+    document.text(
+        f"Every sweep starts from {results.scenes}, with {results.detector}. Conditions and "
+        "trackers share their seeds. A condition gets more of them while its answer is open, and "
+        "its mean is that of the operating point plus its own mean change. F1 and F1_strict score "
+        "association alone, among the detections that came, so they can rise as fewer come."
     )
-    page.command(results.command())
+    if card := results.trackers[0].scorecard:
+        document.text(f"The first table is of {card.source}.")
+    document.command(results.command())
     for tracker in results.trackers:
         if tracker.view is not None:
-            page.text(f"{tracker.name} showed {_VIEWS[tracker.view]}.", muted=True)
-        with page.details(f"Every score of {tracker.name}"):
-            page.table(*figures.numbers_table(results, tracker))
+            document.text(f"{tracker.name} showed {_VIEWS[tracker.view]}.", muted=True)
+        with document.details(f"Every score of {tracker.name}"):
+            document.table(*figures.numbers_table(results, tracker))
 
 
 def write_stress_report(results: StressResults, folder: Path | str) -> Path:

@@ -1,8 +1,10 @@
 """What a stress run found: all that ``results.json`` holds."""
 
+import hashlib
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
@@ -16,9 +18,11 @@ from trackproof.harness.stress.estimates import Estimate
 from trackproof.harness.stress.scorecard import OPERATING_POINT as OPERATING_POINT
 from trackproof.harness.stress.scorecard import Scorecard
 from trackproof.metrics.table import METRICS
+from trackproof.metrics.table import metric as metric_of
 
 FORMAT = ("results", 2)
 RESULTS_FILE = "results.json"
+Measured: TypeAlias = Literal["missed", "clutter", "objects"]
 
 
 class SweptAxis(Settings):
@@ -29,6 +33,8 @@ class SweptAxis(Settings):
         unit: What follows a value in prose; "%" means that values are fractions.
         values: From mildest to harshest (so frame rates descend), ``operating`` among them.
         operating: The value at the operating point.
+        probe: The value at which weaknesses are judged; None for an axis of the user's own.
+        shows: What of a ``Condition`` labels a level, where its value would mislead.
     """
 
     name: str
@@ -38,6 +44,8 @@ class SweptAxis(Settings):
     unit: str
     values: list[float]
     operating: float
+    probe: float | None = None
+    shows: Measured | None = None
 
     def show(self, value: float) -> str:
         """A value with its unit, such as "20%" or "15 frames/s"."""
@@ -47,6 +55,12 @@ class SweptAxis(Settings):
     def harsher(self) -> list[float]:
         """The operating value and those beyond it."""
         return self.values[self.values.index(self.operating) :]
+
+    def probe_level(self) -> float:
+        """Of the values beyond the operating one, the nearest to the probe, or else the middle."""
+        levels = self.harsher[1:] or self.harsher
+        probe = levels[len(levels) // 2] if self.probe is None else self.probe
+        return min(levels, key=lambda level: abs(level - probe))
 
 
 class AxisPair(Settings):
@@ -63,18 +77,20 @@ class AxisPair(Settings):
 
 
 class Condition(Settings):
-    """A setting of the axes, and the input that it gave over all seeds.
+    """A setting of the axes, and the input that it gave on the seeds that every tracker runs.
 
     Attributes:
         levels: The axes that are off their operating value.
         boxes: The number of true boxes.
         digest: A hash of truth and detections, blind to differences in the last bits.
+        measured: The share of objects ``missed``, and a frame's ``clutter`` and ``objects``.
     """
 
     levels: dict[str, float]
     frames: int
     boxes: int
     digest: str
+    measured: dict[Measured, float] = Field(default_factory=dict)
 
 
 class FailedCell(Settings):
@@ -89,9 +105,11 @@ class ConditionScores(Settings):
     """One tracker under one condition.
 
     Attributes:
-        scores: For each metric that applies, one value a seed; None where it is undefined or the
-            cell failed.
-        estimates: Over the seeds that have a value. Show ``failures`` wherever these are shown.
+        scores: For each metric that applies, one value a seed; None where it is undefined, or the
+            cell failed or was not needed.
+        estimates: Over all seeds. Where only the first ``runs`` were needed, the operating point's
+            mean plus their mean change. Show ``failures`` wherever these are shown.
+        reference, perfect: The reference tracker and perfect association, on the same cells.
         cases: Over all seeds, how often each case of ``F1_strict`` occurred: by its number, or
             ``reborn``, ``split`` or ``untracked``.
     """
@@ -100,6 +118,34 @@ class ConditionScores(Settings):
     estimates: dict[str, Estimate]
     cases: dict[str, int]
     failures: list[FailedCell]
+    runs: int | None = None
+    reference: "ConditionScores | None" = None
+    perfect: "ConditionScores | None" = None
+
+    def mean(self, metric: str) -> float | None:
+        found = self.estimates.get(metric)
+        return None if found is None else found.mean
+
+
+class AxisGap(Settings):
+    """How a tracker stands beside the reference on one axis.
+
+    Attributes:
+        level: The axis's value at which it is judged; ``condition`` is its key.
+        failed: Runs failed there, so there are no scores.
+        gap: The reference's lead there, less its lead at the operating point, with a 99% interval.
+        score, reference, perfect: The suite's score there, for the tracker, the reference tracker
+            and perfect association.
+    """
+
+    axis: str
+    level: float
+    condition: str
+    failed: bool = False
+    gap: Estimate | None = None
+    score: float | None = None
+    reference: float | None = None
+    perfect: float | None = None
 
 
 class BreakingPoint(Settings):
@@ -151,9 +197,11 @@ class TrackerResults(Settings):
         arguments: The tracker and its ``--set`` options, as typed.
         view: A ``core.run.View``; None if no cell finished.
         outcomes: By condition key.
-        breaking_points: One for each axis, the weakest first.
+        gaps: One for each axis, the gravest first; none if no reference was run.
+        weaknesses: Those of them that are sure and large enough to matter.
+        breaking_points: One for each axis, the costliest first.
         invariants: The result of ``check`` in its stored form; None if it was left out.
-        moments: The worst moment on each of the weakest axes.
+        moments: A mistake under each of its gravest weaknesses.
         swap: The mildest of ``swap_scenes`` two-object scenes that made it swap identities.
         scorecard: Its scores on whole sequences, which ``compare`` reads; None after ``only``.
     """
@@ -163,6 +211,8 @@ class TrackerResults(Settings):
     fingerprint: str
     view: str | None
     outcomes: dict[str, ConditionScores]
+    weaknesses: list[AxisGap] = Field(default_factory=list)
+    gaps: list[AxisGap] = Field(default_factory=list)
     breaking_points: list[BreakingPoint]
     limits: list[LimitVerdict]
     invariants: dict[str, Any] | None
@@ -179,13 +229,20 @@ class TrackerResults(Settings):
         return cells + [(key, FailedCell(**dict(lap))) for key, lap in laps if key in self.outcomes]
 
     @property
+    def checked(self) -> CheckResult | None:
+        return None if self.invariants is None else CheckResult.from_dict(self.invariants)
+
+    @property
+    def holds(self) -> bool:
+        """Whether every run finished, and no limit is broken and no invariant gives an error."""
+        limits = all(verdict.holds for verdict in self.limits)
+        return limits and not self.failed_cells and (self.checked is None or self.checked.ok)
+
+    @property
     def metrics(self) -> list[str]:
         """Those that the tracker has a score for."""
-        return [
-            name
-            for name in METRICS
-            if any(name in outcome.estimates for outcome in self.outcomes.values())
-        ]
+        found = dict.fromkeys(name for each in self.outcomes.values() for name in each.estimates)
+        return [name for name in METRICS if name in found] + [n for n in found if n not in METRICS]
 
 
 class StressResults(Settings):
@@ -199,6 +256,7 @@ class StressResults(Settings):
         calibrated: The operating point is the user's own detector.
         options: The options that select this suite on the command line.
         only: The parts of it that were run; none for all.
+        reference: The name of the reference tracker; empty if none was run.
         conditions: By key; see ``key``.
     """
 
@@ -210,6 +268,7 @@ class StressResults(Settings):
     geometry: Geometry
     options: list[str]
     only: list[str] = Field(default_factory=list)
+    reference: str = ""
     seeds: list[int]
     axes: dict[str, SweptAxis]
     pairs: list[AxisPair]
@@ -235,8 +294,11 @@ class StressResults(Settings):
             and all(self.curve(tracker, name) and axis.harsher for name, axis in self.axes.items())
             and all(self.grid(tracker, pair) for pair in self.pairs)
             and sorted(point.axis for point in tracker.breaking_points) == sorted(self.axes)
+            and all(each.condition in self.conditions for each in tracker.gaps)
+            and all(each in tracker.gaps for each in tracker.weaknesses)
+            and all(each.axis in self.axes for each in tracker.gaps)
             and all(
-                len(scores) == len(self.seeds) and name in METRICS and name in outcome.estimates
+                len(scores) == len(self.seeds) and name in outcome.estimates
                 for outcome in tracker.outcomes.values()
                 for name, scores in outcome.scores.items()
             )
@@ -244,16 +306,15 @@ class StressResults(Settings):
 
     @property
     def frames(self) -> int:
-        """How many frames each tracker was given in the sweeps."""
+        """How many frames every tracker was given in the sweeps. Open questions took more."""
         return sum(condition.frames for condition in self.conditions.values())
 
     @property
     def holds(self) -> bool:
-        """Whether every tracker keeps every limit."""
-        return all(verdict.holds for tracker in self.trackers for verdict in tracker.limits)
+        return all(tracker.holds for tracker in self.trackers)
 
     def unit(self, metric: str) -> str:
-        return METRICS[metric].unit.format(length="px" if self.geometry is Geometry.BOX else "m")
+        return metric_of(metric).unit.format(length="px" if self.geometry is Geometry.BOX else "m")
 
     def key(self, levels: Mapping[str, float]) -> str:
         """The key of the condition with these axis values, such as ``misses=0.2``."""
@@ -273,12 +334,28 @@ class StressResults(Settings):
             for first in pair.first_values
         ]
 
+    def measured(self, axis: SweptAxis, value: float) -> float | None:
+        """What the axis ``shows`` at a value; None if its values speak for themselves."""
+        condition = self.conditions.get(self.key({axis.name: value}))
+        return condition.measured.get(axis.shows) if condition and axis.shows else None
+
+    def runs(self, outcome: ConditionScores) -> int:
+        """How many of the seeds a condition was run on."""
+        return outcome.runs or len(self.seeds)
+
     def describe(self, key: str) -> str:
-        """A condition in words, such as "missed detections at 20%"."""
-        return describe_levels(self.axes, self.conditions[key].levels)
+        """A condition in words, such as "gaps at 20 frames" or "density (41 objects in view)"."""
+        parts = []
+        for name, value in self.conditions[key].levels.items():
+            axis = self.axes[name]
+            if axis.shows and (measured := self.measured(axis, value)) is not None:
+                parts.append(f"{axis.label} ({measured_words(axis.shows, measured)})")
+            else:
+                parts.append(describe_levels(self.axes, {name: value}))
+        return " and ".join(parts) or "the operating point"
 
     def command(self, only: str | None = None, tracker: TrackerResults | None = None) -> str:
-        """The command that reproduces the run, or a part of it.
+        """The command that reproduces the run, or a part of it, in a folder of its own.
 
         Args:
             only: An axis's name, a pair's name, a condition's key, "swap" or "invariants".
@@ -289,9 +366,12 @@ class StressResults(Settings):
         by_settings: dict[tuple[str, ...], list[str]] = {}
         for each in chosen:
             by_settings.setdefault(tuple(each.arguments[1:]), []).append(each.arguments[0])
-        part = only_options(self.only if only is None else [only])
+        options = [*self.options, *only_options(self.only if only is None else [only])]
+        if len(self.trackers) > 1 and "--geometry" not in options:
+            # A tracker that follows any shape may have had this one from the others.
+            options = ["--geometry", self.geometry.value, *options]
         return "\n".join(
-            command_line(["trackproof", "stress", *sources, *settings, *self.options, *part])
+            _in_own_folder(["trackproof", "stress", *sources, *settings, *options], only or "all")
             for settings, sources in by_settings.items()
         )
 
@@ -318,3 +398,19 @@ def condition_key(axes: Mapping[str, SweptAxis], levels: Mapping[str, float]) ->
 def describe_levels(axes: Mapping[str, SweptAxis], levels: Mapping[str, float]) -> str:
     parts = (f"{axes[name].label} at {axes[name].show(value)}" for name, value in levels.items())
     return " and ".join(parts) or "the operating point"
+
+
+def measured_words(shows: Measured, value: float, unit: bool = True) -> str:
+    number, words = {
+        "missed": (f"{value:.0%}", "missed in all"),
+        "clutter": (f"{value:.{1 if value < 20 else 0}f}", "false detections a frame"),
+        "objects": (f"{value:.0f}", "objects in view"),
+    }[shows]
+    return f"{number} {words}" if unit else number
+
+
+def _in_own_folder(words: list[str], part: str) -> str:
+    """No other command has the same folder, so this one can replace only its own output."""
+    name = re.sub(r"\W+", "-", part)
+    digest = hashlib.sha256(repr(words).encode()).hexdigest()[:4]
+    return command_line([*words, "-o", f"trackproof-again/{name}-{digest}"])

@@ -1,7 +1,12 @@
-"""Run jobs on the pool, keeping each result so that an interrupted run resumes."""
+"""Run jobs on the pool, keeping each result until the run ends, so that it can resume.
+
+A tracker's behaviour can hang on anything: a variable, a file that it reads, a rebuilt library.
+No fingerprint covers it all, so a finished run leaves no results for the next to trust.
+"""
 
 import hashlib
 import json
+import logging
 import sqlite3
 import sys
 from collections.abc import Iterator, Sequence
@@ -16,6 +21,10 @@ from trackproof.core.errors import InputError
 from trackproof.execution.supervisor import Lost
 from trackproof.execution.workers import Workers
 from trackproof.trackers.fingerprints import own_digest
+
+# The entries of a result that differ from run to run.
+TIMINGS = ("pace", "seconds_a_frame")
+_log = logging.getLogger("trackproof")
 
 
 class KeptJob(Protocol):
@@ -41,15 +50,15 @@ class Runner:
         self._progress = progress
         self._bar: tqdm[Any] = tqdm(disable=True)
         self._code = own_digest()
+        self._tested: set[str] = set()
 
     def run(self, jobs: Sequence[KeptJob]) -> list[dict[str, Any] | Lost]:
         """The result of each job, in their order."""
         keys = {id(job): self._key(job) for job in jobs}
-        results: dict[int, dict[str, Any] | Lost] = {}
-        for job in jobs:
-            query = "SELECT result FROM results WHERE key = ?"
-            for (result,) in self._kept.execute(query, (keys[id(job)],)):
-                results[id(job)] = json.loads(result)
+        self._test_kept(jobs)
+        results: dict[int, dict[str, Any] | Lost] = {
+            id(job): kept for job in jobs if (kept := self._kept_result(job)) is not None
+        }
         self.advance(len(results))
         missing = [job for job in jobs if id(job) not in results]
         for job, result in self.workers.map(methodcaller("run"), missing):
@@ -79,12 +88,27 @@ class Runner:
     def advance(self, jobs: int) -> None:
         self._bar.update(jobs)
 
-    def forget_all_but(self, fingerprints: list[str]) -> None:
-        """Drop the results of other trackers, and of other versions of these."""
-        query = (
-            "DELETE FROM results WHERE code != ? OR tracker NOT IN (SELECT value FROM json_each(?))"
-        )
-        self._kept.execute(query, (self._code, json.dumps(fingerprints)))
+    def _kept_result(self, job: KeptJob) -> dict[str, Any] | None:
+        query = "SELECT result FROM results WHERE key = ?"
+        row = self._kept.execute(query, (self._key(job),)).fetchone()
+        return None if row is None else dict(json.loads(row[0]))
+
+    def _test_kept(self, jobs: Sequence[KeptJob]) -> None:
+        """Run each tracker's first kept job again, and resume only if it gives the same."""
+        for job in jobs:
+            if job.key is None or job.fingerprint in self._tested:
+                continue
+            self._tested.add(job.fingerprint)
+            tracker = (job.fingerprint,)
+            if (kept := self._kept_result(job)) is not None:
+                ((_, again),) = self.workers.map(methodcaller("run"), [job])
+                if isinstance(again, dict) and _settled(again) == _settled(kept):
+                    query = "SELECT count(*) FROM results WHERE tracker = ?"
+                    (count,) = self._kept.execute(query, tracker).fetchone()
+                    _log.info("Resuming an unfinished run, from which %d results are kept.", count)
+                    continue
+                _log.info("The tracker has changed since an unfinished run, so this starts afresh.")
+            self._kept.execute("DELETE FROM results WHERE tracker = ?", tracker)
 
     def _key(self, job: KeptJob) -> str | None:
         if job.key is None:
@@ -93,9 +117,14 @@ class Runner:
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
+def _settled(result: dict[str, Any]) -> str:
+    """All of a result but its timings."""
+    return json.dumps({key: value for key, value in result.items() if key not in TIMINGS})
+
+
 @contextmanager
 def running(workers: Workers, store: Path | None, progress: bool) -> Iterator[Runner]:
-    """Open the pool, and the file of kept results (None: keep none)."""
+    """Open the pool, and the file of kept results (None: keep none), which a clean end removes."""
     with ExitStack() as stack:
         stack.enter_context(workers)
         try:
@@ -109,3 +138,5 @@ def running(workers: Workers, store: Path | None, progress: bool) -> Iterator[Ru
             yield Runner(workers, kept, progress)
         except sqlite3.Error as error:
             raise InputError(f"{store}: {error}; free some space, or delete this file") from error
+    if store is not None:
+        store.unlink(missing_ok=True)

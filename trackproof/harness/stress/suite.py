@@ -20,24 +20,24 @@ MAX_LEVELS = 1_000
 
 
 class SweepSize(NamedTuple):
-    """How much is run: for each condition ``seeds`` scenes of ``frames`` frames."""
+    """How much is run. A condition gets ``least_seeds``, and more while its answer is open."""
 
+    least_seeds: int
     seeds: int
     frames: int
-    levels: int | None
-    """How many levels beyond the operating point an axis has; None for all, and milder ones."""
+    every_level: bool
+    """Or else an axis has only its probe and one other."""
     pairs: int
     pair_levels: int
     encounters: int
     """How many scenes the search for a swap tries."""
 
 
+# The first two run the same scenes at each probe, so they find the same weaknesses.
 EFFORTS = {
-    "quick": SweepSize(seeds=8, frames=100, levels=2, pairs=3, pair_levels=2, encounters=100),
-    "default": SweepSize(seeds=16, frames=256, levels=None, pairs=4, pair_levels=3, encounters=432),
-    "thorough": SweepSize(
-        seeds=48, frames=500, levels=None, pairs=6, pair_levels=5, encounters=432
-    ),
+    "quick": SweepSize(4, 16, 120, every_level=False, pairs=3, pair_levels=1, encounters=100),
+    "default": SweepSize(4, 16, 120, every_level=True, pairs=4, pair_levels=2, encounters=432),
+    "thorough": SweepSize(16, 48, 300, every_level=True, pairs=6, pair_levels=5, encounters=432),
 }
 
 
@@ -72,7 +72,7 @@ class Limit(Settings):
     It applies at the operating point, and along ``axis`` as far as ``up_to`` (by default, its end).
     """
 
-    metric: MetricName = "F1_strict"
+    metric: MetricName = "HOTA"
     above: float | None = None
     below: float | None = None
     axis: str | None = None
@@ -96,7 +96,7 @@ class Limit(Settings):
 class Breaking(Settings):
     """A tracker breaks where ``metric`` is ``drop`` below its value at the operating point."""
 
-    metric: ScoreName = "F1_strict"
+    metric: ScoreName = "HOTA"
     drop: Annotated[float, Field(gt=0, lt=1)] = 0.1
 
 

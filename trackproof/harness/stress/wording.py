@@ -1,25 +1,28 @@
 """The words and numbers that all reports of a stress run share."""
 
 import math
-import re
 from typing import NamedTuple
+
+import numpy as np
 
 from trackproof.clavia.cases import CASES
 from trackproof.harness.check.results import CheckResult
+from trackproof.harness.stress.estimates import Estimate
 from trackproof.harness.stress.results import (
     OPERATING_POINT,
-    BreakingPoint,
     ConditionScores,
     FailedCell,
     StressResults,
     SweptAxis,
     TrackerResults,
+    measured_words,
 )
-from trackproof.metrics.table import METRICS
+from trackproof.harness.stress.suite import Breaking
+from trackproof.metrics.table import metric as metric_of
 from trackproof.reporting.tables import Cell
 from trackproof.reporting.text import counted, listed
 
-HEADLINE_SCORES = ("F1_strict", "HOTA", "IDF1")
+HEADLINE_SCORES = ("HOTA", "IDF1", "switches")
 _FAILURE_VERBS = {"error": "raised", "crash": "crashed", "hang": "hung", "skipped": "was not run"}
 
 
@@ -35,11 +38,19 @@ def title(results: StressResults) -> str:
 def extent(results: StressResults) -> str:
     """What was run, as one sentence."""
     conditions = counted(len(results.conditions), "condition")
-    each = " for each tracker" if len(results.trackers) > 1 else ""
     return (
-        f"{capitalised(results.scenes)}; {results.detector}. {conditions} "
-        f"on {len(results.seeds):,} seeds: {results.frames:,} frames{each}."
+        f"{capitalised(results.scenes)}; {results.detector}. {conditions}, each on up to "
+        f"{counted(len(results.seeds), 'seed')}."
     )
+
+
+def breaking_of(results: StressResults) -> Breaking:
+    """The suite's rule. Its metric is the one that curves show and weaknesses are judged by."""
+    return Breaking.parse(results.suite.get("breaking"), "the stored suite")
+
+
+def reference_name(results: StressResults) -> str:
+    return results.reference.replace(" --set ", " with ")
 
 
 def capitalised(text: str) -> str:
@@ -47,65 +58,47 @@ def capitalised(text: str) -> str:
 
 
 def number(metric: str, value: float) -> str:
-    if METRICS[metric].fraction:
+    if metric_of(metric).fraction:
         return f"{value:.3f}"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
 
 
 def heading(results: StressResults, metric: str) -> str:
     """A metric's name for a column or an axis."""
-    if METRICS[metric].fraction or metric == "NEES":
+    if metric == "NEES":
         return metric
     if metric == "switches":
-        return "Switches in 1,000 boxes"
-    return f"{METRICS[metric].label} ({results.unit(metric)})"
+        return "ID switches in 1,000 boxes"
+    unit = results.unit(metric)
+    return f"{metric_of(metric).label} ({unit})" if unit else metric_of(metric).label
 
 
-def mean(outcome: ConditionScores, metric: str) -> float | None:
-    found = outcome.estimates.get(metric)
-    return None if found is None else found.mean
-
-
-def score_cell(outcome: ConditionScores, metric: str) -> Cell:
+def score_cell(metric: str, found: Estimate | None, failures: int = 0) -> Cell:
     """A mean with its interval. One that leaves out failed runs says so."""
-    failed = f"{len(outcome.failures)} failed" if outcome.failures else ""
-    if (found := outcome.estimates.get(metric)) is None:
+    failed = f"{failures} failed" if failures else ""
+    if found is None:
         return Cell("n/a", "bad" if failed else "plain", failed and f"({failed})")
     span = f"{number(metric, found.low)} to {number(metric, found.high)}"
     note = f"({span}; {failed})" if failed else f"({span})"
     return Cell(number(metric, found.mean), "bad" if failed else "plain", note)
 
 
-def break_cell(axis: SweptAxis, point: BreakingPoint) -> Cell:
-    if point.value is None:
-        return Cell("holds", "good")
-    if point.failed:
-        start = "the start" if point.value == axis.operating else level(axis, point.value)
-        return Cell("runs fail", "bad", f"(from {start})")
-    return Cell(level(axis, point.value), note=break_interval(axis, point))
+def place(results: StressResults, axis: SweptAxis, value: float) -> float:
+    """Where a value lies on a chart: at what was measured there, if the axis shows that."""
+    values = sorted(axis.values)
+    measured = [results.measured(axis, each) for each in values]
+    return value if None in measured else float(np.interp(value, values, np.array(measured)))
 
 
-def break_interval(axis: SweptAxis, point: BreakingPoint) -> str:
-    if point.earliest is None:
-        return ""
-    earliest = level(axis, point.earliest, unit=False)
-    if point.latest is None:
-        return f"(from {earliest})"
-    return f"({earliest} to {level(axis, point.latest, unit=False)})"
-
-
-def level(axis: SweptAxis, value: float, unit: bool = True) -> str:
-    """A value of an axis, to no finer a place than the third digit of the axis's greatest."""
+def level(results: StressResults, axis: SweptAxis, value: float, unit: bool = True) -> str:
+    """What was measured at a value, or else the value, to the third digit of the greatest."""
+    if axis.shows and results.measured(axis, axis.operating) is not None:
+        return measured_words(axis.shows, place(results, axis, value), unit)
     greatest = max(map(abs, axis.values)) or 1
-    rounded = round(value, 2 - math.floor(math.log10(greatest)))
-    text = re.sub(" times$", "\N{MULTIPLICATION SIGN}", axis.show(rounded or value))
+    text = axis.show(round(value, 2 - math.floor(math.log10(greatest))) or value)
+    if axis.unit == "times":
+        return text.replace(" times", "\N{MULTIPLICATION SIGN}")
     return text if unit else text.removesuffix(f" {axis.unit}")
-
-
-def level_of_break(axis: SweptAxis, point: BreakingPoint) -> float:
-    """The first level that was run at or past a breaking point, or else the harshest."""
-    reach = abs((axis.values[-1] if point.value is None else point.value) - axis.operating)
-    return next((v for v in axis.harsher if abs(v - axis.operating) >= reach), axis.values[-1])
 
 
 def first_failure(cells: list[tuple[str, FailedCell]]) -> tuple[str, FailedCell]:
@@ -119,11 +112,11 @@ def failure_sentence(results: StressResults, key: str, cell: FailedCell) -> str:
 
 
 def invariants_of(tracker: TrackerResults) -> CheckResult | None:
-    return None if tracker.invariants is None else CheckResult.from_dict(tracker.invariants)
+    return tracker.checked
 
 
 _CORRECT = "1"
-# Growth, in errors for each 100 decisions, below which no error is worth naming.
+# A difference, in errors for each 100 decisions, below which no error is worth naming.
 _NOTABLE = 0.5
 
 
@@ -173,13 +166,10 @@ def error_rates(outcome: ConditionScores) -> dict[str, float]:
     return {key: 100 * count / decisions for key, count in errors.items()}
 
 
-def commonest_cause(outcome: ConditionScores) -> Cause:
-    rates = error_rates(outcome)
-    return CAUSES[max(_ROOTS, key=lambda key: rates[key])]
-
-
-def main_cause(tracker: TrackerResults, condition: str) -> Cause | None:
-    """The error that has grown most since the operating point, if any has."""
-    start, there = (error_rates(tracker.outcomes[key]) for key in (OPERATING_POINT, condition))
-    key = max(_ROOTS, key=lambda key: there[key] - start[key])
-    return CAUSES[key] if there[key] - start[key] >= _NOTABLE else None
+def main_cause(outcome: ConditionScores) -> Cause | None:
+    """The error that the tracker makes most beyond the reference, if it makes any more."""
+    if outcome.reference is None:
+        return None
+    ours, theirs = error_rates(outcome), error_rates(outcome.reference)
+    key = max(_ROOTS, key=lambda key: ours[key] - theirs[key])
+    return CAUSES[key] if ours[key] - theirs[key] >= _NOTABLE else None

@@ -1,0 +1,62 @@
+import pytest
+
+from trackproof.benchmarks.realism.planted import DESIGNED_ON, SOUND, planted_tracker
+from trackproof.harness.compare.api import compare
+from trackproof.harness.stress.api import stress
+from trackproof.harness.stress.results import OPERATING_POINT
+
+AXES = ["noise", "gaps", "score_dips", "camera_motion"]
+PLANTS = {
+    "ignores warps": "camera_motion",
+    "gate of IoU 0.5": "noise",
+    "no stage for low scores": "score_dips",
+}
+
+
+def swept(*plants, only=AXES, **settings):
+    trackers = [planted_tracker((DESIGNED_ON | SOUND)[name]) for name in plants]
+    return stress(*trackers, only=only, workers=0, **{"effort": "quick"} | settings)
+
+
+@pytest.fixture(scope="module")
+def results():
+    return swept(*PLANTS, "the reference for box shapes")
+
+
+def test_each_tracker_has_its_own_weakness_and_the_reference_has_none(results):
+    found = [[each.axis for each in tracker.weaknesses] for tracker in results.trackers]
+    assert found == [*([axis] for axis in PLANTS.values()), []]
+
+
+def test_seeds_go_where_the_answer_is_open(results):
+    weak, *_, sound = results.trackers
+    assert weak.outcomes["camera_motion=3"].runs == len(results.seeds)
+    others = {each.runs for key, each in sound.outcomes.items() if key != OPERATING_POINT}
+    assert others == {4}
+
+
+def test_a_weakness_is_the_same_alone_at_any_effort_and_however_far_it_is_swept(results):
+    further = {"name": "noise", "values": [0.13, 0.6]}
+    for settings in ({"effort": "default"}, {"axes": [further]}):
+        (alone,) = swept("gate of IoU 0.5", only=["noise"], **settings).trackers
+        assert alone.weaknesses == results.trackers[1].weaknesses
+        assert alone.moments == results.trackers[1].moments
+
+
+def test_perfect_association_is_perfect_on_perfect_detections():
+    (found,) = swept("ignores warps", only=["clutter"], detector="perfect", seeds=2).trackers
+    assert {each.perfect.mean("HOTA") for each in found.outcomes.values()} == {1}
+
+
+def test_a_level_is_labelled_with_all_that_was_missed():
+    results = swept("ignores warps", only=["misses=0.2"], seeds=4, detector="mot17-frcnn")
+    start, there = (each.measured["missed"] for each in results.conditions.values())
+    assert start > 0.3
+    assert there == pytest.approx(1 - 0.8 * (1 - start), abs=0.02)
+    assert results.describe("misses=0.2") == f"missed detections ({there:.0%} missed in all)"
+
+
+def test_results_whose_seeds_vary_can_be_a_baseline(results):
+    stored = results.but(trackers=results.trackers[:1])
+    again = compare(stored, planted_tracker(DESIGNED_ON["ignores warps"]), workers=0)
+    assert again.verdict == "same"
