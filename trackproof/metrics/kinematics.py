@@ -17,6 +17,8 @@ from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.metrics.following import pair_by_identity
 
+# At 95%, one sound filter in twenty would be accused.
+_VERDICT_CONFIDENCE = 0.995
 PERCENTILES = (50, 95, 99)
 # The first age of each group, in frames since a track was first reported, and the group's name.
 AGES = {1: "1-2", 3: "3-5", 6: "6-10", 11: "11-30", 31: "31+"}
@@ -75,10 +77,9 @@ class KinematicCounts(Addable):
         """The measures; None for each that the truth or the tracker gave no means to take."""
         low, high = self.nees_bounds() or (None, None)
         nees, verdict = _mean(self.nees_sum, self.nees_rows), None
-        if nees is not None and low is not None and high is not None:
-            verdict = (
-                "overconfident" if nees > high else "underconfident" if nees < low else "consistent"
-            )
+        if nees is not None and (bounds := self.nees_bounds(_VERDICT_CONFIDENCE)):
+            wrong = "overconfident" if nees > bounds[1] else "underconfident"
+            verdict = "consistent" if bounds[0] <= nees <= bounds[1] else wrong
         ages, *lengths = np.concatenate([np.empty((3, 0)), *self.lengths], axis=1)
         return {
             "paired": _mean(self.position_rows, self.truth_rows),
@@ -313,7 +314,11 @@ def _correlation_time(series: Floats) -> float:
     padded = 1 << (2 * len(series)).bit_length()
     spectrum = np.fft.rfft((series - series.mean()) / series.max(), padded)
     covariance = np.fft.irfft(np.abs(spectrum) ** 2)[: len(series)]
-    return float(1 + 2 * covariance[1 : np.argmax(covariance <= 0)].sum() / covariance[0])
+    window = np.argmax(covariance <= 0)
+    # Taking out the series' own mean lowers every term (Wolff, *Monte Carlo errors with less
+    # errors*, 2004).
+    correction = 1 + (2 * window + 1) / len(series)
+    return float((1 + 2 * covariance[1:window].sum() / covariance[0]) * correction)
 
 
 def _mean(total: float, weight: float) -> float | None:
