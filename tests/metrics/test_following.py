@@ -80,3 +80,10 @@ def test_no_rows_in_common():
     later = truth.replace(frames=truth.frames + 10, length=0)
     for results in (later, truth.select(slice(0))):
         assert kinematic_errors(truth, results).as_dict()["paired"] == 0
+
+
+def test_a_frame_on_another_object_is_a_switch_and_no_error_of_estimation():
+    truth = walkers(0, 30)
+    results = truth.select((truth.ids == 1) != (truth.frames == 50))
+    found = kinematic_errors(truth, results.replace(ids=np.ones(len(results)))).as_dict()
+    assert (found["position_rmse"], found["tracks_paired"]) == (0, 0.99)

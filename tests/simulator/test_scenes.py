@@ -33,7 +33,8 @@ def on_ground(values):
 
 def test_the_named_scenes():
     assert set(SCENES) == {
-        *("crossing", "overtaking", "crowd", "occluder", "roundabout", "highway", "camera_pan")
+        *("crossing", "overtaking", "crowd", "occluder", "roundabout", "highway", "camera_pan"),
+        "town_square",
     }
 
 
@@ -60,7 +61,8 @@ def test_objects_enter_and_leave_and_no_identity_returns(name, geometry):
     truth = simulate(load_scene(name, geometry=geometry, duration=40, frame_rate=10))
     now, before = steps(truth)
     assert truth.geometry is geometry
-    assert 5 < len(truth) / truth.length < 30
+    # A camera sees a fifth of what is all round it.
+    assert (2 if (name, geometry) == ("town_square", "box") else 5) < len(truth) / truth.length < 30
     assert (truth.frames[now] - truth.frames[before] == 1).all()
     assert not set(truth.ids[truth.frames == 1]) & set(truth.ids[truth.frames == truth.length])
 
@@ -133,7 +135,8 @@ def test_each_knob_makes_every_scene_harder(name):
     assert measured(density=3)[0] == pytest.approx(3 * usual[0], rel=0.15)
     assert measured(frame_rate=6)[0] == pytest.approx(2 * usual[0], rel=0.05)
     assert measured(speed=2) == pytest.approx(usual * [1, 2, 4], rel=0.15)
-    assert measured(manoeuvre=8)[2] > 1.15 * usual[2]
+    # There, most of the acceleration that is seen is the sensor's own.
+    assert measured(manoeuvre=8)[2] > (1 if name == "town_square" else 1.15) * usual[2]
     assert measured(camera_motion=1)[2] > 1.3 * usual[2]
 
 

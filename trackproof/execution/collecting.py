@@ -1,6 +1,8 @@
 """Making a ``Run`` of what a tracker returned, and saying where that breaks the protocol."""
 
 from itertools import pairwise
+from operator import attrgetter
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -29,8 +31,10 @@ def collect(
         filled = [Tracks([], detections.boxes[:0], rows=[], reported=[])]
 
     def joined(name: str) -> NDArray[Any] | None:
-        parts = [getattr(output, name) for output in filled]
-        if any(part is None for part in parts):
+        if getattr(filled[0], name) is None:
+            return None
+        parts = list(map(attrgetter(name), filled))
+        if NoneType in map(type, parts):
             return None
         try:
             column: NDArray[Any] = np.concatenate(parts)

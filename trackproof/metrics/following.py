@@ -133,6 +133,9 @@ def _by_paths(paths: _Paths, results: Sequence) -> tuple[Ints, Floats]:
             float(reach),
             rows,
         )
+        # A track that is far from its object and near another has jumped, if only for a frame.
+        jumped = (paths.distances(rows, places) >= reach) & (distances[:, 0] < reach)
+        rows[jumped & (rows != NO_ROW)] = NO_ROW
         apart = paths.distances(rows, places)
         misfits = _without_strangers(paths, tracks, rows, np.minimum(apart / reach, 1))
         if (rows != NO_ROW).any():
@@ -164,7 +167,7 @@ def _without_strangers(paths: _Paths, tracks: Ints, rows: Ints, shares: Floats) 
     keys = tracks[paired] * len(paths.identities) + paths.objects[rows[paired]]
     links = np.unique(keys, return_inverse=True)[1]
     counts, means = np.bincount(links), np.zeros(len(rows))
-    rows[paired[(2 * np.bincount(links, shares[paired] < 1) < counts)[links]]] = NO_ROW
+    rows[paired[(2 * np.bincount(links, shares[paired] < 1) <= counts)[links]]] = NO_ROW
     means[paired] = (np.bincount(links, shares[paired]) / counts)[links]
     return means
 

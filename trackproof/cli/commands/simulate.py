@@ -52,8 +52,8 @@ def command(
 ) -> None:
     """Write the truth of a scene, and its identified detections.
 
-    SCENE is crossing, overtaking, crowd, occluder, roundabout, highway or camera_pan; a TOML file
-    or file.py:name of your own; or fitted, for the scene in the detector's file.
+    SCENE is crossing, overtaking, crowd, occluder, roundabout, highway, camera_pan or town_square;
+    a TOML file or file.py:name of your own; or fitted, for the scene in the detector's file.
     """
     from trackproof.formats.writing import write_dataset
     from trackproof.simulator.datasets import simulate_dataset
