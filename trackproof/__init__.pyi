@@ -73,6 +73,8 @@ from .workflows.association import score_association as score_association
 from .workflows.audit.api import audit as audit
 from .workflows.calibration.api import calibrate as calibrate
 from .workflows.evaluation.api import evaluate as evaluate
+from .workflows.explain.api import explain as explain
+from .workflows.explain.results import Explanation as Explanation
 from .workflows.tracking import track_dataset as track_dataset
 from .workflows.tracking import track_footage as track_footage
 from .workflows.tuning.api import tune as tune

@@ -104,7 +104,35 @@ def invariant_tests(
     return test
 
 
+def case_tests(
+    tracker: "TrackerLike", folder: str | Path = "trackproof-cases"
+) -> Callable[..., None]:
+    """A test function that replays each case in a folder, such as those that ``explain`` saves.
+
+    A relative ``folder`` lies in pytest's root folder. With no case in it, the test fails.
+    """
+
+    def test(saved_case: Path | None) -> None:
+        from trackproof.harness.check.replaying import replay
+        from trackproof.harness.check.report import failure_report
+        from trackproof.trackers.loading import TrackerSpec
+
+        if saved_case is None:
+            pytest.fail(f"there is no saved case in {folder}", pytrace=False)
+        outcome = replay(saved_case, spec := TrackerSpec(tracker))
+        if outcome.status == "skipped":
+            pytest.skip(outcome.reason)
+        if outcome.case:
+            pytest.fail(failure_report(outcome, spec.arguments()).terminal(), pytrace=False)
+
+    test.case_folder = folder  # type: ignore[attr-defined]
+    return test
+
+
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if folder := getattr(metafunc.function, "case_folder", None):
+        paths = sorted((metafunc.config.rootpath / folder).glob("*.json"))
+        metafunc.parametrize("saved_case", paths or [None], ids=[p.stem for p in paths] or None)
     if names := getattr(metafunc.function, "invariant_names", None):
         metafunc.parametrize("invariant", names(metafunc.definition.path))
 

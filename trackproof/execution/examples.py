@@ -135,7 +135,9 @@ def annotated_examples(
     ]
 
 
-def inferred_examples(detections: list[Sequence], class_name: str | None = None) -> list[Example]:
+def inferred_examples(
+    detections: list[Sequence], class_name: str | None = None, **settings: Any
+) -> list[Example]:
     """With ``hindsight``'s tracks as their truth. They are in doubt all together, or not at all."""
     # Only this needs SciPy's solvers, which are slow to import.
     from trackproof.execution.trust import doubt_about
@@ -144,7 +146,7 @@ def inferred_examples(detections: list[Sequence], class_name: str | None = None)
 
     numbers = list(map(sampled_frames, detections))
     runs = [
-        Hindsight().track_sequence(each if frames is None else closed_up(each, frames))
+        Hindsight(**settings).track_sequence(each if frames is None else closed_up(each, frames))
         for each, frames in zip(detections, numbers, strict=True)
     ]
     shared: dict[str, Any] = {"class_name": class_name, "doubt": doubt_about(runs)}

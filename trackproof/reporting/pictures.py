@@ -22,9 +22,6 @@ MOST_FRAMES = 150
 PANELS = 4
 _MOST_LANES = 6
 _MOST_LABELS = 12
-_MOST_BYSTANDERS = 24
-# How much larger the view is than what it must show.
-_ROOM = 1.4
 
 
 class Outline(NamedTuple):
@@ -71,6 +68,8 @@ class Picture:
             picture has those that lead up to ``frame``, and a player has all.
         view: What the sensor sees, as a polygon in pixels, or in ``x, z`` if seen from above.
         stills: Footage to draw under the shapes, by frame. ``Canvas.window`` is what shows of it.
+        bystanders: The most unmarked shapes of each layer to draw beside the marked ones.
+        room: How much larger the view is than what it must show.
     """
 
     truth: Sequence | None = None
@@ -84,6 +83,8 @@ class Picture:
     frames: Collection[int] = ()
     view: Floats | None = None
     stills: Mapping[int, Still] = field(default_factory=dict)
+    bystanders: int = 24
+    room: float = 1.4
 
     @classmethod
     def of_run(cls, run: Run, **fields: Any) -> Self:
@@ -182,7 +183,7 @@ class Canvas:
             if marks := self._marks(name):
                 marked = np.isin(layer.ids[rows], marks)
                 off_centre = np.abs(outlines.mean(1) - _CORNER / 2).sum(1) * ~marked
-                seen &= off_centre.argsort().argsort() < len(marks) + _MOST_BYSTANDERS
+                seen &= off_centre.argsort().argsort() < len(marks) + self.picture.bystanders
             for row, outline in zip(rows[seen].tolist(), outlines[seen].tolist(), strict=True):
                 shapes.append(self._shape(name, row, outline, crowded))
         return _spread_labels(shapes)
@@ -324,7 +325,7 @@ class Canvas:
         points = np.concatenate([canvas._corners() for canvas in canvases])
         # Halved first, so that a track that has flown off to 1e308 cannot overflow.
         low, high = points.min(0) / 2, points.max(0) / 2
-        width, height = np.clip(high - low, 1e-6, 1e300) * 2 * _ROOM
+        width, height = np.clip(high - low, 1e-6, 1e300) * 2 * self.picture.room
         if max(width, height) < 1e-3:
             width = height = 10.0
         self._scale = float(min(WIDTH / width, HEIGHT / height))

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.protocol import Detections
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
-from trackproof.execution.running import track, wanted_geometry
+from trackproof.execution.running import fresh, track, wanted_geometry
 from trackproof.formats.classes import followed_class, in_geometry
 from trackproof.formats.coverage import closed_up, sampled_frames, spread_out
 from trackproof.formats.locating import Selection, Source
@@ -69,19 +69,9 @@ def track_footage(
 
     A built-in tracker gets warps if it uses them. Any other gets warps, and each frame's image.
     """
-    # The tracker may be the first to import Ultralytics.
-    set_safe_defaults()
     spec = TrackerSpec(tracker)
-    instance = spec()
-    if (geometry := wanted_geometry(instance)) == "cuboid":
-        raise InputError(f"{spec.name} follows {geometry}s, and footage gives 2D boxes")
-    inputs = getattr(instance, "inputs", {"warp", "image"})
-    insists = getattr(getattr(instance, "design", None), "appearance", False) is True
-    if insists and not (options.get("embedder") or options.get("detections")):
-        raise InputError(f"{spec.name} matches by appearance; give --embedder, such as resnet18")
-    options.setdefault("warps", "warp" in inputs)
-    found = detect(source, model, progress=progress, **options)
-    footage = require_footage(Path(source), options.get("sequences")) if "image" in inputs else []
+    found = detect_for(spec, source, model, progress=progress, **options)
+    footage = require_footage(Path(source), options.get("sequences"))
     runs = track_each(spec, found, progress, {each.name: each for each in footage})
     return _with_warning(spec, list(runs))
 
@@ -95,6 +85,44 @@ def _with_warning(spec: TrackerSpec, runs: list[Run]) -> list[Run]:
     return runs
 
 
+def detect_for(
+    spec: TrackerSpec,
+    source: str | os.PathLike[str],
+    model: str | Path | None = None,
+    **options: Any,
+) -> list[Sequence]:
+    """``detect``, with warps only if this tracker has a use for them."""
+    # The tracker may be the first to import Ultralytics.
+    set_safe_defaults()
+    with fresh(spec) as tracker:
+        geometry, inputs = wanted_geometry(tracker), inputs_of(tracker)
+        insists = getattr(getattr(tracker, "design", None), "appearance", False) is True
+    if geometry == "cuboid":
+        raise InputError(f"{spec.name} follows {geometry}s, and footage gives 2D boxes")
+    if insists and not (options.get("embedder") or options.get("detections")):
+        raise InputError(f"{spec.name} matches by appearance; give --embedder, such as resnet18")
+    options.setdefault("warps", "warp" in inputs)
+    return detect(source, model, **options)
+
+
+def inputs_of(tracker: object) -> Collection[str]:
+    return getattr(tracker, "inputs", {"warp", "image"})
+
+
+def steps_with_images(
+    sequence: Sequence, footage: Footage | None, frames: Ints | None
+) -> Iterator[Detections]:
+    """``frames`` are the footage's numbers for a sequence that has been closed up."""
+    images: Iterator[Image] = iter(())
+    if footage and frames is not None:
+        images = footage.images_at((frames - footage.first_frame).tolist())
+    elif footage:
+        images = footage.images(max(sequence.first_frame - footage.first_frame, 0))
+    for frame in sequence.steps():
+        frame.image = next(images, None)
+        yield frame
+
+
 def track_each(
     spec: TrackerSpec,
     sequences: list[Sequence],
@@ -106,27 +134,21 @@ def track_each(
     hidden = None if progress else True
     with tqdm(total=total, unit="frame", delay=_QUIET_SECONDS, leave=False, disable=hidden) as bar:
 
-        def counted(sequence: Sequence, frames: Ints | None) -> Iterator[Detections]:
-            images: Iterator[Image] = iter(())
-            if footage:
-                source = footage[sequence.name]
-                images = source.images(sequence.first_frame - source.first_frame)
-                if frames is not None:
-                    images = source.images_at((frames - source.first_frame).tolist())
-            for frame in sequence.steps():
-                frame.image = next(images, None)
+        def counted(steps: Iterator[Detections]) -> Iterator[Detections]:
+            for frame in steps:
                 yield frame
                 bar.update()
 
         for sequence in sequences:
-            tracker = spec()
-            shaped = in_geometry(sequence, wanted_geometry(tracker) or sequence.geometry)
-            if (frames := sampled_frames(shaped)) is None:
-                yield track(tracker, shaped, counted(shaped, None))
-                continue
-            if read_options().frames is None:
-                _notices.warning(_SAMPLED, sequence.name, frames[1] - frames[0])
-            closed = closed_up(shaped, frames)
-            run = track(tracker, closed, counted(closed, frames))
-            bar.update(shaped.length - closed.length)
-            yield replace(run, detections=shaped, tracks=spread_out(run.tracks, frames, shaped))
+            with fresh(spec) as tracker:
+                shaped = in_geometry(sequence, wanted_geometry(tracker) or sequence.geometry)
+                frames = sampled_frames(shaped)
+                if frames is not None and read_options().frames is None:
+                    _notices.warning(_SAMPLED, sequence.name, frames[1] - frames[0])
+                closed = shaped if frames is None else closed_up(shaped, frames)
+                film = footage[sequence.name] if footage and "image" in inputs_of(tracker) else None
+                run = track(tracker, closed, counted(steps_with_images(closed, film, frames)))
+            if frames is not None:
+                bar.update(shaped.length - closed.length)
+                run = replace(run, detections=shaped, tracks=spread_out(run.tracks, frames, shaped))
+            yield run

@@ -21,6 +21,7 @@ from trackproof.harness.check.results import Outcome
 from trackproof.harness.check.supervision import Died, SupervisedJudge
 from trackproof.harness.invariants.base import Invariant, NotApplicable
 from trackproof.harness.invariants.catalogue import WATCHERS
+from trackproof.harness.invariants.recorded import recorded_object_keeps_its_id
 from trackproof.harness.invariants.traces import TrackerOnTrial
 from trackproof.harness.requirements.results import readings_of, restored
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
@@ -46,7 +47,7 @@ def replay(
     """
     case = case if isinstance(case, Case) else Case.load(case)
     spec, declared = TrackerSpec(tracker), Declarations.parse(dict(case.declared), "the case")
-    own = own_invariants(Declarations.find(), invariants)
+    own = [*own_invariants(Declarations.find(), invariants), recorded_object_keeps_its_id]
     known = {each.name: each for each in selected(own, None)}
     require_known([case.invariant], known, "the case")
     names = list(dict.fromkeys([case.invariant, *(each.name for each in WATCHERS)]))

@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -31,8 +32,11 @@ class OutOfBudget(Exception):
     """Raised by the test, to end the shrinking with the best case so far."""
 
 
-def shrunk(case: Case, test: Callable[[Subject], Case | None], world: World) -> Case:
-    """``test`` gives the case of a scene that still fails in the same way."""
+def shrunk(case: Case, test: Callable[[Subject], Case | None], world: World | None = None) -> Case:
+    """``test`` gives the case of a scene that still fails in the same way.
+
+    Without a ``world``, detections are only removed, and never changed.
+    """
     if case.truth is not None:
         return _shrunk_with_truth(case, test)
     shrinker = _Shrinker(case, test, world)
@@ -74,7 +78,9 @@ def _shrunk_with_truth(case: Case, test: Callable[[Subject], Case | None]) -> Ca
 
 
 class _Shrinker:
-    def __init__(self, case: Case, test: Callable[[Sequence], Case | None], world: World) -> None:
+    def __init__(
+        self, case: Case, test: Callable[[Sequence], Case | None], world: World | None
+    ) -> None:
         self.case, self.test, self.world = case, test, world
         self.tried = {_key(case.scene)}
 
@@ -85,7 +91,7 @@ class _Shrinker:
     def make_round(self) -> None:
         self._trim()
         self._remove(lambda scene: len(np.unique(scene.ids)), _with_objects)
-        for simpler in self._simplifications():
+        for simpler in self._simplifications(self.world) if self.world else ():
             self._attempt(simpler)
         self._remove(lambda scene: scene.length, _with_steps)
         if len(self.scene) <= _FEW_ROWS:
@@ -93,7 +99,11 @@ class _Shrinker:
 
     def _attempt(self, scene: Sequence) -> bool:
         scene = scene.replace(ids=np.unique(scene.ids, return_inverse=True)[1])
-        if not scene.length or (key := _key(scene)) in self.tried or not self.world.allows(scene):
+        if (
+            not scene.length
+            or (key := _key(scene)) in self.tried
+            or (self.world and not self.world.allows(scene))
+        ):
             return False
         self.tried.add(key)
         case = self.test(scene)
@@ -125,9 +135,8 @@ class _Shrinker:
                 self._attempt(keep(self.scene, kept))
                 stop -= length
 
-    def _simplifications(self) -> Iterator[Sequence]:
+    def _simplifications(self, world: World) -> Iterator[Sequence]:
         """Each is made from the best scene at the time."""
-        world = self.world
         for name in (*_EXTRA_INPUTS, "classes", "times"):
             yield self.scene.replace(**{name: None})
         if self.scene.times is not None:
@@ -136,7 +145,12 @@ class _Shrinker:
             return
         yield self.scene.select(np.argsort(self.scene.ids, kind="stable"))
         for identity in range(count):
-            for change in (_still_at_first, _still_at_last, self._ordinary, _facing_right):
+            for change in (
+                _still_at_first,
+                _still_at_last,
+                partial(_ordinary, world),
+                _facing_right,
+            ):
                 own, boxes = self.scene.ids == identity, self.scene.boxes.copy()
                 boxes[own] = change(boxes[own])
                 yield self.scene.replace(boxes=boxes)
@@ -150,11 +164,11 @@ class _Shrinker:
         for decimals in (coarsest + 2, coarsest + 1, coarsest):
             yield self.scene.replace(boxes=self.scene.boxes.round(decimals))
 
-    def _ordinary(self, boxes: Floats) -> Floats:
-        ordinary = self.world.sizes[0]
-        if self.world.geometry is Geometry.BOX:
-            return boxes_around(positions(boxes), np.array(ordinary))
-        return np.hstack([boxes[:, :LENGTH], np.tile(ordinary, (len(boxes), 1))])
+
+def _ordinary(world: World, boxes: Floats) -> Floats:
+    if world.geometry is Geometry.BOX:
+        return boxes_around(positions(boxes), np.array(world.sizes[0]))
+    return np.hstack([boxes[:, :LENGTH], np.tile(world.sizes[0], (len(boxes), 1))])
 
 
 def _still_at_first(boxes: Floats) -> Floats:

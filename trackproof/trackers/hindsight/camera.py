@@ -55,8 +55,10 @@ def _camera(maps: Floats, seen: Observations, zooms: bool) -> Floats:
     return camera
 
 
-def estimate_camera(seen: Observations, chains: Chains, looseness: Floats) -> Floats:
-    """The shift, zoom and turn in each frame that the tracks have in common.
+def estimate_camera(
+    seen: Observations, chains: Chains, looseness: Floats, jolts: list[int]
+) -> Floats:
+    """The shift, zoom and turn in each frame that the tracks have in common, but for ``jolts``.
 
     Positions on the first two axes are complex numbers, so that a zoom with a turn is one factor.
     Each object's steady velocity and each frame's map are fitted in turn, by least squares.
@@ -64,6 +66,7 @@ def estimate_camera(seen: Observations, chains: Chains, looseness: Floats) -> Fl
     before, after, tracks = chains.rows[:-1], chains.rows[1:], chains.tracks[1:]
     usable = (np.diff(chains.tracks) == 0) & (seen.steps[after] - seen.steps[before] == 1)
     usable &= chains.lengths[tracks] >= _LEAST_LENGTH
+    usable &= ~np.isin(seen.steps[after], jolts)
     frame_count = len(seen.times)
     if usable.sum() < max(_LEAST_LINKS, frame_count // 4):
         return still_camera(seen)

@@ -11,6 +11,7 @@ from trackproof.core.sequence import Sequence
 from trackproof.trackers.hindsight.camera import estimate_camera, given_camera, still_camera
 from trackproof.trackers.hindsight.chains import Chains
 from trackproof.trackers.hindsight.dynamics import fit_dynamics, guess_dynamics
+from trackproof.trackers.hindsight.jolts import find_jolts, with_jolts
 from trackproof.trackers.hindsight.likeness import Likeness
 from trackproof.trackers.hindsight.motion import Ends, list_links
 from trackproof.trackers.hindsight.observations import Observations
@@ -30,6 +31,7 @@ _PERSISTENCE_POWER = 4.0
 _CLUTTER_PERSISTENCE = 0.85
 _SCORE_BANDS, _BAND_ROWS = 20, 40
 _LEAST_SECONDS, _LEAST_ROWS = 0.15, 2
+_SELDOM_CLUTTER, _BOLDNESS = 0.6, 2.0
 
 
 class Linker:
@@ -50,6 +52,7 @@ class Linker:
         self.dynamics = guess_dynamics(seen, self._ranks)
         self._likeness: Likeness | None = None
         self.kept, self.persistence = np.ones(count, bool), np.ones(count)
+        self._boldness: Floats | None = None
         self._horizon = seen.frames_in(longest_gap)
         gaps = np.arange(1.0, self._horizon + 1) ** _GAP_POWER
         self._gap_odds = np.log(gaps / gaps.sum())
@@ -61,11 +64,14 @@ class Linker:
         self.camera = still_camera(seen) if known is None else known
 
         # Links from frame to frame give a better model, with which they are made afresh.
+        jolts = None
         for _ in range(2):
             self._begin((1, _SURE), (1, _LIKELY))
             self.persistence = self._persistence()
             if known is None:
-                self.camera = estimate_camera(seen, self.chains, self.dynamics.looseness)
+                jolts = find_jolts(seen, self.chains) if jolts is None else jolts
+                steady = estimate_camera(seen, self.chains, self.dynamics.looseness, list(jolts))
+                self.camera = with_jolts(steady, jolts, seen)
             self._fit(detections)
         self._begin((1, _SURE), (1, _SURE), (2, _SURE), (seen.frames_in(0.15, 2), _LIKELY))
         self._fit(detections)
@@ -79,6 +85,19 @@ class Linker:
         evidence = np.maximum(self.persistence - _CLUTTER_PERSISTENCE, 0)
         needed = min(seen.frames_in(_LEAST_SECONDS, _LEAST_ROWS), len(seen.times) / 2)
         self._drop(self.chains.sums(evidence) < needed * (1 - _CLUTTER_PERSISTENCE - 1e-9))
+
+    def take_in_fragments(self) -> None:
+        """Keep every detection of a score that is seldom clutter, and link those more readily."""
+        bands = (self._ranks * _SCORE_BANDS).astype(np.int64)
+        is_real = np.bincount(bands, self.kept) >= _SELDOM_CLUTTER * np.bincount(bands)
+        self._boldness = np.where(is_real[bands], _BOLDNESS, 0.0)
+        self.kept |= is_real[bands]
+        self.persistence = np.where(is_real[bands], 1.0, self.persistence)
+        self.chains = Chains.of(self.successors, self.kept)
+        self._link(self.seen.frames_in(0.15, 2), _EVEN)
+        self._link(self.seen.frames_in(1.0), _LIKELY)
+        self._link(self._horizon, _EVEN)
+        self._drop(self.chains.lengths < min(_LEAST_ROWS, len(self.seen.times)))
 
     def _begin(self, *rounds: tuple[int, float]) -> None:
         self.successors, self.chances = np.full(len(self.kept), NO_ROW), np.ones(len(self.kept))
@@ -123,6 +142,8 @@ class Linker:
         real = _PERSISTENCE_POWER * np.log(chains.sums(self.persistence) / chains.lengths)
         births = max(min(count, _MOST_BIRTHS * len(chains.rows)), 1) / len(seen.times)
         unborn = real + self._room - np.log(births) - _CAUTION
+        if self._boldness is not None:
+            unborn += chains.sums(self._boldness) / chains.lengths
         tails = Ends(chains.tails, np.argsort(chains.tails, kind="stable"), self.successors, real)
         heads = Ends(chains.heads, np.arange(count), predecessors, unborn)
         ended = seen.steps[tails.rows[tails.order]]

@@ -17,7 +17,7 @@ from trackproof.workflows.audit.mistakes import (
 )
 from trackproof.workflows.audit.paths import Bridges, Paths
 from trackproof.workflows.audit.results import Audit, Flag
-from trackproof.workflows.audit.view import View
+from trackproof.workflows.audit.view import FieldOfView
 
 
 def audit(
@@ -60,7 +60,7 @@ def find_flags(sequence: Sequence) -> list[Flag]:
     handovers, doubled = find_handovers(paths)
     if handovers:
         paths = Paths(paths.sequence.select(~doubled))
-    bridges, view = Bridges(paths), View(paths)
+    bridges, view = Bridges(paths), FieldOfView(paths)
     joined = {flag.ids for flag in handovers}
     splits = [flag for flag in find_splits(bridges, view) if flag.ids not in joined]
     flags = repeats + duplicates + handovers + splits

@@ -10,7 +10,7 @@ from trackproof.core.sequence import Sequence
 from trackproof.metrics.pairs import find_pairs
 from trackproof.workflows.audit.paths import PLACE, Bridges, Paths, lengths
 from trackproof.workflows.audit.results import Flag, Kind
-from trackproof.workflows.audit.view import View
+from trackproof.workflows.audit.view import FieldOfView
 
 # A jump exceeds this many sizes of the object, plus multiples of the sequence's roughness (its
 # 90th percentile) and of the object's change of velocity.
@@ -63,7 +63,7 @@ def find_class_changes(paths: Paths) -> list[Flag]:
     return flags
 
 
-def find_absences(bridges: Bridges, view: View) -> list[Flag]:
+def find_absences(bridges: Bridges, view: FieldOfView) -> list[Flag]:
     """An ID that is missing for a while: a gap if it returns on its path, and else a reuse."""
     paths = bridges.paths
     tails = paths.links[_missing(paths, paths.links) > 0]
@@ -223,7 +223,7 @@ _BATCH = 200_000
 MAX_CANDIDATES = 5_000_000
 
 
-def find_splits(bridges: Bridges, view: View) -> list[Flag]:
+def find_splits(bridges: Bridges, view: FieldOfView) -> list[Flag]:
     paths = bridges.paths
     bar = _BARS[paths.sequence.geometry]
     starts = paths.starts[np.argsort(paths.times[paths.starts], kind="stable")]

@@ -12,7 +12,7 @@ from trackproof.reporting.tables import Cell, Tone
 from trackproof.reporting.text import counted, listed
 from trackproof.workflows.audit.paths import Paths
 from trackproof.workflows.audit.results import Audit, Flag, Kind
-from trackproof.workflows.audit.view import View
+from trackproof.workflows.audit.view import FieldOfView
 
 MOST_PICTURES = 1000
 _MOST_LINES = 30
@@ -59,7 +59,7 @@ def _add_strongest(document: Document, audit: Audit) -> None:
 def _add_flags(document: Document, audit: Audit) -> None:
     flagged = {flag.sequence for flag in audit.flags}
     sequences = {each.name: each for each in audit.sequences if each.name in flagged}
-    views = {name: View(Paths(each)).outline() for name, each in sequences.items()}
+    views = {name: FieldOfView(Paths(each)).outline() for name, each in sequences.items()}
     document.heading("Flags")
     document.text(
         "The strongest come first. Evidence is how many times over a flag passes the bar for its "

@@ -16,7 +16,7 @@ _INWARDS = np.array([1, 1, -1, -1])
 _OPPOSITE = [2, 3, 0, 1]
 
 
-class View:
+class FieldOfView:
     """The sides of the image or, for cuboids that have none, the range at which labels stop."""
 
     def __init__(self, paths: Paths) -> None:

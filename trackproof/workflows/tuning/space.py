@@ -1,6 +1,7 @@
 """The settings to search."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,6 +20,7 @@ from trackproof.trackers.configured import Range, SearchSpace
 from trackproof.trackers.loading import TrackerSpec
 
 _EXAMPLES = 4
+_FACTS = re.compile(r"(?i)frame_?rate|fps|^dt$|seed|device|(image|img|frame)_(w|h|size)")
 
 _HIGH_SCORE, _BIRTH_SCORE = Range(0.15, 0.9), Range(0.1, 0.95)
 _LEAST_IOU, _MOST_COST = Range(0.05, 0.5), Range(0.5, 0.95)
@@ -92,21 +94,32 @@ def _library_space(package: str, values: dict[str, Any]) -> dict[str, Any]:
     return space
 
 
-def _example(spec: TrackerSpec) -> str:
-    """Options to paste, with a range around each number that the tracker takes."""
-    terms = []
-    for name, value in spec.defaults().items():
-        if name in spec.settings:
+def guessed_space(values: Mapping[str, Any]) -> dict[str, Range]:
+    """A range around each number among a tracker's settings, but those that describe the data."""
+    space = {}
+    for name, value in values.items():
+        if isinstance(value, bool) or _FACTS.search(name):
             continue
-        if isinstance(value, bool):
-            terms.append(f"{name}=true,false")
-        elif isinstance(value, int) and value > 0:
-            terms.append(f"{name}={max(value // 3, 1)}:{3 * value}")
+        if isinstance(value, int) and value > 0:
+            space[name] = Range(max(value // 3, 1), 3 * value)
         elif isinstance(value, float) and 0 < value < math.inf:
             # A number below 1 is most likely a share, which must stay one.
-            terms.append(
-                f"{name}={value / 3:.3g}:{min(3 * value, 1) if value < 1 else 3 * value:.3g}"
-            )
+            high = min(3 * value, 1.0) if value < 1 else 3 * value
+            space[name] = Range(float(f"{value / 3:.3g}"), float(f"{high:.3g}"))
+    return space
+
+
+def _example(spec: TrackerSpec) -> str:
+    """Options to paste."""
+    free = {name: value for name, value in spec.defaults().items() if name not in spec.settings}
+    ranges = guessed_space(free)
+    terms = [
+        f"{name}={ranges[name].low:g}:{ranges[name].high:g}"
+        if name in ranges
+        else f"{name}=true,false"
+        for name, value in free.items()
+        if name in ranges or isinstance(value, bool)
+    ]
     return " ".join(f"--search {term}" for term in terms[:_EXAMPLES] or ["KEY=LOW:HIGH"])
 
 

@@ -1,0 +1,29 @@
+import base64
+
+import cv2
+import numpy as np
+
+from tests.peers.torch.footage import RED, write_walkers
+from trackproof import explain
+from trackproof.workflows.explain.replays import pictures_of
+
+
+def test_a_switch_plays_over_its_own_frames(cli, tmp_path):
+    source, boxes = write_walkers(tmp_path, 100, video=True)
+    rows = boxes.read_text().splitlines(keepends=True)
+    del rows[80:100:2]
+    boxes.write_text("".join(rows))
+    (picture,) = pictures_of(
+        explain("sort", footage=source, detections=boxes, advise=False).errors
+    ).values()
+    assert set(picture.stills) == set(picture.frames)
+    for frame, still in picture.stills.items():
+        image = cv2.imdecode(np.frombuffer(still.jpeg, np.uint8), cv2.IMREAD_COLOR)
+        left = frame + 9 - still.box[0]
+        is_red = np.abs(image[40 - still.box[1]] - np.array(RED)).sum(axis=1) < 150
+        assert is_red[[left + 2, left + 21]].all()
+
+    cli("track", "sort", boxes, "-o", "out.txt")
+    cli("explain", "out.txt", "--footage", source)
+    page = (tmp_path / "trackproof-explain/report.html").read_text()
+    assert page.count(base64.b64encode(b"\xff\xd8\xff").decode()) >= 20

@@ -1,0 +1,1 @@
+"""Why identities break, where points are lost, and which settings help."""

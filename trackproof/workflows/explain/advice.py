@@ -1,0 +1,193 @@
+"""Trying a tracker's settings one at a time, and keeping what a rerun on everything confirms."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from trackproof.core.errors import InputError
+from trackproof.core.sequence import Sequence
+from trackproof.execution.workers import Workers
+from trackproof.metrics.hota import HotaCounts
+from trackproof.trackers.configured import Range, SearchSpace
+from trackproof.trackers.loading import TrackerSpec
+from trackproof.workflows.explain.causes import SwitchCause
+from trackproof.workflows.explain.diagnosis import hota_of
+from trackproof.workflows.explain.stints import Stints, common_switches
+from trackproof.workflows.explain.results import MIN_GAIN, Advice, Explanation
+from trackproof.workflows.explain.subject import FilmedExample
+from trackproof.workflows.tuning.space import guessed_space, own_space
+
+MOST_ADVISED = 3
+# Settings are screened on at most this many frames, so that an hour takes only a few whole runs.
+_SCREENING_FRAMES = 10_000
+_SHOWN_CHANGES = ("DetA", "AssA", "DetRe", "DetPr")
+
+Change = tuple[tuple[str, Any], ...]
+
+
+class _Rerun(NamedTuple):
+    """The counts of each clip, and each switch's sequence and object with its frame."""
+
+    counts: list[HotaCounts]
+    switches: list[tuple[Hashable, int]]
+
+    @property
+    def hota(self) -> float:
+        return hota_of(self.counts)
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    change: Change
+    spec: TrackerSpec
+    clips: list[FilmedExample]
+    timeout: float
+
+    def run(self) -> _Rerun | None:
+        """None if the tracker refuses these settings, or fails with them."""
+        rerun = _Rerun([], [])
+        for clip in self.clips:
+            try:
+                run = clip.run(TrackerSpec(self.spec, dict(self.change)), self.timeout)
+            except InputError:
+                return None
+            example = clip.example
+            all_stints = list(map(Stints, example.scope.match(example.truth, run.results)))
+            rerun.counts.append(sum((each.counts for each in all_stints), HotaCounts()))
+            for each in all_stints:
+                rerun.switches.extend(((example.name, who), at) for who, at in each.switched())
+        return rerun
+
+
+class _Reruns:
+    """Each change is run once on these clips."""
+
+    def __init__(self, attempt: _Attempt, workers: Workers, bar: Any) -> None:
+        self._attempt, self._workers, self._bar = attempt, workers, bar
+        self.done: dict[Change, _Rerun] = {}
+        self.tried: set[Change] = set()
+
+    def gains(self, changes: Iterable[Change]) -> dict[Change, float]:
+        """Of those that ran, the best first."""
+        changes = list(dict.fromkeys(changes))
+        new = [each for each in dict.fromkeys([(), *changes]) if each not in self.tried]
+        self.tried.update(new)
+        attempts = (replace(self._attempt, change=each) for each in new)
+        for attempt, rerun in self._workers.map(_Attempt.run, attempts):
+            if isinstance(rerun, _Rerun):
+                self.done[attempt.change] = rerun
+            self._bar.update()
+        if (before := self.done.get(())) is None:
+            raise InputError(f"{self._attempt.spec.name} failed when it was run a second time")
+        gains = {each: ran.hota - before.hota for each in changes if (ran := self.done.get(each))}
+        return dict(sorted(gains.items(), key=lambda each: -each[1]))
+
+
+def advised(
+    explanation: Explanation, clips: list[FilmedExample], workers: Workers, timeout: float, progress: bool
+) -> Explanation:
+    """The explanation with its ``advice``."""
+    spec = explanation.tracker
+    assert spec is not None
+    causes = {each.name for each in explanation.causes}
+    ladders = _ladders(spec, [each.example.detections for each in clips], causes)
+    if not ladders:
+        return explanation
+    frames = sum(each.example.detections.length for each in clips)
+    share = min(_SCREENING_FRAMES / frames, 1)
+    with tqdm(None, "Trying settings", None, False, disable=None if progress else True) as bar:
+        whole = screen = _Reruns(_Attempt((), spec, clips, timeout), workers, bar)
+        if share < 1:
+            cut = [
+                each.first_frames(int(share * each.example.detections.length) + 1) for each in clips
+            ]
+            screen = _Reruns(_Attempt((), spec, cut, timeout), workers, bar)
+        gains = whole.gains(_promising(ladders, screen))
+    confirmed = [
+        each for each, gain in gains.items() if gain >= MIN_GAIN and _is_broad(each, whole)
+    ]
+    advice = [_advice(each, gains[each], whole, explanation) for each in confirmed]
+    return replace(explanation, advice=advice, tried=len(screen.tried) - 1)
+
+
+def _promising(ladders: list[list[Change]], reruns: _Reruns) -> list[Change]:
+    """The best value of each of the best few settings, and these together if that is better."""
+    gains = reruns.gains(ladder[0] for ladder in ladders)
+    further = [step for each in ladders if gains.get(each[0], 0) > 0 for step in each[1:]]
+    best: dict[str, Change] = {}
+    for change, gain in (gains := reruns.gains([*gains, *further])).items():
+        if gain >= MIN_GAIN:
+            best.setdefault(change[0][0], change)
+    singles = list(best.values())[:MOST_ADVISED]
+    together: Change = ()
+    so_far = 0.0
+    for single in singles:
+        wider: Change = (*together, *single)
+        if (gain := reruns.gains([wider]).get(wider, 0)) >= so_far + MIN_GAIN:
+            together, so_far = wider, gain
+    return [together, *singles] if len(together) > 1 else singles
+
+
+def _is_broad(change: Change, reruns: _Reruns) -> bool:
+    """Whether it helps in more of the data than it harms, and is not one sequence's luck."""
+    before, after = reruns.done[()], reruns.done[change]
+    pairs = zip(before.counts, after.counts, strict=True)
+    return bool(sum(np.sign(hota_of([new]) - hota_of([old])) for old, new in pairs) >= 0)
+
+
+def _advice(change: Change, gain: float, reruns: _Reruns, explanation: Explanation) -> Advice:
+    before, after = reruns.done[()], reruns.done[change]
+    places = [error.whereabouts for error in explanation.errors]
+    old = [((at.tracked.clip.example.name, at.objects[0]), at.frame) for at in places]
+    stay, _ = common_switches(old, after.switches)
+    mended = Counter(
+        str(error.cause) for error in explanation.errors if error.number - 1 not in stay
+    )
+    figures = [sum(each.counts, HotaCounts()).as_dict() for each in (before, after)]
+    changes = {name: figures[1][name] - figures[0][name] for name in _SHOWN_CHANGES}
+    broken = len(after.switches) - len(stay)
+    return Advice(dict(change), gain, dict(mended.most_common()), broken, changes)
+
+
+def _ladders(spec: TrackerSpec, detections: list[Sequence], causes: set[str]) -> list[list[Change]]:
+    """For each setting and direction, a first value to try, and then any others that lie beyond."""
+    values = spec.defaults()
+    space = dict(_space(spec, detections, values))
+    if SwitchCause.CLASS_CHANGE in causes and values.get("per_class") is True:
+        space["per_class"] = [False]
+    ladders: list[list[Change]] = []
+    for name, options in space.items():
+        now = values.get(name)
+        steps = [[each] for each in options] if isinstance(options, list) else _steps(options, now)
+        for ladder in steps:
+            if others := [each for each in dict.fromkeys(ladder) if each != now]:
+                ladders.append([((name, each),) for each in others])
+    return ladders
+
+
+def _space(spec: TrackerSpec, detections: list[Sequence], values: dict[str, Any]) -> SearchSpace:
+    """What the user has set is tried too, since it may be the mistake."""
+    for each in (replace(spec, settings={}), spec):
+        with suppress(InputError):
+            return own_space(each, detections)
+    return guessed_space(values)
+
+
+def _steps(options: Any, now: Any) -> list[list[Any]]:
+    """Half-way from the present value to each end of its range; then a quarter, and all the way."""
+    low, high, log = Range(*options)
+    is_whole = isinstance(low, int) and isinstance(high, int) and not isinstance(now, float)
+    scale, back = (np.log, np.exp) if log else (float, float)
+
+    def between(start: float, end: float, share: float) -> Any:
+        value = float(back(scale(start) + share * (scale(end) - scale(start))))
+        return round(value) if is_whole else float(f"{value:.2g}")
+
+    if isinstance(now, int | float) and low <= now <= high:
+        return [[between(now, end, share) for share in (0.5, 0.25, 1)] for end in (low, high)]
+    return [[between(low, high, share) for share in part] for part in ((0.25, 0, 0.5), (0.75, 1))]

@@ -1,0 +1,85 @@
+"""``explain`` as one call."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from trackproof.core.errors import InputError
+from trackproof.core.heartbeat import HANG_SECONDS
+from trackproof.formats.locating import Selection, Source
+from trackproof.trackers.loading import TrackerLike, TrackerSpec
+from trackproof.workflows.explain.diagnosis import diagnose
+from trackproof.workflows.explain.results import Explanation
+from trackproof.workflows.explain.subject import is_output, output_runs, tracker_runs
+from trackproof.workflows.tracking import detect_for
+from trackproof.workflows.vision.api import detect
+from trackproof.workflows.vision.footage import require_footage
+
+
+def explain(
+    subject: TrackerLike | Source,
+    *,
+    detections: Source = None,
+    data: Source = None,
+    footage: str | os.PathLike[str] | None = None,
+    class_name: str | None = None,
+    sequences: Selection = None,
+    protocol: str | None = None,
+    offset: int | None = None,
+    camera_motion: Source = None,
+    advise: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    timeout: float = HANG_SECONDS,
+    progress: bool = False,
+    **detection: Any,
+) -> Explanation:
+    """Find where a tracker loses points, why each of its identities breaks, and what to change.
+
+    Args:
+        subject: Any TRACKER, or a tracker's output.
+        detections: What the tracker is, or was, given. A tracker takes those in ``data`` otherwise.
+        data: Annotations. Without them, ``hindsight``'s tracks stand in.
+        footage: A video, a folder of images, or a data set of either, to draw under each error.
+        offset: Added to the frame numbers of the output or, for a tracker, of the detections.
+        advise: Try a tracker's other settings, in ``workers`` processes or on a Dask ``scheduler``.
+        detection: ``detect``'s arguments, such as ``model``, to find the detections in ``footage``.
+    """
+    if detection and footage is None:
+        raise InputError(f"--{min(detection).replace('_', '-')} needs --footage")
+    films = [] if footage is None else require_footage(Path(footage), sequences)
+    options: dict[str, Any] = {"sequences": sequences, "protocol": protocol, "offset": offset}
+    spec = None if is_output(subject) else TrackerSpec(subject, class_name=class_name)
+    if spec is not None and detections is None and not detection.get("model"):
+        if data is None:
+            raise InputError(
+                f"{spec.name} needs something to track: give --detections, or --footage with "
+                "--model (such as yolo11n)"
+            )
+        detections = data
+    if footage is not None and (spec is not None or detection):
+        detection |= {"detections": detections, "camera_motion": camera_motion}
+        detection |= {"class_name": class_name, "sequences": sequences, "progress": progress}
+        detections = (
+            detect_for(spec, footage, **detection) if spec else detect(footage, **detection)
+        )
+        camera_motion = None
+        if detection.get("model") and data is None:
+            # The model's classes have been chosen, in a form that only ``detect`` takes.
+            class_name, spec = None, spec and TrackerSpec(subject)
+    options["camera_motion"] = camera_motion
+
+    if spec is None:
+        tracked = output_runs(subject, data, detections, films, class_name=class_name, **options)
+        name = os.fspath(subject) if isinstance(subject, str | os.PathLike) else "the tracks"
+        return diagnose(name, None, tracked, detections is not None)
+    spec, tracked = tracker_runs(spec, data, detections, films, **options)
+    explanation = diagnose(spec.name, spec, tracked, True)
+    if not advise or explanation.doubt:
+        return explanation
+    # These bring in Optuna and the pool.
+    from trackproof.execution.workers import Workers
+    from trackproof.workflows.explain.advice import advised
+
+    with Workers(workers, scheduler) as pool:
+        return advised(explanation, [each.clip for each in tracked], pool, timeout, progress)

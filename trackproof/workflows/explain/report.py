@@ -1,0 +1,236 @@
+"""An explanation in plain sentences, and a page on which each error plays."""
+
+from collections.abc import Sequence
+
+from trackproof.core.system import command_line
+from trackproof.execution.examples import Origin
+from trackproof.reporting.document import TEXT, Document, Finding
+from trackproof.reporting.tables import Cell
+from trackproof.reporting.text import counted, listed
+from trackproof.trackers.loading import TrackerSpec
+from trackproof.workflows.explain.causes import SwitchCause
+from trackproof.workflows.explain.replays import MOST_FILMED, pictures_of
+from trackproof.workflows.explain.results import MIN_GAIN, Advice, Explanation, IdentityError, Loss
+from trackproof.workflows.explain.stories import CAUSES
+
+_MOST_LINES, _MOST_LISTED = 5, 2000
+# A title, what is counted, and what mending means.
+_LOSSES = {
+    "misses": ("Misses", "true boxes with no track", "adding every missed box"),
+    "false_detections": ("False detections", "boxes on nothing", "removing every false box"),
+    "loose_boxes": ("Loose boxes", "boxes on an object", "placing every box exactly"),
+    "association": ("Association", "wrong changes of ID", "keeping every ID right"),
+}
+
+
+def explanation_report(explanation: Explanation, words: Sequence[str] = ()) -> Document:
+    """``words`` are those of the command that made it, for the commands that the page offers."""
+    names = explanation.sequences
+    where = names[0] if len(names) == 1 else counted(len(names), "sequence")
+    document = Document("Why IDs switch", f"{explanation.name} on {where}")
+    document.findings(
+        [_score(explanation), _losses(explanation), _causes(explanation), _advice(explanation)]
+    )
+    document.command(command_line(words) if words else "", typed=True)
+    _add_advice(document, explanation)
+    _add_causes(document, explanation)
+    _add_losses(document, explanation)
+    if explanation.errors:
+        with document.only(*TEXT):
+            document.heading("The gravest switches")
+            document.lines(
+                f"{_title(e, names)} {e.story}" for e in explanation.errors[:_MOST_LINES]
+            )
+    return document
+
+
+def add_players(document: Document, explanation: Explanation, words: Sequence[str] = ()) -> None:
+    """Each error under its cause. This decodes the footage, if there is any."""
+    errors, names = explanation.errors, explanation.sequences
+    if not errors:
+        return
+    pictures = pictures_of(errors)
+    filmed = sum(bool(picture.stills) for picture in pictures.values())
+    with document.only("html"):
+        document.heading("Watch each switch", anchor="switches")
+        document.text(
+            "Open one and press Play. Coloured boxes are the tracker's, each with its ID; dashed "
+            "ones are detections. The bar below shows which ID held the object in each frame. "
+            "Switches are numbered from the gravest."
+        )
+        if len(pictures) < len(errors) or filmed == MOST_FILMED < len(errors):
+            footage = f", {filmed} of them over the footage" * bool(filmed)
+            document.text(
+                f"{len(pictures)} of {len(errors):,} play here{footage}. For the others, narrow "
+                "the command with --sequences or --frames.",
+                muted=True,
+            )
+        for rank, cause in enumerate(explanation.causes):
+            title, meaning = CAUSES[SwitchCause(cause.name)]
+            own = [error for error in errors if error.cause == cause.name]
+            document.heading(f"{title}: {meaning}", 3, cause.name)
+            for place, error in enumerate(each for each in own if each.number in pictures):
+                summary = _title(error, names)
+                with document.details(summary, rank == place == 0, f"switch-{error.number}"):
+                    document.text(error.story)
+                    document.player(pictures[error.number])
+                    if words and explanation.tracker:
+                        document.text("To save it as a test for your tracker:", muted=True)
+                        document.command(command_line([*words, "--shrink", str(error.number)]))
+            if others := [each for each in own if each.number not in pictures]:
+                listing = others[: _MOST_LISTED * len(own) // len(errors) + 1]
+                with document.details(f"{len(others):,} more"):
+                    document.lines(f"{_title(each, names)} {each.story}" for each in listing)
+                    if len(listing) < len(others):
+                        document.text("--json lists them all.", muted=True)
+
+
+def _title(error: IdentityError, sequences: list[str]) -> str:
+    place = f"{error.sequence}, frame" if len(sequences) > 1 else "Frame"
+    change = f"ID {error.previous_track_id} becomes {error.track_id}"
+    return f"{error.number}. {place} {error.frame}: {change}."
+
+
+def _points(share: float) -> str:
+    return f"{100 * share:.1f}"
+
+
+def _score(explanation: Explanation) -> Finding:
+    switches = counted(len(explanation.errors), "time")
+    text = f"An object's ID switches {switches}." if explanation.errors else "No ID switches."
+    score = f"{_points(explanation.hota)} out of 100 (HOTA)"
+    if explanation.origin is not Origin.INFERRED:
+        return Finding(text, detail=f"Against the labels, the tracking scores {score}.")
+    detail = (
+        "There are no labels, so the reference is hindsight, an offline tracker that also sees "
+        f"later frames. It makes mistakes too. Against it, the tracking scores {score}."
+    )
+    if explanation.doubt:
+        return Finding(f"{text} This is undecided.", "warning", f"{explanation.doubt} {detail}")
+    return Finding(text, detail=detail)
+
+
+def _losses(explanation: Explanation) -> Finding:
+    worst, second = explanation.losses[:2]
+    if worst.cost < MIN_GAIN:
+        return Finding("Hardly any points are lost.", "good")
+    title, _, mending = _LOSSES[worst.name]
+    detail = (
+        f"{mending.capitalize()} would gain {_points(worst.cost)} points, and "
+        f"{_LOSSES[second.name][2]} {_points(second.cost)}."
+    )
+    if worst.name == "misses" and explanation.undetected is not None:
+        share = explanation.undetected / worst.count
+        detail += f" The detector never found {share:.0%} of the missed boxes."
+    return Finding(f"Most points are lost to {title.lower()}.", "plain", detail, "losses")
+
+
+def _causes(explanation: Explanation) -> Finding:
+    if not explanation.causes:
+        return Finding("Every object keeps its ID.", "good")
+    worst, *others = explanation.causes
+    title, meaning = CAUSES[SwitchCause(worst.name)]
+    detail = (
+        f"In {worst.count:,} of the switches, {meaning}. Mending those would gain "
+        f"{_points(worst.cost)} points."
+    )
+    if named := [CAUSES[SwitchCause(each.name)][0].lower() for each in others[:2]]:
+        detail += f" Next: {listed(named)}."
+    return Finding(
+        f"The costliest cause of switches: {title.lower()}.", "plain", detail, worst.name
+    )
+
+
+def _advice(explanation: Explanation) -> Finding:
+    if explanation.advice:
+        best = explanation.advice[0]
+        settings = listed([f"{name} to {_typed(name, best)}" for name in best.settings])
+        detail = (
+            f"In a rerun this gained {_points(best.gain)} points. It mended "
+            f"{counted(sum(best.mended.values()), 'switch', 'switches')} and made {best.broken:,}."
+        )
+        return Finding(f"Set {settings}.", "good", detail, "advice")
+    if explanation.tracker is None:
+        return Finding("For advice on settings,", detail="give the tracker in place of its output.")
+    if not explanation.tried:
+        return Finding("No other settings were tried.")
+    return Finding(
+        "Keep the settings.",
+        detail=f"None of the {explanation.tried} changes that were tried gained "
+        f"{_points(MIN_GAIN)} points in a rerun.",
+    )
+
+
+def _arguments(advice: Advice) -> list[str]:
+    return TrackerSpec("sort", advice.settings).arguments()[1:]
+
+
+def _typed(name: str, advice: Advice) -> str:
+    return dict(word.split("=", 1) for word in _arguments(advice)[1::2])[name]
+
+
+def _add_advice(document: Document, explanation: Explanation) -> None:
+    if not explanation.advice or explanation.tracker is None:
+        return
+    now = explanation.tracker.defaults()
+    document.heading("What to change", anchor="advice")
+    rows = []
+    for each in explanation.advice:
+        mended = list(each.mended.items())
+        mostly = f"{mended[0][1]:,} {CAUSES[SwitchCause(mended[0][0])][0].lower()}" if mended else ""
+        rows.append(
+            [
+                command_line(_arguments(each)),
+                ", ".join(str(now.get(name, "unset")) for name in each.settings),
+                _points(each.gain),
+                Cell(f"{sum(each.mended.values()):,}", note=f"({mostly})" if mostly else ""),
+                each.broken,
+                *(f"{100 * each.changes[name]:+.1f}" for name in ("DetRe", "DetPr")),
+            ]
+        )
+    headers = ["Change", "Now", "Gain", "Switches mended", "New ones", "Recall", "Precision"]
+    document.table(headers, rows)
+    with document.only("html"):
+        document.text(
+            f"{counted(explanation.tried, 'change')} of settings were tried, and these were "
+            "confirmed by running the tracker again on all of this data. For a wider search that "
+            "is checked on held-out data, use trackproof tune.",
+            muted=True,
+        )
+
+
+def _add_causes(document: Document, explanation: Explanation) -> None:
+    takeovers = explanation.takeovers
+    if not (explanation.causes or takeovers.count):
+        return
+    document.heading("Why identities break")
+    document.table(["Cause", "Switches", "Gain if mended"], map(_cause_row, explanation.causes))
+    if takeovers.count:
+        document.text(
+            f"Besides, {counted(takeovers.count, 'time')} an ID passed to an object that had none "
+            f"yet. That is no switch, but mending it would gain {_points(takeovers.cost)} points.",
+            muted=True,
+        )
+
+
+def _cause_row(cause: Loss) -> list[object]:
+    title = CAUSES[SwitchCause(cause.name)][0]
+    return [Cell(title, link=cause.name), cause.count, _points(cause.cost)]
+
+
+def _add_losses(document: Document, explanation: Explanation) -> None:
+    document.heading("Where points are lost", anchor="losses")
+    rows = [
+        [
+            _LOSSES[each.name][0],
+            f"{each.count:,} {_LOSSES[each.name][1]}",
+            _points(each.cost),
+            _points(explanation.hota + each.cost),
+        ]
+        for each in explanation.losses
+    ]
+    document.table(["Kind", "How many", "Gain if mended", "HOTA then"], rows)
+    note = "Each is mended alone in the tracker's output, so the gains do not add up."
+    if explanation.origin is Origin.INFERRED:
+        note += " Without labels, an object that was never detected is not counted as missed."
+    document.text(note, muted=True)

@@ -1,0 +1,226 @@
+"""Which track follows which object, and the score once one kind of mistake is mended."""
+
+from collections import defaultdict, deque
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from trackproof.core.arrays import Bools, Floats, Ints
+from trackproof.core.assignment import UNASSIGNED
+from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.metrics.hota import HotaCounts
+from trackproof.metrics.matching import chains_of, gains_from, match_frames, matched_columns
+from trackproof.metrics.pairs import Pairs, find_pairs
+from trackproof.metrics.scoring import Matching
+from trackproof.metrics.table import Scored
+
+# A box with this share of a match's similarity is loose, rather than false beside a miss.
+LOOSE = 0.4
+SAME_SWITCH_FRAMES = 10
+# Whatever names an object, and a frame.
+Switches = list[tuple[Any, int]]
+
+
+class Stints:
+    """The scored rows of one class of one sequence, with each track cut into stints.
+
+    A *stint* is a stretch in which one track holds one object, and no other track has it in
+    between. A row that matches nothing belongs to its track's last stint, or else its first.
+
+    Attributes:
+        objects: For each result row, the ID of the object that it matches, or ``CLUTTER``.
+        switches: The result rows at which an object passes to another track, as CLEAR counts.
+        left: For each of those, the row of the object's last match before.
+        of_row: Each result row's stint. They are numbered by track, and then in time.
+        held: For each stint, its object or ``CLUTTER``.
+        earlier: For each stint, that before it in its track, or ``UNASSIGNED``.
+    """
+
+    def __init__(self, scored: Scored) -> None:
+        matching = scored.matching
+        self.threshold = matching.threshold
+        self.truth = _bare(matching.truth, scored.truth_rows.kept)
+        self.results = _bare(matching.results, scored.result_rows.kept)
+        self.counts = matching.hota()
+        matches = matching.clear_matches
+        self._columns = matches.columns
+        matched = np.flatnonzero(matches.columns != UNASSIGNED)
+        self.objects = np.full(len(self.results), CLUTTER)
+        self.objects[matches.columns[matched]] = self.truth.ids[matched]
+        switched = matches.switched_from != UNASSIGNED
+        self.switches, self.left = matches.columns[switched], matches.switched_from[switched]
+
+        self.by_track = np.argsort(self.results.ids, kind="stable")
+        tracks, objects = self.results.ids[self.by_track], self.objects[self.by_track]
+        is_birth = _changes(tracks)
+        on = np.flatnonzero(objects != CLUTTER)
+        moves = _changes(objects[on]) | np.isin(self.by_track[on], self.switches)
+        begins = is_birth.copy()
+        begins[on[moves & ~_changes(tracks[on])]] = True
+        self.starts = np.append(np.flatnonzero(begins), len(tracks))
+        self.of_row = np.empty(len(tracks), np.int64)
+        self.of_row[self.by_track] = np.cumsum(begins) - 1
+        self.held = np.full(len(self.starts) - 1, CLUTTER)
+        self.held[self.of_row[self.by_track[on]]] = objects[on]
+        self.earlier = np.where(is_birth[begins], UNASSIGNED, np.arange(len(self.held)) - 1)
+
+    def rows_of(self, stint: int) -> Ints:
+        return self.by_track[self.starts[stint] : self.starts[stint + 1]]
+
+    @cached_property
+    def takeovers(self) -> Ints:
+        """The stints in which a track leaves one object for another that never had an ID."""
+        stints = np.flatnonzero(self.held != CLUTTER)
+        stints = stints[np.argsort(self.results.frames[self.by_track[self.starts[stints]]])]
+        is_new = self.earlier[stints] != UNASSIGNED
+        is_new &= ~np.isin(stints, self.of_row[self.switches])
+        firsts = np.unique(self.held[stints], return_index=True)[1]
+        return np.sort(stints[firsts[is_new[firsts]]])
+
+    def switched(self) -> list[tuple[int, int]]:
+        """The object and the frame of each switch."""
+        objects, frames = self.objects[self.switches], self.results.frames[self.switches]
+        return list(zip(objects.tolist(), frames.tolist(), strict=True))
+
+    def switch_weights(self) -> Floats:
+        """Roughly what each switch costs: what joining its two stints would add to AssA's sum."""
+        objects, lengths = np.unique(self.truth.ids, return_counts=True)
+        whole = lengths[np.searchsorted(objects, self.objects[self.switches])]
+        held = np.bincount(self.of_row[self.objects != CLUTTER], minlength=len(self.held))
+        return np.asarray(held[self.of_row[self.left]] * held[self.of_row[self.switches]] / whole)
+
+    def count_placed(self) -> int:
+        return int(np.count_nonzero(self.loose_columns != UNASSIGNED))
+
+    def count_misses(self) -> int:
+        return len(self.truth) - self.count_placed()
+
+    def count_false(self) -> int:
+        return len(self.results) - self.count_placed()
+
+    def without_switches(self, mended: Bools) -> HotaCounts:
+        """Each of these objects keeps its ID, and its old track's further rows are displaced."""
+        if not mended.any():
+            return self.counts
+        old, new = self.of_row[self.left], self.of_row[self.switches]
+        earlier = self.earlier.copy()
+        displaced = np.isin(earlier, old[mended])
+        displaced[new[mended]] = False
+        earlier[displaced] = UNASSIGNED
+        earlier[new[mended]] = old[mended]
+        # Where an ID flickers, the switch back goes with the switch away.
+        rejoins = displaced[new] & ~np.isin(old, earlier)
+        earlier[new[rejoins]] = old[rejoins]
+        return self._with_ids(chains_of(earlier))
+
+    def without_takeovers(self) -> HotaCounts:
+        earlier = self.earlier.copy()
+        earlier[self.takeovers] = UNASSIGNED
+        return self._with_ids(chains_of(earlier))
+
+    def well_associated(self) -> HotaCounts:
+        """Every stint has its object's ID."""
+        objects = np.unique(self.held, return_inverse=True)[1]
+        own = len(objects) + np.arange(len(objects))
+        return self._with_ids(np.where(self.held == CLUTTER, own, objects))
+
+    def without_false(self) -> HotaCounts:
+        kept = np.zeros(len(self.results), bool)
+        kept[self.loose_columns[self.loose_columns != UNASSIGNED]] = True
+        return _hota(self.truth, self.results, self._pairs, kept)
+
+    def well_placed(self) -> HotaCounts:
+        found = self.loose_columns != UNASSIGNED
+        boxes = self.results.boxes.copy()
+        boxes[self.loose_columns[found]] = self.truth.boxes[found]
+        return _hota(self.truth, self.results.replace(boxes=boxes))
+
+    def without_misses(self) -> HotaCounts:
+        """Each missed box is added as it truly is, to the track that last had its object."""
+        truth, results = self.truth, self.results
+        order = np.argsort(truth.ids, kind="stable")
+        objects, columns = truth.ids[order], self.loose_columns[order]
+        found, places = columns != UNASSIGNED, np.arange(len(order))
+        before = np.maximum.accumulate(np.where(found, places, 0))
+        after = np.minimum.accumulate(np.where(found, places, len(order) - 1)[::-1])[::-1]
+        source = np.where(found[before] & (objects[before] == objects), before, after)
+        tracks = np.unique(results.ids, return_inverse=True)[1]
+        own = len(tracks) + np.unique(objects, return_inverse=True)[1]
+        is_followed = found[source] & (objects[source] == objects)
+        ids = np.where(is_followed, np.append(tracks, 0)[columns[source]], own)[~found]
+        missed = order[~found]
+        frames, ids = np.append(results.frames, truth.frames[missed]), np.append(tracks, ids)
+        ids = _apart(
+            frames, ids, np.arange(len(ids)) >= len(tracks), np.append(tracks, own[~found])
+        )
+        boxes = np.concatenate([results.boxes, truth.boxes[missed]])
+        return _hota(truth, results.replace(frames=frames, ids=ids, boxes=boxes))
+
+    @cached_property
+    def loose_columns(self) -> Ints:
+        """For each truth row, the result row that matches it or lies loosely on it."""
+        missed, spare = self._columns == UNASSIGNED, self.objects == CLUTTER
+        pairs = self._pairs.among(missed, spare)
+        found = matched_columns(
+            pairs, match_frames(pairs, gains_from(pairs, LOOSE * self.threshold))
+        )
+        columns = self._columns.copy()
+        columns[missed] = np.append(np.flatnonzero(spare), UNASSIGNED)[found]
+        return columns
+
+    @cached_property
+    def _pairs(self) -> Pairs:
+        return find_pairs(self.truth, self.results)
+
+    def _with_ids(self, of_stints: Ints) -> HotaCounts:
+        frames, yields = self.results.frames, self.objects == CLUTTER
+        ids = _apart(frames, of_stints[self.of_row], yields, self.of_row)
+        return _hota(self.truth, self.results.replace(ids=ids), self._pairs)
+
+
+def common_switches(ours: Switches, theirs: Switches) -> tuple[set[int], set[int]]:
+    """The places in each list of the switches that both have: of one object, at about one time."""
+    waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
+    for place in sorted(range(len(theirs)), key=lambda k: theirs[k][1]):
+        waiting[theirs[place][0]].append(place)
+    common: tuple[set[int], set[int]] = set(), set()
+    for place in sorted(range(len(ours)), key=lambda k: ours[k][1]):
+        subject, frame = ours[place]
+        queue = waiting[subject]
+        while queue and theirs[queue[0]][1] < frame - SAME_SWITCH_FRAMES:
+            queue.popleft()
+        if queue and theirs[queue[0]][1] <= frame + SAME_SWITCH_FRAMES:
+            common[0].add(place)
+            common[1].add(queue.popleft())
+    return common
+
+
+def _bare(sequence: Sequence, kept: Bools) -> Sequence:
+    columns = {name: getattr(sequence, name)[kept] for name in ("frames", "ids", "boxes")}
+    framing = {name: getattr(sequence, name) for name in ("name", "first_frame", "length")}
+    return Sequence(**columns, **framing, id_names=sequence.id_names, adopt=True)
+
+
+def _changes(values: Ints) -> Bools:
+    return np.append(np.ones(min(len(values), 1), bool), values[1:] != values[:-1])
+
+
+def _apart(frames: Ints, ids: Ints, yields: Bools, spares: Ints) -> Ints:
+    """Where an ID is twice in a frame, a row that ``yields`` gets one made from its ``spares``."""
+    count = int(ids.max(initial=0)) + 1
+    places = np.unique(frames, return_inverse=True)[1] * count + ids
+    order = np.argsort(2 * places + yields, kind="stable")
+    repeats = order[~_changes(places[order])]
+    ids = ids.copy()
+    ids[repeats] = count + spares[repeats]
+    return ids
+
+
+def _hota(
+    truth: Sequence, results: Sequence, pairs: Pairs | None = None, kept: Bools | None = None
+) -> HotaCounts:
+    pairs = find_pairs(truth, results) if pairs is None else pairs
+    kept = np.ones(len(results), bool) if kept is None else kept
+    return Matching(truth, results, pairs, np.ones(len(truth), bool), kept).hota()

@@ -1,0 +1,185 @@
+"""What is explained: a tracker's runs or its output files, each with truth and detections."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trackproof.core.arrays import Ints
+from trackproof.core.errors import InputError
+from trackproof.core.geometry import Geometry
+from trackproof.core.run import Run, View
+from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.execution.examples import (
+    Example,
+    annotated_examples,
+    inferred_examples,
+    read_examples,
+)
+from trackproof.execution.running import fresh, globally_seeded, track, wanted_geometry
+from trackproof.core.heartbeat import HANG_SECONDS
+from trackproof.formats.classes import followed_class, in_geometry
+from trackproof.formats.coverage import closed_up
+from trackproof.formats.frames import spanning
+from trackproof.formats.locating import Source, base_name
+from trackproof.formats.pairing import read_detection_pairs, read_pairs
+from trackproof.formats.reading import read_detections, read_results
+from trackproof.trackers.builtin import BUILT_IN
+from trackproof.trackers.inference import infer_rows
+from trackproof.trackers.loading import TrackerSpec
+from trackproof.workflows.tracking import inputs_of, steps_with_images
+from trackproof.workflows.vision.footage import Footage
+
+_TRACKER_FILES = (".py", ".toml", ".yaml", ".yml")
+_OUTPUT_FILES = (".txt", ".csv")
+
+
+@dataclass(frozen=True)
+class FilmedExample:
+    """An example, and the footage that it was detected in."""
+
+    example: Example
+    footage: Footage | None = None
+
+    @property
+    def frame_numbers(self) -> Ints:
+        """The number that the user's files give to each of its frames."""
+        numbers, rows = self.example.frame_numbers, self.example.detections
+        return rows.first_frame + np.arange(rows.length) if numbers is None else numbers
+
+    def number(self, frame: int) -> int:
+        numbers, first = self.example.frame_numbers, self.example.detections.first_frame
+        return frame if numbers is None else int(numbers[frame - first])
+
+    def first_frames(self, count: int) -> "FilmedExample":
+        start = self.example.detections.first_frame
+        cut = self.example.clip(start, start + count).but(frame_numbers=self.frame_numbers[:count])
+        return FilmedExample(cut, self.footage)
+
+    def run(self, spec: TrackerSpec, hang_seconds: float = HANG_SECONDS) -> Run:
+        detections = self.example.detections
+        with globally_seeded(0), fresh(spec, hang_seconds) as tracker:
+            footage = self.footage if "image" in inputs_of(tracker) else None
+            steps = steps_with_images(detections, footage, self.example.frame_numbers)
+            return track(tracker, detections, steps, hang_seconds=hang_seconds)
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """A clip with what the tracker made of it. ``results`` are the run's reported rows."""
+
+    clip: FilmedExample
+    run: Run
+    results: Sequence
+
+
+def is_output(subject: Any) -> bool:
+    """Whether a SUBJECT is a tracker's output, and not a TRACKER."""
+    if not isinstance(subject, str | os.PathLike):
+        return not callable(subject)
+    path = Path(subject)
+    is_tracker = os.fspath(subject).lower() in BUILT_IN or path.suffix.lower() in _TRACKER_FILES
+    # Unlike Path.exists, this takes a command line that is too long to be a path.
+    return not is_tracker and (os.path.exists(path) or path.suffix.lower() in _OUTPUT_FILES)  # noqa: PTH110
+
+
+def tracker_runs(
+    spec: TrackerSpec, data: Source, detections: Source, footage: list[Footage], **options: Any
+) -> tuple[TrackerSpec, list[Tracked]]:
+    """Run a tracker, as it is set for the class that it follows. ``options`` go to the readers."""
+    with fresh(spec) as tracker:
+        geometry = wanted_geometry(tracker)
+    if data is None:
+        _require_no_labels_needed(options.pop("protocol"), options.pop("offset"))
+        found = read_detections(detections, spec.class_name, geometry=geometry, **options)
+        examples = inferred_examples(
+            found, spec.class_name or followed_class(found), fragments=True
+        )
+    else:
+        examples = read_examples(data, detections, spec.class_name, geometry=geometry, **options)
+    spec = TrackerSpec(spec, class_name=examples[0].class_name)
+    clips = _clips(examples, footage)
+    runs = (clip.run(spec) for clip in clips)
+    return spec, [Tracked(c, run, run.results) for c, run in zip(clips, runs, strict=True)]
+
+
+def output_runs(
+    output: Source,
+    data: Source,
+    detections: Source,
+    footage: list[Footage],
+    *,
+    class_name: str | None,
+    protocol: str | None,
+    camera_motion: Source,
+    **options: Any,
+) -> list[Tracked]:
+    """Read a tracker's output. Where there are no ``detections``, its own boxes stand in."""
+    found: list[Sequence] | None = None
+    if data is not None:
+        pairs = read_pairs(data, output, class_name, **options)
+        truths, outputs = map(list, zip(*pairs, strict=True))
+        if detections is not None:
+            beside = read_detection_pairs(
+                data,
+                detections,
+                class_name,
+                camera_motion=camera_motion,
+                sequences=[each.name for each in truths],
+            )
+            found = [each for _, each in beside]
+        examples = annotated_examples(pairs, protocol, class_name)
+    else:
+        _require_no_labels_needed(protocol, options["offset"] if detections is None else None)
+        if detections is None:
+            outputs = read_results(output, class_name, sequences=options["sequences"])
+        else:
+            found = read_detections(
+                detections, class_name, camera_motion=camera_motion, sequences=options["sequences"]
+            )
+            class_name = class_name or followed_class(found)
+            pairs = read_pairs(found, output, class_name, offset=options["offset"])
+            found, outputs = map(list, zip(*pairs, strict=True))
+        examples = inferred_examples(
+            found or list(map(_as_detections, outputs)), class_name, fragments=True
+        )
+    tracked = []
+    for index, clip in enumerate(_clips(examples, footage)):
+        results = outputs[index]
+        seen = _as_detections(results)
+        if found is not None:
+            seen = in_geometry(found[index], results.geometry)
+            seen = seen.replace(**spanning(seen, results))
+        if (numbers := clip.example.frame_numbers) is not None:
+            results, seen = closed_up(results, numbers), closed_up(seen, numbers)
+        rows = np.arange(len(results)) if found is None else infer_rows(results, seen)
+        run = Run(seen, results, rows, np.ones(len(results), bool), View.INFERRED)
+        tracked.append(Tracked(clip, run, results))
+    return tracked
+
+
+def _require_no_labels_needed(protocol: str | None, offset: int | None) -> None:
+    if offset or protocol not in (None, "plain"):
+        raise InputError("--offset and --protocol need labels; give --data, or leave them out")
+
+
+def _as_detections(results: Sequence) -> Sequence:
+    return results.replace(ids=np.full(len(results), CLUTTER), id_names={})
+
+
+def _clips(examples: list[Example], footage: list[Footage]) -> list[FilmedExample]:
+    if not footage:
+        return list(map(FilmedExample, examples))
+    if any(each.truth.geometry is not Geometry.BOX for each in examples):
+        raise InputError("only 2D boxes can be drawn on footage; leave out --footage")
+    if len(examples) == len(footage) == 1:
+        return [FilmedExample(examples[0], footage[0])]
+    by_name = {base_name(each.name): each for each in footage}
+    if missing := [each.name for each in examples if base_name(each.name) not in by_name]:
+        raise InputError(
+            f"there is no footage named {missing[0]} (there is {', '.join(list(by_name)[:5])}); "
+            "name the video or folder like its sequence, or choose --sequences"
+        )
+    return [FilmedExample(each, by_name[base_name(each.name)]) for each in examples]
