@@ -18,8 +18,8 @@ from trackproof.formats.reading import read_objects
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 from trackproof.workflows.explain.api import explain
 from trackproof.workflows.explain.causes import SwitchCause
-from trackproof.workflows.explain.stints import SAME_SWITCH_FRAMES
 from trackproof.workflows.explain.results import IdentityError
+from trackproof.workflows.explain.stints import SAME_SWITCH_FRAMES
 
 Random = np.random.Generator
 _CLIP_FRAMES = 150

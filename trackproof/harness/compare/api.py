@@ -12,6 +12,7 @@ from trackproof.execution.examples import Example, read_examples
 from trackproof.execution.workers import Workers
 from trackproof.formats.options import read_options
 from trackproof.harness.compare.counterexamples import find_partings
+from trackproof.harness.compare.disagreements import find_disagreements
 from trackproof.harness.compare.judging import Contest, new_faults, newly_broken, other_input
 from trackproof.harness.compare.results import COMPARISON_FILE, Comparison
 from trackproof.harness.compare.sides import (
@@ -123,6 +124,10 @@ def compare(
         comparison = contest.judge(old, new, **found)
         comparison = _with_limits(comparison, chosen, sides, (old, new), inputs)
         partings = find_partings(runner, inputs, comparison.regressions, old, new)
+    if old.tracks and new.tracks:
+        examples = [example_of(each) for each in inputs.parts[OPERATING_POINT][0]]
+        found = {"disagreements": find_disagreements(examples, (old.tracks, new.tracks))}
+        comparison = comparison.but(**found)
     # With stored results, the options after the --suite say where their data has moved.
     typed = [*options[2 if fixed else 0 :], *read_options().arguments(), *gate.options()]
     words = [*_words(sides), *typed, *(["--pick", pick] if pick else [])]

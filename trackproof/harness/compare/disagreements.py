@@ -101,10 +101,14 @@ def _where_right(
     for is_one_object, (before, after) in zip((True, False), wrong.slips(), strict=True):
         first, second = right.around(before, after)
         differ = (first != _NOBODY) & (second != _NOBODY) & ((first == second) == is_one_object)
-        for a, b, *kept in zip(before[differ], after[differ], first[differ], second[differ], strict=True):
+        for a, b, *kept in zip(
+            before[differ], after[differ], first[differ], second[differ], strict=True
+        ):
             span = int(wrong.frames[a]), int(wrong.frames[b])
             since, frame = (
-                span if numbers is None else numbers[np.subtract(span, example.truth.first_frame)].tolist()
+                span
+                if numbers is None
+                else numbers[np.subtract(span, example.truth.first_frame)].tolist()
             )
             ids = {side: right.names(*kept)}
             ids[SIDES[side == SIDES[0]]] = wrong.names(wrong.tracks[a], wrong.tracks[b])

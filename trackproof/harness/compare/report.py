@@ -74,6 +74,7 @@ def comparison_report(comparison: Comparison) -> Document:
         _add_sequences(document, comparison)
     if faults:
         _add_faults(document, comparison, faults)
+    _add_disagreements(document, comparison)
     with document.only("html"):
         _add_scenes(document, comparison)
     return document
@@ -306,6 +307,25 @@ def _add_faults(document: Document, comparison: Comparison, faults: list[Change]
         )
     with document.details(f"All {counted(len(faults), 'comparison')}"):
         document.table(*_table(faults, comparison, places=True))
+
+
+def _add_disagreements(document: Document, comparison: Comparison) -> None:
+    if not (found := comparison.disagreements) or not found.gravest:
+        return
+    document.heading("Where their IDs disagree", anchor="disagreements")
+    is_inferred = comparison.origin is Origin.INFERRED
+    document.text(
+        f"In {counted(sum(found.right.values()), 'place')}, one side keeps an ID and the other "
+        f"changes it. By {'hindsight, which can err,' if is_inferred else 'the labels,'} the "
+        f"baseline is right in {found.right['baseline']:,} and the candidate in "
+        f"{found.right['candidate']:,}. The gravest:"
+    )
+    with document.only(*TEXT):
+        document.lines(each.sentence for each in found.gravest[:_MOST_NAMED])
+    for place, each in enumerate(found.played):
+        with document.details(each.caption, expanded=place == 0):
+            sides = {"Baseline": each.baseline, "Candidate": each.candidate}
+            document.players({name: clip_scene(clip) for name, clip in sides.items() if clip})
 
 
 def _add_scenes(document: Document, comparison: Comparison) -> None:

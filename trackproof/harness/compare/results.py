@@ -64,6 +64,47 @@ class Parting(Settings):
     command: str = ""
 
 
+SIDES = ("baseline", "candidate")
+
+
+class Disagreement(Settings):
+    """Between two frames, one output keeps an ID and the other changes it.
+
+    Attributes:
+        baseline, candidate: That side's IDs in the frame ``since``, and in ``frame``.
+        right: The side that the truth bears out.
+        frames: How many frames are at stake: the shorter of the two stretches.
+    """
+
+    sequence: str
+    since: int
+    frame: int
+    baseline: list[int | str]
+    candidate: list[int | str]
+    right: str
+    frames: int
+
+    @property
+    def sentence(self) -> str:
+        deeds = [
+            f"the {side} " + (f"keeps ID {old}" if old == new else f"goes from ID {old} to {new}")
+            for side, (old, new) in zip(SIDES, (self.baseline, self.candidate), strict=True)
+        ]
+        objects = "one object" if len(set(getattr(self, self.right))) == 1 else "two objects"
+        return (
+            f"In {self.sequence}, frames {self.since} to {self.frame}, {' and '.join(deeds)}. "
+            f"It is {objects}, so the {self.right} is right."
+        )
+
+
+class Disagreements(Settings):
+    """How often each side is ``right``, the ``gravest`` places, and a few of each side to play."""
+
+    right: dict[str, int]
+    gravest: list[Disagreement]
+    played: list[Parting]
+
+
 class SideSummary(Settings):
     """The baseline or the candidate.
 
@@ -100,6 +141,7 @@ class Comparison(Settings):
         newly_failed_cells: Runs that the candidate alone failed, each with its condition's key.
         newly_broken_limits: Limits of the suite that the candidate alone breaks.
         labels: The conditions of those runs and of the partings in words, by key.
+        disagreements: Where the IDs of two outputs differ; None unless both sides are outputs.
     """
 
     verdict: Verdict
@@ -124,6 +166,7 @@ class Comparison(Settings):
     newly_broken_limits: list[LimitVerdict] = Field(default_factory=list)
     partings: list[Parting] = Field(default_factory=list)
     labels: dict[str, str] = Field(default_factory=dict)
+    disagreements: Disagreements | None = None
 
     @property
     def regressions(self) -> list[Change]:

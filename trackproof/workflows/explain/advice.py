@@ -17,8 +17,8 @@ from trackproof.trackers.configured import Range, SearchSpace
 from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.explain.causes import SwitchCause
 from trackproof.workflows.explain.diagnosis import hota_of
-from trackproof.workflows.explain.stints import Stints, common_switches
 from trackproof.workflows.explain.results import MIN_GAIN, Advice, Explanation
+from trackproof.workflows.explain.stints import Stints, common_switches
 from trackproof.workflows.explain.subject import FilmedExample
 from trackproof.workflows.tuning.space import guessed_space, own_space
 
@@ -89,7 +89,11 @@ class _Reruns:
 
 
 def advised(
-    explanation: Explanation, clips: list[FilmedExample], workers: Workers, timeout: float, progress: bool
+    explanation: Explanation,
+    clips: list[FilmedExample],
+    workers: Workers,
+    timeout: float,
+    progress: bool,
 ) -> Explanation:
     """The explanation with its ``advice``."""
     spec = explanation.tracker

@@ -10,15 +10,15 @@ from trackproof.metrics.hota import HotaCounts
 from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.explain.causes import (
     Break,
-    SwitchCause,
-    Sightings,
     Habits,
+    Sightings,
+    SwitchCause,
     cause_of,
     habits_of,
     memory_of,
 )
-from trackproof.workflows.explain.stints import Stints
 from trackproof.workflows.explain.results import Explanation, IdentityError, Loss, Whereabouts
+from trackproof.workflows.explain.stints import Stints
 from trackproof.workflows.explain.stories import story_of
 from trackproof.workflows.explain.subject import Tracked
 
@@ -105,7 +105,9 @@ def _errors(
     for (tracked, sightings), events, named in zip(parts, breaks, causes, strict=True):
         stints, clip = sightings.stints, tracked.clip
         results, rows = stints.results, zip(stints.left, stints.switches, strict=True)
-        for (old_row, new_row), event, cause in zip(rows, events, map(SwitchCause, named), strict=True):
+        for (old_row, new_row), event, cause in zip(
+            rows, events, map(SwitchCause, named), strict=True
+        ):
             subject, frame = int(stints.objects[new_row]), int(results.frames[new_row])
             tracks = int(results.ids[old_row]), int(results.ids[new_row])
             old, new = (_name(results, each) for each in tracks)

@@ -177,7 +177,9 @@ def _add_advice(document: Document, explanation: Explanation) -> None:
     rows = []
     for each in explanation.advice:
         mended = list(each.mended.items())
-        mostly = f"{mended[0][1]:,} {CAUSES[SwitchCause(mended[0][0])][0].lower()}" if mended else ""
+        mostly = (
+            f"{mended[0][1]:,} {CAUSES[SwitchCause(mended[0][0])][0].lower()}" if mended else ""
+        )
         rows.append(
             [
                 command_line(_arguments(each)),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from trackproof.execution.examples import Origin
 from trackproof.trackers.loading import TrackerSpec
-from trackproof.workflows.explain.causes import SwitchCause, Sightings
+from trackproof.workflows.explain.causes import Sightings, SwitchCause
 from trackproof.workflows.explain.subject import Tracked
 
 # The least gain that is worth a word.

@@ -2,18 +2,30 @@
 
 from trackproof.core.sequence import CLUTTER
 from trackproof.reporting.text import counted
-from trackproof.workflows.explain.causes import Break, SwitchCause, Habits
+from trackproof.workflows.explain.causes import Break, Habits, SwitchCause
 
 # A title, and what it means.
 CAUSES = {
-    SwitchCause.LONG_GAP: ("Long gap", "the object went unseen for longer than the tracker remembers"),
+    SwitchCause.LONG_GAP: (
+        "Long gap",
+        "the object went unseen for longer than the tracker remembers",
+    ),
     SwitchCause.PREDICTION: (
         "Missed prediction",
         "the object went unseen, and came back where or how the tracker did not expect it",
     ),
-    SwitchCause.CROSSING: ("Crossing", "two objects came close, and an ID passed from one to the other"),
-    SwitchCause.SCORE_DIP: ("Score dip", "the object was still detected, but too weakly for the tracker"),
-    SwitchCause.DUPLICATE: ("Duplicate or clutter", "an extra detection let two tracks compete for it"),
+    SwitchCause.CROSSING: (
+        "Crossing",
+        "two objects came close, and an ID passed from one to the other",
+    ),
+    SwitchCause.SCORE_DIP: (
+        "Score dip",
+        "the object was still detected, but too weakly for the tracker",
+    ),
+    SwitchCause.DUPLICATE: (
+        "Duplicate or clutter",
+        "an extra detection let two tracks compete for it",
+    ),
     SwitchCause.CAMERA: ("Camera jolt", "the camera moved, and everything shifted at once"),
     SwitchCause.CLASS_CHANGE: ("Change of class", "the detector gave the object another class"),
     SwitchCause.JUMP: ("Jump", "its box moved or changed too much from one frame to the next"),

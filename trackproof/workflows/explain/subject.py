@@ -10,6 +10,7 @@ import numpy as np
 from trackproof.core.arrays import Ints
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
+from trackproof.core.heartbeat import HANG_SECONDS
 from trackproof.core.run import Run, View
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.execution.examples import (
@@ -19,7 +20,6 @@ from trackproof.execution.examples import (
     read_examples,
 )
 from trackproof.execution.running import fresh, globally_seeded, track, wanted_geometry
-from trackproof.core.heartbeat import HANG_SECONDS
 from trackproof.formats.classes import followed_class, in_geometry
 from trackproof.formats.coverage import closed_up
 from trackproof.formats.frames import spanning
