@@ -162,6 +162,9 @@ MEASURES = {
         {
             "position_error": _error("Position error", "position_rmse", "{length}"),
             "velocity_error": _error("Velocity error", "velocity_rmse", "{length}/s"),
+            "velocity_error_other_frame": _error(
+                "Velocity error in the other frame", "velocity_rmse_other_frame", "{length}/s"
+            ),
             "acceleration_error": _error("Acceleration error", "acceleration_rmse", "{length}/s²"),
             "lag": _error("Lag in a manoeuvre", "velocity_lag", "s", signed=True, best="zero"),
             "NEES": _error(

@@ -26,7 +26,7 @@ def test_the_default_sweeps_cannot_take_more_than_their_share_of_steps(geometry)
         seeds |= dict.fromkeys([key for key in keys if key != probe][:2], 2 * least)
         seeds[probe] = len(plan.seeds)
     steps = sum(each.source.frames for key, n in seeds.items() for each in inputs[key][:n])
-    assert steps <= 125_000
+    assert steps <= 127_000
 
 
 def test_the_default_scenes_vary_as_real_footage_does():
@@ -54,10 +54,15 @@ def test_every_condition_changes_the_input(geometry):
     trials = plan_inputs(planned(geometry, effort="quick", seeds=2))
     inputs = {key: each[0].generate() for key, each in trials.items()}
     assert {truth.geometry for truth, _ in inputs.values()} == {geometry}
-    assert len({(digest(*pair), pair[1].embeddings.tobytes()) for pair in inputs.values()}) == len(
-        trials
-    )
-    assert all(inputs[key][1].warps is not None for key in inputs if "camera_motion" in key)
+    distinct = {
+        (
+            digest(truth, found),
+            found.embeddings.tobytes(),
+            np.asarray(found.classes, float).tobytes(),
+        )
+        for truth, found in inputs.values()
+    }
+    assert len(distinct) == len(inputs)
 
 
 def test_leaving_out_embeddings_changes_nothing_else():

@@ -1,5 +1,6 @@
 """``stress``: how trackers degrade under each fault and difficulty."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from trackproof.core.errors import InputError
 from trackproof.core.storage import FileKind, require_replaceable, stored_json
 from trackproof.execution.workers import Workers
+from trackproof.harness.stress.axes import OPTIONAL_AXES
 from trackproof.harness.stress.cells import DEFAULT_TIMEOUT, Entrant
 from trackproof.harness.stress.course import plan_course
 from trackproof.harness.stress.inputs import plan_inputs
@@ -51,11 +53,15 @@ def stress(
         raise InputError("name at least one tracker")
     folder = None if output is None else Path(output)
     chosen, options = choose_suite(suite, changes)
+    only = listed(only)
+    names = re.findall(r"(?:^|,)\s*(\w+)", ",".join(only))
+    if isinstance(chosen, Suite) and chosen.axes is None and OPTIONAL_AXES & set(names):
+        chosen = chosen.but(axes=sorted(set(names) - {"swap", "invariants", "operating"}))
     specs = [TrackerSpec(tracker) for tracker in trackers]
     pool = Workers(workers, scheduler)
     with running(pool, claim(folder, "stress"), progress) as runner:
         plan, entrants = prepare(runner, chosen, specs, timeout)
-        plan = plan.only(only := listed(only))
+        plan = plan.only(only)
         results = execute(runner, plan, plan_inputs(plan), entrants, options)
         scored = with_scorecards(runner, plan, results.trackers, entrants)
         results = results.but(only=only, trackers=scored)

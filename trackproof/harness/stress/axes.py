@@ -97,6 +97,9 @@ def _is_rate(name: str) -> bool:
     return name.endswith(".rate")
 
 
+Needs = Literal["classes", "poses", "asking"]
+
+
 class AxisTemplate(NamedTuple):
     """An axis of the catalogue.
 
@@ -106,6 +109,8 @@ class AxisTemplate(NamedTuple):
         shows: What is measured to label a level with, in place of its value.
         scale: ``absolute`` levels are swept only beyond the operating value. ``relative`` ones
             multiply it.
+        needs: It is swept without being asked for only if the input has this: ``poses``, or
+            ``classes`` for several of them. With ``asking``, never.
     """
 
     knob: Knob
@@ -116,6 +121,7 @@ class AxisTemplate(NamedTuple):
     probe: float | None = None
     scale: Literal["absolute", "relative"] = "absolute"
     shows: Measured | None = None
+    needs: Needs | None = None
 
 
 DEFAULT_PAIRS = (
@@ -139,6 +145,8 @@ def catalogue(geometry: Geometry, detector: Detector) -> dict[str, AxisTemplate]
         _detector_axes(detector)
         | _shape_axes(geometry)
         | _finding_axes(detector.faults)
+        | _class_axes()
+        | ({} if geometry is Geometry.BOX else _sensor_axes())
         | _scene_axes()
     )
 
@@ -299,6 +307,41 @@ def _finding_axes(faults: Faults) -> dict[str, AxisTemplate]:
             "ghosts", "persistent clutter", "False detections that stay.", (0.5, 1, 2, 4, 8), 4
         ),
     }
+
+
+def _class_axes() -> dict[str, AxisTemplate]:
+    def entry(name: str, meaning: str, needs: Needs) -> AxisTemplate:
+        levels = (0.03, 0.1, 0.3)
+        return AxisTemplate(
+            _fault(f"{name}.rate"), f"class {name}", meaning, "%", levels, 0.1, needs=needs
+        )
+
+    return {
+        "class_flicker": entry("flicker", "The share of detections with a wrong class.", "classes"),
+        # A class that never changes troubles few trackers.
+        "class_confusion": entry(
+            "confusion", "The share of objects with a wrong class for life.", "asking"
+        ),
+    }
+
+
+def _sensor_axes() -> dict[str, AxisTemplate]:
+    def entry(setting: str, label: str, error: str, unit: str, *levels: float) -> AxisTemplate:
+        meaning = f"The standard deviation of the error in {error}."
+        return AxisTemplate(_fault(setting), label, meaning, unit, levels, levels[1], needs="poses")
+
+    metres, radians = (0.1, 0.2, 0.4, 0.8), (0.005, 0.01, 0.02, 0.04)
+    return {
+        "range_noise": entry("range.std", "range noise", "distance", "m", *metres),
+        "bearing_noise": entry("bearing.std", "bearing noise", "direction", "rad", *radians),
+        "pose_noise": entry("pose.std", "pose noise", "the sensor's own place", "m", *metres),
+        "pose_yaw_noise": entry(
+            "pose.yaw", "pose yaw noise", "the sensor's own heading", "rad", *radians
+        ),
+    }
+
+
+OPTIONAL_AXES = _class_axes().keys() | _sensor_axes().keys()
 
 
 def _scene_axes() -> dict[str, AxisTemplate]:

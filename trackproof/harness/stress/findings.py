@@ -42,6 +42,7 @@ def tracker_findings(results: StressResults, tracker: TrackerResults) -> list[Fi
         _invariants,
         _swap,
         _consistency,
+        _velocity_frame,
     )
     found = [finding for part in parts for finding in part(results, tracker)]
     return sorted(found, key=lambda finding: _TONES.index(finding.tone))
@@ -238,6 +239,8 @@ def _trailing(results: StressResults, tracker: TrackerResults) -> Iterator[Findi
 
 
 def _suspicion(tracker: TrackerResults, key: str) -> str:
+    if key.startswith("class_flicker"):
+        return " Suspect matching that is only within a class."
     cause = main_cause(tracker.outcomes[key])
     if cause is None:
         return ""
@@ -251,6 +254,21 @@ def _swap(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:
     elif tracker.swap_scenes and not tracker.failed_cells:
         scenes = counted(tracker.swap_scenes, "two-object scene")
         yield Finding(f"It swapped no identities in {scenes}.", "good")
+
+
+def _velocity_frame(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:
+    for outcome in tracker.outcomes.values():
+        own, other = (outcome.estimates.get(f"velocity_error{end}") for end in ("", "_other_frame"))
+        if own is not None and other is not None and 2 * other.mean < own.mean:
+            yield Finding(
+                "Its velocities seem to be in another frame than it declares.",
+                "warning",
+                f"When the sensor moves they are off by {own.mean:.3g}, and in the other frame by "
+                f'only {other.mean:.3g}. Give it velocity_frame = "ground" if they are over the '
+                'ground, or "sensor" if they are relative to the sensor.',
+                "motion",
+            )
+            return
 
 
 def _consistency(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:

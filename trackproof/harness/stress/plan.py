@@ -259,8 +259,11 @@ def choose_excerpts(truths: list[Sequence], frames: int, most: int) -> list[Exce
 
 def _bare(rows: Sequence, geometry: Geometry | None) -> Sequence:
     """Without the columns that only files need; cuboids become ground points if asked."""
-    flatten = geometry is Geometry.POINT and rows.geometry is Geometry.CUBOID
-    return rows.replace(extras={}, boxes=rows.boxes[:, [X, Z]] if flatten else rows.boxes)
+    if geometry is not Geometry.POINT or rows.geometry is not Geometry.CUBOID:
+        return rows.replace(extras={})
+    columns = rows.columns(("boxes", "velocities", "accelerations"))
+    flat = {name: each[:, [X, Z]] for name, each in columns.items() if each.shape[1] > 2}
+    return rows.replace(extras={}, **flat)
 
 
 PERFECT = "perfect"
@@ -288,6 +291,10 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
             other, _ = _detector(suite.but(detector=MODERN_DETECTOR), geometry)
             detectors = [other if is_modern else detector for is_modern in modern]
             operating_point += f" or {MODERN_DETECTOR}"
+        has = {
+            "classes": any(len(scene.class_numbers) > 1 for scene in scenes),
+            "poses": all(scene.sensor for scene in scenes),
+        }
         source = "the simulated " + _listed("scene", [scene.name for scene in scenes])
     else:
         recordings, class_name = read_recordings(
@@ -295,6 +302,12 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
         )
         truths = [recording.truth for recording in recordings]
         geometry = truths[0].geometry
+        has = {
+            "classes": any(
+                t.classes is not None and np.ptp(t.classes) > 0 for t in truths if len(t)
+            ),
+            "poses": all(truth.poses is not None for truth in truths),
+        }
         detector, operating_point = _detector(suite, geometry)
         total = sum(truth.length for truth in truths)
         # An interval needs several excerpts, even from one short clip.
@@ -307,7 +320,7 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
         )
         source += f" ({class_name})" if class_name else ""
 
-    knobs, axes = _axes(suite, effort, geometry, scenes[0] if scenes else None, detector)
+    knobs, axes = _axes(suite, effort, geometry, scenes[0] if scenes else None, detector, has)
     return Plan.parse(
         {
             "effort": suite.effort,
@@ -388,16 +401,23 @@ def _scenes(suite: Suite, detector: Detector, frames: int) -> tuple[list[Scene],
 
 
 def _axes(
-    suite: Suite, effort: SweepSize, geometry: Geometry, scene: Scene | None, detector: Detector
+    suite: Suite,
+    effort: SweepSize,
+    geometry: Geometry,
+    scene: Scene | None,
+    detector: Detector,
+    has: dict[str, bool],
 ) -> tuple[dict[str, Knob], dict[str, SweptAxis]]:
     entries = {
         name: entry
         for name, entry in catalogue(geometry, detector).items()
         if _applies(entry.knob, scene, detector)
+        and (has["poses"] or not entry.knob.name.startswith("pose."))
     }
+    usual = [name for name, entry in entries.items() if entry.needs is None or has.get(entry.needs)]
     named = [name for pair in suite.pairs or [] for name in pair]
     named += [limit.axis for limit in suite.limits if limit.axis]
-    sweeps = {name: Sweep(name=name) for name in entries} if suite.axes is None else {}
+    sweeps = {name: Sweep(name=name) for name in usual} if suite.axes is None else {}
     sweeps |= {sweep.name: sweep for sweep in suite.axes or []}
     sweeps |= {name: Sweep(name=name) for name in named if name not in sweeps}
     knobs, axes = {}, {}
