@@ -37,7 +37,7 @@ _MOVES = {
 }
 _FORGETTING = 0.9
 _NEXT_TO_NOTHING = 0.03
-_PATIENCE = 50
+_PATIENCE = 40
 _REMEMBERED = 50
 _CANDIDATES = 100
 
@@ -85,12 +85,9 @@ class _Space:
         return np.array([each.place(draw.tokens[name]) for name, each in self.free.items()])
 
     def openings(self) -> Iterator[Draw]:
-        """A Latin hypercube, all with one luck."""
-        count = len(self.free) + 2 if self.free else 1
-        strata = self.rng.random((count, len(self.free))).argsort(axis=0)
-        first = None
-        for place in (strata + self.rng.random(strata.shape)) / count:
-            yield (first := self.draw(place, first))
+        """Two places with one luck. More would only delay the surrogate's own exploring."""
+        yield (first := self.draw(self.rng.random(len(self.free))))
+        yield self.draw(self.rng.random(len(self.free)), first)
 
     def anywhere(self) -> Draw:
         return self.draw(self.scattered(1)[0])
@@ -123,6 +120,7 @@ class _Hunt:
     Attributes:
         best: The scene that the next move starts from, and ``level`` its margin.
         stale: How many moves in a row have gained next to nothing.
+        forgotten: How many scenes came before it last started elsewhere.
     """
 
     def __init__(self, name: str, space: _Space, first: Examined) -> None:
@@ -134,7 +132,7 @@ class _Hunt:
         moves = [move for move in _MOVES if space.free or move in ("patch", "reseed")]
         self.gains = {move: _MOVES[move].first_gain for move in moves}
         self.tries = dict.fromkeys(moves, 1.0)
-        self.move = ""
+        self.move, self.forgotten = "", 0
 
     @property
     def promise(self) -> float:
@@ -163,8 +161,7 @@ class _Hunt:
         weights = [_MOVES[m].least_weight + self.gains[m] / self.tries[m] for m in self.gains]
         (self.move,) = self.random.choices(list(self.gains), weights)
         if self.stale >= _PATIENCE:
-            # The same parameters start afresh with other luck.
-            self.move, self.level, self.stale = "reseed", math.inf, 0
+            self._start_afresh()
         best, space = self.best.draw, self.space
         if self.move == "tune":
             return self._tuned(best)
@@ -175,6 +172,12 @@ class _Hunt:
             Draw(best.tokens, new_seed(self.random)) if self.move == "reseed" else space.anywhere()
         )
 
+    def _start_afresh(self) -> None:
+        """With other luck at the same parameters or, if luck has gained nothing, elsewhere."""
+        self.move, self.level, self.stale = "reseed", math.inf, 0
+        if self.space.free and not self.best.draw.patches:
+            self.move, self.forgotten = "explore", len(self.margins)
+
     def _place(self, draw: Draw) -> Floats:
         """Its parameters, and two axes without order: its seed, and all its luck."""
         luck = draw.seed + sum(patch.seed for patch in draw.patches)
@@ -183,7 +186,8 @@ class _Hunt:
     def _tuned(self, best: Draw) -> Draw:
         """The parameters with the greatest expected improvement (Jones and others, 1998)."""
         space, here = self.space, self._place(best)
-        places, margins = np.array(self.places), np.array(self.margins)
+        first = min(self.forgotten, len(self.margins) - 1)
+        places, margins = np.array(self.places[first:]), np.array(self.margins[first:])
         if len(places) > _REMEMBERED:
             recent = np.arange(len(places))[-_REMEMBERED // 3 :]
             rows = np.union1d(margins.argsort(kind="stable")[: _REMEMBERED - len(recent)], recent)
