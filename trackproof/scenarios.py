@@ -73,14 +73,14 @@ def pedestrian_behind_van(
 def crossing(
     angle: float, pace: float, clearance: float, misses: float, noise: float
 ) -> tuple[Scene, Faults]:
-    """The paths of ``near`` and ``far`` cross at ``angle``, with ``clearance`` between the two."""
+    """The paths of ``first`` and ``second`` cross at ``angle``, with ``clearance`` between them."""
 
     def walker(name: str, heading: float, depth: float) -> Actor:
         x, z = math.cos(math.radians(heading)), math.sin(math.radians(heading))
         start = (-2 * pace * x, depth - 2 * pace * z)
         return Actor(name=name, position=start, heading=heading, speed=pace)
 
-    actors = walker("near", 0, 15), walker("far", -angle, 15 + clearance)
+    actors = walker("first", 0, 15), walker("second", -angle, 15 + clearance)
     return Scene(duration=4, actors=actors), _detector(misses, noise)
 
 

@@ -5,13 +5,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trackproof import Sequence, make_tracker, track
+from trackproof import (
+    Sequence,
+    apply_faults,
+    detector_faults,
+    make_tracker,
+    simulate,
+    simulated_scenes,
+    track,
+)
 from trackproof.clavia.classification import Classifier, classify
 from trackproof.core.geometry import boxes_around
 
 TRACKERS = ["sort", "bytetrack", "botsort", "deepsort", "ab3dmot", "kinematic"]
 FRAMES = 14
-trackers = st.sampled_from(TRACKERS)
 
 
 def render(name, rows):
@@ -27,32 +34,25 @@ def render(name, rows):
 
 
 @st.composite
-def scenes(draw, *, misses=True, clutter=True, apart=False):
-    places, frames = st.floats(0, 3), st.integers(1, FRAMES)
-    speeds = st.floats(-0.05, 0.05) if apart else st.floats(-0.6, 0.6)
-    rows = []
-    for identity in range(draw(st.integers(1, 5))):
-        x, y, vx, vy = draw(st.tuples(places, places, speeds, speeds))
-        entry = draw(frames)
-        gaps = draw(st.sets(frames)) if misses else set()
-        rows += [
-            (frame, identity, x + vx * frame + 20 * identity * apart, y + vy * frame)
-            for frame in range(entry, FRAMES + 1)
-            if frame not in gaps
-        ]
-    if clutter:
-        rows += draw(st.lists(st.tuples(frames, st.just(-1), places, places), max_size=12))
-    return rows
+def detected(draw, names=TRACKERS, only=None, stay=False):
+    """A tracker's name, and detections of a simulated scene in its geometry."""
+    name = draw(st.sampled_from(names))
+    geometry = "cuboid" if name == "ab3dmot" else "box"
+    scene = draw(simulated_scenes(geometry=geometry, duration=FRAMES / 10, frame_rate=10))
+    truth = simulate(scene.but(distinctness=1))
+    if stay:
+        truth = truth.select(np.isin(truth.ids, truth.ids[truth.frames == FRAMES]))
+    return name, apply_faults(truth, draw(detector_faults(only=only)), draw(st.integers(0, 99)))
 
 
-def classified(name, rows, **settings):
-    return classify(track(make_tracker(name, **settings), render(name, rows)))
+def classified(name, detections, **settings):
+    return classify(track(make_tracker(name, **settings), detections))
 
 
-@given(trackers, scenes())
-def test_each_live_track_is_classified_once_a_step_under_one_annotation_id(name, rows):
-    result = classified(name, rows)
-    tracker, detections = make_tracker(name), result.run.detections
+@given(detected())
+def test_each_live_track_is_classified_once_a_step_under_one_annotation_id(drawn):
+    (name, detections), result = drawn, classified(*drawn)
+    tracker = make_tracker(name)
     born_from, by_ids = {}, Classifier()
     for step, frame in enumerate(detections.steps()):
         tracks = tracker.step(frame)
@@ -68,42 +68,63 @@ def test_each_live_track_is_classified_once_a_step_under_one_annotation_id(name,
     assert result.counts.published == by_ids.counts
 
 
-@given(trackers, scenes(misses=False, clutter=False, apart=True))
-def test_slow_separate_objects_score_perfectly(name, rows):
-    scores = classified(name, rows).counts.as_dict()
+SLOW = st.floats(-0.05, 0.05)
+
+
+@given(
+    st.sampled_from(TRACKERS),
+    st.lists(st.tuples(st.integers(1, FRAMES), SLOW, SLOW), min_size=1, max_size=5),
+)
+def test_slow_separate_objects_score_perfectly(name, objects):
+    rows = [
+        (frame, identity, 20 * identity + vx * frame, vy * frame)
+        for identity, (entry, vx, vy) in enumerate(objects)
+        for frame in range(entry, FRAMES + 1)
+    ]
+    scores = classified(name, render(name, rows)).counts.as_dict()
     assert scores["F1"] == scores["F1_strict"] == 1
 
 
-@given(trackers, scenes(clutter=False))
-def test_clutter_cases_need_clutter(name, rows):
-    assert not classified(name, rows).counts.cases.keys() & {3, 7, 9, 10, 11, 12}
+@given(detected(only=["misses", "bursts", "position", "size", "dips", "events"]))
+def test_clutter_cases_need_clutter(drawn):
+    assert not classified(*drawn).counts.cases.keys() & {3, 7, 9, 10, 11, 12}
 
 
-@given(trackers, scenes(misses=False))
-def test_missing_object_cases_need_misses_or_exits(name, rows):
-    assert not classified(name, rows).counts.cases.keys() & {6, 7, 8}
+@given(detected(only=["clutter", "ghosts", "duplicates", "position", "dips"], stay=True))
+def test_missing_object_cases_need_misses_or_exits(drawn):
+    assert not classified(*drawn).counts.cases.keys() & {6, 7, 8}
 
 
-@given(trackers, scenes(), st.lists(st.integers(0, 2**62), min_size=5, max_size=5, unique=True))
-def test_relabelling_identities_changes_nothing(name, rows, labels):
-    detections = render(name, rows)
-    relabelled = detections.replace(ids=np.array([*labels, -1])[detections.ids])
-    assert classify(track(make_tracker(name), relabelled)).counts == classified(name, rows).counts
+@given(detected(), st.integers(1, 2**61 - 2))
+def test_relabelling_identities_changes_nothing(drawn, factor):
+    name, detections = drawn
+
+    def relabelled(ids):
+        return [each if each < 0 else each * factor % (2**61 - 1) for each in ids.tolist()]
+
+    other = detections.replace(
+        ids=relabelled(detections.ids), duplicate_of=relabelled(detections.duplicate_of)
+    )
+    assert classified(name, other).counts == classified(name, detections).counts
 
 
-@given(st.sampled_from(["bytetrack", "ab3dmot"]), scenes(), scenes())
-def test_counts_add_across_sequences(name, first, second):
+@given(st.sampled_from(["bytetrack", "ab3dmot"]), st.data())
+def test_counts_add_across_sequences(name, data):
     # Each part ends with a pause that outlasts every track, and no step is a grace step.
-    settings, span = {"min_hits": 1, "max_age": 2}, FRAMES + 4
-    later = [(f + span, i + 5 * (i >= 0), x, y) for f, i, x, y in second]
+    span, parts = FRAMES + 4, [data.draw(detected([name]))[1] for _ in range(2)]
 
-    def counts(rows, length):
-        detections = render(name, [(1, -1, x, y) for _, _, x, y in rows])
-        frames, ids = np.array(rows).reshape(-1, 4).T[:2]
-        detections = detections.replace(frames=frames, ids=ids, length=length)
-        return classify(track(make_tracker(name, **settings), detections)).counts
+    def counts(*parts):
+        joined = Sequence(
+            frames=np.concatenate([each.frames + k * span for k, each in enumerate(parts)]),
+            ids=np.concatenate(
+                [each.ids + 99 * k * (each.ids >= 0) for k, each in enumerate(parts)]
+            ),
+            boxes=np.concatenate([each.boxes for each in parts]),
+            length=len(parts) * span,
+        )
+        return classified(name, joined, min_hits=1, max_age=2).counts
 
-    assert counts(first, span) + counts(second, span) == counts(first + later, 2 * span)
+    assert counts(parts[0]) + counts(parts[1]) == counts(*parts)
 
 
 @pytest.mark.parametrize(
@@ -119,5 +140,5 @@ def test_strict_f1_tells_a_flawed_tracker_from_a_sound_one(flaw, objects, period
         for frame in range(1, FRAMES + 1)
         if (frame + identity) % period
     ]
-    assert classified("ab3dmot", rows).counts.f1_strict == 1
-    assert classified("ab3dmot", rows, **flaw).counts.f1_strict < 0.9
+    assert classified("ab3dmot", render("ab3dmot", rows)).counts.f1_strict == 1
+    assert classified("ab3dmot", render("ab3dmot", rows), **flaw).counts.f1_strict < 0.9

@@ -95,6 +95,8 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         elif isinstance(value, CodeType):
             instructions = dis.get_instructions(value)
             self._modules.update(op.argval for op in instructions if op.opname == "IMPORT_NAME")
+            # cloudpickle drops the file's name, which tracebacks and messages need.
+            return _in_file, (*self.dispatch_table[CodeType](value), value.co_filename)
         elif isinstance(value, ModuleType):
             self._modules.add(value.__name__)
         elif isinstance(value, type | FunctionType):
@@ -103,6 +105,10 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             # Hypothesis's strategies guard their caches with these.
             return threading.RLock, ()
         return super().reducer_override(value)
+
+
+def _in_file(make: type[CodeType], arguments: tuple[Any, ...], file: str) -> CodeType:
+    return make(*arguments).replace(co_filename=file)
 
 
 class _Describer(_Packer):

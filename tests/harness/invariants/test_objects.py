@@ -101,6 +101,8 @@ def test_what_the_scene_gives_no_chance_of_does_not_apply():
         objects["car"].position_error(after=1)
     with pytest.raises(NotApplicable, match="never came into view"):
         objects["unseen"]
+    with pytest.raises(NotApplicable, match="never came into view"):
+        trial_of("--", visibility=[0, 0], missed=[1, 2]).objects["car"]
     with pytest.raises(KeyError, match="no object cra, only car"):
         objects["cra"]
 

@@ -23,10 +23,10 @@ import numpy as np
 
 from trackproof import Declarations, TrackerSpec, invariant, scenarios
 from trackproof.harness.check.judging import Judge
+from trackproof.harness.requirements.dossier import SIZES
 from trackproof.harness.requirements.draws import Draw
 from trackproof.harness.requirements.examining import Examiner
 from trackproof.harness.requirements.jobs import GuidedJob
-from trackproof.harness.requirements.surveying import SIZES
 from trackproof.harness.strategies.world import World
 
 SEEDS, DRAWS = 10, 20_000

@@ -148,6 +148,10 @@ def test_a_failure_shrinks_to_the_mildest_parameters(result, name, changed):
     assert result[name].parameters == {"speed": 0, "ahead": 8, "lanes": 1, "light": "day"} | changed
 
 
+def test_messages_quote_the_requirements_own_code(result):
+    assert result["slow_enough"].case.message.startswith("trial.parameters['speed'] is 2.01,")
+
+
 def test_a_failure_keeps_only_the_mishaps_that_it_needs(result):
     case = result["keeps_its_id"].case
     (told,) = case.instance.mishaps

@@ -49,7 +49,7 @@ def outcome_summary(outcome: "Outcome") -> dict[str, Any]:
         requirement["failure_rate"] = rate and {"estimate": rate.estimate, **dict(rate)}
         requirement["found_after"] = survey.found_after
         requirement["worst"] = [
-            each.readings[0].model_dump(exclude={"frames", "values", "counts_from"})
+            each.readings[0].model_dump(exclude={"identity", "frames", "values", "counts_from"})
             | {"parameters": each.parameters}
             for each in survey.worst
         ]

@@ -66,9 +66,7 @@ class TrackedObject:
     @property
     def time_to_confirm(self) -> Quantity:
         """Seconds from its appearance until a track on it is first reported."""
-        waited = self._ages.astype(float)
-        if self.tracked:
-            waited[np.argmax(self._followed) + 1 :] = np.nan
+        waited = np.minimum(self._ages, self._ages[np.argmax(self._followed)]).astype(float)
         return self._in_frames(self._greatest("time_to_confirm", self._second, waited))
 
     @property
@@ -187,6 +185,9 @@ class TrackedObjects(Mapping[str, TrackedObject]):
             raise KeyError(f"there is no object {name}, only {', '.join(self._identities)}")
         # An actor that leaves the view and returns is a new object then; this is its first visit.
         rows = np.flatnonzero(self._truth.ids == self._identities[name][0])
+        hidden = self._truth.visibility is not None and not self._truth.visibility[rows].any()
+        if hidden and self._truth.ids[rows[0]] not in self._run.detections.ids:
+            raise NotApplicable(f"{name} never came into view")
         return TrackedObject(name, self._truth, rows, self._run.results, self._followers)
 
     def __contains__(self, name: object) -> bool:

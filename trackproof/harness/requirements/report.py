@@ -1,6 +1,7 @@
 """A requirement's counter-example, its failure rate, and the map of its scenario's ranges."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,8 @@ def add_counterexample(document: Document, case: Case, survey: Survey | None) ->
     """What follows its message: the parameters, the faults, the plots and the scene."""
     instance = case.instance
     assert instance
-    when = "" if case.frame is None else f", in frame {case.frame},"
-    document.text(f"That happens{when} in this scene of {instance.scenario}:")
+    when = "" if case.frame is None else f" frame {case.frame} of"
+    document.text(f"That happens in{when} this scene of {instance.scenario}:")
     document.records(
         {"parameter": name, "value": shortened(label(value), 200)}
         | ({"range": shortened(survey.ranges.get(name, ""), 60)} if survey else {})
@@ -43,7 +44,8 @@ def add_counterexample(document: Document, case: Case, survey: Survey | None) ->
             reported=run.reported,
             frame=case.frame,
         )
-        document.picture(picture)
+        concerned = [each.identity for each in instance.readings[:1] if each.identity is not None]
+        document.picture(replace(picture, objects=concerned))
         with document.details("Play the scene"):
             document.player(picture)
 
@@ -56,7 +58,7 @@ def add_survey(document: Document, survey: Survey, case: Case | None) -> None:
         document.text(
             f"A guided search of {counted(survey.searched, 'more scene')} found no failure."
         )
-    document.records(map(_worst_row, survey.worst[:_MOST_CLAUSES]))
+    document.records(_worst_row(each, survey) for each in survey.worst[:_MOST_CLAUSES])
     marked = case.instance if case else next(iter(survey.worst), None)
     charts = list(_map(survey, marked, "counter-example" if case else "closest call"))
     if charts:
@@ -80,7 +82,10 @@ def rate_text(rate: FailureRate) -> str:
 def summary_text(survey: Survey) -> str:
     """A few words, for a table of all invariants."""
     parts = [f"failure rate {_interval(survey.rate)}"] if survey.rate else []
-    if survey.worst and (reading := survey.worst[0].readings[0]).value is not None:
+    reading = min(
+        (each.readings[0] for each in survey.worst), key=lambda each: each.margin, default=None
+    )
+    if reading and reading.value is not None:
         parts.insert(0, f"least margin {amount(reading.margin, reading.unit, 3)}")
     return ", ".join(parts)
 
@@ -95,11 +100,12 @@ def _per_cent(share: float) -> str:
     return f"{amount(100 * share, digits=2 if share < 0.1 else 3)}%"
 
 
-def _worst_row(instance: Instance) -> dict[str, str]:
+def _worst_row(instance: Instance, survey: Survey) -> dict[str, str]:
     reading = instance.readings[0]
     values = (
         f"{name}={amount(value, digits=3) if is_number(value) else shortened(label(value), 20)}"
         for name, value in instance.parameters.items()
+        if name in survey.influential
     )
     worst = "not measured" if reading.value is None else amount(reading.value, reading.unit, 3)
     return {
@@ -119,13 +125,15 @@ def _history(reading: Reading) -> Chart:
     marks = [Mark(_demand(reading), y=reading.bound, series=1, dashed=True)]
     if reading.counts_from not in (None, reading.frames[0]):
         marks.append(Mark("counts from here", x=reading.counts_from))
+    # What comes before the quantity counts may be far greater, and would flatten the rest.
+    top = 1.5 * max(reading.value or 0, reading.bound or 0)
     return Curves(
         title=reading.quantity,
         x_label="frame",
         y_label=reading.unit,
         x=reading.frames,
         series=[Series("", reading.values)],
-        y_range=(0, None),
+        y_range=(0, top or None),
         marks=marks,
         caption=f"Margin: {amount(reading.margin, reading.unit, 3)}.",
     )

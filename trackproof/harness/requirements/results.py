@@ -29,6 +29,7 @@ class Reading(Settings):
     at_most: bool
     value: float | None
     margin: float
+    identity: int | None = None
     frames: tuple[int, ...] = ()
     values: tuple[float | None, ...] = ()
     counts_from: int | None = None
@@ -48,6 +49,7 @@ class Reading(Settings):
             at_most=clause.at_most,
             value=_finite(quantity),
             margin=min(max(clause.margin, -sys.float_info.max), sys.float_info.max),
+            identity=quantity.identity,
             **history,
         )
 
