@@ -27,7 +27,7 @@ _FILE = starting_with("a file of settings", _HEADING, needs_seal=True)
 _NAME_KEYS = {"ultralytics": "tracker_type", "boxmot": "tracker"}
 _BOXMOT_NAMES = "deepocsort hybridsort boosttrack occluboost bytetrack botsort ocsort sfsort"
 # What BoxMOT cannot run without images, or would fetch a model for, with the value that stops it.
-_NEEDS_IMAGES = {"use_embeddings": False, "use_cmc": False, "cmc_off": True}
+_NEEDS_IMAGES = {"use_embeddings": False}
 _notices = logging.getLogger("trackproof")
 
 
@@ -44,7 +44,7 @@ def read(path: Path) -> tuple[Source, dict[str, Any]]:
         _notices.warning(
             "%s: %s has no %s, so it has no effect.", path, source.name, ", ".join(unknown)
         )
-    if held := _held_back(source, values):
+    if held := _held_back(values):
         options = " ".join(f"--set {name}={str(values[name]).lower()}" for name in held)
         _notices.warning("%s runs without what needs images; to have it, give %s.", path, options)
     return source, {name: value for name, value in (values | held).items() if name in known}
@@ -96,10 +96,8 @@ def _flattened(entries: Mapping[str, Any], path: Path, depth: int = 0) -> dict[s
     return values
 
 
-def _held_back(source: LibrarySource, values: Mapping[str, Any]) -> dict[str, Any]:
-    # HybridSORT has no switch for camera motion.
-    off = _NEEDS_IMAGES | ({"cmc_method": None} if source.tracker == "hybridsort" else {})
-    return {name: value for name, value in off.items() if values.get(name, value) != value}
+def _held_back(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: off for name, off in _NEEDS_IMAGES.items() if values.get(name, off) != off}
 
 
 def require_writable(path: Path, source: Source) -> LibrarySource:

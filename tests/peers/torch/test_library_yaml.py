@@ -68,7 +68,7 @@ def test_a_partial_boxmot_file_lies_over_its_yaml_defaults(tmp_path, caplog, mon
     values = TrackerSpec(path).defaults()
     assert values["track_buffer"] == 9
     assert values["match_thresh"] == load_tracker_config("botsort")["match_thresh"]
-    assert "--set use_embeddings=true --set use_cmc=true" in caplog.text
+    assert "--set use_embeddings=true" in caplog.text
     assert not values["use_embeddings"]
 
 

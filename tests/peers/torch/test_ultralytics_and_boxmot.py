@@ -8,6 +8,7 @@ from tests.trackers.adapted import (
     assert_follows_walkers,
     assert_keeps_no_input,
     changed_inputs,
+    follows_a_jolting_camera,
     frame,
     reported_ids,
     walkers,
@@ -86,3 +87,19 @@ def test_a_factory_may_return_the_librarys_own_object():
     import boxmot
 
     assert_follows_walkers(make_tracker(lambda: boxmot.ByteTrack(per_class=True)), "all")
+
+
+@pytest.mark.parametrize(
+    ("name", "on", "off"),
+    [
+        ("ultralytics:botsort", {}, {"gmc_method": None}),
+        ("ultralytics:tracktrack", {}, {"gmc_method": None}),
+        ("ultralytics:deepocsort", {"gmc_method": "orb"}, {"gmc_method": None}),
+        ("boxmot:botsort", {}, {"use_cmc": False}),
+        ("boxmot:boosttrack", {}, {"use_cmc": False}),
+        ("boxmot:deepocsort", {}, {"cmc_off": True}),
+    ],
+)
+def test_a_library_that_compensates_gets_the_warp(name, on, off):
+    assert follows_a_jolting_camera(make_tracker(name, **on))
+    assert not follows_a_jolting_camera(make_tracker(name, **off))

@@ -10,6 +10,7 @@ from tests.trackers.adapted import (
     assert_keeps_no_input,
     changed_inputs,
     check_search_space,
+    follows_a_jolting_camera,
     frame,
     reported_ids,
     walkers,
@@ -103,3 +104,9 @@ def test_defaults_and_fingerprints():
 )
 def test_takes_both_ends_of_its_search_space(name):
     check_search_space(name)
+
+
+@pytest.mark.parametrize("name", ["roboflow:botsort", "roboflow:mcbyte"])
+def test_a_library_that_compensates_gets_the_warp(name):
+    assert follows_a_jolting_camera(make_tracker(name))
+    assert not follows_a_jolting_camera(make_tracker(name, enable_cmc=False))

@@ -2,8 +2,8 @@
 
 import copy
 from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import chdir
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import chdir, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -73,6 +73,33 @@ class InFolder:
     def _call(self, method: Callable[..., Any], *arguments: object) -> Any:
         with chdir(self.folder):
             return method(*arguments)
+
+
+class KnownWarp:
+    """In place of a library's estimator of camera motion, where the warp comes with no image."""
+
+    # The libraries compensate only if they are handed an image, which only the estimator reads.
+    image = np.zeros((1, 1, 3), np.uint8)
+    method = "known"
+
+    def __init__(self, warp: Floats) -> None:
+        self._warp = warp
+
+    def apply(self, *_: object) -> Floats:
+        return self._warp.copy()
+
+    estimate = apply
+
+
+@contextmanager
+def replaced(owner: Any, **values: object) -> Iterator[None]:
+    """Set some attributes for the length of one step."""
+    before = {name: getattr(owner, name) for name in values}
+    vars(owner).update(values)
+    try:
+        yield
+    finally:
+        vars(owner).update(before)
 
 
 def unwrapped(tracker: Any) -> Any:

@@ -14,7 +14,9 @@ from boxmot.trackers.common.track_state import BoxTrack
 from trackproof.core.protocol import NO_ROW, Detections, Tracks
 from trackproof.trackers.adapters.base import (
     Adapter,
+    KnownWarp,
     classes_of,
+    replaced,
     returned_table,
     returned_tracks,
     with_unreported,
@@ -29,8 +31,6 @@ _CLASSES = "ByteTrack OcSort BotSort BoostTrack DeepOcSort HybridSort OccluBoost
 TRACKERS = {name.lower(): name for name in _CLASSES.split() if name in boxmot.__all__}
 _WITHOUT_IMAGES = {
     "use_embeddings": False,
-    "use_cmc": False,
-    "cmc_off": True,
     "frame_width": 1920,
     "frame_height": 1080,
 }
@@ -52,7 +52,14 @@ class BoxmotAdapter(Adapter):
         return with_unreported(reported, live, attrgetter("id"), self._state)
 
     def _update(self, given: Any, detections: Detections) -> Any:
-        return self.inner.update(self._handed(given), detections.image, timestamp_s=detections.time)
+        stand_ins = {}
+        if detections.image is None and getattr(self.inner, "cmc", None) is not None:
+            known = None if detections.warp is None else KnownWarp(detections.warp)
+            stand_ins = {"cmc": known, "_requires_frame": False}
+        with replaced(self.inner, **stand_ins):
+            return self.inner.update(
+                self._handed(given), detections.image, timestamp_s=detections.time
+            )
 
     def _update_with_embeddings(self, detections: Detections) -> Tracks:
         given = structures.Detections(
@@ -87,9 +94,7 @@ def _box_of(track: Any) -> Any:
 @cache
 def defaults(name: str) -> dict[str, Any]:
     parameters = parameters_of(getattr(boxmot, TRACKERS[name])).defaults
-    # HybridSORT has no switch for camera motion.
-    changes = _WITHOUT_IMAGES | ({"cmc_method": None} if name == "hybridsort" else {})
-    return {key: changes.get(key, value) for key, value in parameters.items()}
+    return {key: _WITHOUT_IMAGES.get(key, value) for key, value in parameters.items()}
 
 
 def build(name: str, settings: dict[str, Any]) -> Adapter:

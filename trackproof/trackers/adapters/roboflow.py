@@ -6,7 +6,7 @@ import trackers
 from trackers.core.base import BaseTracker
 
 from trackproof.core.protocol import Detections, Tracks
-from trackproof.trackers.adapters.base import Adapter
+from trackproof.trackers.adapters.base import Adapter, KnownWarp, replaced
 from trackproof.trackers.adapters.sv_detections import from_supervision, to_supervision
 from trackproof.trackers.parameters import parameters_of
 
@@ -27,10 +27,15 @@ class RoboflowAdapter(Adapter):
     def _step(self, detections: Detections) -> Tracks:
         extras: dict[str, Any] = {"timestamp": detections.time} if self._timestamps else {}
         # The trackers that do not compensate for camera motion warn of an image.
-        if detections.image is not None and getattr(self.inner, "enable_cmc", False):
-            extras["frame"] = detections.image
+        stand_ins = {}
+        if getattr(self.inner, "enable_cmc", False):
+            if detections.image is not None:
+                extras["frame"] = detections.image
+            elif detections.warp is not None and not getattr(self.inner, "mask_manager", None):
+                extras["frame"], stand_ins = KnownWarp.image, {"cmc": KnownWarp(detections.warp)}
         given = self._handed(to_supervision(detections))
-        return from_supervision(self.inner.update(given, **extras))
+        with replaced(self.inner, **stand_ins):
+            return from_supervision(self.inner.update(given, **extras))
 
 
 def defaults(name: str) -> dict[str, Any]:

@@ -11,7 +11,9 @@ import numpy as np
 from trackproof.core.protocol import NO_ROW, Detections, Tracks
 from trackproof.trackers.adapters.base import (
     Adapter,
+    KnownWarp,
     classes_of,
+    replaced,
     returned_table,
     returned_tracks,
     with_unreported,
@@ -39,15 +41,24 @@ class UltralyticsAdapter(Adapter):
         boxes = Boxes(table.astype(np.float32), _ANY_SHAPE if image is None else image.shape[:2])
         # Reading this caches it on the object, which must not pass for a change to the input.
         _ = boxes.xywh
-        output = returned_table(
-            self.inner.update(self._handed(boxes), image, feats=features),
-            *("x1", "y1", "x2", "y2", "id", "score", "class", "row"),
-        )
+        stand_ins = {}
+        if image is None and detections.warp is not None and self._takes_warp(features):
+            image, stand_ins = KnownWarp.image, {"gmc": KnownWarp(detections.warp)}
+        with replaced(self.inner, **stand_ins):
+            returned = self.inner.update(self._handed(boxes), image, feats=features)
+        output = returned_table(returned, *("x1", "y1", "x2", "y2", "id", "score", "class", "row"))
         return with_unreported(
             returned_tracks(output[:, 4], output[:, :4], rows=output[:, -1]),
             self.inner.tracked_stracks + self.inner.lost_stracks,
             attrgetter("track_id"),
             self._state,
+        )
+
+    def _takes_warp(self, features: Any) -> bool:
+        """With no features of ours, its ReID would look for them in the blank image."""
+        compensates = getattr(getattr(self.inner, "gmc", None), "method", None) is not None
+        return compensates and (
+            features is not None or not getattr(self.inner.args, "with_reid", False)
         )
 
     def _state(self, track: Any) -> tuple[Any, int]:
