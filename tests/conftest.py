@@ -68,7 +68,7 @@ def visit(browser):
     context = browser.new_context(offline=True)
     files, trouble = [], []
 
-    def visit(path, width=1280):
+    def visit(path, width=1280, **media):
         files.append(path.resolve().as_uri())
         tab = context.new_page()
         tab.set_viewport_size({"width": width, "height": 800})
@@ -77,6 +77,7 @@ def visit(browser):
         # The page's own policy would stop a request, and say so here.
         tab.on("console", lambda message: trouble.append(message.text))
         tab.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        tab.emulate_media(**media)
         tab.goto(files[-1])
         assert tab.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
         assert tab.locator("script").count() == 1

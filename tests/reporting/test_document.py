@@ -1,12 +1,16 @@
 import base64
+import io
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
 import pytest
+from matplotlib.image import imread
 
 from tests.reporting.names import CONTROL, MARKUP
+from tests.reporting.pages import hidden_sideways
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.reporting.charts import Bars, Curves, HeatMap, Histogram, Mark, Series
@@ -196,7 +200,9 @@ def test_players_side_by_side_play_together_to_the_end(visit, tmp_path):
     tab = visit(written(page, tmp_path))
     tab.locator(".player").first.press(" ")
     tab.locator(".player").last.get_by_text("frame 12").wait_for()
-    assert tab.locator("[name=play]").all_text_contents() == ["Play", "Play"]
+    assert tab.locator("[name=play]:visible").all_text_contents() == ["Play"]
+    tab.locator(".player").last.press("ArrowLeft")
+    assert tab.locator("output").all_text_contents() == ["frame 11"] * 2
 
 
 def test_a_link_opens_the_tab_and_fold_that_hold_its_target(visit, tmp_path):
@@ -212,3 +218,119 @@ def test_a_link_opens_the_tab_and_fold_that_hold_its_target(visit, tmp_path):
     tab.get_by_text("look").click()
     tab.get_by_text("target").wait_for()
     assert tab.get_by_text("first").is_hidden()
+    tab.get_by_role("button", name="one").click()
+    tab.get_by_text("look").click()
+    tab.get_by_text("target").wait_for()
+
+
+def test_a_link_to_a_player_names_its_tab_and_gives_it_the_keys(visit, tmp_path):
+    page = Document("t")
+    page.findings([Finding("look", link="clip")])
+    for name in ("one", "two"):
+        with page.tab(name):
+            page.lines(["filler"] * 60)
+            with page.card("card", anchor="clip" * (name == "two")):
+                page.player(swap())
+            page.lines(["filler"] * 60)
+    tab = visit(written(page, tmp_path))
+    tab.get_by_text("look").click()
+    tab.locator("#clip .player:focus").wait_for()
+    tab.keyboard.press("ArrowRight")
+    assert tab.locator("#clip output").text_content() == "frame 8"
+    chosen = tab.locator(".tabs [aria-pressed=true]")
+    assert chosen.text_content() == "two"
+    assert 0 < chosen.bounding_box()["y"] < tab.locator("#clip").bounding_box()["y"] < 400
+
+
+def test_after_back_the_controls_agree_with_the_picture(visit, tmp_path):
+    page = Document("t")
+    page.player(swap())
+    tab = visit(written(page, tmp_path))
+    tab.locator("[type=range]").fill("3")
+    tab.get_by_label("truth").uncheck()
+    tab.goto("about:blank")
+    tab.go_back()
+    tab.evaluate("new Promise((done) => setTimeout(done, 50))")
+    frame = tab.locator("[type=range]").input_value()
+    assert tab.locator(".now").get_attribute("data-frame") == frame
+    assert (
+        tab.get_by_label("truth").is_checked() == tab.locator(".now path.truth").first.is_visible()
+    )
+
+
+def everything():
+    page = Document("t")
+    page.table([f"Heading {k}" for k in range(12)], [["name", *[123456.0] * 10, "the verdict"]])
+    page.command("trackproof stress sort")
+    for name in ("one", "two"):
+        with page.tab(name), page.details("fold"):
+            page.text(f"inside {name}")
+    page.charts(*(replace(chart, wide=True) for chart in charts("name")))
+    page.player(swap())
+    return page
+
+
+def test_a_phone_hides_nothing(visit, tmp_path):
+    tab = visit(written(everything(), tmp_path), 390)
+    tab.locator(".stacked").wait_for()
+    assert hidden_sideways(tab) == []
+    cell = tab.get_by_text("the verdict")
+    assert "Heading 11" in cell.evaluate("(td) => getComputedStyle(td, '::before').content")
+
+
+def brightness(tab, selector):
+    """The darkest and the lightest pixel of an element, and its commonest."""
+    pixels = imread(io.BytesIO(tab.locator(selector).first.screenshot()))[..., :3].mean(axis=2)
+    return pixels.min(), pixels.max(), np.median(pixels)
+
+
+@pytest.mark.parametrize("forced", ["none", "active"])
+def test_a_dark_screen_is_dark_and_loses_no_label(visit, tmp_path, forced):
+    tab = visit(written(everything(), tmp_path), color_scheme="dark", forced_colors=forced)
+    for selector in ("h1", ".chart img", ".stage", ".chart .legend"):
+        _, lightest, ground = brightness(tab, selector)
+        assert ground < 0.2 < 0.5 < lightest, selector
+    assert brightness(tab, ".chart .key")[2] > 0.4
+
+
+def test_print_has_every_tab_and_fold(visit, tmp_path):
+    tab = visit(written(everything(), tmp_path))
+    assert tab.get_by_text("inside two").is_hidden()
+    tab.emulate_media(media="print")
+    tab.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert tab.get_by_text("inside two").is_visible()
+    assert tab.get_by_role("heading", name="two").is_visible()
+
+
+def test_copy_needs_no_clipboard_api(visit, tmp_path):
+    tab = visit(written(everything(), tmp_path))
+    tab.evaluate("Object.defineProperty(navigator, 'clipboard', {value: undefined})")
+    tab.locator(".command button").first.click()
+    tab.get_by_text(re.compile("Copied|Selected")).wait_for()
+    assert tab.evaluate("getSelection().toString()") == "trackproof stress sort"
+
+
+def test_a_short_logarithmic_axis_has_ticks_and_holds_its_line():
+    series = [Series("a", [2.2, 3.4])]
+    chart = Curves(title="", x=[10, 20], series=series, log_y=True, marks=[Mark("level", y=1)])
+    assert {"1", "2", "level"} <= set(texts(to_svg(chart)))
+
+
+def test_the_view_follows_a_car_that_drives_far():
+    frames = np.arange(1, 41)
+    cars = np.c_[0 * frames, 0 * frames, 3.0 * frames, np.tile([1.57, 4, 2, 1.5], (40, 1))]
+    canvas = Canvas(Picture(truth=Sequence(frames=frames, ids=[7] * 40, boxes=cars), objects=[7]))
+    for frame in (1, 40):
+        (car,) = canvas.shapes(frame)
+        ys = list(map(float, re.findall(r"-?\d+", car.path)))[1::2]
+        assert 0 < min(ys) < max(ys) - 100 < 560
+
+
+def test_tracks_that_are_seen_together_differ_in_colour():
+    """Thirty pass by, three at a time, beside one that stays."""
+    rows = [(f, k) for f in range(1, 31) for k in (100, f, f + 1, f + 2)]
+    frames, ids = np.transpose(rows)
+    tracks = Sequence(frames=frames, ids=ids, boxes=np.c_[ids, ids] * 1.0)
+    canvas = Canvas(Picture(tracks=tracks))
+    for frame in range(1, 31):
+        assert len({shape.classes for shape in canvas.shapes(frame)}) == 4

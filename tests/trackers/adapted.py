@@ -95,10 +95,13 @@ def check_search_space(name, **settings):
 
 def follows_a_jolting_camera(tracker):
     """Whether a parked object keeps its ID while the picture jumps by more than its width."""
-    ids = set()
-    for step in range(12):
-        shift = 0 if step < 5 else 90
-        box = np.array([[100.0, 100, 150, 220]]) + [[90 * max(step - 4, 0), 0] * 2]
-        tracks = tracker.step(Detections(box, [0.9], warp=[[1, 0, shift], [0, 1, 0]]))
-        ids.update(reported_ids(tracks) if step >= 4 else [])
-    return len(ids) == 1 and list(ids) == list(reported_ids(tracks))
+    frames = [
+        Detections(
+            np.add([[100.0, 100, 150, 220]], [90 * max(step - 4, 0), 0] * 2),
+            [0.9],
+            warp=[[1, 0, 90 * (step > 4)], [0, 1, 0]],
+        )
+        for step in range(12)
+    ]
+    ids = reported_ids(tracker, frames)
+    return len(ids[4]) == 1 and ids[4] == ids[-1]

@@ -1,6 +1,7 @@
 """A document as one HTML file that needs no network. Each kind of block has a macro."""
 
 import base64
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -11,7 +12,7 @@ from trackproof import __version__
 from trackproof.reporting.charts import Chart
 from trackproof.reporting.document import Block, Document
 from trackproof.reporting.files import PAGE_START
-from trackproof.reporting.palette import COLOURS
+from trackproof.reporting.palette import COLOURS, DARK
 from trackproof.reporting.pictures import HEIGHT, WIDTH, Canvas
 from trackproof.reporting.text import printable_lines
 
@@ -45,10 +46,10 @@ def _block(block: Block, contents: list[tuple[str, str]]) -> Any:
     return getattr(_templates().get_template(template).module, block.kind)(*arguments)
 
 
-def _drawn(chart: Chart) -> str:
+def _drawn(chart: Chart, narrow: bool = False) -> str:
     from trackproof.reporting.plotting import to_svg
 
-    return base64.b64encode(to_svg(chart)).decode()
+    return base64.b64encode(to_svg(replace(chart, wide=False) if narrow else chart)).decode()
 
 
 @cache
@@ -62,5 +63,5 @@ def _templates() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.globals.update(version=__version__, colours=COLOURS, width=WIDTH, height=HEIGHT)
-    environment.globals.update(Canvas=Canvas, drawn=_drawn)
+    environment.globals.update(Canvas=Canvas, drawn=_drawn, dark=DARK)
     return environment

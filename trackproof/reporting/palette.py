@@ -7,6 +7,19 @@ COLOURS = (
 INK = "#1c2430"
 MUTED = "#5b6675"
 GRID = "#e6e9ee"
+PAPER = "#ffffff"
+_LIGHTER = (
+    *("#4aa8e0", "#f08a3c", "#2fc79a", "#e59cc4", "#e0b030", "#a396f5", "#9fd6f5", "#e0709f"),
+    "#b0b0b0",
+)
+# What each becomes on a dark screen.
+DARK = {
+    **dict(zip(COLOURS, _LIGHTER, strict=True)),
+    INK: "#e4e8ee",
+    MUTED: "#a3adbb",
+    GRID: "#2c3440",
+    PAPER: "#14181f",
+}
 
 
 def colour(index: int) -> str:

@@ -1,6 +1,7 @@
 """Laying out a few frames of truth, detections and tracks, for the picture and the player."""
 
 import base64
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,6 +23,8 @@ MOST_FRAMES = 150
 PANELS = 4
 _MOST_LANES = 6
 _MOST_LABELS = 12
+# The view follows what is marked where that shows it this many times as large, with so much room.
+_WORTH_FOLLOWING, _ROOM_TO_FOLLOW = 2.0, 4.0
 
 
 class Outline(NamedTuple):
@@ -121,6 +124,7 @@ class Canvas:
         self.geometry = fullest.geometry
         self.from_above = self.geometry is not Geometry.BOX and fullest.boxes.shape[1] > 2
         self._fit_view([self, *(Canvas(other) for other in beside if other is not picture)])
+        self._follow()
 
     @cached_property
     def panels(self) -> list[int]:
@@ -177,7 +181,7 @@ class Canvas:
         shapes = []
         for name, layer in self.layers.items():
             rows = np.arange(*np.searchsorted(layer.frames, [frame, frame + 1]))
-            outlines = self._on_canvas(self._outlines(layer, rows))
+            outlines = self._on_canvas(self._outlines(layer, rows), frame)
             seen = (outlines.max(1) >= 0).all(1) & (outlines.min(1) <= _CORNER).all(1)
             crowded = seen.sum() > _MOST_LABELS
             if marks := self._marks(name):
@@ -188,13 +192,13 @@ class Canvas:
                 shapes.append(self._shape(name, row, outline, crowded))
         return _spread_labels(shapes)
 
-    def trails(self) -> list[Outline]:
+    def trails(self, frame: int | None = None) -> list[Outline]:
         """The path of each marked object through the frames shown, dotted where it has no row."""
         name = next(iter(self.layers))
         layer, trails = self.layers[name], []
         for identity in self._marks(name):
             rows = self._shown(layer, [identity])
-            centres = self._on_canvas(self._outlines(layer, rows).mean(1))
+            centres = self._on_canvas(self._outlines(layer, rows).mean(1), frame)
             if identity == CLUTTER or len(rows) < 2:
                 continue
             steps = np.diff(layer.frames[rows])
@@ -257,14 +261,26 @@ class Canvas:
         marks = self._marks(name)
         if name != "tracks" and (len(self.layers) > 1 or identity not in marks):
             return "plain"
-        order = self._track_order if name == "tracks" else marks
-        return f"c{(order.index(identity) if identity in order else identity) % len(COLOURS)}"
+        index = self._track_colours[identity] if name == "tracks" else marks.index(identity)
+        return f"c{index % len(COLOURS)}"
 
     @cached_property
-    def _track_order(self) -> list[int]:
-        tracks = self.layers["tracks"]
-        seen = dict.fromkeys(tracks.ids[self._shown(tracks)].tolist())
-        return sorted(seen, key=lambda track: track not in self.picture.track_ids)
+    def _track_colours(self) -> dict[int, int]:
+        """A marked track shares its colour with none, and others with none in the same frame."""
+        tracks, marks = self.layers["tracks"], self._marks("tracks")
+        rows = self._shown(tracks)
+        ids, frames = tracks.ids[rows], tracks.frames[rows]
+        order = sorted(dict.fromkeys(ids.tolist()), key=lambda track: track not in marks)
+        colours: dict[int, int] = {}
+        for track in order:
+            beside = {*marks, *ids[np.isin(frames, frames[ids == track])].tolist()}
+            near, used = (
+                Counter(colours[k] for k in beside & colours.keys()),
+                Counter(colours.values()),
+            )
+            near.update({colours[k]: len(order) for k in marks if k in colours})
+            colours[track] = min(range(len(COLOURS)), key=lambda each: (near[each], used[each]))
+        return colours
 
     def _shape(self, name: str, row: int, outline: list[list[float]], crowded: bool) -> Outline:
         layer, picture = self.layers[name], self.picture
@@ -331,22 +347,56 @@ class Canvas:
         self._scale = float(min(WIDTH / width, HEIGHT / height))
         self._centre = low + high
 
-    def _on_canvas(self, points: Floats) -> Floats:
+    def _follow(self) -> None:
+        """Keep to the marked objects, if they travel so far that a still view shows them tiny."""
+        self._centres: dict[int, Floats] = {}
+        picture, name = self.picture, next(iter(self.layers)) if self.picture.objects else "tracks"
+        if picture.stills or picture.view is not None or self.geometry is Geometry.POINT:
+            return
+        if name not in self.layers or not self._marks(name):
+            return
+        layer = self.layers[name]
+        rows = self._shown(layer, self._marks(name))
+        frames = np.unique(layer.frames[rows])
+        corners = [
+            self._outlines(layer, rows[layer.frames[rows] == each]).reshape(-1, 2)
+            for each in frames
+        ]
+        if not corners or np.abs(np.concatenate(corners)).max() > 1e100:
+            return
+        extent = np.max([np.ptp(each, axis=0) for each in corners], axis=0)
+        scale = float((_CORNER / np.maximum(extent * _ROOM_TO_FOLLOW, 1e-3)).min())
+        if scale > _WORTH_FOLLOWING * self._scale:
+            middles = np.array([(each.min(0) + each.max(0)) / 2 for each in corners])
+            path = np.transpose([np.interp(self.frames, frames, each) for each in middles.T])
+            self._scale, self._centres = scale, dict(zip(self.frames, path, strict=True))
+
+    @property
+    def follows(self) -> bool:
+        return bool(self._centres)
+
+    def _on_canvas(self, points: Floats, frame: int | None = None) -> Floats:
+        centre = self._centre if frame is None else self._centres.get(frame, self._centre)
         with np.errstate(over="ignore"):
-            placed = (points - self._centre) * self._scale + _CORNER / 2
+            placed = (points - centre) * self._scale + _CORNER / 2
         return np.asarray(np.clip(placed, -9 * WIDTH, 9 * WIDTH))
 
 
 def _spread_labels(shapes: list[Outline]) -> list[Outline]:
-    """Move apart each two labels that would be written over one another, marked ones first."""
+    """Move apart two labels that would be written over one another, and drop an unmarked third."""
     free = [k for k, shape in enumerate(shapes) if shape.label]
     free.sort(key=lambda k: "unmarked" in shapes[k].classes)
     for pair in combinations(free, 2):
         left, right = sorted(pair, key=lambda k: shapes[k].x)
         close = shapes[right].x - shapes[left].x < 6 and abs(shapes[right].y - shapes[left].y) < 6
-        if close and not (shapes[left].shift or shapes[right].shift):
+        if not (close and shapes[left].label and shapes[right].label):
+            continue
+        if not (shapes[left].shift or shapes[right].shift):
             for k, side in ((left, -1), (right, 1)):
-                shapes[k] = shapes[k]._replace(shift=side * round(len(shapes[k].label) / 2.6, 1))
+                shift = round(len(shapes[k].label) / 2.6 + 0.2, 1)
+                shapes[k] = shapes[k]._replace(shift=side * shift)
+        elif "unmarked" in shapes[pair[1]].classes:
+            shapes[pair[1]] = shapes[pair[1]]._replace(label="")
     return shapes
 
 

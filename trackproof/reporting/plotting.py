@@ -5,6 +5,7 @@ label twice. Their titles and legends are left to HTML, where long names wrap.
 """
 
 import io
+import re
 import threading
 import warnings
 from collections.abc import Iterator
@@ -24,7 +25,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from trackproof.core.arrays import Floats
 from trackproof.core.storage import atomic_path
 from trackproof.reporting.charts import Bars, Chart, Curves, HeatMap, Histogram, Mark
-from trackproof.reporting.palette import GRID, INK, MUTED, colour
+from trackproof.reporting.palette import DARK, GRID, INK, MUTED, PAPER, colour
 from trackproof.reporting.text import shortened
 
 WIDTH, HEIGHT = 3.7, 2.35
@@ -70,7 +71,25 @@ def to_svg(chart: Chart) -> bytes:
         axes.yaxis.set_label_coords((0.15 - left) / across, 0.5)
         drawing = io.BytesIO()
         figure.savefig(drawing, format="svg", metadata=_no_metadata("svg"), transparent=True)
-    return drawing.getvalue().replace(b"'DejaVu Sans', ", b"system-ui, ")
+    return _themed(drawing.getvalue().decode().replace("'DejaVu Sans', ", "system-ui, ")).encode()
+
+
+def _themed(svg: str) -> str:
+    """Follow the reader's dark mode, on paper of its own that no forced colours can change."""
+    names = {shade: f"--c{index}" for index, shade in enumerate(DARK)}
+    light = "".join(f"{name}:{shade};" for shade, name in names.items())
+    dark = "".join(f"{name}:{DARK[shade]};" for shade, name in names.items())
+    style = (
+        f"<style>svg{{{light}background:var({names[PAPER]})}}"
+        f"@media screen and (prefers-color-scheme:dark){{svg{{{dark}}}}}</style>"
+    )
+
+    def variables(attribute: re.Match[str]) -> str:
+        return re.sub("|".join(names), lambda shade: f"var({names[shade[0]]})", attribute[0])
+
+    return re.sub(r'<\w+ [^<>]*style="[^<>]*>', variables, svg).replace(
+        "<defs>", f"<defs>{style}", 1
+    )
 
 
 def save(chart: Chart, path: Path) -> None:
@@ -251,7 +270,9 @@ def _heat_map(chart: HeatMap, axes: Axes) -> None:
     size = min(8.5, 60 / values.shape[1])
     for (row, column), value in np.ndenumerate(values):
         label = "n/a" if np.isnan(value) else chart.value_format.format(value)
-        ink = "white" if depth[row, column] > 0.6 else INK
+        # A cell keeps its shade in dark mode, so its number is in no colour of the palette.
+        ink = "#fefefe" if depth[row, column] > 0.6 else "#101010"
+        ink = MUTED if np.isnan(value) else ink
         axes.text(column + 0.5, row + 0.5, label, ha="center", va="center", color=ink, size=size)
     axes.set_xticks(np.arange(len(chart.columns)) + 0.5, _labels(chart.columns), size=size)
     axes.set_yticks(np.arange(len(chart.rows)) + 0.5, _labels(chart.rows))

@@ -9,14 +9,14 @@ import pytest
 
 from tests.harness.stress.support import MISSES, small, write_tracker
 from tests.reporting.names import CONTROL, MARKUP
+from tests.reporting.pages import hidden_sideways
 from trackproof.harness.check.api import check_tracker
 from trackproof.harness.compare.api import compare
 from trackproof.harness.compare.report import comparison_report, write_comparison_report
 from trackproof.harness.stress.exports import stress_junit, stress_rows
-from trackproof.harness.stress.figures import curves
+from trackproof.harness.stress.figures import beside_references, curves
 from trackproof.harness.stress.findings import leader, tracker_findings, verdicts
 from trackproof.harness.stress.report import stress_report, write_stress_report
-from trackproof.harness.stress.results import StressResults
 from trackproof.trackers.loading import TrackerSpec
 
 FILES = ["junit.xml", "report.html", "rows.csv", "summary.md"]
@@ -166,16 +166,77 @@ def test_damaged_results_are_refused_by_name(cli, tmp_path, two, damage):
     assert "results.json" in cli("report", "results.json", status=2).output
 
 
-def test_each_figure_has_a_command_that_reproduces_it(cli, visit):
-    Path("suite.toml").write_text('seeds = 2\nframes = 30\naxes = ["misses"]\ninvariants = false')
-    cli("stress", "sort", "--suite", "suite.toml", "--workers", 0)
-    whole = StressResults.load("trackproof-stress").trackers[0]
-    tab = visit(Path("trackproof-stress/report.html"))
-    assert tab.locator(".chart:not(:has(.command)), .card:not(:has(.command))").count() == 0
-    for index, line in enumerate(set(tab.locator(".command code").all_text_contents())):
-        cli(*shlex.split(line)[1:], "--workers", 0, "-o", f"part-{index}")
-        part = StressResults.load(f"part-{index}").trackers[0]
-        assert all(whole.outcomes[key] == outcome for key, outcome in part.outcomes.items())
+def figures_of(tab):
+    """Each chart and player, by the command under it."""
+    pairs = tab.evaluate(
+        """[...document.querySelectorAll(".chart, .card:has(.player)")].map((each) => [
+            each.querySelector(".command code").textContent,
+            each.querySelector("img")?.src ?? each.querySelector(".stage").innerHTML,
+        ])"""
+    )
+    return [(line, figure) for line, figure in pairs]
+
+
+def test_each_command_draws_its_figure_again_and_overwrites_nothing(cli, visit):
+    """Alone, `kinematic` would be given boxes."""
+    Path("suite.toml").write_text(
+        'frames = 20\naxes = ["misses"]\ninvariants = false\nswap = false'
+    )
+    cli(
+        "stress",
+        "ab3dmot",
+        "kinematic",
+        "--suite",
+        "suite.toml",
+        "--effort",
+        "quick",
+        "--workers",
+        0,
+    )
+    before = {path: path.read_bytes() for path in Path("trackproof-stress").iterdir()}
+    shown, again = figures_of(visit(Path("trackproof-stress/report.html"))), {}
+    for line, figure in shown:
+        if line not in again and " ab3dmot --" not in line:
+            _, *words = shlex.split(line)
+            assert not Path(words[-1]).exists()
+            cli(*words, "--workers", 0)
+            again[line] = [each for _, each in figures_of(visit(Path(words[-1], "report.html")))]
+        assert figure in again.get(line, [figure]), line
+    assert len(again) >= 4
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_finding_leads_to_a_chart_with_the_same_numbers(two, visit, tmp_path):
+    tab = visit(write_stress_report(two, tmp_path))
+    finding = tab.locator(".card li", has_text="It is weakest under")
+    finding.locator("a").click()
+    chart = tab.locator(finding.locator("a").get_attribute("href"))
+    chart.wait_for()
+    numbers = re.search(r"At .* perfect association\.", finding.text_content())[0]
+    assert numbers in chart.locator("figcaption").text_content()
+    legend = chart.locator(".legend li").all_text_contents()
+    assert legend == [two.trackers[1].name, "reference", "perfect association"]
+    (weakness,) = two.trackers[1].weaknesses
+    drawn = beside_references(two, two.trackers[1], weakness.axis)
+    at = two.axes[weakness.axis].values.index(weakness.level)
+    scores = weakness.score, weakness.reference, weakness.perfect
+    assert tuple(series.values[at] for series in drawn.series) == scores
+    assert drawn.x[at] == two.conditions[weakness.condition].measured["missed"]
+
+
+@pytest.mark.parametrize("width", [1366, 390])
+def test_the_first_screen_has_a_line_for_each_tracker(two, failing, visit, tmp_path, width):
+    raises = two.trackers[0].but(name="raises", invariants=failing.trackers[0].invariants)
+    three = two.but(trackers=[each.but(limits=[]) for each in (*two.trackers, raises)])
+    tab = visit(write_stress_report(three, tmp_path), width)
+    lines = tab.locator(".findings").first.locator("li").all()[:3]
+    assert [" ".join(line.text_content().split()) for line in lines] == [
+        "raises fails 1 invariant.",
+        "bytetrack max_age=1 is weakest under missed detections.",
+        "bytetrack shows no weakness of its own.",
+    ]
+    assert lines[-1].bounding_box()["y"] < 600
+    assert hidden_sideways(tab) == []
 
 
 @pytest.mark.parametrize("width", [1280, 390])

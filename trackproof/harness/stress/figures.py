@@ -90,10 +90,10 @@ def operating_table(results: StressResults, metrics: list[str]) -> Grid:
 
 
 def gaps_table(results: StressResults, tracker: TrackerResults, every: bool = True) -> Grid:
-    """Each axis at its judged level, or only the weaknesses, under the operating point."""
+    """Each axis at its judged level, or only the weaknesses, under the start of the curves."""
     metric, start = breaking_of(results).metric, tracker.outcomes[OPERATING_POINT]
     scores = [each and each.mean(metric) for each in (start, start.reference, start.perfect)]
-    rows: list[list[object]] = [["Operating point", "", *scores, ""]]
+    rows: list[list[object]] = [["No added fault", "", *scores, ""]]
     for each in tracker.gaps if every else tracker.weaknesses:
         axis = results.axes[each.axis]
         label = Cell(capitalised(axis.label), link=curve_anchor(results, tracker, each.axis))

@@ -93,7 +93,10 @@ def _first_screen(document: Document, results: StressResults) -> None:
             place = "On whole sequences at" if whole else "At"
             document.heading(f"{place} the operating point, with 95% intervals", level=4)
             document.table(*figures.headline_table(results))
-            document.text(key_to_terms(results), muted=True)
+            shorter = " The sweeps run on shorter scenes, and start from other scores."
+            document.text(
+                key_to_terms(results) + shorter * (whole and bool(results.axes)), muted=True
+            )
         if several:
             document.charts(*filter(None, [figures.overview(results)]))
         elif results.axes:

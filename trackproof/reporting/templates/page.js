@@ -1,29 +1,32 @@
 "use strict";
 
-function setUpPlayer(player) {
-  const slider = player.querySelector("input[type=range]");
-  const playButton = player.querySelector("[name=play]");
+// Players side by side are one player: the first has the controls, and all have the keys.
+function setUpPlayers(players) {
+  const slider = players[0].querySelector("input[type=range]");
+  const playButton = players[0].querySelector("[name=play]");
+  const all = (selector) => players.flatMap((player) => [...player.querySelectorAll(selector)]);
   const first = Number(slider.min);
   const last = Number(slider.max);
-  const marked = Number(player.dataset.marked);
+  const marked = Number(players[0].dataset.marked);
   // A long stretch may have only some of its frames.
-  const frames = [...player.querySelectorAll("[data-frame]")].map((each) => Number(each.dataset.frame));
+  const frames = [...players[0].querySelectorAll("[data-frame]")].map((each) => Number(each.dataset.frame));
   const next = () => frames.find((frame) => frame > slider.valueAsNumber) ?? last;
   let timer = null;
 
   function show(wanted) {
-    slider.value = frames.findLast((frame) => frame <= wanted) ?? first;
-    const frame = slider.valueAsNumber;
-    player.querySelector(".now").classList.remove("now");
-    player.querySelector(`[data-frame="${frame}"]`).classList.add("now");
-    player.querySelector("output").value = `frame ${frame}`;
-    player.querySelector(".stage").ariaLabel = `The scene in frame ${frame}`;
-    player.classList.toggle("at-mark", frame === marked);
-    player.style.setProperty("--now", frame - first);
+    const frame = frames.findLast((each) => each <= wanted) ?? first;
+    for (const each of all("input[type=range]")) each.value = frame;
+    for (const each of all("[data-frame]")) each.classList.toggle("now", each.dataset.frame === `${frame}`);
+    for (const player of players) {
+      player.querySelector("output").value = `frame ${frame}`;
+      player.querySelector(".stage").ariaLabel = `The scene in frame ${frame}`;
+      player.classList.toggle("at-mark", frame === marked);
+      player.style.setProperty("--now", frame - first);
+    }
   }
-  function showAll(frame) {
-    const players = player.closest(".together")?.querySelectorAll(".player") ?? [player];
-    for (const each of players) each.show(frame);
+  function showLayer({ name, checked }) {
+    for (const box of all(`[type=checkbox][name=${name}]`)) box.checked = checked;
+    for (const player of players) player.classList.toggle(`without-${name}`, !checked);
   }
   function pause() {
     clearInterval(timer);
@@ -32,14 +35,14 @@ function setUpPlayer(player) {
   }
   function goTo(frame) {
     pause();
-    if (!Number.isNaN(frame)) showAll(frame);
+    if (!Number.isNaN(frame)) show(frame);
   }
   function play() {
     if (timer) return pause();
-    if (slider.valueAsNumber === last) showAll(first);
+    if (slider.valueAsNumber === last) show(first);
     playButton.textContent = "Pause";
     timer = setInterval(() => {
-      showAll(next());
+      show(next());
       if (slider.valueAsNumber === last) pause();
     }, 160);
   }
@@ -56,34 +59,40 @@ function setUpPlayer(player) {
     " ": play,
     m: mark,
   };
-  for (const button of player.querySelectorAll("button")) button.onclick = buttons[button.name];
-  for (const box of player.querySelectorAll("[type=checkbox]")) {
-    box.onchange = () => player.classList.toggle(`without-${box.name}`, !box.checked);
-  }
+  for (const button of all("button")) button.onclick = buttons[button.name];
+  for (const box of all("[type=checkbox]")) box.onchange = () => showLayer(box);
   slider.oninput = () => goTo(slider.valueAsNumber);
-  player.onkeydown = (event) => {
-    const pressesControl = event.key === " " && event.target.matches("button, [type=checkbox]");
-    if (!keys[event.key] || pressesControl || event.altKey || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    keys[event.key]();
-  };
-  player.show = show;
-  show(slider.valueAsNumber);
+  for (const player of players) {
+    player.onkeydown = (event) => {
+      const pressesControl = event.key === " " && event.target.matches("button, [type=checkbox]");
+      if (!keys[event.key] || pressesControl || event.altKey || event.ctrlKey || event.metaKey) return;
+      event.preventDefault();
+      keys[event.key]();
+    };
+  }
+  // After Back, a browser may put the controls as they were left, and tell nobody.
+  function followControls() {
+    goTo(slider.valueAsNumber);
+    all("[type=checkbox]").forEach(showLayer);
+  }
+  addEventListener("pageshow", () => setTimeout(followControls));
+  followControls();
 }
 
-// Without scripts, every tab is shown under its own heading.
+// Without scripts, and in print, every tab is shown under its own heading.
 function setUpTabs(firstTab) {
   const tabs = [];
   for (let tab = firstTab; tab?.matches(".tab"); tab = tab.nextElementSibling) tabs.push(tab);
+  const group = Object.assign(document.createElement("div"), { className: "tabbed" });
   const bar = Object.assign(document.createElement("div"), { className: "tabs" });
-  firstTab.before(bar);
+  firstTab.before(group);
+  group.append(bar, ...tabs);
   for (const tab of tabs) {
     const button = bar.appendChild(document.createElement("button"));
     button.textContent = tab.firstElementChild.textContent;
-    tab.firstElementChild.remove();
     tab.select = button.onclick = () => {
       for (const [index, other] of tabs.entries()) {
-        other.hidden = other !== tab;
+        other.classList.toggle("chosen", other === tab);
         bar.children[index].ariaPressed = other === tab;
       }
     };
@@ -92,26 +101,60 @@ function setUpTabs(firstTab) {
 }
 
 // A link may point into a tab or a fold that is closed.
-function reveal() {
-  const target = document.getElementById(location.hash.slice(1));
+function reveal(hash) {
+  const target = document.getElementById(hash.slice(1));
   for (let part = target; part; part = part.parentElement) {
     if (part.matches(".tab")) part.select();
     if (part.matches("details")) part.open = true;
   }
   target?.scrollIntoView();
+  if (target?.matches(".card")) target.querySelector(".player")?.focus({ preventScroll: true });
+}
+
+function setUpTable(holder) {
+  const [top, ...rows] = holder.querySelector("table").rows;
+  let width = 0;
+  new ResizeObserver(() => {
+    if (holder.clientWidth === width) return;
+    width = holder.clientWidth;
+    // In the next frame, since the holder's own height changes.
+    requestAnimationFrame(() => {
+      holder.classList.remove("stacked");
+      if (holder.scrollWidth <= holder.clientWidth) return;
+      for (const cell of rows.flatMap((row) => [...row.cells])) {
+        cell.dataset.heading = top.cells[cell.cellIndex].textContent;
+        cell.classList.toggle("long", cell.textContent.length > 45);
+      }
+      holder.classList.add("stacked");
+    });
+  }).observe(holder);
 }
 
 function setUpCopy(button) {
   button.onclick = async () => {
-    getSelection().selectAllChildren(button.previousElementSibling);
-    await navigator.clipboard.writeText(button.previousElementSibling.textContent);
-    button.textContent = "Copied";
-    setTimeout(() => (button.textContent = "Copy"), 1500);
+    const command = button.previousElementSibling;
+    getSelection().selectAllChildren(command);
+    let copied = true;
+    try {
+      await navigator.clipboard.writeText(command.textContent);
+    } catch {
+      copied = document.execCommand("copy");
+    }
+    button.textContent = copied ? "Copied" : "Selected: copy it";
+    setTimeout(() => (button.textContent = "Copy"), 2500);
   };
 }
 
-document.querySelectorAll(".player").forEach(setUpPlayer);
+for (const group of document.querySelectorAll(".together")) setUpPlayers([...group.querySelectorAll(".player")]);
+for (const player of document.querySelectorAll(".player:not(.together .player)")) setUpPlayers([player]);
 document.querySelectorAll(".tab:not(.tab + .tab)").forEach(setUpTabs);
+document.querySelectorAll(".table").forEach(setUpTable);
 document.querySelectorAll(".command button").forEach(setUpCopy);
-addEventListener("hashchange", reveal);
-reveal();
+// The same link again changes no hash. The browser moves the focus after the click, so wait for it.
+addEventListener("click", ({ target }) => {
+  const link = target.closest("a[href^='#']");
+  if (link) setTimeout(() => reveal(link.hash));
+});
+addEventListener("hashchange", () => reveal(location.hash));
+addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((fold) => (fold.open = true)));
+reveal(location.hash);

@@ -52,14 +52,15 @@ class BoxmotAdapter(Adapter):
         return with_unreported(reported, live, attrgetter("id"), self._state)
 
     def _update(self, given: Any, detections: Detections) -> Any:
-        stand_ins = {}
-        if detections.image is None and getattr(self.inner, "cmc", None) is not None:
-            known = None if detections.warp is None else KnownWarp(detections.warp)
-            stand_ins = {"cmc": known, "_requires_frame": False}
+        image, stand_ins = detections.image, dict[str, object]()
+        # Matching by centroids needs the real image's size.
+        can_do_without = "centroid" not in self.inner.asso_func_name
+        if image is None and getattr(self.inner, "cmc", None) is not None and can_do_without:
+            stand_ins = {"cmc": None, "_requires_frame": False}
+            if detections.warp is not None:
+                image, stand_ins = KnownWarp.image, {"cmc": KnownWarp(detections.warp)}
         with replaced(self.inner, **stand_ins):
-            return self.inner.update(
-                self._handed(given), detections.image, timestamp_s=detections.time
-            )
+            return self.inner.update(self._handed(given), image, timestamp_s=detections.time)
 
     def _update_with_embeddings(self, detections: Detections) -> Tracks:
         given = structures.Detections(

@@ -1,0 +1,11 @@
+"""What tests of pages ask of the browser."""
+
+
+def hidden_sideways(tab):
+    """The elements that hold more than their width shows."""
+    tab.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    return tab.evaluate(
+        """[...document.querySelectorAll("nav div, .table, pre, .chart, .command")]
+            .filter((each) => each.scrollWidth > each.clientWidth + 1)
+            .map((each) => each.outerHTML.slice(0, 80))"""
+    )
