@@ -60,7 +60,9 @@ def test_trajectory_gospa_is_the_least_cost_of_any_assignment(solver, monkeypatc
     if solver == "sweeps":
         monkeypatch.setattr(module, "_MAX_EXACT_PAIRS", -1)
     if solver == "branching":
-        monkeypatch.setattr(module.Search, "sweep_until_proved", lambda search, budget: None)
+        monkeypatch.setattr(
+            module.TrajectorySearch, "sweep_until_proved", lambda search, budget: None
+        )
     for seed in range(80):
         x, y, options = random_case(seed)
         costs = trajectory_gospa(as_sequence(x), as_sequence(y), **options).costs

@@ -12,7 +12,7 @@ from trackproof.simulator.camera import Camera
 from trackproof.simulator.datasets import simulate_dataset
 from trackproof.simulator.motion import StopAndGo
 from trackproof.simulator.scene import SCENES, Actor, Scene, load_scene
-from trackproof.simulator.subjects import Subjects
+from trackproof.simulator.targets import Targets
 from trackproof.simulator.truth import simulate
 from trackproof.simulator.visibility import visible_shares
 
@@ -22,7 +22,7 @@ scenes = pytest.mark.parametrize("name", SCENES)
 
 def steps(truth):
     """The rows that have a predecessor, and those predecessors."""
-    previous = Subjects(truth).previous
+    previous = Targets(truth).previous
     rows = np.flatnonzero(previous >= 0)
     return rows, previous[rows]
 

@@ -1,6 +1,5 @@
 """What a tracker is: a ``step`` from one frame's ``Detections`` to its ``Tracks``."""
 
-from collections.abc import Callable
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -171,9 +170,6 @@ class Tracker(Protocol):
     def step(self, detections: Detections, /) -> Tracks:
         """Advance by one frame. A frame with no detections is a step too."""
         ...
-
-
-TrackerFactory: TypeAlias = Callable[[], Tracker]
 
 
 def velocity_frame_of(tracker: object) -> VelocityFrame:

@@ -22,7 +22,7 @@ from trackproof.metrics.kitti_rules import in_dont_care
 from trackproof.metrics.matching import gains_from, match_frames, matched_columns
 from trackproof.metrics.pairs import DEFAULT_DISTANCE, Pairs, find_pairs
 from trackproof.metrics.regions import in_regions
-from trackproof.simulator.subjects import Subjects, considered
+from trackproof.simulator.targets import Targets, considered
 
 # The least similarity of a match, as MOTChallenge and KITTI's 3D benchmark have it.
 THRESHOLDS = {Geometry.BOX: 0.5, Geometry.CUBOID: 0.25, Geometry.POINT: 0.5}
@@ -40,7 +40,7 @@ def read_identified(
 
 def identify_all(pairs: list[Pair]) -> list[Pair]:
     """Identify each pair's detections, and drop its ignored truth."""
-    return [(Subjects(truth).truth, identify(truth, found)) for truth, found in pairs]
+    return [(Targets(truth).truth, identify(truth, found)) for truth, found in pairs]
 
 
 def read_marked(

@@ -92,7 +92,7 @@ class Gospa:
         return figures
 
 
-class Candidates:
+class NearPairs:
     """The pairs of rows that are nearer than the cutoff. Arguments are as for ``gospa``.
 
     Attributes:
@@ -164,7 +164,7 @@ def gospa(
         order: The power to which distances are raised.
         distance: Between ``geometry.positions``, or 1 minus the IoU.
     """
-    candidates = Candidates(truth, results, cutoff, order, distance)
+    candidates = NearPairs(truth, results, cutoff, order, distance)
     pairs = candidates.pairs
     rows, columns = pairs.rows.astype(np.int64), pairs.columns.astype(np.int64)
     gains = 1 - candidates.costs

@@ -29,7 +29,7 @@ from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.assignment import UNASSIGNED, assign_sparse, descending, unassigned
 from trackproof.core.compiled import kernel
 from trackproof.core.sequence import Sequence
-from trackproof.metrics.gospa import Candidates, Distance, Gospa, require_length
+from trackproof.metrics.gospa import Distance, Gospa, NearPairs, require_length
 from trackproof.metrics.links import find_links, number_ids
 from trackproof.metrics.pairs import Indices
 
@@ -284,13 +284,13 @@ def trajectory_gospa(
             and one to or from no track half as much. By default, the cutoff.
         exact: Search until the best assignment is proved, however long that takes.
     """
-    candidates = Candidates(truth, results, cutoff, order, distance)
+    candidates = NearPairs(truth, results, cutoff, order, distance)
     switch_cost = candidates.cutoff if switch_cost is None else switch_cost
     require_length("switch cost", switch_cost)
     half_switch = switch_cost**order / 2
     # A toll above all that can be gained is never paid, and would only cost precision.
     toll = min(half_switch / candidates.unit, len(candidates.truth) + 1.0)
-    search = Search(candidates, toll)
+    search = TrajectorySearch(candidates, toll)
     rows = len(search.row_members)
     budget = min(max(_USUAL_WORK, _MIN_WORK_PER_ROW * rows), _MAX_WORK_PER_ROW * rows)
     search.sweep_until_proved(budget)
@@ -305,10 +305,10 @@ def trajectory_gospa(
     return replace(found, costs=costs, switch_cost=switch_cost)
 
 
-class Search:
+class TrajectorySearch:
     """The best assignment found so far, and an upper bound on the gain of any."""
 
-    def __init__(self, candidates: Candidates, toll: float) -> None:
+    def __init__(self, candidates: NearPairs, toll: float) -> None:
         self.pairs = pairs = candidates.pairs
         objects = number_ids("truth", candidates.truth, pairs.truth_starts)
         tracks = number_ids("results", candidates.results, pairs.result_starts)

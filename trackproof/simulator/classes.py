@@ -7,12 +7,12 @@ from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.simulator.faults import Faults
 from trackproof.simulator.randomness import hold, stream
-from trackproof.simulator.subjects import Subjects
+from trackproof.simulator.targets import Targets
 
 
-def mistaken_classes(subjects: Subjects, faults: Faults, seed: int) -> Ints | None:
+def mistaken_classes(targets: Targets, faults: Faults, seed: int) -> Ints | None:
     """The class that each row is taken for. Truth without classes counts as all of class 0."""
-    truth = subjects.truth
+    truth = targets.truth
     if not (faults.confusion.rate or faults.flicker.rate):
         return truth.classes
     right = np.zeros(len(truth), np.int64) if truth.classes is None else truth.classes
@@ -25,7 +25,7 @@ def mistaken_classes(subjects: Subjects, faults: Faults, seed: int) -> Ints | No
             continue
         # The draw that starts a spell also chooses its class, which so lasts as long.
         draws = stream(seed, name).random(len(truth))
-        hold(draws, subjects.previous, mistakes.length)
+        hold(draws, targets.previous, mistakes.length)
         steps = 1 + (draws * 2**20 % 1 * (len(known) - 1)).astype(np.int64)
         wrong = known[(known.searchsorted(right) + steps) % len(known)]
         if mistakes.mistaken_for:

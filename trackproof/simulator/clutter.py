@@ -13,7 +13,7 @@ from trackproof.core.geometry import Geometry, X, Z
 from trackproof.simulator.faults import Clutter
 from trackproof.simulator.randomness import stream
 from trackproof.simulator.shapes import Shapes
-from trackproof.simulator.subjects import Subjects, models_of, view_of
+from trackproof.simulator.targets import Targets, models_of, view_of
 
 MAX_CLUTTER = 20_000_000
 STANDINGS = 3.0
@@ -50,10 +50,10 @@ def _interpolate(values: Floats, table: Floats) -> None:
 
 
 def draw_clutter(
-    subjects: Subjects, exact: Shapes, clutter: Clutter, seed: int, name: str
+    targets: Targets, exact: Shapes, clutter: Clutter, seed: int, name: str
 ) -> DrawnRows:
     """Each source of clutter has draws of its own, so a higher rate only adds sources."""
-    truth = subjects.truth
+    truth = targets.truth
     expected = clutter.rate * (len(truth) if clutter.per_object else truth.length)
     if expected > MAX_CLUTTER:
         raise InputError(f"{name}.rate asks for over {MAX_CLUTTER:,} detections; lower it")
@@ -85,7 +85,7 @@ def draw_clutter(
         sources, steps = hosts[owners], (starts[owners] + ages) % truth.length
         near, traits, places = near[owners], traits.take(owners, 1), places.take(owners, 1)
         if near.any():
-            sources = _later(subjects, sources, ages * near)
+            sources = _later(targets, sources, ages * near)
         if truth.poses is not None and truth.geometry is not Geometry.BOX:
             places = _left_standing(places, to_world(truth), starts[owners], steps)
         elif truth.warps is not None:
@@ -105,10 +105,10 @@ def draw_clutter(
     return DrawnRows(sources, steps + truth.first_frame, shapes.boxes(), scores)
 
 
-def _later(subjects: Subjects, rows: Ints, ages: Ints) -> Ints:
+def _later(targets: Targets, rows: Ints, ages: Ints) -> Ints:
     """The row of the same object ``ages`` rows on, or its last."""
-    order = subjects.by_object
-    ids = subjects.truth.ids
+    order = targets.by_object
+    ids = targets.truth.ids
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
     last = np.searchsorted(ids[order], ids[rows], side="right") - 1

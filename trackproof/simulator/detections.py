@@ -21,7 +21,7 @@ from trackproof.simulator.faults import CustomFault, Faults, Noise, PoseNoise, S
 from trackproof.simulator.randomness import hold, stream, unlucky
 from trackproof.simulator.sensor import ground_warps_of, poses_at
 from trackproof.simulator.shapes import Shapes
-from trackproof.simulator.subjects import Subjects, considered
+from trackproof.simulator.targets import Targets, considered
 
 # Clutter looks only a little like the object that it is modelled on.
 _CLUTTER_BLUR = 1.5
@@ -37,8 +37,8 @@ def apply_faults(truth: Sequence, faults: Faults, seed: int = 0) -> Sequence:
     rows are shuffled. Every fault has a random stream of its own, and one seed gives the same
     bytes.
     """
-    subjects = Subjects(truth)
-    return _degrade(subjects.truth, subjects, False, faults, seed)
+    targets = Targets(truth)
+    return _degrade(targets.truth, targets, False, faults, seed)
 
 
 def add_faults(detections: Sequence, faults: Faults, seed: int = 0) -> Sequence:
@@ -47,17 +47,17 @@ def add_faults(detections: Sequence, faults: Faults, seed: int = 0) -> Sequence:
     They keep their own velocities, their scores but for dips, and their clutter but for dropped
     frames.
     """
-    subjects = Subjects(detections)
-    return _degrade(detections, subjects, True, faults, seed)
+    targets = Targets(detections)
+    return _degrade(detections, targets, True, faults, seed)
 
 
 def _degrade(
-    source: Sequence, subjects: Subjects, is_detected: bool, faults: Faults, seed: int
+    source: Sequence, targets: Targets, is_detected: bool, faults: Faults, seed: int
 ) -> Sequence:
-    """``source`` has the rows of ``subjects``, and maybe clutter."""
-    truth, faults = subjects.truth, Faults.parse(faults, "faults")
-    found, scores = draw_found(subjects, faults, seed), truth.scores if is_detected else None
-    drawn, real_count = _draw_rows(source, subjects, scores, found, faults, seed)
+    """``source`` has the rows of ``targets``, and maybe clutter."""
+    truth, faults = targets.truth, Faults.parse(faults, "faults")
+    found, scores = draw_found(targets, faults, seed), truth.scores if is_detected else None
+    drawn, real_count = _draw_rows(source, targets, scores, found, faults, seed)
     kept = np.ones(len(drawn.frames), np.bool_)
     kept[: len(truth)] = found
     if faults.dropped_frames.rate:
@@ -65,7 +65,7 @@ def _degrade(
         hold(draws, np.arange(len(draws)) - 1, faults.dropped_frames.length)
         kept &= draws[drawn.frames - truth.first_frame] >= faults.dropped_frames.rate
     rows = _shuffled(source, drawn, kept, seed)
-    sensed = _sensed(source, subjects, drawn.sources[rows], faults, seed, is_detected)
+    sensed = _sensed(source, targets, drawn.sources[rows], faults, seed, is_detected)
     detections = _assemble(source, drawn, rows, real_count, faults, seed, sensed)
     detections = apply_events(truth, detections, faults.events)
     for number, custom in enumerate(faults.custom):
@@ -75,28 +75,28 @@ def _degrade(
 
 def _draw_rows(
     source: Sequence,
-    subjects: Subjects,
+    targets: Targets,
     scores: Floats | None,
     found: Bools,
     faults: Faults,
     seed: int,
 ) -> tuple[DrawnRows, int]:
     """The rows of ``source``, then duplicates, then clutter; and how many precede the clutter."""
-    truth = subjects.truth
+    truth = targets.truth
     exact = Shapes.of(truth.boxes)
-    standings = _standings(subjects, faults.scores, seed)
-    shapes = _measure(subjects, exact, faults, standings, seed)
+    standings = _standings(targets, faults.scores, seed)
+    shapes = _measure(targets, exact, faults, standings, seed)
     if scores is None:
         scores = scores_at(standings, faults.scores.levels)
     if faults.dips.rate:
-        dipped = subjects.during(faults.dips, stream(seed, "dips"))
+        dipped = targets.during(faults.dips, stream(seed, "dips"))
         scores = scores - dipped * faults.dips.depth * np.abs(scores)
 
     boxes = truth.boxes if shapes is exact else shapes.boxes()
     parts = [DrawnRows(np.arange(len(truth)), truth.frames, boxes, scores)]
     if (duplicates := faults.duplicates).rate:
         rng = stream(seed, "duplicates")
-        rows = np.flatnonzero(subjects.during(duplicates, rng) & found)
+        rows = np.flatnonzero(targets.during(duplicates, rng) & found)
         normals = rng.standard_normal((len(shapes.position) + len(shapes.size), len(truth)))
         copies = shapes.take(rows)
         copies.jostle(duplicates.offset, duplicates.offset, normals.take(rows, axis=1))
@@ -105,7 +105,7 @@ def _draw_rows(
     real_count = sum(len(part.frames) for part in parts) + len(source) - len(truth)
     for name, clutter in (("clutter", faults.clutter), ("ghosts", faults.ghosts)):
         if clutter.rate:
-            parts.append(draw_clutter(subjects, exact, clutter, seed, name))
+            parts.append(draw_clutter(targets, exact, clutter, seed, name))
 
     if source is not truth:
         parts = _with_own_clutter(source, parts)
@@ -123,21 +123,21 @@ def _with_own_clutter(source: Sequence, parts: list[DrawnRows]) -> list[DrawnRow
     return [first, DrawnRows(others, source.frames[others], source.boxes[others], scores), *rest]
 
 
-def _standings(subjects: Subjects, scores: Scores, seed: int) -> Floats:
+def _standings(targets: Targets, scores: Scores, seed: int) -> Floats:
     if len(scores.levels) == 1:
-        return np.zeros(len(subjects))
-    wavering: Floats = subjects.waver(scores, stream(seed, "scores"))[0]
-    handicap = _handicap(subjects, scores.by_occlusion, scores.by_remoteness)
+        return np.zeros(len(targets))
+    wavering: Floats = targets.waver(scores, stream(seed, "scores"))[0]
+    handicap = _handicap(targets, scores.by_occlusion, scores.by_remoteness)
     return scores.spread * wavering + (scores.mean - handicap)
 
 
-def _handicap(subjects: Subjects, by_occlusion: float, by_remoteness: float) -> Floats | float:
-    hidden = by_occlusion * subjects.hidden if by_occlusion else 0.0
-    return hidden + by_remoteness * subjects.remoteness if by_remoteness else hidden
+def _handicap(targets: Targets, by_occlusion: float, by_remoteness: float) -> Floats | float:
+    hidden = by_occlusion * targets.hidden if by_occlusion else 0.0
+    return hidden + by_remoteness * targets.remoteness if by_remoteness else hidden
 
 
 def _measure(
-    subjects: Subjects, exact: Shapes, faults: Faults, standings: Floats, seed: int
+    targets: Targets, exact: Shapes, faults: Faults, standings: Floats, seed: int
 ) -> Shapes:
     """The shapes with their errors; ``exact`` itself if there are none."""
     parts = {"position": exact.position, "size": exact.size, "heading": exact.heading}
@@ -145,7 +145,7 @@ def _measure(
     for name, values in parts.items():
         noise: Noise = getattr(faults, name)
         if len(values) and _is_on(noise):
-            errors = draw_errors(subjects, noise, len(values), standings, stream(seed, name))
+            errors = draw_errors(targets, noise, len(values), standings, stream(seed, name))
             if name == "position" and exact.geometry is Geometry.BOX:
                 errors *= exact.size
             if name == "size":
@@ -155,9 +155,9 @@ def _measure(
                 changed[name] = np.add(values, errors, out=errors)
     if exact.geometry is not Geometry.BOX and (_is_on(faults.range) or _is_on(faults.bearing)):
         position = changed.get("position", exact.position)
-        changed["position"] = _with_polar_errors(subjects, position, faults, standings, seed)
+        changed["position"] = _with_polar_errors(targets, position, faults, standings, seed)
     if faults.flips.rate and len(exact.heading):
-        flipped = subjects.during(faults.flips, stream(seed, "flips"))
+        flipped = targets.during(faults.flips, stream(seed, "flips"))
         changed["heading"] = changed.get("heading", exact.heading) + math.pi * flipped
     return Shapes(exact.geometry, **(parts | changed)) if changed else exact
 
@@ -167,11 +167,11 @@ def _is_on(noise: Noise) -> bool:
 
 
 def _with_polar_errors(
-    subjects: Subjects, position: Floats, faults: Faults, standings: Floats, seed: int
+    targets: Targets, position: Floats, faults: Faults, standings: Floats, seed: int
 ) -> Floats:
     """Errors along and across the line of sight, on the ground. Bearings grow to the left."""
     along, across = (
-        draw_errors(subjects, getattr(faults, name), 1, standings, stream(seed, name))[0]
+        draw_errors(targets, getattr(faults, name), 1, standings, stream(seed, name))[0]
         for name in ("range", "bearing")
     )
     places, moved = position[0] + 1j * position[-1], position.copy()
@@ -181,17 +181,17 @@ def _with_polar_errors(
 
 
 def draw_errors(
-    subjects: Subjects, noise: Noise, axes: int, standings: Floats, rng: np.random.Generator
+    targets: Targets, noise: Noise, axes: int, standings: Floats, rng: np.random.Generator
 ) -> Floats:
     """``(axes, N)`` errors, for rows whose scores have these ``standings``."""
-    errors = subjects.waver(noise, rng, axes)
-    growth = _handicap(subjects, noise.by_occlusion, noise.by_remoteness)
+    errors = targets.waver(noise, rng, axes)
+    growth = _handicap(targets, noise.by_occlusion, noise.by_remoteness)
     if noise.by_score:
         growth = growth - noise.by_score * standings
     if noise.most_growth:
         growth = np.minimum(growth, math.log(noise.most_growth))
     if noise.tails:
-        growth = growth + noise.tails * (subjects.waver(noise, rng)[0] - noise.tails)
+        growth = growth + noise.tails * (targets.waver(noise, rng)[0] - noise.tails)
     errors *= noise.std * np.exp(growth)
     for values, factor in zip(errors, noise.axes, strict=False):
         values *= factor
@@ -200,19 +200,19 @@ def draw_errors(
     return errors
 
 
-def draw_found(subjects: Subjects, faults: Faults, seed: int) -> Bools:
+def draw_found(targets: Targets, faults: Faults, seed: int) -> Bools:
     """Which rows escape every kind of miss."""
-    missed = np.zeros(len(subjects), np.bool_)
+    missed = np.zeros(len(targets), np.bool_)
     for name, spells in (("misses", faults.misses), ("bursts", faults.bursts)):
         if spells.rate:
-            missed |= subjects.during(spells, stream(seed, name))
+            missed |= targets.during(spells, stream(seed, name))
     for name, curve in (("occlusion", faults.occlusion), ("distance", faults.distance)):
         if curve.rate:
             if name == "occlusion":
-                excess = subjects.hidden + (curve.midpoint - 1)
+                excess = targets.hidden + (curve.midpoint - 1)
             else:
-                excess = subjects.remoteness - curve.midpoint
-            luck = subjects.waver(curve, stream(seed, name))[0]
+                excess = targets.remoteness - curve.midpoint
+            luck = targets.waver(curve, stream(seed, name))[0]
             missed |= unlucky(luck, excess / curve.softness, curve.rate)
     return ~missed
 
@@ -226,10 +226,10 @@ def _shuffled(truth: Sequence, drawn: DrawnRows, kept: Bools, seed: int) -> Ints
 
 
 def _sensed(
-    source: Sequence, subjects: Subjects, rows: Ints, faults: Faults, seed: int, is_detected: bool
+    source: Sequence, targets: Targets, rows: Ints, faults: Faults, seed: int, is_detected: bool
 ) -> dict[str, Any]:
     """The classes, velocities and poses of detections that are modelled on these ``rows``."""
-    truth, classes = subjects.truth, mistaken_classes(subjects, faults, seed)
+    truth, classes = targets.truth, mistaken_classes(targets, faults, seed)
     velocities = source.velocities if is_detected else None
     if source is not truth and classes is not None:
         own, classes = (
@@ -239,8 +239,8 @@ def _sensed(
         classes[considered(source)] = own
     if noise := faults.velocity:
         velocities = _true_velocities(source, is_detected).copy()
-        standings, rng = _standings(subjects, faults.scores, seed), stream(seed, "velocity")
-        errors = draw_errors(subjects, noise, velocities.shape[1], standings, rng).T
+        standings, rng = _standings(targets, faults.scores, seed), stream(seed, "velocity")
+        errors = draw_errors(targets, noise, velocities.shape[1], standings, rng).T
         if truth.geometry is Geometry.BOX:
             errors = errors * sizes(truth.boxes)
         velocities[considered(source)] += errors
@@ -267,7 +267,7 @@ def _with_pose_errors(source: Sequence, noise: PoseNoise, seed: int) -> dict[str
     # The platform is one object that is in every frame.
     frames = np.arange(source.length)
     platform = Sequence(frames=frames + 1, ids=0 * frames, boxes=np.zeros((len(frames), 2)))
-    x, z, turns = Subjects(platform).waver(noise, stream(seed, "pose"), 3)
+    x, z, turns = Targets(platform).waver(noise, stream(seed, "pose"), 3)
     poses = source.poses @ poses_at(noise.std * (x + 1j * z), noise.yaw * turns)
     if source.warps is None or source.geometry is Geometry.BOX:
         return {"poses": poses}

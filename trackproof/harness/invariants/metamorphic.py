@@ -161,6 +161,8 @@ def _require_same_moved(
     scene = trial.scene
     if scene.warps is not None and (scene.warps != np.eye(2, 3)).any():
         raise NotApplicable("the camera's motion is tied to the coordinates")
+    if undo and (scene.poses is not None or scene.velocities is not None):
+        raise NotApplicable("poses and measured velocities are tied to the coordinates")
     run = trial.run_on(scene.replace(boxes=boxes))
     expected = "The same tracks, once the change is undone."
     require_same(trial, run, change, expected=expected, cause=cause, undo=undo)

@@ -18,7 +18,7 @@ from trackproof.simulator.detections import apply_faults
 from trackproof.simulator.detector import Detector, OperatingPoint
 from trackproof.simulator.faults import Faults
 from trackproof.simulator.population import MAX_OBJECTS_AT_ONCE
-from trackproof.simulator.subjects import Subjects, considered
+from trackproof.simulator.targets import Targets, considered
 from trackproof.simulator.truth import simulate
 from trackproof.workflows.calibration.clutter import fit_clutter
 from trackproof.workflows.calibration.evidence import Evidence, pool
@@ -128,7 +128,7 @@ def fit_detector(
     truths = [truth for truth, _ in pairs]
     _require_modest(truths)
     for truth in truths:
-        _require_tracks(Subjects(truth))
+        _require_tracks(Targets(truth))
     evidence = gather(pairs, distance)
     if (matches := evidence.matches) < FEWEST_MATCHES:
         raise InputError(
@@ -161,8 +161,8 @@ def _require_modest(truths: list[Sequence]) -> None:
         )
 
 
-def _require_tracks(subjects: Subjects) -> None:
-    truth, previous = subjects.truth, subjects.previous
+def _require_tracks(targets: Targets) -> None:
+    truth, previous = targets.truth, targets.previous
     name = truth.name or "the truth"
     if (repeated := (previous >= 0) & (truth.frames[previous] == truth.frames)).any():
         row = repeated.argmax()

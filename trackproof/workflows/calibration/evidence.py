@@ -10,7 +10,7 @@ from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.simulator.shapes import Shapes, wrapped
-from trackproof.simulator.subjects import Subjects, view_of
+from trackproof.simulator.targets import Targets, view_of
 
 LAGS = (1, 2, 4, 8, 16, 32)
 
@@ -20,20 +20,20 @@ class Evidence:
     """The sequences laid end to end, with an empty frame between them.
 
     Attributes:
-        subjects: The truth that should be detected.
-        detections: With the identities of ``subjects``, and always with scores.
+        targets: The truth that should be detected.
+        detections: With the identities of ``targets``, and always with scores.
         frames: How many frames the sequences have.
         views: For each frame, the ``(2, axes)`` corners of where clutter might be.
     """
 
-    subjects: Subjects
+    targets: Targets
     detections: Sequence
     frames: int
     views: Floats
 
     @property
     def truth(self) -> Sequence:
-        return self.subjects.truth
+        return self.targets.truth
 
     @property
     def matches(self) -> int:
@@ -44,9 +44,7 @@ class Evidence:
         """For each row of the truth, the row of its detection, or -1."""
         real = np.flatnonzero(self.detections.ids != CLUTTER)
         takers = np.full(len(self.truth), -1)
-        takers[self.subjects.rows_at(self.detections.ids[real], self.detections.frames[real])] = (
-            real
-        )
+        takers[self.targets.rows_at(self.detections.ids[real], self.detections.frames[real])] = real
         return takers
 
     @cached_property
@@ -87,7 +85,7 @@ class Evidence:
     @cached_property
     def lagged(self) -> list[tuple[Ints, Ints]]:
         """For each of ``LAGS``, the pairs of one object's rows that are so many frames apart."""
-        return [self.subjects.pairs_apart(lag) for lag in LAGS]
+        return [self.targets.pairs_apart(lag) for lag in LAGS]
 
 
 def pool(pairs: list[tuple[Sequence, Sequence]]) -> Evidence:
@@ -96,13 +94,13 @@ def pool(pairs: list[tuple[Sequence, Sequence]]) -> Evidence:
     found: list[tuple[Ints, Ints, Floats, Floats]] = []
     views, next_frame, next_id = [], 0, 0
     for whole, detections in pairs:
-        subjects = Subjects(whole)
-        truth = subjects.truth
+        targets = Targets(whole)
+        truth = targets.truth
         identities, numbers = np.unique(truth.ids, return_inverse=True)
         shift = next_frame - truth.first_frame
         detections = detections.clip(truth.first_frame, truth.first_frame + truth.length)
         ids = np.searchsorted(identities, detections.ids) + next_id
-        truths.append((truth.frames + shift, numbers + next_id, truth.boxes, 1 - subjects.hidden))
+        truths.append((truth.frames + shift, numbers + next_id, truth.boxes, 1 - targets.hidden))
         found.append(
             (
                 detections.frames + shift,
@@ -120,7 +118,7 @@ def pool(pairs: list[tuple[Sequence, Sequence]]) -> Evidence:
         return Sequence(**named, first_frame=0, length=next_frame)
 
     return Evidence(
-        Subjects(joined(truths, "visibility")),
+        Targets(joined(truths, "visibility")),
         joined(found, "scores"),
         next_frame - len(pairs),
         np.concatenate(views),

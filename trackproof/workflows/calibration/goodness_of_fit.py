@@ -11,7 +11,7 @@ from trackproof.core.arrays import Floats
 from trackproof.core.geometry import Geometry, positions, sizes
 from trackproof.core.sequence import Sequence
 from trackproof.simulator.shapes import Shapes
-from trackproof.simulator.subjects import Subjects, on_ground
+from trackproof.simulator.targets import Targets, on_ground
 from trackproof.workflows.calibration.clutter import link, neighbours, sample_size
 from trackproof.workflows.calibration.evidence import LAGS, Evidence
 from trackproof.workflows.calibration.noise import sign_correlations
@@ -75,8 +75,8 @@ def detector_statistics(
     """By topic. Both sides must have the same truth."""
     both, geometry = (real, simulated), real.truth.geometry
     far, unit = _distance_label(geometry), "box sizes" if geometry is Geometry.BOX else "m"
-    apart = _distances(real.subjects)
-    visibility = _Against("Visibility", 1 - real.subjects.hidden, np.linspace(0, 1, _BINS + 1))
+    apart = _distances(real.targets)
+    visibility = _Against("Visibility", 1 - real.targets.hidden, np.linspace(0, 1, _BINS + 1))
     remoteness = _Against(far, apart, np.unique(np.quantile(apart, np.linspace(0, 1, _BINS + 1))))
     causes = [each for each in (visibility, remoteness) if np.ptp(each.values) > 0]
 
@@ -145,12 +145,12 @@ def scene_statistics(
 ) -> list[Statistic]:
     """``lens`` is the focal length in pixels."""
     both = [
-        [subjects for truth in truths if len(subjects := Subjects(truth).renumbered())]
+        [targets for truth in truths if len(targets := Targets(truth).renumbered())]
         for truths in (real, simulated)
     ]
     geometry = real[0].geometry
     unit = "box heights" if geometry is Geometry.BOX else "m"
-    measures: list[tuple[str, str, Callable[[Subjects], Floats]]] = [
+    measures: list[tuple[str, str, Callable[[Targets], Floats]]] = [
         ("Density", "Objects in a frame", lambda each: np.diff(each.truth.offsets) * 1.0),
         ("Sizes" if geometry is Geometry.BOX else "Ranges", _distance_label(geometry), _distances),
         ("Speeds", f"Speed ({unit} a frame)", _speeds),
@@ -176,17 +176,17 @@ def _distance_label(geometry: Geometry) -> str:
     return "Height (px)" if geometry is Geometry.BOX else "Range (m)"
 
 
-def _distances(subjects: Subjects) -> Floats:
-    if subjects.truth.geometry is Geometry.BOX:
-        return sizes(subjects.truth.boxes)[:, 1]
-    return np.abs(on_ground(subjects.truth.boxes))
+def _distances(targets: Targets) -> Floats:
+    if targets.truth.geometry is Geometry.BOX:
+        return sizes(targets.truth.boxes)[:, 1]
+    return np.abs(on_ground(targets.truth.boxes))
 
 
-def _speeds(subjects: Subjects) -> Floats:
-    now, before = subjects.pairs_apart(1)
-    boxes = subjects.truth.boxes
+def _speeds(targets: Targets) -> Floats:
+    now, before = targets.pairs_apart(1)
+    boxes = targets.truth.boxes
     moves: Floats = np.linalg.norm(positions(boxes[now]) - positions(boxes[before]), axis=1)
-    if subjects.truth.geometry is Geometry.BOX:
+    if targets.truth.geometry is Geometry.BOX:
         return moves / np.maximum(sizes(boxes[now])[:, 1], 1)
     return moves
 
@@ -205,9 +205,9 @@ def _binned(cause: _Against, values: Floats) -> Floats:
 
 def _runs(evidence: Evidence) -> Floats:
     """The lengths of the runs in which an object is missed."""
-    order = evidence.subjects.by_object
+    order = evidence.targets.by_object
     missed = ~evidence.found[order]
-    continued = np.roll(missed, 1) & (evidence.subjects.previous[order] >= 0)
+    continued = np.roll(missed, 1) & (evidence.targets.previous[order] >= 0)
     return np.bincount(np.cumsum(missed & ~continued)[missed])[1:].astype(float)
 
 

@@ -28,7 +28,7 @@ def fit_misses(evidence: Evidence) -> dict[str, Any]:
 def _fit_curves(evidence: Evidence) -> tuple[float, dict[str, float]]:
     """The rate of misses that nothing explains, and the settings of each curve that helps."""
     missed = ~evidence.found
-    hardness = {"occlusion": evidence.subjects.hidden, "distance": evidence.subjects.remoteness}
+    hardness = {"occlusion": evidence.targets.hidden, "distance": evidence.targets.remoteness}
     keys = np.rint(hardness["occlusion"] * 30) * 1000 + np.rint(hardness["distance"] * 12)
     _, cells, counts = np.unique(keys, return_inverse=True, return_counts=True)
     misses = np.bincount(cells, missed)
@@ -71,11 +71,9 @@ def _fit_curves(evidence: Evidence) -> tuple[float, dict[str, float]]:
 
 def _fit_runs(evidence: Evidence, base: float, curves: dict[str, float]) -> dict[str, Any]:
     """Match how often being detected changes over each lag, for easy and for hard objects."""
-    subjects = evidence.subjects
+    targets = evidence.targets
     names = [name for name in ("occlusion", "distance") if f"{name}.rate" in curves]
-    groups = 1 * (subjects.hidden > 0.3) + 2 * (
-        subjects.remoteness > np.median(subjects.remoteness)
-    )
+    groups = 1 * (targets.hidden > 0.3) + 2 * (targets.remoteness > np.median(targets.remoteness))
     lagged = [(now, before, groups[now]) for now, before in evidence.lagged]
 
     def changes(found: Bools) -> Floats:
@@ -92,7 +90,7 @@ def _fit_runs(evidence: Evidence, base: float, curves: dict[str, float]) -> dict
 
     def mismatch(values: Floats) -> Floats:
         faults = Faults().changed(settings(values))
-        return changes(draw_found(subjects, faults, seed=0)) - wanted
+        return changes(draw_found(targets, faults, seed=0)) - wanted
 
     def slopes(values: Floats) -> Floats:
         # The draws are fixed, so the mismatch moves in small jumps that only long steps span.

@@ -30,13 +30,13 @@ def normal_scores(values: Floats) -> Floats:
 
 def fit_scores(evidence: Evidence) -> tuple[dict[str, Any], Floats]:
     """The settings, and each true row's standing: NaN where it was missed."""
-    found, subjects = evidence.found, evidence.subjects
+    found, targets = evidence.found, evidence.targets
     scores = evidence.scores[found]
     standings = np.where(found, 0.0, np.nan)
     if np.ptp(scores) == 0:
         return {"scores.levels": (scores[0],)}, standings
     standings[found] = normal_scores(scores)
-    causes = np.column_stack([-subjects.hidden, -subjects.remoteness])
+    causes = np.column_stack([-targets.hidden, -targets.remoteness])
     mean, slopes = _regress(causes[found], standings[found])
     expected = mean + causes @ slopes
     spread = max(float(np.nanstd(standings - expected)), 0.01)
@@ -51,7 +51,7 @@ def fit_scores(evidence: Evidence) -> tuple[dict[str, Any], Floats]:
         **_persistence(
             evidence,
             (standings - expected)[None],
-            lambda shape: spread * subjects.waver(Wavering(**shape), stream(0, "scores")),
+            lambda shape: spread * targets.waver(Wavering(**shape), stream(0, "scores")),
         ),
     }
     return {f"scores.{name}": value for name, value in settings.items()}, standings
@@ -73,8 +73,8 @@ def fit_noise(evidence: Evidence, name: str, standings: Floats) -> dict[str, Any
     errors = errors[noisy] / units
 
     # A gamma regression of the errors' magnitude, by damped Fisher scoring.
-    subjects, magnitudes = evidence.subjects, np.abs(errors[:, usable])
-    causes = np.column_stack([subjects.hidden, subjects.remoteness, -standings])[usable]
+    targets, magnitudes = evidence.targets, np.abs(errors[:, usable])
+    causes = np.column_stack([targets.hidden, targets.remoteness, -standings])[usable]
     growth, level, slopes = np.zeros(len(causes)), 0.0, np.zeros(3)
     for _ in range(20):
         surprise = magnitudes.mean(axis=0) * np.exp(-growth) - 1
@@ -99,7 +99,7 @@ def fit_noise(evidence: Evidence, name: str, standings: Floats) -> dict[str, Any
 
     def simulated(shape: dict[str, float]) -> Floats:
         noise = white.model_copy(update=shape)
-        drawn = draw_errors(subjects, noise, len(scales), standings, stream(0, name))
+        drawn = draw_errors(targets, noise, len(scales), standings, stream(0, name))
         return np.asarray(drawn[noisy] / units)
 
     settings |= _persistence(evidence, errors, simulated)

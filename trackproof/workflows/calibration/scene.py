@@ -13,7 +13,7 @@ from trackproof.simulator.camera import NEAREST, TREMORS, Camera
 from trackproof.simulator.motion import Complexes
 from trackproof.simulator.scene import PEDESTRIAN, Scene
 from trackproof.simulator.shapes import Shapes, wrapped
-from trackproof.simulator.subjects import Subjects, on_ground, view_of
+from trackproof.simulator.targets import Targets, on_ground, view_of
 from trackproof.simulator.truth import simulate
 
 # A box does not tell its distance, so its object is taken to be this tall. Any height would give
@@ -53,12 +53,12 @@ def in_front(truth: Sequence) -> Complexes:
     return places.real + 1j * np.abs(places.imag)
 
 
-def camera_turns(subjects: Subjects, focal_length: float) -> Complexes:
+def camera_turns(targets: Targets, focal_length: float) -> Complexes:
     """For each frame, radians that the camera turned rightwards plus ``i`` times downwards.
 
     They come from the warps if there are any, else from what most objects do at once.
     """
-    truth, (now, before) = subjects.truth, subjects.pairs_apart(1)
+    truth, (now, before) = targets.truth, targets.pairs_apart(1)
     steps = truth.frames[now] - truth.first_frame
     if truth.geometry is Geometry.BOX:
         if truth.warps is not None:
@@ -89,11 +89,11 @@ def _consensus(values: Floats, steps: Ints, length: int) -> Floats:
     return shared
 
 
-def journeys(subjects: Subjects, turns: Complexes, camera: Camera, second: int) -> Journeys:
+def journeys(targets: Targets, turns: Complexes, camera: Camera, second: int) -> Journeys:
     """``turns`` are the camera's, and ``second`` is the number of frames in one."""
-    truth = subjects.truth
+    truth = targets.truth
     steps, extents = truth.frames - truth.first_frame, np.abs(sizes(truth.boxes))
-    now, before = subjects.pairs_apart(1)
+    now, before = targets.pairs_apart(1)
     axes = np.zeros(len(truth), complex)
     if truth.geometry is Geometry.BOX:
         metres = STATURE / np.maximum(extents[:, 1], 1)
@@ -116,7 +116,7 @@ def journeys(subjects: Subjects, turns: Complexes, camera: Camera, second: int) 
         return np.asarray((sums[0] + 1j * sums[1]) / members, np.complex128)
 
     counts = np.bincount(truth.ids)
-    later, earlier = subjects.pairs_apart(second)
+    later, earlier = targets.pairs_apart(second)
     if truth.geometry is Geometry.CUBOID:
         yaws = np.cumsum(turns.real)[steps]
         steady = axes * np.exp(-2j * yaws)
@@ -170,7 +170,7 @@ _SPREAD = math.sqrt(3)
 
 def fit_scenes(truths: list[Sequence]) -> tuple[Scene, ...]:
     """A long scene for each sequence or, where there are many, for those of like density."""
-    objects = [each for truth in truths if len(each := Subjects(truth).truth)]
+    objects = [each for truth in truths if len(each := Targets(truth).truth)]
     objects.sort(key=lambda truth: len(truth) / truth.length)
     scenes = []
     for places in np.array_split(np.arange(len(objects)), min(len(objects), _SCENES)):
@@ -189,14 +189,14 @@ def fit_scene(truths: list[Sequence], name: str, outlasting: float = 1.0) -> Sce
     Motion is matched frame for frame, at the frame rate of the sequence with the most rows.
     Objects live ``outlasting`` times as long as the real ones were in view.
     """
-    everyone = [subjects for truth in truths if len(subjects := Subjects(truth).renumbered())]
+    everyone = [targets for truth in truths if len(targets := Targets(truth).renumbered())]
     main = max(everyone, key=len).truth
     rate = main.frame_rate or _USUAL_RATES[main.geometry]
-    camera = _camera([subjects.truth for subjects in everyone], main)
-    turns = [camera_turns(subjects, camera.focal_length) for subjects in everyone]
+    camera = _camera([targets.truth for targets in everyone], main)
+    turns = [camera_turns(targets, camera.focal_length) for targets in everyone]
     parts = [
-        journeys(subjects, each, camera, max(round(rate), 1))
-        for subjects, each in zip(everyone, turns, strict=True)
+        journeys(targets, each, camera, max(round(rate), 1))
+        for targets, each in zip(everyone, turns, strict=True)
     ]
     objects = Journeys(*map(np.concatenate, zip(*parts, strict=True)))
     frames = sum(truth.length for truth in truths)
@@ -244,13 +244,13 @@ def _camera(truths: list[Sequence], main: Sequence) -> Camera:
 
 
 def _sway(
-    everyone: list[Subjects], turns: list[Complexes], rate: float, period: float
+    everyone: list[Targets], turns: list[Complexes], rate: float, period: float
 ) -> dict[str, float]:
     """A shake with the camera's angular acceleration, and a pan with the rest of its speed.
 
     Both match the mean magnitude that objects undergo, which a few jolts do not dominate.
     """
-    steps = [subjects.truth.frames - subjects.truth.first_frame for subjects in everyone]
+    steps = [targets.truth.frames - targets.truth.first_frame for targets in everyone]
     changes, speeds = (
         np.concatenate([measure(each)[step] for each, step in zip(turns, steps, strict=True)])
         for measure in (lambda each: np.diff(each, prepend=each[:1]), np.real)

@@ -1,4 +1,4 @@
-"""The truth as a detector meets it."""
+"""The objects that a detector is to find, with what makes each hard."""
 
 import math
 from functools import cached_property
@@ -28,7 +28,7 @@ _STAND_INS = {
 }
 
 
-class Subjects:
+class Targets:
     """The rows of the truth that are not ignored, with what makes each hard to detect."""
 
     def __init__(self, truth: Sequence) -> None:
