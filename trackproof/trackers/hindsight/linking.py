@@ -31,6 +31,8 @@ _PERSISTENCE_POWER = 4.0
 _CLUTTER_PERSISTENCE = 0.85
 _SCORE_BANDS, _BAND_ROWS = 20, 40
 _LEAST_SECONDS, _LEAST_ROWS = 0.15, 2
+# From so many detections on, no step is repeated: that would gain little, and take long.
+_AMPLE_ROWS = 1_000_000
 _SELDOM_CLUTTER, _BOLDNESS = 0.6, 2.0
 
 
@@ -65,7 +67,7 @@ class Linker:
 
         # Links from frame to frame give a better model, with which they are made afresh.
         jolts = None
-        for _ in range(2):
+        for _ in range(1 if count > _AMPLE_ROWS else 2):
             self._begin((1, _SURE), (1, _LIKELY))
             self.persistence = self._persistence()
             if known is None:
@@ -75,12 +77,18 @@ class Linker:
             self._fit(detections)
         self._begin((1, _SURE), (1, _SURE), (2, _SURE), (seen.frames_in(0.15, 2), _LIKELY))
         self._fit(detections)
-        for least in (_LIKELY, _EVEN):
+        self._bridge()
+
+    def _bridge(self) -> None:
+        """Join the short tracks across gaps, and drop the clutter."""
+        seen = self.seen
+        rounds = (_EVEN,) if len(self.kept) > _AMPLE_ROWS else (_LIKELY, _EVEN)
+        for least in rounds:
             self._link(seen.frames_in(0.3, 3), least)
         # Stray detections would be stepping stones between tracks that do not belong together.
         self._drop(self.chains.sums(self.persistence) < min(_LEAST_ROWS, len(seen.times)))
         self._link(seen.frames_in(1.0), _LIKELY)
-        for least in (_LIKELY, _EVEN):
+        for least in rounds:
             self._link(self._horizon, least)
         evidence = np.maximum(self.persistence - _CLUTTER_PERSISTENCE, 0)
         needed = min(seen.frames_in(_LEAST_SECONDS, _LEAST_ROWS), len(seen.times) / 2)
@@ -123,7 +131,7 @@ class Linker:
         links = self._candidates(gap)
         if self._likeness is not None:
             links.gains[:] += self._likeness.odds(chains, links)
-        chances = _chances(links, count)
+        chances = _chances(links)
         passed = chances > least
         ends, starts, chances = links.rows[passed], links.columns[passed], chances[passed]
         # Chances are approximate, so two links at one end may both pass.
@@ -146,8 +154,8 @@ class Linker:
             unborn += chains.sums(self._boldness) / chains.lengths
         tails = Ends(chains.tails, np.argsort(chains.tails, kind="stable"), self.successors, real)
         heads = Ends(chains.heads, np.arange(count), predecessors, unborn)
-        ended = seen.steps[tails.rows[tails.order]]
-        waiting = np.searchsorted(ended, ended + gap + 1) - np.arange(count)
+        ended = np.cumsum(np.bincount(seen.steps[tails.rows]))
+        waiting = ended - np.r_[np.zeros(gap, np.int64), ended][: len(ended)]
         crowd = int(max(waiting.max(), np.bincount(seen.steps[heads.rows]).max())) + 1
         least = _LEAST_ODDS - (self._likeness.most if self._likeness else 0.0)
         model = self._gap_odds[:gap], least, crowd, seen, self.dynamics, self.camera
@@ -187,16 +195,21 @@ def _ranks(scores: Floats) -> Floats:
     return ranks
 
 
-def _chances(links: Candidates, count: int) -> Floats:
+def _chances(links: Candidates) -> Floats:
     """The chance of each link, given that an end has at most one and so has a start.
 
     Belief propagation, after Williams and Lau, *Approximate evaluation of marginal association
     probabilities with belief propagation* (2014).
     """
-    ends, starts = links.rows, links.columns
-    offers = odds = np.exp(np.minimum(links.gains, 30.0))
+    odds = np.exp(np.minimum(links.gains, 30.0))
+    chances: Floats = odds / (1 + odds)
+    rivalled = np.any([np.bincount(each)[each] > 1 for each in (links.rows, links.columns)], axis=0)
+    offers = odds = odds[rivalled]
+    ends, starts = (
+        np.unique(each[rivalled], return_inverse=True)[1] for each in (links.rows, links.columns)
+    )
     for _ in range(_BELIEF_ROUNDS):
-        claims = odds / (1 + (np.bincount(ends, offers, count)[ends] - offers))
-        offers = odds / (1 + (np.bincount(starts, claims, count)[starts] - claims))
-    chances: Floats = offers / (1 + np.bincount(ends, offers, count)[ends])
+        claims = odds / (1 + (np.bincount(ends, offers)[ends] - offers))
+        offers = odds / (1 + (np.bincount(starts, claims)[starts] - claims))
+    chances[rivalled] = offers / (1 + np.bincount(ends, offers)[ends])
     return chances
