@@ -65,13 +65,16 @@ def _association(example: Example, run: Run, measures: Measures) -> Tally:
 def _clip(run: Run, start: int, stop: int) -> Run:
     within = slice(*np.searchsorted(run.tracks.frames, [start, stop]))
     earlier, rows = np.searchsorted(run.detections.frames, start), run.rows[within]
-    return Run(
+    clipped = Run(
         run.detections.clip(start, stop),
         run.tracks.clip(start, stop),
         np.where(rows == NO_ROW, NO_ROW, rows - earlier),
         run.reported[within],
         run.view,
     )
+    # A coasting track keeps the class and image box of a detection from before the stretch.
+    vars(clipped)["results"] = run.results.clip(start, stop)
+    return clipped
 
 
 def track_and_score(
