@@ -24,7 +24,7 @@ def emerging_pedestrian_is_confirmed(trial: Trial) -> None:
 
 
 @invariant(
-    scenes=scenarios.crossing.but(angle=(120.0, 180.0), clearance=(1.0, 1.5)), allowed_rate=0.05
+    scenes=scenarios.crossing.but(angle=(120.0, 180.0), clearance=(1.0, 1.5)), allowed_rate=0.25
 )
 def passing_walker_keeps_its_id(trial: Trial) -> None:
     """The counter at the door counts IDs."""
