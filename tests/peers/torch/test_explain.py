@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from tests.peers.torch.footage import RED, write_walkers
-from trackproof import explain
+from tests.workflows.explain.scenes import with_gap
+from trackproof import explain, write_dataset
 from trackproof.workflows.explain.replays import pictures_of
 
 
@@ -27,3 +28,11 @@ def test_a_switch_plays_over_its_own_frames(cli, tmp_path):
     cli("explain", "out.txt", "--footage", source)
     page = (tmp_path / "trackproof-explain/report.html").read_text()
     assert page.count(base64.b64encode(b"\xff\xd8\xff").decode()) >= 20
+
+
+def test_advice_for_ultralytics_comes_as_its_own_yaml(cli, tmp_path):
+    truth, found = with_gap()
+    write_dataset("data", [truth], [found])
+    said = cli("explain", "ultralytics:bytetrack", "--data", "data", "--workers", 0).stdout
+    assert "Set track_buffer to" in said
+    assert not explain("trackproof-explain/advised.yaml", data="data", advise=False).errors

@@ -70,6 +70,7 @@ def test_each_switch_plays_and_its_command_saves_a_case(cli, data, visit):
     assert "Frame 81: ID 2 becomes 6." in said
     before = (page := Path("trackproof-explain/report.html")).read_bytes()
     tab = visit(page, 390)
+    tab.locator("#switch-1 summary").click()
     player = tab.locator("#switch-1 .player")
     assert player.locator(".now text.tracks.marked").all_text_contents() == ["#6"]
     for _ in range(9):

@@ -169,4 +169,4 @@ def test_switches_and_score_are_those_of_eval(ours, theirs):
 def test_bytetracks_real_switches_on_mot17_are_found_without_labels(fixtures):
     found = found_without_labels("bytetrack", *[fixtures / "data/MOT17/train"] * 2)
     assert found.shared / found.found >= 0.75
-    assert found.shared / found.real >= 0.6
+    assert found.shared / found.real >= 0.75

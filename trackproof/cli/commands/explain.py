@@ -61,7 +61,7 @@ def command(
     from trackproof.reporting.files import PAGE
     from trackproof.trackers.loading import TrackerSpec
     from trackproof.workflows.explain.api import explain
-    from trackproof.workflows.explain.report import add_players, explanation_report
+    from trackproof.workflows.explain.report import explanation_report
     from trackproof.workflows.explain.subject import is_output
 
     page, arguments = (output or Path("trackproof-explain")) / "report.html", given(arguments)
@@ -84,8 +84,7 @@ def command(
     for name, value in arguments.items():
         words += [f"--{name.removesuffix('_name').replace('_', '-')}", str(value)]
     words += read_options().arguments()
-    report = explanation_report(found, words)
-    add_players(report, found, words)
+    report = explanation_report(found, words, found.save_advice(page.with_name("advised.yaml")))
     report.write(page)
     if as_json:
         options.print_json(found.as_dict())

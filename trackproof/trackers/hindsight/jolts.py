@@ -53,8 +53,7 @@ def _common_shift(seen: Observations, old: Ints, new: Ints) -> Floats | None:
 
 
 def _reach(seen: Observations, rows: Ints) -> Floats:
-    is_box = seen.values.shape[1] == 2 * seen.dimensions == 4
-    return seen.units[rows] * (_TOLERANCE if is_box else 1.0)
+    return seen.units[rows] * (_TOLERANCE if seen.is_of_boxes else 1.0)
 
 
 def with_jolts(camera: Floats, jolts: dict[int, Floats], seen: Observations) -> Floats:

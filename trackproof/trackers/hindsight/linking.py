@@ -33,7 +33,7 @@ _SCORE_BANDS, _BAND_ROWS = 20, 40
 _LEAST_SECONDS, _LEAST_ROWS = 0.15, 2
 # From so many detections on, no step is repeated: that would gain little, and take long.
 _AMPLE_ROWS = 1_000_000
-_SELDOM_CLUTTER, _BOLDNESS = 0.6, 2.0
+_SELDOM_CLUTTER = 0.45
 
 
 class Linker:
@@ -54,7 +54,6 @@ class Linker:
         self.dynamics = guess_dynamics(seen, self._ranks)
         self._likeness: Likeness | None = None
         self.kept, self.persistence = np.ones(count, bool), np.ones(count)
-        self._boldness: Floats | None = None
         self._horizon = seen.frames_in(longest_gap)
         gaps = np.arange(1.0, self._horizon + 1) ** _GAP_POWER
         self._gap_odds = np.log(gaps / gaps.sum())
@@ -95,16 +94,19 @@ class Linker:
         self._drop(self.chains.sums(evidence) < needed * (1 - _CLUTTER_PERSISTENCE - 1e-9))
 
     def take_in_fragments(self) -> None:
-        """Keep every detection of a score that is seldom clutter, and link those more readily."""
+        """Keep every box of a score that is seldom clutter, and link those over short gaps.
+
+        In an image, real objects hide each other and so come in pieces. In 3D they do not.
+        """
+        if not self.seen.is_of_boxes:
+            return
         bands = (self._ranks * _SCORE_BANDS).astype(np.int64)
-        is_real = np.bincount(bands, self.kept) >= _SELDOM_CLUTTER * np.bincount(bands)
-        self._boldness = np.where(is_real[bands], _BOLDNESS, 0.0)
-        self.kept |= is_real[bands]
-        self.persistence = np.where(is_real[bands], 1.0, self.persistence)
+        is_real = (np.bincount(bands, self.kept) >= _SELDOM_CLUTTER * np.bincount(bands))[bands]
+        self.kept |= is_real
+        self.persistence = np.where(is_real, 1.0, self.persistence)
         self.chains = Chains.of(self.successors, self.kept)
-        self._link(self.seen.frames_in(0.15, 2), _EVEN)
-        self._link(self.seen.frames_in(1.0), _LIKELY)
-        self._link(self._horizon, _EVEN)
+        for gap in (self.seen.frames_in(0.15, 2), self.seen.frames_in(1.0)):
+            self._link(gap, _EVEN)
         self._drop(self.chains.lengths < min(_LEAST_ROWS, len(self.seen.times)))
 
     def _begin(self, *rounds: tuple[int, float]) -> None:
@@ -150,8 +152,6 @@ class Linker:
         real = _PERSISTENCE_POWER * np.log(chains.sums(self.persistence) / chains.lengths)
         births = max(min(count, _MOST_BIRTHS * len(chains.rows)), 1) / len(seen.times)
         unborn = real + self._room - np.log(births) - _CAUTION
-        if self._boldness is not None:
-            unborn += chains.sums(self._boldness) / chains.lengths
         tails = Ends(chains.tails, np.argsort(chains.tails, kind="stable"), self.successors, real)
         heads = Ends(chains.heads, np.arange(count), predecessors, unborn)
         ended = np.cumsum(np.bincount(seen.steps[tails.rows]))

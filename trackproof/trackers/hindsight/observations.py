@@ -57,6 +57,10 @@ class Observations(NamedTuple):
         )
 
     @property
+    def is_of_boxes(self) -> bool:
+        return self.dimensions == 2 < self.values.shape[1]
+
+    @property
     def frame_time(self) -> float:
         steps = np.diff(self.times)
         return float(np.median(steps[steps > 0])) if steps.any() else 1 / ASSUMED_FRAME_RATE

@@ -277,7 +277,9 @@ class Sightings:
 
         extent = _extents(truth.boxes[rows[1:2]])[0]
         own = strayed(rows)
-        spans = np.searchsorted(truth.frames, np.add.outer(moments, [0, 1]))
+        if (miss := float(np.linalg.norm(own))) < _OFF_COURSE:
+            return miss, 0.0
+        spans = np.searchsorted(truth.frames, np.add.outer(moments, [0, 1])).tolist()
         everyone = [dict(zip(truth.ids[a:b].tolist(), range(a, b), strict=True)) for a, b in spans]
         witnesses = (everyone[0].keys() & everyone[1].keys() & everyone[2].keys()) - {subject}
         if (warps := self.detections.warps) is not None and truth.geometry is Geometry.BOX:
@@ -291,7 +293,7 @@ class Sightings:
             common = np.median(strayed(others), axis=0)
         else:
             common = 0 * own
-        miss, rest = float(np.linalg.norm(own)), float(np.linalg.norm(own - common))
+        rest = float(np.linalg.norm(own - common))
         return miss, miss - rest if rest < miss / 2 else 0.0
 
     @cached_property

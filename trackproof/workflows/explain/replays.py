@@ -9,6 +9,7 @@ from trackproof.core.arrays import Floats
 from trackproof.core.columns import WITHOUT_FRAME_COLUMNS
 from trackproof.core.protocol import NO_ROW
 from trackproof.core.sequence import Sequence
+from trackproof.execution.examples import Origin
 from trackproof.reporting.pictures import Canvas, Picture, Still
 from trackproof.workflows.explain.results import IdentityError, Whereabouts
 from trackproof.workflows.vision.footage import Footage, Image
@@ -70,10 +71,14 @@ def _picture(at: Whereabouts) -> Picture:
             **WITHOUT_FRAME_COLUMNS,
         )
 
-    detections = at.sightings.detections
+    detections, truth = at.sightings.detections, cut(stints.truth)
+    # Inferred objects have no IDs that the user knows, and numbers would pass for the tracker's.
+    letters = dict(zip(at.objects, "ABC", strict=False))
+    if clip.example.origin is not Origin.INFERRED:
+        letters = {each: truth.id_names.get(each, str(each)) for each in at.objects}
     takes = at.sightings.takes[slice(*np.searchsorted(stints.results.frames, span))]
     return Picture(
-        truth=cut(stints.truth),
+        truth=truth.replace(id_names=dict.fromkeys(truth.ids.tolist(), "") | letters),
         detections=cut(detections),
         tracks=cut(stints.results),
         rows=np.where(takes == NO_ROW, NO_ROW, takes - np.searchsorted(detections.frames, span[0])),

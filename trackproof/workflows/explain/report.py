@@ -1,10 +1,12 @@
 """An explanation in plain sentences, and a page on which each error plays."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from trackproof.core.system import command_line
 from trackproof.execution.examples import Origin
 from trackproof.reporting.document import TEXT, Document, Finding
+from trackproof.reporting.pictures import Picture
 from trackproof.reporting.tables import Cell
 from trackproof.reporting.text import counted, listed
 from trackproof.trackers.loading import TrackerSpec
@@ -14,81 +16,100 @@ from trackproof.workflows.explain.results import MIN_GAIN, Advice, Explanation, 
 from trackproof.workflows.explain.stories import CAUSES
 
 _MOST_LINES, _MOST_LISTED = 5, 2000
+_FEW_SWITCHES = 5
 # A title, what is counted, and what mending means.
 _LOSSES = {
-    "misses": ("Misses", "true boxes with no track", "adding every missed box"),
+    "misses": ("Misses", "boxes that no track has", "adding every missed box"),
     "false_detections": ("False detections", "boxes on nothing", "removing every false box"),
     "loose_boxes": ("Loose boxes", "boxes on an object", "placing every box exactly"),
     "association": ("Association", "wrong changes of ID", "keeping every ID right"),
 }
 
 
-def explanation_report(explanation: Explanation, words: Sequence[str] = ()) -> Document:
-    """``words`` are those of the command that made it, for the commands that the page offers."""
-    names = explanation.sequences
+def explanation_report(
+    explanation: Explanation, words: Sequence[str] = (), saved: Path | None = None
+) -> Document:
+    """This decodes the footage, if there is any.
+
+    Args:
+        words: Those of the command that made it, for the commands that the page offers.
+        saved: A YAML file with the advised settings.
+    """
+    names, errors = explanation.sequences, explanation.errors
+    pictures = pictures_of(errors)
     where = names[0] if len(names) == 1 else counted(len(names), "sequence")
     document = Document("Why IDs switch", f"{explanation.name} on {where}")
-    document.findings(
-        [_score(explanation), _losses(explanation), _causes(explanation), _advice(explanation)]
-    )
+    with document.columns():
+        document.findings(
+            [
+                _score(explanation),
+                _causes(explanation),
+                _advice(explanation, saved),
+                _losses(explanation),
+            ]
+        )
+        if errors:
+            with document.only("html"), document.stack():
+                document.player(pictures[1], f"The gravest switch. {_told(errors[0], names)}")
     document.command(command_line(words) if words else "", typed=True)
     _add_advice(document, explanation)
     _add_causes(document, explanation)
     _add_losses(document, explanation)
-    if explanation.errors:
+    if errors:
         with document.only(*TEXT):
             document.heading("The gravest switches")
-            document.lines(
-                f"{_title(e, names)} {e.story}" for e in explanation.errors[:_MOST_LINES]
-            )
+            document.lines(f"{e.number}. {_told(e, names)}" for e in errors[:_MOST_LINES])
+        with document.only("html"):
+            _add_players(document, explanation, pictures, words)
     return document
 
 
-def add_players(document: Document, explanation: Explanation, words: Sequence[str] = ()) -> None:
-    """Each error under its cause. This decodes the footage, if there is any."""
+def _add_players(
+    document: Document, explanation: Explanation, pictures: dict[int, Picture], words: Sequence[str]
+) -> None:
     errors, names = explanation.errors, explanation.sequences
-    if not errors:
-        return
-    pictures = pictures_of(errors)
     filmed = sum(bool(picture.stills) for picture in pictures.values())
-    with document.only("html"):
-        document.heading("Watch each switch", anchor="switches")
+    document.heading("Watch each switch", anchor="switches")
+    document.text(
+        "Open one and press Play. Coloured boxes are the tracker's, each with its ID; dashed ones "
+        "are detections. The bar below shows which ID held the object in each frame. Switches are "
+        "numbered from the gravest."
+    )
+    if len(pictures) < len(errors) or filmed == MOST_FILMED < len(errors):
+        footage = f", {filmed} of them over the footage" * bool(filmed)
         document.text(
-            "Open one and press Play. Coloured boxes are the tracker's, each with its ID; dashed "
-            "ones are detections. The bar below shows which ID held the object in each frame. "
-            "Switches are numbered from the gravest."
+            f"{len(pictures)} of {len(errors):,} play here{footage}. For the others, narrow the "
+            "command with --sequences or --frames.",
+            muted=True,
         )
-        if len(pictures) < len(errors) or filmed == MOST_FILMED < len(errors):
-            footage = f", {filmed} of them over the footage" * bool(filmed)
-            document.text(
-                f"{len(pictures)} of {len(errors):,} play here{footage}. For the others, narrow "
-                "the command with --sequences or --frames.",
-                muted=True,
-            )
-        for rank, cause in enumerate(explanation.causes):
-            title, meaning = CAUSES[SwitchCause(cause.name)]
-            own = [error for error in errors if error.cause == cause.name]
-            document.heading(f"{title}: {meaning}", 3, cause.name)
-            for place, error in enumerate(each for each in own if each.number in pictures):
-                summary = _title(error, names)
-                with document.details(summary, rank == place == 0, f"switch-{error.number}"):
-                    document.text(error.story)
-                    document.player(pictures[error.number])
-                    if words and explanation.tracker:
-                        document.text("To save it as a test for your tracker:", muted=True)
-                        document.command(command_line([*words, "--shrink", str(error.number)]))
-            if others := [each for each in own if each.number not in pictures]:
-                listing = others[: _MOST_LISTED * len(own) // len(errors) + 1]
-                with document.details(f"{len(others):,} more"):
-                    document.lines(f"{_title(each, names)} {each.story}" for each in listing)
-                    if len(listing) < len(others):
-                        document.text("--json lists them all.", muted=True)
+    for cause in explanation.causes:
+        title, meaning = CAUSES[SwitchCause(cause.name)]
+        own = [error for error in errors if error.cause == cause.name]
+        document.heading(f"{title}: {meaning}", 3, cause.name)
+        for error in (each for each in own if each.number in pictures):
+            summary = f"{error.number}. {_title(error, names)}"
+            with document.details(summary, anchor=f"switch-{error.number}"):
+                document.text(error.story)
+                document.player(pictures[error.number])
+                if words and explanation.tracker:
+                    document.text("To save it as a test for your tracker:", muted=True)
+                    document.command(command_line([*words, "--shrink", str(error.number)]))
+        if others := [each for each in own if each.number not in pictures]:
+            listing = others[: _MOST_LISTED * len(own) // len(errors) + 1]
+            with document.details(f"{len(others):,} more"):
+                document.lines(f"{each.number}. {_told(each, names)}" for each in listing)
+                if len(listing) < len(others):
+                    document.text("--json lists them all.", muted=True)
+
+
+def _told(error: IdentityError, sequences: list[str]) -> str:
+    return f"{_title(error, sequences)} {error.story}"
 
 
 def _title(error: IdentityError, sequences: list[str]) -> str:
     place = f"{error.sequence}, frame" if len(sequences) > 1 else "Frame"
     change = f"ID {error.previous_track_id} becomes {error.track_id}"
-    return f"{error.number}. {place} {error.frame}: {change}."
+    return f"{place} {error.frame}: {change}."
 
 
 def _points(share: float) -> str:
@@ -97,8 +118,8 @@ def _points(share: float) -> str:
 
 def _score(explanation: Explanation) -> Finding:
     switches = counted(len(explanation.errors), "time")
-    text = f"An object's ID switches {switches}." if explanation.errors else "No ID switches."
-    score = f"{_points(explanation.hota)} out of 100 (HOTA)"
+    text = f"IDs switch {switches}." if explanation.errors else "No ID switches."
+    score = f"{_points(explanation.hota)} points out of 100 (HOTA)"
     if explanation.origin is not Origin.INFERRED:
         return Finding(text, detail=f"Against the labels, the tracking scores {score}.")
     detail = (
@@ -141,14 +162,19 @@ def _causes(explanation: Explanation) -> Finding:
     )
 
 
-def _advice(explanation: Explanation) -> Finding:
+def _advice(explanation: Explanation, saved: Path | None) -> Finding:
     if explanation.advice:
         best = explanation.advice[0]
         settings = listed([f"{name} to {_typed(name, best)}" for name in best.settings])
+        mended = sum(best.mended.values())
         detail = (
             f"In a rerun this gained {_points(best.gain)} points. It mended "
-            f"{counted(sum(best.mended.values()), 'switch', 'switches')} and made {best.broken:,}."
+            f"{counted(mended, 'switch', 'switches')} and made {best.broken or 'none'}."
         )
+        if mended < _FEW_SWITCHES and best.changes["AssA"] > best.changes["DetA"]:
+            detail += " So few may be luck: try more footage too."
+        if saved:
+            detail += f" {saved} has it, for model.track(tracker=...) or BoxMOT."
         return Finding(f"Set {settings}.", "good", detail, "advice")
     if explanation.tracker is None:
         return Finding("For advice on settings,", detail="give the tracker in place of its output.")
@@ -187,7 +213,7 @@ def _add_advice(document: Document, explanation: Explanation) -> None:
                 _points(each.gain),
                 Cell(f"{sum(each.mended.values()):,}", note=f"({mostly})" if mostly else ""),
                 each.broken,
-                *(f"{100 * each.changes[name]:+.1f}" for name in ("DetRe", "DetPr")),
+                *(f"{100 * each.changes[name]:+z.1f}" for name in ("DetRe", "DetPr")),
             ]
         )
     headers = ["Change", "Now", "Gain", "Switches mended", "New ones", "Recall", "Precision"]
@@ -203,11 +229,11 @@ def _add_advice(document: Document, explanation: Explanation) -> None:
 
 def _add_causes(document: Document, explanation: Explanation) -> None:
     takeovers = explanation.takeovers
-    if not (explanation.causes or takeovers.count):
+    if not (explanation.causes or takeovers.cost >= MIN_GAIN):
         return
     document.heading("Why identities break")
     document.table(["Cause", "Switches", "Gain if mended"], map(_cause_row, explanation.causes))
-    if takeovers.count:
+    if takeovers.cost >= MIN_GAIN:
         document.text(
             f"Besides, {counted(takeovers.count, 'time')} an ID passed to an object that had none "
             f"yet. That is no switch, but mending it would gain {_points(takeovers.cost)} points.",

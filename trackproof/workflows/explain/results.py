@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from trackproof.core.errors import InputError
 from trackproof.execution.examples import Origin
 from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.explain.causes import Sightings, SwitchCause
@@ -116,6 +117,19 @@ class Explanation:
 
         case = case_of(self, number)
         case.save(path := Path(folder) / case.file_name)
+        return path
+
+    def save_advice(self, path: Path) -> Path | None:
+        """Write the best advice as Ultralytics' or BoxMOT's YAML, if the tracker is one of theirs.
+
+        A file that the user has edited is left as it is.
+        """
+        if self.tracker is None or not self.advice:
+            return None
+        try:
+            TrackerSpec(self.tracker, self.advice[0].settings).save(path)
+        except InputError:
+            return None
         return path
 
     def as_dict(self) -> dict[str, Any]:

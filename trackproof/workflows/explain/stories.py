@@ -24,11 +24,14 @@ CAUSES = {
     ),
     SwitchCause.DUPLICATE: (
         "Duplicate or clutter",
-        "an extra detection let two tracks compete for it",
+        "an extra detection let two tracks compete for the object",
     ),
     SwitchCause.CAMERA: ("Camera jolt", "the camera moved, and everything shifted at once"),
     SwitchCause.CLASS_CHANGE: ("Change of class", "the detector gave the object another class"),
-    SwitchCause.JUMP: ("Jump", "its box moved or changed too much from one frame to the next"),
+    SwitchCause.JUMP: (
+        "Jump",
+        "the object's box moved or changed too much from one frame to the next",
+    ),
 }
 
 
