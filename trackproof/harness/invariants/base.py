@@ -27,8 +27,8 @@ Function: TypeAlias = Callable[["Trial"], None]
 
 LISTED = 0
 _USUAL_COUNT = 40
-# To show a lower rate would take over a million scenes.
-_LEAST_RATE = 5e-6
+# To show even this rate takes half a million scenes.
+_LEAST_RATE = 1e-5
 
 
 @dataclass(eq=False)
@@ -144,7 +144,7 @@ def invariant(
     ):
         raise InputError(
             f"allowed_rate is for a requirement, whose scenes is a scenario, and is a share from "
-            f"{_LEAST_RATE:f} to below 1, such as 0.01"
+            f"{_LEAST_RATE:.5f} to below 1, such as 0.01"
         )
     if isinstance(scenes, SearchStrategy):
         scenes = partial(_whatever_the_world, scenes)

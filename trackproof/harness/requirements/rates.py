@@ -9,6 +9,7 @@ from trackproof.harness.requirements.results import FailureRate
 _RISK = 0.05
 # With an allowed rate, the count grows by these factors until the interval lies to one side of it.
 _LOOKS = (1, 4, 16)
+_MOST_DRAWS = 1_000_000
 
 
 def counts(usual: int, allowed: float | None) -> list[int]:
@@ -16,7 +17,7 @@ def counts(usual: int, allowed: float | None) -> list[int]:
     if allowed is None:
         return [usual]
     least = math.ceil(math.log(_risk(allowed) / 2) / math.log1p(-allowed))
-    return [factor * max(usual, least) for factor in _LOOKS]
+    return sorted({min(factor * max(usual, least), _MOST_DRAWS) for factor in _LOOKS})
 
 
 def failure_rate(failures: int, scenes: int, allowed: float | None) -> FailureRate:

@@ -11,11 +11,7 @@ from trackproof.harness.check.cases import Case
 from trackproof.harness.check.search import Search
 from trackproof.harness.check.supervision import Died
 from trackproof.harness.requirements.dossier import SIZES, Dossier
-from trackproof.harness.requirements.jobs import (
-    Job,
-    UnguidedJob,
-    run_job,
-)
+from trackproof.harness.requirements.jobs import Job, UnguidedJob, run_job
 
 # Starting the pool takes about this long.
 _SECONDS_WORTH_A_POOL = 5.0
