@@ -2,8 +2,9 @@
 
 
 def hidden_sideways(tab):
-    """The elements that hold more than their width shows."""
-    tab.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    """The elements that hold more than their width shows, with every fold open."""
+    tab.evaluate("document.querySelectorAll('details').forEach((fold) => (fold.open = true))")
+    tab.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done, 300)))")
     return tab.evaluate(
         """[...document.querySelectorAll("nav div, .table, pre, .chart, .command")]
             .filter((each) => each.scrollWidth > each.clientWidth + 1)

@@ -1,6 +1,13 @@
 import pytest
 
-from trackproof.benchmarks.realism.planted import DESIGNED_ON, SOUND, planted_tracker
+from trackproof.benchmarks.realism.planted import (
+    DESIGNED_ON,
+    HELD_OUT,
+    SOUND,
+    Diagnosis,
+    planted_report,
+    planted_tracker,
+)
 from trackproof.harness.compare.api import compare
 from trackproof.harness.stress.api import stress
 from trackproof.harness.stress.results import OPERATING_POINT
@@ -14,7 +21,7 @@ PLANTS = {
 
 
 def swept(*plants, only=AXES, **settings):
-    trackers = [planted_tracker((DESIGNED_ON | SOUND)[name]) for name in plants]
+    trackers = [planted_tracker((DESIGNED_ON | HELD_OUT | SOUND)[name]) for name in plants]
     return stress(*trackers, only=only, workers=0, **{"effort": "quick"} | settings)
 
 
@@ -60,3 +67,17 @@ def test_results_whose_seeds_vary_can_be_a_baseline(results):
     stored = results.but(trackers=results.trackers[:1])
     again = compare(stored, planted_tracker(DESIGNED_ON["ignores warps"]), workers=0)
     assert again.verdict == "same"
+
+
+def test_every_planted_slip_runs_and_is_marked_by_the_axis_that_comes_first():
+    slips = [name for name, plant in (DESIGNED_ON | HELD_OUT).items() if plant.slip]
+    assert swept(*slips, only=["dropped_frames=0.3"], seeds=2, frames=20).holds
+    diagnoses = [
+        Diagnosis("designed on", "ignores warps", "quick", {"camera_motion": 0.1, "noise": 0.05}),
+        Diagnosis("designed on", "keeps the best 14", "quick", {"noise": 0.1, "density": 0.05}),
+        Diagnosis("designed on", "stiff velocity", "quick", {}),
+        Diagnosis("sound", "with appearance", "quick", {}),
+    ]
+    text = planted_report(diagnoses, {}).terminal()
+    assert "Designed on, quick: 1 of 3 right" in text
+    assert "Sound, quick: 1 of 1 right" in text

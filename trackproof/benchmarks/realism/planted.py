@@ -6,7 +6,7 @@ alone.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -23,6 +23,8 @@ from trackproof.reporting.tables import Cell
 from trackproof.trackers.loading import TrackerSpec
 
 EFFORTS = ("quick", "default")
+# Few weaknesses, many, and the geometry with the most axes.
+COUNTED = ("bytetrack", "sort", "ab3dmot")
 _NOISE = ("noise", "detector_noise")
 _MISSES = ("misses", "gaps", "dropped_frames", "detector_misses", "occlusion")
 _CLUTTER = ("clutter", "ghosts", "detector_clutter")
@@ -211,7 +213,28 @@ def diagnose_plants(
     return found
 
 
-def planted_report(diagnoses: list[Diagnosis]) -> Document:
+class Counting:
+    """A tracker whose steps in this process are counted."""
+
+    steps: ClassVar[int] = 0
+
+    def __init__(self, name: str) -> None:
+        self._inner: Any = TrackerSpec(name)()
+        self.geometry = self._inner.geometry
+
+    def step(self, detections: Detections) -> Any:
+        Counting.steps += 1
+        return self._inner.step(detections)
+
+
+def count_steps(tracker: str, effort: str) -> int:
+    """All the steps of a whole run. Those of the invariants are taken in a child process."""
+    before = Counting.steps
+    (found,) = stress(TrackerSpec(Counting, {"name": tracker}), effort=effort, workers=0).trackers
+    return Counting.steps - before + (0 if found.checked is None else found.checked.steps)
+
+
+def planted_report(diagnoses: list[Diagnosis], steps: Mapping[str, Mapping[str, int]]) -> Document:
     document = Document("Does stress name a planted weakness first?")
     tallies: dict[tuple[str, str], list[bool]] = {}
     rows: dict[str, dict[str, object]] = {}
@@ -225,4 +248,5 @@ def planted_report(diagnoses: list[Diagnosis]) -> Document:
         for (group, effort), right in tallies.items()
     )
     document.records(rows.values())
+    document.records({"Steps of": name} | dict(counts) for name, counts in steps.items())
     return document

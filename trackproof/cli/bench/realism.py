@@ -7,7 +7,7 @@ from trackproof.core.system import command_line
 
 
 @click.command("realism")
-@click.argument("data", type=EXISTING_PATH)
+@click.argument("data", type=EXISTING_PATH, required=False)
 @click.option(
     "-o", "--output", type=PATH, default="trackproof-realism", show_default=True, help="A folder."
 )
@@ -20,9 +20,10 @@ from trackproof.core.system import command_line
 )
 @click.option(
     "--part",
-    type=click.Choice(["panel", "ranking", "unlabelled"]),
+    type=click.Choice(["panel", "ranking", "unlabelled", "planted"]),
     help="Only judge the panel of changes with compare, or only rank random settings; or, in "
-    "place of both, measure how far hindsight's tracks can stand in for labels.",
+    "place of both, measure how far hindsight's tracks can stand in for labels, or whether "
+    "stress names planted weaknesses, which needs no DATA.",
 )
 @click.option(
     "--settings",
@@ -48,7 +49,7 @@ from trackproof.core.system import command_line
 @workers_option
 @json_option
 def command(
-    data: Path,
+    data: Path | None,
     output: Path,
     only: tuple[str, ...],
     part: str | None,
@@ -71,6 +72,22 @@ def command(
     from trackproof.core.storage import require_replaceable
     from trackproof.simulator.detector import DETECTOR_FILE
 
+    if part == "planted":
+        from trackproof.benchmarks.realism import planted
+
+        diagnoses = planted.diagnose_plants(workers=workers, progress=True)
+        steps = {
+            name: {effort: planted.count_steps(name, effort) for effort in planted.EFFORTS}
+            for name in planted.COUNTED
+        }
+        if as_json:
+            rows = [each._asdict() | {"right": each.is_right} for each in diagnoses]
+            print_json({"plants": rows, "steps": steps})
+        else:
+            click.echo(planted.planted_report(diagnoses, steps).terminal())
+        return
+    if data is None:
+        raise click.UsageError("give DATA, the folder of public data sets")
     if unknown := set(only) - FOOTAGE.keys():
         raise click.UsageError(f"there is no study {min(unknown)}; there are {', '.join(FOOTAGE)}")
     names = [name for name in FOOTAGE if name in only or not only]

@@ -75,6 +75,7 @@ class Sweeps:
         self._own = tuple({each.metric: None for each in plan.limits if each.metric not in METRICS})
         self.least = {key: plan.seeds_at(levels) for key, levels in plan.conditions().items()}
         self._described: dict[tuple[str, int], Description] = {}
+        self._summaries: list[dict[str, ConditionScores]] = [{} for _ in entrants]
         self._hopeless: dict[tuple[int, str], str] = {}
         self.cells: list[dict[str, list[CellResult]]] = [
             {key: [] for key in inputs} for _ in entrants
@@ -117,12 +118,13 @@ class Sweeps:
                 self._wave(wanted, [])
 
     def outcomes(self, tracker: int) -> dict[str, ConditionScores]:
-        groups, cells = self._plan.independent, self.cells[tracker]
-        start = summarise(cells[OPERATING_POINT], None, groups)
-        return {
-            key: start if key == OPERATING_POINT else summarise(each, start, groups)
-            for key, each in cells.items()
-        }
+        """Each condition is summarised again only once it has more cells."""
+        known = self._summaries[tracker]
+        for key, cells in self.cells[tracker].items():
+            if key not in known or known[key].runs != len(cells):
+                start = None if key == OPERATING_POINT else known[OPERATING_POINT]
+                known[key] = summarise(cells, start, self._plan.independent)
+        return dict(known)
 
     def condition(self, key: str, levels: dict[str, float]) -> Condition:
         """The input of a condition. That of cells which told nothing is generated here."""
