@@ -16,12 +16,18 @@ from trackproof.harness.requirements.jobs import (
     Brief,
     GuidedJob,
     Harvest,
-    Job,
     RetryJob,
     ShrinkingJob,
+    SurveyJob,
     UnguidedJob,
 )
-from trackproof.harness.requirements.parameters import Choices, Parameter, Token, is_number, label
+from trackproof.harness.requirements.parameters import (
+    Choices,
+    ScenarioParameter,
+    Token,
+    is_number,
+    label,
+)
 from trackproof.harness.requirements.results import FailureRate, Instance, Spot, Survey
 
 
@@ -54,10 +60,10 @@ class Dossier:
         self.name, self.scenario, self.size = requirement.name, requirement.scenario, size
         self.allowed, self.shrinks = requirement.allowed_rate, requirement.shrinks
         self.looks, self.drawn = rates.counts(size.unguided, self.allowed), 0
-        self.harvests: list[tuple[Job, Harvest]] = []
+        self.harvests: list[tuple[SurveyJob, Harvest]] = []
         self.death: Case | None = None
 
-    def first_jobs(self, saved: list[Case], seed: int) -> Iterator[Job]:
+    def first_jobs(self, saved: list[Case], seed: int) -> Iterator[SurveyJob]:
         draws = [
             each.instance.draw for each in saved if each.invariant == self.name and each.instance
         ]
@@ -76,7 +82,7 @@ class Dossier:
         starts = range(start, self.drawn, _SCENES_A_JOB)
         return [(each, min(_SCENES_A_JOB, self.drawn - each)) for each in starts]
 
-    def note_death(self, job: Job, case: Case) -> None:
+    def note_death(self, job: SurveyJob, case: Case) -> None:
         """A failure that kills the tracker as it shrinks stands as it was."""
         if not (self.death or isinstance(job, ShrinkingJob)):
             self.death = replace(case, invariant=self.name)
@@ -99,7 +105,7 @@ class Dossier:
         """The commonest kind of failure, if the requirement fails."""
         if (rate := self.rate()) and rate.within_allowance:
             return None
-        kinds = Counter(chain.from_iterable(each.kinds for each in self.briefs(Job)))
+        kinds = Counter(chain.from_iterable(each.kinds for each in self.briefs(SurveyJob)))
         return max(kinds, key=kinds.__getitem__, default=None)
 
     def _gravest(self, kind: str, jobs: Any) -> Case | None:
@@ -114,7 +120,7 @@ class Dossier:
 
     def shrinking_jobs(self) -> Iterator[ShrinkingJob]:
         if (kind := self._kind()) is not None and self.shrinks and not self._still_failing():
-            case = self._gravest(kind, Job)
+            case = self._gravest(kind, SurveyJob)
             assert case
             assert case.instance
             slopes = self._slopes(kind)
@@ -124,7 +130,9 @@ class Dossier:
         if self.death or (kind := self._kind()) is None:
             return self.death
         return (
-            self._still_failing() or self._gravest(kind, ShrinkingJob) or self._gravest(kind, Job)
+            self._still_failing()
+            or self._gravest(kind, ShrinkingJob)
+            or self._gravest(kind, SurveyJob)
         )
 
     def _slopes(self, kind: str) -> dict[str, float]:
@@ -136,7 +144,7 @@ class Dossier:
 
     def survey(self) -> Survey:
         worst: dict[str, Instance] = {}
-        for harvest in self._harvests(Job):
+        for harvest in self._harvests(SurveyJob):
             for name, each in harvest.worst.items():
                 worst[name] = min(worst.get(name, each), each, key=_first_margin)
         kind = self._kind()
@@ -173,7 +181,7 @@ class Dossier:
         )
 
 
-def _slope(name: str, parameter: Parameter, briefs: list[Brief], kind: str) -> float:
+def _slope(name: str, parameter: ScenarioParameter, briefs: list[Brief], kind: str) -> float:
     """How much of the variance in failing, and in the margin's rank, a parameter explains.
 
     It is positive where the margin surely grows along a range. Choices have their own order.
@@ -213,6 +221,6 @@ def _share_left(instance: Instance) -> float:
     )
 
 
-def _shown(parameter: Parameter, token: Token) -> float | str:
+def _shown(parameter: ScenarioParameter, token: Token) -> float | str:
     value = parameter.value(token)
     return float(f"{value:.6g}") if parameter.ordered and is_number(value) else label(value)

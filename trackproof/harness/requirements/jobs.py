@@ -141,8 +141,8 @@ class ShrinkingJob:
         return {examiner.name: harvest}
 
 
-Job = UnguidedJob | GuidedJob | RetryJob | ShrinkingJob
+SurveyJob = UnguidedJob | GuidedJob | RetryJob | ShrinkingJob
 
 
-def run_job(judge: Judge, job: Job) -> dict[str, Harvest]:
+def run_job(judge: Judge, job: SurveyJob) -> dict[str, Harvest]:
     return job.run(judge)

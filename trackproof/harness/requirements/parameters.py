@@ -29,7 +29,7 @@ _EXAMPLES = 256
 _PADDING = bytes(4096)
 
 
-class Parameter(ABC):
+class ScenarioParameter(ABC):
     @property
     @abstractmethod
     def ordered(self) -> bool:
@@ -72,7 +72,7 @@ class Parameter(ABC):
 
 
 @dataclass(frozen=True)
-class Interval(Parameter):
+class Interval(ScenarioParameter):
     """Every number from ``low`` to ``high``; only the whole ones if both are ``int``."""
 
     low: float
@@ -126,7 +126,7 @@ class Interval(Parameter):
 
 
 @dataclass(frozen=True)
-class Choices(Parameter):
+class Choices(ScenarioParameter):
     options: tuple[Any, ...]
 
     def __str__(self) -> str:
@@ -150,7 +150,7 @@ class Choices(Parameter):
         return isinstance(token, int) and 0 <= token < len(self.options)
 
 
-class Drawn(Parameter):
+class Drawn(ScenarioParameter):
     """A Hypothesis strategy. Its ladder is a sample: by size for numbers, else simplest first."""
 
     def __init__(self, strategy: SearchStrategy[Any]) -> None:
@@ -224,9 +224,9 @@ class Drawn(Parameter):
         yield from filter(self.has, (each.rstrip(b"\0").hex() for each in shorter))
 
 
-def parameter_of(name: str, given: object) -> Parameter:
+def parameter_of(name: str, given: object) -> ScenarioParameter:
     """What a user means by a pair, a list, a strategy, or one fixed value."""
-    if isinstance(given, Parameter):
+    if isinstance(given, ScenarioParameter):
         return given
     if isinstance(given, SearchStrategy):
         return Drawn(given)

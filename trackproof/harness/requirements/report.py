@@ -9,7 +9,13 @@ import numpy as np
 from trackproof.harness.check.cases import Case, named
 from trackproof.harness.invariants.margins import amount
 from trackproof.harness.requirements.parameters import is_number, label
-from trackproof.harness.requirements.results import FailureRate, Instance, Reading, Spot, Survey
+from trackproof.harness.requirements.results import (
+    ClauseReading,
+    FailureRate,
+    Instance,
+    Spot,
+    Survey,
+)
 from trackproof.reporting.charts import Bars, Chart, Curves, HeatMap, Mark, Series
 from trackproof.reporting.document import Document
 from trackproof.reporting.pictures import Picture
@@ -116,12 +122,12 @@ def _worst_row(instance: Instance, survey: Survey) -> dict[str, str]:
     }
 
 
-def _demand(reading: Reading) -> str:
+def _demand(reading: ClauseReading) -> str:
     bound = "any" if reading.bound is None else amount(reading.bound, reading.unit)
     return f"at {'most' if reading.at_most else 'least'} {bound}"
 
 
-def _history(reading: Reading) -> Chart:
+def _history(reading: ClauseReading) -> Chart:
     marks = [Mark(_demand(reading), y=reading.bound, series=1, dashed=True)]
     if reading.counts_from not in (None, reading.frames[0]):
         marks.append(Mark("counts from here", x=reading.counts_from))

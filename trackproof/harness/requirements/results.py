@@ -15,7 +15,7 @@ from trackproof.harness.requirements.parameters import is_number, label
 from trackproof.harness.requirements.scenario import Scenario
 
 
-class Reading(Settings):
+class ClauseReading(Settings):
     """A clause in one scene. ``Clause``, ``Quantity`` and ``History`` explain the fields.
 
     Attributes:
@@ -68,7 +68,7 @@ class Instance(Settings):
     parameters: dict[str, Any]
     draw: Draw
     mishaps: tuple[str, ...] = ()
-    readings: tuple[Reading, ...] = ()
+    readings: tuple[ClauseReading, ...] = ()
 
     @property
     def margin(self) -> float | None:
@@ -129,9 +129,9 @@ class Survey(Settings):
     spots: tuple[Spot, ...]
 
 
-def readings_of(clauses: Mapping[str, Clause], first: str) -> tuple[Reading, ...]:
+def readings_of(clauses: Mapping[str, Clause], first: str) -> tuple[ClauseReading, ...]:
     return tuple(
-        Reading.of(clauses[name]) for name in sorted(clauses, key=lambda name: name != first)
+        ClauseReading.of(clauses[name]) for name in sorted(clauses, key=lambda name: name != first)
     )
 
 

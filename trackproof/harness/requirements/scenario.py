@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from trackproof.core.errors import InputError
-from trackproof.harness.requirements.parameters import Parameter, parameter_of
+from trackproof.harness.requirements.parameters import ScenarioParameter, parameter_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +14,7 @@ class Scenario:
     """Make one with the ``scenario`` decorator. Calling it calls the function."""
 
     function: Callable[..., Any]
-    parameters: Mapping[str, Parameter]
+    parameters: Mapping[str, ScenarioParameter]
 
     def __post_init__(self) -> None:
         try:
@@ -53,5 +53,5 @@ def scenario(*bare: object, **parameters: object) -> Callable[[Callable[..., Any
     return lambda function: Scenario(function, checked)
 
 
-def _checked(parameters: Mapping[str, object]) -> dict[str, Parameter]:
+def _checked(parameters: Mapping[str, object]) -> dict[str, ScenarioParameter]:
     return {name: parameter_of(name, given) for name, given in parameters.items()}

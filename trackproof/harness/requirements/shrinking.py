@@ -9,7 +9,7 @@ from operator import ne
 from trackproof.harness.invariants.mishaps import fewest, mishaps_of
 from trackproof.harness.requirements.draws import Draw
 from trackproof.harness.requirements.examining import Examined, Examiner
-from trackproof.harness.requirements.parameters import Parameter, Token
+from trackproof.harness.requirements.parameters import ScenarioParameter, Token
 
 _MOST_ROUNDS = 3
 
@@ -24,7 +24,7 @@ def mildest(
             is its high one where this is positive, and else its low one.
         scenes: The most that may be run.
     """
-    shrinker = _Shrinker(examiner, failed, kind)
+    shrinker = _Softener(examiner, failed, kind)
     end, every = examiner.runs + scenes, examiner.renderer.scenario.parameters
     for _ in range(_MOST_ROUNDS):
         before = shrinker.best
@@ -41,7 +41,7 @@ def mildest(
     return shrinker.best
 
 
-class _Shrinker:
+class _Softener:
     def __init__(self, examiner: Examiner, failed: Examined, kind: str) -> None:
         self.examiner, self.best, self.kind = examiner, failed, kind
         self.limit = 0
@@ -78,7 +78,7 @@ class _Shrinker:
         if not (parameter.ordered and self.draw.tokens[name] in parameter.ladder):
             self._simplify(name, parameter)
 
-    def _matters(self, name: str, parameter: Parameter) -> bool:
+    def _matters(self, name: str, parameter: ScenarioParameter) -> bool:
         """Whether the two ends of its range differ at all, for this failure."""
         ends = (self._with(name, parameter.ladder[end]) for end in (0, -1))
         low, high = (
@@ -86,7 +86,7 @@ class _Shrinker:
         )
         return low != high
 
-    def _bisect(self, name: str, parameter: Parameter, upwards: bool) -> None:
+    def _bisect(self, name: str, parameter: ScenarioParameter, upwards: bool) -> None:
         ladder, token = parameter.ladder, self.draw.tokens[name]
         rung = parameter.rung(token)
         milder = ladder[rung:][::-1] if upwards else ladder[: rung + (ladder[rung] == token)]
@@ -102,7 +102,7 @@ class _Shrinker:
                 (holds, middle) if self._fails_at(name, milder[middle]) else (middle, fails)
             )
 
-    def _simplify(self, name: str, parameter: Parameter) -> None:
+    def _simplify(self, name: str, parameter: ScenarioParameter) -> None:
         """Take the first simpler token that fails, and again from there."""
         tried = {repr(parameter.value(self.draw.tokens[name]))}
 

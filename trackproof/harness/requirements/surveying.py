@@ -11,7 +11,7 @@ from trackproof.harness.check.cases import Case
 from trackproof.harness.check.search import Search
 from trackproof.harness.check.supervision import Died
 from trackproof.harness.requirements.dossier import SIZES, Dossier
-from trackproof.harness.requirements.jobs import Job, UnguidedJob, run_job
+from trackproof.harness.requirements.jobs import SurveyJob, UnguidedJob, run_job
 
 # Starting the pool takes about this long.
 _SECONDS_WORTH_A_POOL = 5.0
@@ -40,7 +40,7 @@ def survey_requirements(
             dispatch.run([*more])
         dispatch.run([job for each in dossiers for job in each.shrinking_jobs()])
     for each in dossiers:
-        tally, briefs = search.tallies[each.name], each.briefs(Job)
+        tally, briefs = search.tallies[each.name], each.briefs(SurveyJob)
         tally.reasons.update(brief.reason for brief in briefs if brief.reason)
         tally.scenes = sum(not brief.reason for brief in briefs)
         tally.cases = [case] if (case := each.case()) else []
@@ -78,7 +78,7 @@ class _Dispatch(ExitStack):
         )
         self.paces: list[float] = []
 
-    def run(self, jobs: list[Job]) -> None:
+    def run(self, jobs: list[SurveyJob]) -> None:
         """Results are filed in the order of the jobs, whatever the order in which they come."""
         self.bar.total = self.bar.n + sum(job.scenes for job in jobs)
         results = {}
@@ -94,7 +94,7 @@ class _Dispatch(ExitStack):
                 for name, harvest in result.items():
                     self.dossiers[name].harvests.append((job, harvest))
 
-    def _results(self, jobs: list[Job]) -> Iterator[tuple[Job, object]]:
+    def _results(self, jobs: list[SurveyJob]) -> Iterator[tuple[SurveyJob, object]]:
         judge = self.search.supervisor
         for index, job in enumerate(jobs):
             if self.started or self.insists or self._is_worth_a_pool(jobs[index:]):
@@ -112,10 +112,10 @@ class _Dispatch(ExitStack):
                 self.paces.append((time.perf_counter() - start) / job.scenes)
                 yield job, result
 
-    def _is_wanted(self, job: Job) -> bool:
+    def _is_wanted(self, job: SurveyJob) -> bool:
         return not all(self.dossiers[name].death for name in job.names)
 
-    def _is_worth_a_pool(self, jobs: list[Job]) -> bool:
+    def _is_worth_a_pool(self, jobs: list[SurveyJob]) -> bool:
         """The first job's time includes imports, so it takes two to tell."""
         counts = [job.scenes for job in jobs]
         spared = sum(counts) - max(*counts, sum(counts) / self.pool.count)
