@@ -72,7 +72,9 @@ def _require_image_boxes(results: Sequence) -> None:
     if heights.max() > _PLACEHOLDER_HEIGHT:
         # A single track may well keep one small box while it coasts.
         boxes = results.extras["image_boxes"]
-        if (boxes != boxes[0]).any() or (results.ids == results.ids[0]).all():
+        # Tracks that took no detection share a real box, and no placeholder has fractions.
+        is_real = (boxes != boxes[0]).any() or (boxes[0] % 1).any()
+        if is_real or (results.ids == results.ids[0]).all():
             return
     raise InputError(
         f"the 2D boxes in the results for {results.name or 'the sequence'} are missing or "
