@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
-import trackproof
 from trackproof.core.user_code import UserCode, installed_file
 
 _QUOTED_FILE = re.compile(rb"""["']([\w./ -]{1,200}\.\w+)["']""")
@@ -67,7 +66,7 @@ def _distributions() -> Mapping[str, list[str]]:
 @cache
 def own_digest() -> str:
     """All of trackproof's source. No list of folders is kept, so a rename cannot empty it."""
-    root, digest = Path(trackproof.__file__).parent, hashlib.sha256()
+    root, digest = Path(__file__).parents[1], hashlib.sha256()
     for module in sorted(root.rglob("*.py")):
         digest.update(module.read_bytes())
     return digest.hexdigest()[:16]
