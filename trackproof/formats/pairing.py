@@ -209,6 +209,7 @@ def _align(annotated: Loaded, given: Loaded, role: Role, offset: int | None) -> 
     other = other.replace(
         frame_rate=truth.frame_rate or other.frame_rate,
         image_size=truth.image_size or other.image_size,
+        adopt=True,
         **spanning(other, truth),
         **with_class_numbers_of(truth, other, source.has_class_numbers),
     )

@@ -162,7 +162,8 @@ class Sightings:
         self._copies: dict[tuple[int, int], bool] = {}
         truth = stints.truth
         shaped = in_geometry(detections, truth.geometry)
-        self.detections = identify(truth, shaped, threshold=_NEAR * stints.threshold)
+        identities = identify(truth, shaped, threshold=_NEAR * stints.threshold).ids
+        self.detections = shaped.replace(ids=identities, id_names={}, adopt=True)
         self._by_object = _Grouped(self.detections.ids)
         self._paths = _Grouped(truth.ids)
 

@@ -1,9 +1,10 @@
 """From tracked clips to their losses, their switches and the causes of those."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from trackproof.core.arrays import Ints
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.execution.examples import Origin
 from trackproof.metrics.hota import HotaCounts
@@ -30,8 +31,8 @@ def hota_of(counts: Iterable[HotaCounts]) -> float:
 def diagnose(
     name: str, tracker: TrackerSpec | None, tracked: list[Tracked], has_detections: bool
 ) -> Explanation:
-    parts = [(each, sightings) for each in tracked for sightings in _sightings(each)]
-    all_stints = [sightings.stints for _, sightings in parts]
+    matched = [(each, *found) for each in tracked for found in _matched(each)]
+    all_stints = [stints for _, stints, _ in matched]
     hota = hota_of(each.counts for each in all_stints)
 
     def loss(name: str, count: int, mended: Iterable[HotaCounts]) -> Loss:
@@ -40,6 +41,13 @@ def diagnose(
     def summed(count: Callable[[Stints], int]) -> int:
         return sum(map(count, all_stints))
 
+    # First, since it takes the most memory.
+    misses = loss("misses", summed(Stints.count_misses), map(Stints.without_misses, all_stints))
+    example = tracked[0].clip.example
+    parts = [
+        (each, Sightings(stints, each.run.detections, takes, example.origin is Origin.INFERRED))
+        for each, stints, takes in matched
+    ]
     habits = habits_of([each.run for each in tracked])
     breaks = [sightings.breaks(habits) for _, sightings in parts]
     memory = memory_of(habits, [each for part in breaks for each in part])
@@ -55,7 +63,7 @@ def diagnose(
     errors = _errors(parts, breaks, causes, habits, has_detections)
     takeovers = summed(lambda each: len(each.takeovers))
     losses = [
-        loss("misses", summed(Stints.count_misses), map(Stints.without_misses, all_stints)),
+        misses,
         loss(
             "false_detections",
             summed(Stints.count_false),
@@ -64,7 +72,6 @@ def diagnose(
         loss("loose_boxes", summed(Stints.count_placed), map(Stints.well_placed, all_stints)),
         loss("association", len(errors) + takeovers, map(Stints.well_associated, all_stints)),
     ]
-    example = tracked[0].clip.example
     return Explanation(
         name=name,
         tracker=tracker,
@@ -85,11 +92,11 @@ def _worst_first(losses: Iterable[Loss]) -> list[Loss]:
     return sorted(losses, key=lambda each: (-each.cost, -each.count))
 
 
-def _sightings(tracked: Tracked) -> Iterable[Sightings]:
+def _matched(tracked: Tracked) -> Iterator[tuple[Stints, Ints]]:
+    """Each class that is scored, with the detection that each of its result rows took."""
     example, run = tracked.clip.example, tracked.run
     for scored in example.scope.match(example.truth, tracked.results):
-        takes = run.rows[run.reported][scored.result_rows.kept]
-        yield Sightings(Stints(scored), run.detections, takes, example.origin is Origin.INFERRED)
+        yield Stints(scored), run.rows[run.reported][scored.result_rows.kept]
 
 
 def _errors(

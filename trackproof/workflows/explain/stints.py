@@ -135,28 +135,33 @@ class Stints:
         found = self.loose_columns != UNASSIGNED
         boxes = self.results.boxes.copy()
         boxes[self.loose_columns[found]] = self.truth.boxes[found]
-        return _hota(self.truth, self.results.replace(boxes=boxes))
+        return _hota(self.truth, self.results.replace(boxes=boxes, adopt=True))
 
     def without_misses(self) -> HotaCounts:
         """Each missed box is added as it truly is, to the track that last had its object."""
+        return _hota(self.truth, self._filled())
+
+    def _filled(self) -> Sequence:
         truth, results = self.truth, self.results
-        order = np.argsort(truth.ids, kind="stable")
-        objects, columns = truth.ids[order], self.loose_columns[order]
-        found, places = columns != UNASSIGNED, np.arange(len(order))
-        before = np.maximum.accumulate(np.where(found, places, 0))
-        after = np.minimum.accumulate(np.where(found, places, len(order) - 1)[::-1])[::-1]
-        source = np.where(found[before] & (objects[before] == objects), before, after)
         tracks = np.unique(results.ids, return_inverse=True)[1]
-        own = len(tracks) + np.unique(objects, return_inverse=True)[1]
-        is_followed = found[source] & (objects[source] == objects)
-        ids = np.where(is_followed, np.append(tracks, 0)[columns[source]], own)[~found]
-        missed = order[~found]
-        frames, ids = np.append(results.frames, truth.frames[missed]), np.append(tracks, ids)
-        ids = _apart(
-            frames, ids, np.arange(len(ids)) >= len(tracks), np.append(tracks, own[~found])
-        )
+        missed, heirs = self._heirs()
+        own = len(tracks) + np.unique(truth.ids[missed], return_inverse=True)[1]
+        added = np.where(heirs == UNASSIGNED, own, np.append(tracks, 0)[heirs])
+        frames, ids = np.append(results.frames, truth.frames[missed]), np.append(tracks, added)
+        ids = _apart(frames, ids, np.arange(len(ids)) >= len(tracks), np.append(tracks, own))
         boxes = np.concatenate([results.boxes, truth.boxes[missed]])
-        return _hota(truth, results.replace(frames=frames, ids=ids, boxes=boxes))
+        return results.replace(frames=frames, ids=ids, boxes=boxes, adopt=True)
+
+    def _heirs(self) -> tuple[Ints, Ints]:
+        """The missed truth rows, and the result row that last had each one's object, or will."""
+        order = np.argsort(self.truth.ids, kind="stable")
+        objects, columns = self.truth.ids[order], self.loose_columns[order]
+        found, missed = np.flatnonzero(columns != UNASSIGNED), np.flatnonzero(columns == UNASSIGNED)
+        heirs = np.full(len(missed), UNASSIGNED)
+        for back in (0, 1) if len(found) else ():
+            near = found[(np.searchsorted(found, missed) - back).clip(0, len(found) - 1)]
+            heirs = np.where(objects[near] == objects[missed], columns[near], heirs)
+        return order[missed], heirs
 
     @cached_property
     def loose_columns(self) -> Ints:
@@ -177,7 +182,7 @@ class Stints:
     def _with_ids(self, of_stints: Ints) -> HotaCounts:
         frames, yields = self.results.frames, self.objects == CLUTTER
         ids = _apart(frames, of_stints[self.of_row], yields, self.of_row)
-        return _hota(self.truth, self.results.replace(ids=ids), self._pairs)
+        return _hota(self.truth, self.results.replace(ids=ids, adopt=True), self._pairs)
 
 
 def common_switches(ours: Switches, theirs: Switches) -> tuple[set[int], set[int]]:
@@ -198,7 +203,8 @@ def common_switches(ours: Switches, theirs: Switches) -> tuple[set[int], set[int
 
 
 def _bare(sequence: Sequence, kept: Bools) -> Sequence:
-    columns = {name: getattr(sequence, name)[kept] for name in ("frames", "ids", "boxes")}
+    rows = slice(None) if kept.all() else kept
+    columns = {name: getattr(sequence, name)[rows] for name in ("frames", "ids", "boxes")}
     framing = {name: getattr(sequence, name) for name in ("name", "first_frame", "length")}
     return Sequence(**columns, **framing, id_names=sequence.id_names, adopt=True)
 

@@ -148,10 +148,11 @@ def output_runs(
     tracked = []
     for index, clip in enumerate(_clips(examples, footage)):
         results = outputs[index]
-        seen = _as_detections(results)
-        if found is not None:
+        if found is None:
+            seen = _as_detections(results)
+        else:
             seen = in_geometry(found[index], results.geometry)
-            seen = seen.replace(**spanning(seen, results))
+            seen = seen.replace(**spanning(seen, results), adopt=True)
         if (numbers := clip.example.frame_numbers) is not None:
             results, seen = closed_up(results, numbers), closed_up(seen, numbers)
         rows = np.arange(len(results)) if found is None else infer_rows(results, seen)
@@ -166,7 +167,7 @@ def _require_no_labels_needed(protocol: str | None, offset: int | None) -> None:
 
 
 def _as_detections(results: Sequence) -> Sequence:
-    return results.replace(ids=np.full(len(results), CLUTTER), id_names={})
+    return results.replace(ids=np.full(len(results), CLUTTER), id_names={}, adopt=True)
 
 
 def _clips(examples: list[Example], footage: list[Footage]) -> list[FilmedExample]:
