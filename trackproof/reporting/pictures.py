@@ -232,6 +232,15 @@ class Canvas:
         return lanes
 
     @property
+    def marked_tracks(self) -> dict[str, str]:
+        """The colour of each, by its label, which a short stretch of a lane has no room for."""
+        if "tracks" not in self.layers:
+            return {}
+        names = self.layers["tracks"].id_names
+        shown = (track for track in self._marks("tracks") if track in self._track_colours)
+        return {f"#{names.get(track, track)}": self._colour("tracks", track) for track in shown}
+
+    @property
     def ruler(self) -> tuple[float, str]:
         """A round length: its share of the width in per cent, and its label."""
         most = WIDTH / self._scale / 4

@@ -1,6 +1,7 @@
 """A detector's fitted faults, with the kind of scene that it was fitted in."""
 
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -114,12 +115,22 @@ def load_detector(source: str | Path | Detector) -> Detector:
     if isinstance(source, Detector):
         return source
     name = str(source).lower().replace("_", "-")
-    path = _FOLDER / f"{name}.toml" if name in PROFILES else Path(source)
-    if not path.exists():
+    if name in PROFILES:
+        return _shipped(name)
+    if not Path(source).exists():
         raise InputError(
             f"there is no detector {source}; give a file from `trackproof calibrate`, or one of "
             f"{', '.join(PROFILES)}"
         )
+    return _read(Path(source))
+
+
+@cache
+def _shipped(name: str) -> Detector:
+    return _read(_FOLDER / f"{name}.toml")
+
+
+def _read(path: Path) -> Detector:
     values: dict[str, Any] = read_toml(path)
     if "format" in values:
         values = unstamped(_KIND, _VERSION, values, path)

@@ -10,6 +10,7 @@ from trackproof.benchmarks.realism.planted import (
 )
 from trackproof.harness.compare.api import compare
 from trackproof.harness.stress.api import stress
+from trackproof.harness.stress.findings import tracker_findings
 from trackproof.harness.stress.results import OPERATING_POINT
 
 AXES = ["noise", "gaps", "score_dips", "camera_motion"]
@@ -81,3 +82,11 @@ def test_every_planted_slip_runs_and_is_marked_by_the_axis_that_comes_first():
     text = planted_report(diagnoses, {}).terminal()
     assert "Designed on, quick: 1 of 3 right" in text
     assert "Sound, quick: 1 of 1 right" in text
+
+
+def test_a_loss_that_the_reference_shares_is_told_but_is_no_weakness():
+    results = swept("the reference for box shapes", only=["duplicates=0.5", "misses=0.5"])
+    (found,) = results.trackers
+    assert found.weaknesses == []
+    texts = [each.text for each in tracker_findings(results, found)]
+    assert "Like the reference, it loses much under duplicates." in texts

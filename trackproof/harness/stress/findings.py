@@ -27,6 +27,7 @@ from trackproof.reporting.document import Finding
 from trackproof.reporting.text import counted, listed, shortened
 
 _RUNNERS_UP = 3
+_MUCH_ROOM = 0.1
 # A NEES within this factor of 1 is not worth a sentence, however many seeds show that it is not 1.
 _NEES_SLACK = 1.5
 _TONES = ("bad", "warning", "plain", "good")
@@ -39,6 +40,7 @@ def tracker_findings(results: StressResults, tracker: TrackerResults) -> list[Fi
         _doubt,
         _weaknesses,
         _trailing,
+        _shared,
         _invariants,
         _swap,
         _consistency,
@@ -235,6 +237,28 @@ def _trailing(results: StressResults, tracker: TrackerResults) -> Iterator[Findi
             f"Where the curves start, its {metric} is {start.mean(metric):.2f}, against "
             f"{start.reference.mean(metric):.2f}.{_suspicion(tracker, OPERATING_POINT)}",
             anchor(results, tracker, "weaknesses") if results.axes else "",
+        )
+
+
+def _shared(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:
+    """Losses that the reference has too, and perfect association does not."""
+    start, metric = tracker.outcomes[OPERATING_POINT], breaking_of(results).metric
+    ours, best = start.mean(metric), start.perfect and start.perfect.mean(metric)
+    if ours is None or best is None:
+        return
+    room = {
+        results.axes[each.axis].label: each.perfect
+        - max(each.score, each.reference)
+        - (best - ours)
+        for each in tracker.gaps
+        if each.perfect is not None and each.score is not None and each.reference is not None
+    }
+    if labels := sorted((x for x in room if room[x] >= _MUCH_ROOM), key=lambda x: -room[x]):
+        yield Finding(
+            f"Like the reference, it loses much under {listed(labels[:_RUNNERS_UP])}.",
+            "plain",
+            "Perfect association does not, so a better tracker could gain there.",
+            anchor(results, tracker, "weaknesses"),
         )
 
 

@@ -6,8 +6,8 @@ from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.execution.running import track
 from trackproof.trackers.loading import TrackerSpec
 
-# The built-in tracker that scores best on the default suite of each geometry. It gets no help from
-# embeddings, since simulated ones are better than a user can count on.
+# The best built-in tracker on whole sequences of the default suite; for cuboids, ab3dmot is about
+# level. It gets no help from embeddings, since simulated ones are better than a user can count on.
 _BEST = {
     Geometry.BOX: ("botsort", {"appearance": False}),
     Geometry.CUBOID: ("kinematic", {}),

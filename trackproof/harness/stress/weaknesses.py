@@ -22,7 +22,7 @@ from trackproof.harness.stress.results import (
 
 Outcomes = Mapping[str, ConditionScores]
 
-LEAST_GAP = 0.02
+LEAST_GAP = 0.015
 # Some twenty axes are tested, so each must be surer than the usual 95%.
 _SURE = 0.99
 
