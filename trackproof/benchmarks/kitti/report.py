@@ -183,12 +183,14 @@ def kitti_report(study: KittiStudy) -> Document:
     document.command(study.command, typed=True)
 
     document.heading("Classes", anchor="classes")
-    document.text(
-        "ClavIA scores association alone, with annotations as the tracker's input. ClearMOT is "
-        "KITTI 3D CLEAR at an IoU of 0.25; on detections it keeps the tracks above the score cut "
-        "with the best MOTA, and so does 3D HOTA. The published evaluation drops the track that "
-        "defines a cut and adds an empty frame to each sequence; the corrected one does neither."
-    )
+    with document.only("markdown", "html"):
+        document.text(
+            "ClavIA scores association alone, with annotations as the tracker's input. ClearMOT is "
+            "KITTI 3D CLEAR at an IoU of 0.25; on detections it keeps the tracks above the score "
+            "cut with the best MOTA, and so does 3D HOTA. The published evaluation drops the track "
+            "that defines a cut and adds an empty frame to each sequence; the corrected one does "
+            "neither."
+        )
     _add_tables(document, by_class(study), clavia_counts(study), quirks(study))
 
     document.heading("Settings", anchor="settings")

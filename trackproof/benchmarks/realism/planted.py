@@ -219,8 +219,8 @@ class Counting:
     steps: ClassVar[int] = 0
 
     def __init__(self, name: str) -> None:
-        self._inner: Any = TrackerSpec(name)()
-        self.geometry = self._inner.geometry
+        tracker: Any = TrackerSpec(name)()
+        self._inner, self.geometry = tracker, tracker.geometry
 
     def step(self, detections: Detections) -> Any:
         Counting.steps += 1

@@ -92,7 +92,7 @@ def operating_table(results: StressResults, metrics: list[str]) -> Grid:
 def gaps_table(results: StressResults, tracker: TrackerResults, every: bool = True) -> Grid:
     """Each axis at its judged level, or only the weaknesses, under the start of the curves."""
     metric, start = breaking_of(results).metric, tracker.outcomes[OPERATING_POINT]
-    scores = [each and each.mean(metric) for each in (start, start.reference, start.perfect)]
+    scores = start.mean(metric), *start.yardsticks(metric)
     rows: list[list[object]] = [["No added fault", "", *scores, ""]]
     for each in tracker.gaps if every else tracker.weaknesses:
         axis = results.axes[each.axis]
@@ -251,18 +251,12 @@ def beside_references(results: StressResults, tracker: TrackerResults, name: str
     alone = results.model_copy(update={"trackers": [tracker]})
     chart = curves(alone, name, (metric,))
     found = next((each for each in tracker.gaps if each.axis == name and not each.failed), None)
-    outcomes = results.curve(tracker, name)
+    reference, perfect = zip(
+        *(each.yardsticks(metric) for each in results.curve(tracker, name)), strict=True
+    )
     yardsticks = [
-        Series(
-            "reference",
-            [e.reference and e.reference.mean(metric) for e in outcomes],
-            yardstick="dashed",
-        ),
-        Series(
-            "perfect association",
-            [e.perfect and e.perfect.mean(metric) for e in outcomes],
-            yardstick="dotted",
-        ),
+        Series("reference", reference, yardstick="dashed"),
+        Series("perfect association", perfect, yardstick="dotted"),
     ]
     marks = list(chart.marks)
     if found and found.score is not None:

@@ -243,7 +243,7 @@ def _trailing(results: StressResults, tracker: TrackerResults) -> Iterator[Findi
 def _shared(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:
     """Losses that the reference has too, and perfect association does not."""
     start, metric = tracker.outcomes[OPERATING_POINT], breaking_of(results).metric
-    ours, best = start.mean(metric), start.perfect and start.perfect.mean(metric)
+    ours, best = start.mean(metric), start.yardsticks(metric)[1]
     if ours is None or best is None:
         return
     room = {

@@ -91,12 +91,13 @@ def plan_inputs(plan: Plan) -> dict[str, list[CellInput]]:
         each.but(faults=each.faults.but(custom=custom))
         for each in plan.detectors or [plan.detector]
     ]
+    scenes: list[Scene | None] = [*plan.scenes] or [None]
     inputs = {}
     for key, levels in plan.conditions().items():
         try:
             turned = [
                 _turned(plan, levels, scene, detector)
-                for scene, detector in zip(plan.scenes or [None], cycle(detectors), strict=False)
+                for scene, detector in zip(scenes, cycle(detectors), strict=False)
             ]
         except InputError as error:
             raise InputError(f"the suite cannot run {key}: {error}") from error

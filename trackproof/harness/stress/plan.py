@@ -280,7 +280,8 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
     """
     effort = EFFORTS[suite.effort]
     frames, count = suite.frames or effort.frames, suite.seeds or effort.seeds
-    scenes, excerpts, detectors, class_name = [], [], [], suite.class_name
+    scenes: list[Scene] = []
+    excerpts, detectors, class_name = [], [], suite.class_name
     if (files := suite.data or suite.detections) is None:
         if geometry is None and suite.detector is not None and suite.detector != PERFECT:
             geometry = load_detector(suite.detector).geometry

@@ -126,6 +126,13 @@ class ConditionScores(Settings):
         found = self.estimates.get(metric)
         return None if found is None else found.mean
 
+    def yardsticks(self, metric: str) -> tuple[float | None, float | None]:
+        """The means of the reference tracker and of perfect association."""
+        reference, perfect = (
+            None if each is None else each.mean(metric) for each in (self.reference, self.perfect)
+        )
+        return reference, perfect
+
 
 class AxisGap(Settings):
     """How a tracker stands beside the reference on one axis.

@@ -108,14 +108,15 @@ def _gap(plan: Plan, axis: SweptAxis, outcomes: Outcomes) -> AxisGap:
     level, metric = _judged_level(plan, axis, outcomes), plan.breaking.metric
     key = condition_key(plan.axes, {axis.name: level})
     there = outcomes[key]
+    reference, perfect = there.yardsticks(metric)
     return AxisGap(
         axis=axis.name,
         level=level,
         condition=key,
         gap=opening(plan, outcomes, key, _SURE),
         score=there.mean(metric),
-        reference=there.reference and there.reference.mean(metric),
-        perfect=there.perfect and there.perfect.mean(metric),
+        reference=reference,
+        perfect=perfect,
     )
 
 
