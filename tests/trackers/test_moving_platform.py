@@ -67,6 +67,16 @@ def test_measured_velocities_help_new_tracks(geometry, poses):
     assert used["position_rmse"] < ignored["position_rmse"]
 
 
+def test_an_adapter_passes_on_the_frame_that_its_tracker_declares():
+    class Foreign:
+        velocity_frame = "ground"
+
+        def update(self, detections):
+            return np.empty((0, 5))
+
+    assert make_tracker(Foreign).velocity_frame == "ground"
+
+
 def test_a_tracker_can_insist_on_poses():
     with pytest.raises(InputError, match="no camera pose"):
         tracked("ab3dmot", turning("cuboid").replace(poses=None), camera_motion=True)

@@ -47,21 +47,21 @@ class Run:
         unless the tracker gave its own. Until it takes one, it has those of the weakest detection
         of the commonest class.
         """
-        source = self.latest_rows()[self.reported]
         if len(self.detections) == 0:
             return self.tracks.select(self.reported)
-        if (unborn := source == NO_ROW).any():
-            source[unborn] = self._weakest_row()
-        unstated = [name for name in ("scores", "classes") if getattr(self.tracks, name) is None]
+        unstated = (name for name in ("scores", "classes") if getattr(self.tracks, name) is None)
+        columns, extras = self.detections.columns(unstated), self.detections.extras
+        if columns or extras:
+            source = self.latest_rows()[self.reported]
+            if (unborn := source == NO_ROW).any():
+                source[unborn] = self._weakest_row()
+            columns = {name: values[source] for name, values in columns.items()}
+            extras = {name: values[source] for name, values in extras.items()}
         # Trackers are handed 1 where there are no scores, and to hand it back says nothing.
-        echoed = self.detections.scores is None and np.all(self.tracks.scores == 1)
-        return self.tracks.select(
-            self.reported,
-            **{name: values[source] for name, values in self.detections.columns(unstated).items()},
-            **({"scores": None} if echoed else {}),
-            class_names=self.detections.class_names,
-            extras={name: values[source] for name, values in self.detections.extras.items()},
-        )
+        if self.detections.scores is None and np.all(self.tracks.scores == 1):
+            columns["scores"] = None
+        names = self.detections.class_names
+        return self.tracks.select(self.reported, class_names=names, extras=extras, **columns)
 
     def _weakest_row(self) -> int:
         scores, classes = self.detections.scores, self.detections.classes

@@ -33,6 +33,7 @@ class Adapter:
 
     def __init__(self, inner: Any) -> None:
         self.inner = inner
+        self.velocity_frame = getattr(inner, "velocity_frame", "sensor")
         if hasattr(inner, "reset"):
             self.reset = inner.reset
 

@@ -155,6 +155,10 @@ PROTOCOL = 1
 REPLY_TIMEOUT = 20.0
 _MAX_TIMEOUT = 86_400
 _MAX_IDLE = 4
+# New keys go last, for programs that read a line from left to right.
+_SENT = dict.fromkeys(
+    ("boxes", "scores", "classes", "embeddings", "warp", "time", *INPUT_COLUMNS.values())
+)
 _OPTIONAL = tuple(name for name in Tracks.__slots__ if name not in ("ids", "boxes"))
 
 # Programs that can begin again wait here, since a check makes thousands of trackers. The key has
@@ -205,7 +209,7 @@ class ProgramAdapter(Adapter):
     def _step(self, detections: Detections) -> Tracks:
         message = {
             name: as_lists(values)
-            for name in INPUT_COLUMNS.values()
+            for name in _SENT
             if (values := getattr(detections, name)) is not None
         }
         reply = self._ask({"type": "step", **message})
