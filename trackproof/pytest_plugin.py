@@ -149,6 +149,8 @@ def _report(result: "CheckResult", name: str, words: list[str]) -> None:
     from trackproof.harness.check.report import failure_report
 
     outcome = result[name]
+    if outcome.blocked and not result.ran:
+        pytest.fail(f"It could not be checked: {outcome.reason}.", pytrace=False)
     if outcome.status == "skipped":
         pytest.skip(outcome.reason)
     if outcome.status == "expected":

@@ -1,5 +1,6 @@
 """All that differs between Linux, macOS and Windows."""
 
+import ctypes
 import hashlib
 import os
 import platform
@@ -108,3 +109,17 @@ def kill_family(leader: "psutil.Process") -> None:
             leader.kill()
         else:
             os.killpg(leader.pid, signal.SIGKILL)
+
+
+class _MallocFigures(ctypes.Structure):
+    _fields_ = (("values", ctypes.c_size_t * 10),)
+
+
+def allocated_bytes() -> int:
+    """What this process has from ``malloc``, where the C library says (glibc does); else 0."""
+    if PLATFORM != "linux" or not (ask := getattr(ctypes.pythonapi, "mallinfo2", None)):
+        return 0
+    ask.restype = _MallocFigures
+    values = ask().values
+    mapped, in_use = values[4], values[7]
+    return int(mapped + in_use)

@@ -50,6 +50,7 @@ class Trace:
     """A tracker's raw output for each frame, up to the one in which it raised ``error``.
 
     Attributes:
+        forgets: Each output is dropped at once, so that it takes no memory.
         malformed: The first frame whose output could not be read, and why. Such a frame counts as
             one with no tracks, so that this fault does not hide others.
     """
@@ -59,6 +60,8 @@ class Trace:
     error: BaseException | None = None
     malformed: tuple[int, Exception] | None = None
     velocity_frame: VelocityFrame = "sensor"
+    offline: bool = False
+    forgets: bool = False
 
     @cached_property
     def collected(self) -> Run | BaseException:
@@ -70,8 +73,14 @@ class Trace:
 
     @property
     def last_frame(self) -> int:
-        """The number of the frame in which the tracker raised."""
-        return self.scene.first_frame + len(self.outputs)
+        """The number of the frame in which the tracker raised: the last, if it saw all at once."""
+        steps = max(self.scene.length - 1, 0) if self.offline else len(self.outputs)
+        return self.scene.first_frame + steps
+
+    @property
+    def first_suspect(self) -> int:
+        """The first frame that the tracker may have been reading when it raised."""
+        return self.scene.first_frame if self.offline else self.last_frame
 
     def follow(
         self,
@@ -86,12 +95,13 @@ class Trace:
 
         Only what ``steps`` raises comes through. ``lenient`` goes on past malformed output.
         """
-        scene, outputs = self.scene, self.outputs
+        scene, outputs, keeps = self.scene, self.outputs, not self.forgets
         if (kind := type(unwrapped(tracker))) not in _warmed_up:
             _warmed_up.add(kind)
             hang_seconds *= _FIRST_RUN
         scale = 1 + (int(np.diff(scene.offsets).max(initial=0)) / _CROWD) ** 2
-        if is_offline(tracker):
+        self.offline = is_offline(tracker)
+        if self.offline:
             with (
                 staying_here(),
                 watched(hang_seconds, scale * (1 + scene.length / _FRAMES_AT_ONCE)),
@@ -99,12 +109,8 @@ class Trace:
                 self._follow_at_once(tracker)
             self.velocity_frame = velocity_frame_of(tracker)
             return
-        step, steps = tracker.step, scene.steps() if steps is None else steps
-        inputs = getattr(tracker, "inputs", ())
-        if "image_size" in inputs:
-            tracker.image_size = size_for(scene)
-        if "image" in inputs:
-            steps = illustrated(scene, steps, getattr(tracker, "reads_pixels", True))
+        step = tracker.step
+        steps = with_images(tracker, scene, scene.steps() if steps is None else steps)
         with staying_here(), watched(hang_seconds, scale) as begin:
             for index, frame in enumerate(steps):
                 begin(index)
@@ -120,7 +126,7 @@ class Trace:
                             raise
                         self.malformed = self.malformed or (scene.first_frame + index, fault)
                         output = NO_TRACKS
-                    outputs.append(output if len(output.ids) else NO_TRACKS)
+                    outputs.append(output if len(output.ids) and keeps else NO_TRACKS)
                     if after:
                         after(tracker, scene.first_frame + index, frame)
                 except Stop:
@@ -171,7 +177,7 @@ def track(
             cause = str(error)
         elif isinstance(error, SystemExit):
             cause = f"the tracker called exit({error.code!r})"
-        step = None if is_offline(tracker) else len(trace.outputs)
+        step = None if trace.offline else len(trace.outputs)
         raise failure(detections, step, cause) from error
     if not isinstance(run := trace.collected, Run):
         raise run
@@ -203,6 +209,16 @@ def globally_seeded(seed: int) -> Iterator[None]:
     finally:
         random.setstate(states[0])
         np.random.set_state(states[1])  # noqa: NPY002
+
+
+def with_images(tracker: Any, scene: Sequence, steps: Iterable[Detections]) -> Iterable[Detections]:
+    """The steps, with a drawing where the tracker takes an image and there is no footage."""
+    inputs = getattr(tracker, "inputs", ())
+    if "image_size" in inputs:
+        tracker.image_size = size_for(scene)
+    if "image" not in inputs:
+        return steps
+    return illustrated(scene, steps, getattr(tracker, "reads_pixels", True))
 
 
 def is_offline(tracker: object) -> bool:

@@ -21,10 +21,12 @@ class Direct:
         return answer
 
 
-def search(tracker, only=None, *, seed=0, effort="default", **declared):
+def search(tracker, only=None, *, seed=0, effort="default", vary=False, **declared):
     direct = Direct(tracker, Declarations(**declared))
     found = Search(direct, selected([], only), EFFORTS[effort])
     for source in found.sources():
         found.explore(source, seed)
+    if vary:
+        found.vary_settings()
     found.follow_up()
     return found

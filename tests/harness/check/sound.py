@@ -228,4 +228,107 @@ class Kalman:
         return per_second
 
 
-SOUND = [Nearest, NearestPoints, NearestCuboids, ByClass, Overlap, Trusting, Kalman]
+class Equipped(Nearest):
+    """Uses warps and embeddings, reports classes and scores, and has a stage for low scores."""
+
+    def __init__(self, low_score=0.1, **settings):
+        super().__init__(**settings)
+        self.low_score = low_score
+
+    def step(self, detections):
+        self.frame = detections
+        for track in self.tracks if detections.warp is not None else ():
+            self.move(track, detections.warp)
+        return super().step(detections)
+
+    def move(self, track, warp):
+        track.box = (track.box.reshape(2, 2) @ warp[:, :2].T + warp[:, 2]).ravel()
+
+    def candidates(self, detections):
+        return np.flatnonzero(detections.scores >= self.low_score)
+
+    def unmatched(self, rows, pairs):
+        scores = self.frame.scores[rows]
+        return [k for k in super().unmatched(rows, pairs) if scores[k] >= self.min_score]
+
+    def costs(self, detections, rows):
+        costs = super().costs(detections, rows)
+        if detections.embeddings is None:
+            return costs
+        looks = np.array([track.look for track in self.tracks])
+        return costs + self.unlikeness(looks @ detections.embeddings[rows].T)
+
+    def unlikeness(self, similarities):
+        return 8 * (1 - similarities)
+
+    def note(self, track, detections, row):
+        track.score = detections.scores[row]
+        track.label = 0 if detections.classes is None else detections.classes[row]
+        track.look = None if detections.embeddings is None else detections.embeddings[row].copy()
+        return track
+
+    def hit(self, track, detections, row):
+        super().hit(track, detections, row)
+        self.note(track, detections, row)
+
+    def born(self, detections, row):
+        return self.note(super().born(detections, row), detections, row)
+
+    def output(self, detections):
+        tracks = super().output(detections)
+        tracks.classes = np.array([track.label for track in self.tracks], int)
+        tracks.scores = np.array([track.score for track in self.tracks])
+        return tracks
+
+
+class OldestChoosesFirst(Nearest):
+    def match(self, costs):
+        pairs = {}
+        for k, own in enumerate(costs):
+            free = [c for c in own.argsort() if own[c] < self.gate and c not in pairs.values()]
+            pairs |= {k: free[0]} if free else {}
+        return pairs
+
+
+class Manhattan(Nearest):
+    def costs(self, detections, rows):
+        known = centres(np.array([track.box for track in self.tracks]))
+        return np.abs(known[:, None] - centres(detections.boxes[rows])).sum(axis=2)
+
+    def match(self, costs):
+        pairs = zip(*linear_sum_assignment(np.minimum(costs, self.gate)), strict=True)
+        return {k: column for k, column in pairs if costs[k, column] < self.gate}
+
+
+class Windowed(Nearest):
+    """A track ends with its sixth miss in forty frames."""
+
+    def lives(self, track):
+        track.window = [*getattr(track, "window", []), track.misses > 0][-40:]
+        return sum(track.window) < 6 and super().lives(track)
+
+
+class Ungated(Nearest):
+    gate = np.inf
+
+
+class TooCrowded(Exception):
+    pass
+
+
+class GivesUp(Nearest):
+    def step(self, detections):
+        if len(detections) > 30:
+            raise TooCrowded
+        return super().step(detections)
+
+
+SOUND = [Nearest, NearestPoints, NearestCuboids, ByClass, Overlap, Trusting, Kalman, Equipped]
+# Each of these fails an invariant by design, which is a warning.
+DESIGNS = {
+    OldestChoosesFirst: "row_order_is_irrelevant",
+    Manhattan: "row_order_is_irrelevant",
+    Windowed: "survives_later_miss",
+    Ungated: "id_stays_near_its_track",
+    GivesUp: "no_crash",
+}

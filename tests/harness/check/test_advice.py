@@ -1,7 +1,7 @@
 """What a failure says to someone who is new to the harness."""
 
 from tests.harness.check.direct import search
-from tests.harness.check.sound import Nearest
+from tests.harness.check.sound import OldestChoosesFirst
 from tests.harness.check.zoo import ReturnsWidthAndHeight
 from trackproof import check_tracker
 
@@ -9,15 +9,6 @@ from trackproof import check_tracker
 class Raises:
     def update(self, detections):
         return detections[99]
-
-
-class OldestChoosesFirst(Nearest):
-    def match(self, costs):
-        pairs = {}
-        for k, own in enumerate(costs):
-            free = [c for c in own.argsort() if own[c] < self.gate and c not in pairs.values()]
-            pairs |= {k: free[0]} if free else {}
-        return pairs
 
 
 def failure(tracker, name):

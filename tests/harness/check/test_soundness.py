@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.harness.check.direct import search
-from tests.harness.check.sound import SOUND, Kalman, Nearest, NearestCuboids, Overlap
+from tests.harness.check.sound import DESIGNS, SOUND, Kalman, Nearest, NearestCuboids, Overlap
 from trackproof import TrackerSpec
 from trackproof.trackers.builtin import ONLINE
 
@@ -22,16 +22,23 @@ def errors_of(found):
     return {
         name: tally.case.message
         for name, tally in found.tallies.items()
-        if tally.case and found.invariants[name].severity == "error"
+        if tally.case and found.invariants[name].severity == "error" and not tally.case.by_design
     }
 
 
 @pytest.mark.parametrize("name", TRACKERS)
 @pytest.mark.parametrize("seed", range(SEEDS or 1))
 def test_sound_tracker_has_no_error(name, seed):
-    found = search(TRACKERS[name], seed=seed, effort="default" if SEEDS else "quick")
+    found = search(TRACKERS[name], seed=seed, effort="default" if SEEDS else "quick", vary=True)
     assert errors_of(found) == {}
     assert sum(tally.scenes > 0 for tally in found.tallies.values()) >= 25
+
+
+@pytest.mark.parametrize("tracker", DESIGNS, ids=lambda tracker: tracker.__name__)
+def test_what_a_sound_design_does_is_a_warning(tracker):
+    found = search(tracker, None if SEEDS else [DESIGNS[tracker]])
+    assert errors_of(found) == {}
+    assert found.tallies[DESIGNS[tracker]].case.by_design
 
 
 def test_declarations_are_respected():

@@ -1,5 +1,6 @@
 """Broken trackers: a sound one with one realistic slip each, and the invariant that it breaks."""
 
+import copy
 import ctypes
 import os
 import sys
@@ -10,12 +11,14 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from tests.harness.check.sound import (
+    Equipped,
     Kalman,
     Nearest,
     NearestCuboids,
     NearestPoints,
     Overlap,
     centres,
+    ious,
 )
 from trackproof import Tracks
 
@@ -463,3 +466,108 @@ class GateInMetres(Nearest):
 class VelocityPerFrame(Kalman):
     def velocities(self, per_second, dt):
         return per_second * dt
+
+
+@breaks("boxes_are_read_as_corners")
+class HandsCornersForSizes(Nearest):
+    gate = 0.7
+
+    def costs(self, detections, rows):
+        def corners(boxes):
+            return np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+
+        known = np.array([track.box for track in self.tracks])
+        return 1 - ious(corners(known), corners(detections.boxes[rows]))
+
+
+@breaks("every_class_is_tracked")
+class KeepsPeopleOnly(Nearest):
+    def candidates(self, detections):
+        rows = super().candidates(detections)
+        return rows if detections.classes is None else rows[detections.classes[rows] == 0]
+
+
+@breaks("class_and_score_are_its_own")
+class FiltersBoxesButNotClasses(Equipped):
+    def note(self, track, detections, row):
+        return super().note(track, detections, self.candidates(detections).searchsorted(row))
+
+
+@breaks("class_follows_its_detections")
+class FreezesClass(Equipped):
+    def hit(self, track, detections, row):
+        label = track.label
+        super().hit(track, detections, row)
+        track.label = label
+
+
+@breaks("camera_motion_keeps_ids")
+class WarpsACopy(Equipped):
+    def move(self, track, warp):
+        super().move(copy.copy(track), warp)
+
+
+@breaks("camera_motion_keeps_ids")
+class WarpsSeenTracksOnly(Equipped):
+    def move(self, track, warp):
+        if not track.misses:
+            super().move(track, np.array(warp))
+
+
+@breaks("embeddings_keep_objects_apart")
+class SimilarityForDistance(Equipped):
+    def unlikeness(self, similarities):
+        return 8 * similarities
+
+
+@breaks("low_scores_keep_a_track")
+class LowStageMatchesNothing(Equipped):
+    def costs(self, detections, rows):
+        return super().costs(detections, rows) + 99 * (detections.scores[rows] < self.min_score)
+
+
+@breaks("parked_object_costs_no_more")
+class KeepsItsTrail(Nearest):
+    def hit(self, track, detections, row):
+        super().hit(track, detections, row)
+        vars(track).setdefault("trail", []).append(track.box)
+
+
+@breaks("state_stays_bounded")
+class LeaksNativeMemory(Nearest):
+    def new_id(self, label):
+        ctypes.pythonapi.PyMem_RawMalloc(1000)
+        return super().new_id(label)
+
+
+@breaks("copy_goes_on_alike")
+class HoldsALambda(Nearest):
+    def reset(self):
+        super().reset()
+        self.centre = lambda box: box
+
+
+@breaks("copy_goes_on_alike")
+class ClosesOverItself(Nearest):
+    def reset(self):
+        super().reset()
+        self.known = lambda: self.tracks
+
+    def costs(self, detections, rows):
+        known = centres(np.array([track.box for track in self.known()]))
+        return np.linalg.norm(known[:, None] - centres(detections.boxes[rows]), axis=2)
+
+
+@breaks("gate_comes_before_assignment")
+class GatesLast(Nearest):
+    def match(self, costs):
+        pairs = zip(*linear_sum_assignment(costs), strict=True)
+        return {k: column for k, column in pairs if costs[k, column] < self.gate}
+
+
+@breaks("no_crash_on_degenerate_input", FATAL)
+class AbortsOnFlatBox(Nearest):
+    def step(self, detections):
+        if (detections.boxes[:, 2:] <= detections.boxes[:, :2]).any():
+            os._exit(3)
+        return super().step(detections)

@@ -64,6 +64,10 @@ def outcome_summary(outcome: "Outcome") -> dict[str, Any]:
         "frame": case and case.frame,
         "ids": case and case.ids,
         "objects": case and case.objects,
+        "settings": case and dict(case.settings),
+        "same_as": outcome.same_as or None,
+        "trigger": outcome.trigger
+        and {"text": outcome.trigger.text, "times": outcome.trigger.times},
         "others": list(map(outcome_summary, outcome.others)),
         **requirement,
     }
@@ -93,6 +97,11 @@ def outcome_summary(outcome: "Outcome") -> dict[str, Any]:
     type=options.EXISTING_PATH,
     help="Judge and shrink these detections, in place of generated scenes.",
 )
+@click.option(
+    "--detections",
+    type=options.EXISTING_PATH,
+    help="Your own detections: count how often they would meet each failure, and order by that.",
+)
 @invariants_option
 @click.option("--list", "listing", is_flag=True, help="List the invariants, and exit.")
 @options.workers_option
@@ -108,6 +117,7 @@ def command(
     effort: str,
     only: tuple[str, ...],
     recording: Path | None,
+    detections: Path | None,
     references: tuple[str, ...],
     listing: bool,
     workers: int | None,
@@ -120,7 +130,7 @@ def command(
     """Find the smallest scene on which a tracker breaks each invariant.
 
     Each failure is saved as a case for `trackproof replay`. The exit status is 1 if an invariant
-    whose severity is error fails.
+    whose severity is error fails, or if the tracker breaks down before any can pass.
     """
     from trackproof.core.storage import require_replaceable
     from trackproof.harness.check.api import check_tracker
@@ -135,13 +145,14 @@ def command(
         return
     if tracker is None:
         raise click.UsageError("Missing argument 'TRACKER'.")
-    recordings = None
-    if recording:
+    recordings, own = None, []
+    if recording or detections:
         from trackproof.formats.classes import followed_class
         from trackproof.formats.reading import read_detections
 
-        recordings = read_detections(recording, class_name)
-        class_name = followed_class(recordings) or class_name
+        recordings = read_detections(recording, class_name) if recording else None
+        own = read_detections(detections, class_name) if detections else []
+        class_name = followed_class(recordings or own) or class_name
     require_replaceable(page := output / "check.html", PAGE)
     result = check_tracker(
         TrackerSpec(tracker, settings, class_name),
@@ -151,6 +162,7 @@ def command(
         only=only,
         cases=output,
         recordings=recordings,
+        detections=own,
         workers=workers,
         scheduler=scheduler,
         progress=True,
@@ -159,10 +171,11 @@ def command(
     report.write(page)
     if as_json:
         summary = {name: getattr(result, name) for name in ("tracker", "seed", "effort", "probed")}
+        summary["findings"] = [each.name for each in result.findings]
         options.print_json(summary | {"invariants": list(map(outcome_summary, result.outcomes))})
     else:
         click.echo(report.terminal())
         if result.failures or any(each.survey for each in result.outcomes):
             click.echo(f"Pictures: {printable(str(page))}")
     if not result.ok:
-        click.get_current_context().exit(1)
+        click.get_current_context().exit(1 if result.failures or result.blocked else 2)

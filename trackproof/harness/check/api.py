@@ -2,8 +2,11 @@
 
 import os
 import re
+import sys
+import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +19,7 @@ from trackproof.harness.check.declarations import Declarations, own_invariants, 
 from trackproof.harness.check.results import CheckResult, Outcome
 from trackproof.harness.check.search import EFFORTS, Search, Tally
 from trackproof.harness.check.supervision import SupervisedJudge
+from trackproof.harness.check.triage import triaged
 from trackproof.harness.invariants.base import Invariant
 from trackproof.harness.strategies.world import World
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
@@ -23,6 +27,7 @@ from trackproof.trackers.loading import TrackerLike, TrackerSpec
 _CASE_FILE = re.compile(r"\w+-[0-9a-f]{8}\.json")
 # A recording must be run some tens of times before it is short.
 _RUNS_OF_A_RECORDING = 200
+_LOG_SECONDS = 15
 
 
 def check_tracker(
@@ -35,6 +40,7 @@ def check_tracker(
     only: Collection[str] | None = None,
     cases: str | os.PathLike[str] | None = None,
     recordings: Iterable[Sequence] | None = None,
+    detections: Iterable[Sequence] = (),
     workers: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
@@ -52,9 +58,10 @@ def check_tracker(
         only: The names of the invariants to run, if not all.
         cases: A folder. This tracker's cases there are tried first, and new ones are saved there.
         recordings: Detections to judge and shrink, in place of generated scenes.
+        detections: The user's own, in which to count how often each failure would be met.
         workers: How many processes search requirements; by default, as many as pay.
         scheduler: The address of a Dask scheduler to search them on instead.
-        progress: Whether to show a progress bar on standard error.
+        progress: Whether to show progress on standard error: a bar, or in a log a line at times.
 
     Raises:
         InputError: The tracker cannot be built, or an argument or declaration is wrong.
@@ -70,6 +77,7 @@ def check_tracker(
     if recordings is not None:
         from trackproof.harness.check.recordings import as_scene, declared_for
 
+        detections = [*detections] or (recordings := list(recordings))
         if not (recordings := [as_scene(each) for each in recordings if len(each)]):
             raise InputError("the recording has no detections")
         declared = declared_for(recordings, declared)
@@ -87,30 +95,67 @@ def check_tracker(
                 survey_requirements(
                     search, saved, effort, seed, workers, scheduler, _quiet(progress)
                 )
-            for source in tqdm(search.sources(), "Checking", leave=False, disable=_quiet(progress)):
-                search.explore(source, seed)
+            sources = search.sources()
+            steps: list[Callable[[], None]] = [
+                *(partial(search.explore, each, seed) for each in sources),
+                search.vary_settings,
+            ]
         else:
-            for scene in tqdm(recordings, "Checking", leave=False, disable=_quiet(progress)):
-                search.examine(scene)
+            steps = [partial(search.examine, scene) for scene in recordings]
+        _carry_out(steps, search, progress)
         search.follow_up()
 
     def keep(outcome: Outcome, case: Case) -> Outcome:
         case = replace(case, tracker=spec.name, declared=declared.of_scenes())
         if path := folder and folder / case.file_name:
             case.save(path)
-        return replace(outcome, case=case, path=str(path) if path else None)
+        severity = "warning" if case.by_design else outcome.severity
+        return replace(outcome, case=case, path=str(path) if path else None, severity=severity)
+
+    outcomes = [_outcome(each, search.tallies[each.name], declared, keep) for each in chosen]
+    identified = _identified(detections) if any(each.case for each in outcomes) else []
 
     return CheckResult(
         tracker=spec.name,
         arguments=spec.arguments(),
         seed=seed,
         effort=effort,
-        probed=_summary(search.world),
+        probed=_summary(search.world) | {"variants": search.variants_tried, "inert": search.inert},
         steps=supervisor.steps,
-        outcomes=tuple(
-            _outcome(each, search.tallies[each.name], declared, keep) for each in chosen
-        ),
+        outcomes=triaged(outcomes, search.world, identified),
     )
+
+
+def _carry_out(steps: Collection[Callable[[], None]], search: Search, progress: bool) -> None:
+    """A terminal gets a bar. A log would not show one, and gets a line now and then."""
+    done, due = 0, time.monotonic() + _LOG_SECONDS
+
+    def log() -> None:
+        nonlocal due
+        if time.monotonic() > due:
+            due = time.monotonic() + _LOG_SECONDS
+            failed = sum(bool(tally.cases) for tally in search.tallies.values())
+            sys.stderr.write(
+                f"Checking: part {done + 1} of {len(steps)}, {search.supervisor.steps:,} steps, "
+                f"{failed} failed so far.\n"
+            )
+            sys.stderr.flush()
+
+    if progress and not sys.stderr.isatty():
+        search.on_scene = log
+    for step in tqdm(steps, "Checking", leave=False, disable=_quiet(progress)):
+        step()
+        done += 1
+
+
+def _identified(detections: Iterable[Sequence]) -> list[Sequence]:
+    """Linked into objects by the offline tracker, so that their gaps can be counted."""
+    if not (detections := [each for each in detections if len(each)]):
+        return []
+    from trackproof.execution.trust import identities
+    from trackproof.trackers.hindsight.tracker import Hindsight
+
+    return [each.replace(ids=identities(Hindsight().track_sequence(each))) for each in detections]
 
 
 def _outcome(
@@ -133,7 +178,7 @@ def _outcome(
         first, *others = (keep(failed, case) for case in tally.cases)
         return replace(first, others=tuple(others))
     if not tally.scenes:
-        return replace(outcome, status="skipped", reason=tally.reason)
+        return replace(outcome, status="skipped", reason=tally.reason, blocked=tally.blocked)
     return replace(outcome, reason=outcome.reason and "it is declared to fail, but did not")
 
 

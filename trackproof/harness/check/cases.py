@@ -38,6 +38,7 @@ class Case:
         declared: The declarations under which it failed.
         truth: That of the scene, if the invariant looked at it.
         instance: For a requirement, its parameters and margins.
+        settings: Those that differ from the tracker's own, where it fails only with them.
     """
 
     invariant: str
@@ -54,6 +55,8 @@ class Case:
     runs: Mapping[str, Run] = field(default_factory=dict)
     truth: Sequence | None = None
     instance: Instance | None = None
+    by_design: bool = False
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def subject(self) -> Subject:
@@ -73,6 +76,7 @@ class Case:
     def file_name(self) -> str:
         """One for each invariant, tracker and scene."""
         parameters = [self.instance.parameters] if self.instance else []
+        parameters += [dict(self.settings)] if self.settings else []
         content = json.dumps([self.tracker, _stored(self.scene), *parameters]).encode()
         return f"{self.invariant}-{hashlib.sha256(content).hexdigest()[:8]}.json"
 
@@ -185,6 +189,8 @@ class _Case(Settings):
     detail: str = ""
     tracker: str = ""
     declared: dict[str, Any]
+    by_design: bool = False
+    settings: dict[str, Any] = Field(default_factory=dict)
     scene: _Scene
     runs: dict[str, _Run]
     truth: _Scene | None = None

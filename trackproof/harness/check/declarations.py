@@ -30,7 +30,7 @@ class Declarations(Settings):
     frame_rate: PositiveFloat | None = None
     score_range: tuple[float, float] = (0.0, 1.0)
     top_speed: PositiveFloat | None = None
-    classes: Annotated[tuple[int, ...], Field(min_length=1)] = (0, 1, 2)
+    classes: Annotated[tuple[int, ...], Field(min_length=1)] | None = None
     max_objects: PositiveInt = 1000
     inputs: tuple[Literal["times", "classes", "embeddings", "warps"], ...] | None = None
     hang_seconds: PositiveFloat = HANG_SECONDS
@@ -78,7 +78,10 @@ class Declarations(Settings):
             frame_rate=self.frame_rate,
             score_range=self.score_range,
             top_speed=(self.top_speed or math.inf) / (self.frame_rate or 1),
-            classes=self.classes,
+            classes=self.classes or World.classes,
+            all_classes=self.classes or World.classes,
+            declares_classes=self.classes is not None,
+            declares_inputs=self.inputs is not None,
             max_objects=self.max_objects,
         )
 

@@ -14,6 +14,7 @@ from trackproof.execution.running import fresh, wanted_geometry
 from trackproof.harness.check.cases import Case
 from trackproof.harness.check.declarations import Declarations
 from trackproof.harness.check.probing import declared_world, probe
+from trackproof.harness.check.triage import NEED_A_GATE
 from trackproof.harness.invariants.base import Invariant, NotApplicable, Violation
 from trackproof.harness.invariants.catalogue import INVARIANTS
 from trackproof.harness.invariants.crashes import calls_text, kind_of
@@ -25,6 +26,8 @@ from trackproof.trackers.loading import TrackerSpec
 
 # None where the invariant holds, and the reason where it does not apply.
 Verdict: TypeAlias = Case | str | None
+BROKE_DOWN = "the tracker crashed or broke the protocol on every scene"
+_NO_GATE = "The tracker has no gate, so a track takes the nearest detection however far that is."
 
 
 class Usage(NamedTuple):
@@ -47,6 +50,8 @@ class Judge:
     ) -> None:
         self.tracker, self.declared = TrackerOnTrial(spec, declared.hang_seconds), declared
         self._probes = probe(self.tracker, declared)
+        self.digests: dict[object, bytes] = {}
+        self._variant: tuple[Mapping[str, Any], TrackerOnTrial] | None = None
         self.invariants = {each.name: each for each in (*INVARIANTS, *own)}
 
     @cached_property
@@ -76,26 +81,78 @@ class Judge:
     def perform(self, function: Callable[[Self, Any], Any], task: object) -> Any:
         return function(self, task)
 
-    def trial(self, scene: Subject, parameters: Mapping[str, Any] | None = None) -> Trial:
-        return Trial(self.tracker, scene, lambda: self.world, parameters)
+    def variant(self, settings: Mapping[str, Any] | None) -> TrackerOnTrial:
+        """The tracker with some settings changed. Its steps count as the tracker's own."""
+        if not settings:
+            return self.tracker
+        if self._variant is None or self._variant[0] != settings:
+            self._absorb_variant()
+            spec = TrackerSpec(self.tracker.spec, dict(settings))
+            self._variant = settings, TrackerOnTrial(spec, self.declared.hang_seconds)
+        return self._variant[1]
 
-    def judge(self, names: list[str], scene: Subject) -> dict[str, Verdict]:
-        trial = self.trial(scene)
+    def _absorb_variant(self) -> None:
+        if self._variant:
+            self.tracker.steps += self._variant[1].steps
+            self.tracker.work += self._variant[1].work
+        self._variant = None
+
+    def trial(
+        self,
+        scene: Subject,
+        parameters: Mapping[str, Any] | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> Trial:
+        tracker = self.variant(settings)
+        if not settings:
+            return Trial(tracker, scene, lambda: self.world, parameters)
+        # It may take longer to report an object, by as many frames as any number now says.
+        waits = [value for value in settings.values() if type(value) is int]
+        return Trial(
+            tracker,
+            scene,
+            lambda: replace(self.world, confirm=max([self.world.confirm or 1, *waits])),
+        )
+
+    def judge(
+        self, names: list[str], scene: Subject, settings: Mapping[str, Any] | None = None
+    ) -> dict[str, Verdict]:
+        trial = self.trial(scene, settings=settings)
         return {name: self.verdict(name, trial) for name in names}
 
+    def survives(self, scene: Sequence) -> None:
+        """Returns unless the tracker dies."""
+        self.tracker.trace(scene)
+
     def verdict(self, name: str, trial: Trial) -> Verdict:
+        tracker = trial.tracker
+        shared = vars(trial).get("trace")
+        crashed, completed = tracker.crashed, tracker.completed
+        verdict = self._verdict(name, trial)
+        if isinstance(verdict, Case):
+            excused = name in NEED_A_GATE and trial.world.has_no_gate
+            verdict = replace(verdict, cause=_NO_GATE, by_design=True) if excused else verdict
+            if self._variant and tracker is self._variant[1]:
+                return _of_variant(verdict, self._variant[0])
+        broke = shared.error if shared else tracker.crashed > crashed
+        if verdict is None and broke and tracker.completed == completed:
+            # Nothing holds of a run that did not happen.
+            return BROKE_DOWN
+        return verdict
+
+    def _verdict(self, name: str, trial: Trial) -> Verdict:
         try:
             self.invariants[name](trial)
         except NotApplicable as reason:
             return str(reason) or "it applied to no scene"
         except BrokenRun as broken:
-            self.tracker.broken.append(broken.trace)
+            trial.tracker.broken.append(broken.trace)
             if self.invariants[name].scenario:
                 # No object was tracked to the end, so the requirement is not met.
                 message = f"The tracker broke down: {kind_of(broken.trace.fault or broken)}."
                 fault = Violation(message, frame=broken.trace.last_frame, kind="broken")
                 return case_of(name, fault, trial.scene, **{"as it is": broken.trace.evidence})
-            return "the tracker crashed or broke the protocol on every scene"
+            return BROKE_DOWN
         except AssertionError as error:
             if not isinstance(error, Violation):
                 line = traceback.extract_tb(error.__traceback__)[-1].line
@@ -113,6 +170,7 @@ class Judge:
         return None
 
     def settle(self) -> Usage:
+        self._absorb_variant()
         tracker = self.tracker
         broken: dict[str, Sequence] = {}
         for trace in tracker.broken:
@@ -121,6 +179,12 @@ class Judge:
         usage = Usage(tracker.steps, tracker.work, broken)
         tracker.steps, tracker.work, tracker.broken = 0, 0, []
         return usage
+
+
+def _of_variant(case: Case, settings: Mapping[str, Any]) -> Case:
+    # One setting may well contradict another, as 3 hits within a window of 1 frame do.
+    contradicts = case.invariant == "clean_object_is_reported" and len(settings) == 1
+    return replace(case, settings=settings, by_design=case.by_design or contradicts)
 
 
 def case_of(name: str, violation: Violation, scene: Sequence, /, **runs: Run) -> Case:
@@ -133,6 +197,7 @@ def case_of(name: str, violation: Violation, scene: Sequence, /, **runs: Run) ->
         ids=tuple(dict.fromkeys(map(int, violation.ids))),
         kind=violation.kind,
         detail=violation.detail,
+        by_design=violation.by_design,
         scene=scene,
         runs=runs,
     )

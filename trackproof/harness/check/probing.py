@@ -19,7 +19,15 @@ from trackproof.harness.invariants.scores import Fate
 from trackproof.harness.invariants.traces import TrackerOnTrial
 from trackproof.harness.strategies.boundaries import score_scenes
 from trackproof.harness.strategies.scripts import Script, ScriptedObject, lone
-from trackproof.harness.strategies.world import CLASSES, EMBEDDINGS, HORIZON, TIMES, WARPS, World
+from trackproof.harness.strategies.world import (
+    CLASSES,
+    EMBEDDINGS,
+    HORIZON,
+    TIMES,
+    WARPS,
+    Place,
+    World,
+)
 from trackproof.trackers.drawing import USUAL_SIZE
 
 _NEEDS: tuple[set[str], ...] = (
@@ -35,6 +43,8 @@ _LATE = 24
 # All of these are tried, since a track that one gap ends may survive a longer one.
 _GAPS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64)
 _POINT_SIZES = [2.0**power for power in range(-8, 7)]
+# Steps in object sizes, 4% apart, and one across any gate.
+_GATES = np.append(1.04 ** np.arange(-100, 100), 4096)
 _DIAGONAL = (1.0, 1.0)
 
 
@@ -52,6 +62,7 @@ def probe(tracker: TrackerOnTrial, declared: Declarations) -> Iterator[World]:
     if world.geometry is Geometry.POINT:
         yield (world := replace(world, point_size=_point_size(tracker, world)))
     yield (world := replace(world, longest_gap=_longest_gap(tracker, world)))
+    yield (world := replace(world, gate=_gate(tracker, world)))
     yield (
         world := replace(world, reach=_reach(tracker, world), coasts=_coasts_unseen(tracker, world))
     )
@@ -161,21 +172,38 @@ def _jump(world: World, lead: int, gap: int, distance: float) -> Script:
     return Script(world, (ScriptedObject(world.home, lead), second))
 
 
+def _follows(tracker: TrackerOnTrial, world: World, place: Place) -> bool:
+    """Whether a settled track follows its object to a place."""
+    second = ScriptedObject(place, (world.confirm or 1) + 2, after=world.settled)
+    scene = Script(world, (ScriptedObject(world.home, world.settled), second)).render()
+    # It is one object that steps aside, and so looks the same.
+    same = scene.select(np.zeros(len(scene), int), frames=scene.frames, boxes=scene.boxes)
+    trace = tracker.trace(same)
+    return not trace.fault and len(np.unique(trace.run.tracks.ids)) == 1
+
+
 def _point_size(tracker: TrackerOnTrial, world: World) -> float:
     """Half the longest step that a settled track follows: a point has no size to go by."""
 
     def loses(size: float) -> bool:
         scaled = replace(world, point_size=size)
-        script = _jump(scaled, world.settled, 0, 2 * scaled.unit)
-        # It is one object that steps aside, and so looks the same.
-        scene = script.render()
-        trace = tracker.trace(
-            scene.select(np.zeros(len(scene), int), frames=scene.frames, boxes=scene.boxes)
-        )
-        return bool(trace.fault) or len(np.unique(trace.run.tracks.ids)) != 1
+        return not _follows(tracker, scaled, scaled.away(2 * scaled.unit, _DIAGONAL))
 
     sizes = [size for size in _POINT_SIZES if 2 * size <= world.top_speed] or _POINT_SIZES[:1]
     return sizes[max(0, bisect_left(sizes, True, key=loses) - 1)]
+
+
+def _gate(tracker: TrackerOnTrial, world: World) -> float | None:
+    if not math.isinf(world.top_speed):
+        return None
+    steps = (world.unit * _GATES).tolist()
+    followed = bisect_left(
+        steps, True, key=lambda step: not _follows(tracker, world, world.away(step))
+    )
+    if followed < len(steps):
+        return steps[followed - 1] if followed else None
+    # A gate on one axis only is a slip, and no design.
+    return math.inf if _follows(tracker, world, world.away(steps[-1], (0, 1))) else None
 
 
 def _longest_gap(tracker: TrackerOnTrial, world: World) -> int | None:

@@ -46,7 +46,10 @@ def replay(
         in_process: Even for a case of a hang or a death, which otherwise runs in a child.
     """
     case = case if isinstance(case, Case) else Case.load(case)
-    spec, declared = TrackerSpec(tracker), Declarations.parse(dict(case.declared), "the case")
+    spec, declared = (
+        TrackerSpec(tracker, dict(case.settings)),
+        Declarations.parse(dict(case.declared), "the case"),
+    )
     own = [*own_invariants(Declarations.find(), invariants), recorded_object_keeps_its_id]
     known = {each.name: each for each in selected(own, None)}
     require_known([case.invariant], known, "the case")
@@ -83,11 +86,12 @@ def replay(
     return Outcome(
         name=invariant.name,
         status="failed" if found else "skipped" if verdict else "passed",
-        severity=invariant.severity,
+        severity="warning" if found and found.by_design else invariant.severity,
         why=invariant.why,
         reason=verdict if isinstance(verdict, str) else "",
         scenes=1,
-        case=found and replace(found, tracker=spec.name, declared=case.declared),
+        case=found
+        and replace(found, tracker=spec.name, declared=case.declared, settings=case.settings),
     )
 
 

@@ -1,6 +1,7 @@
 """A check's result and its cases, for a terminal and for a page."""
 
 from collections import Counter
+from collections.abc import Iterable
 from itertools import groupby
 
 import numpy as np
@@ -11,7 +12,7 @@ from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.core.system import command_line
 from trackproof.harness.check.cases import Case, named
-from trackproof.harness.check.results import CheckResult, Outcome
+from trackproof.harness.check.results import CheckResult, Outcome, Trigger
 from trackproof.harness.invariants.reading import is_flat
 from trackproof.harness.invariants.wording import number, object_name, shape, vector
 from trackproof.harness.requirements.report import add_counterexample, add_survey, summary_text
@@ -23,6 +24,7 @@ from trackproof.reporting.tables import Cell, Tone, text_table
 from trackproof.reporting.text import counted, listed
 
 KEY = "Under each object is its score. 1:A is track 1 on A, and a track in ( ) is not reported."
+_NOTHING_RAN = "Nothing could be checked."
 _MOST_OBJECTS, _MOST_TRACKS, _MOST_ROWS = 5, 4, 12
 
 
@@ -121,17 +123,26 @@ def check_report(result: CheckResult) -> Document:
     """Every invariant's status, each failure in full, and the verdict."""
     document = Document(f"Check of {result.tracker}")
     findings = [
-        Finding(each.case.message, _tone(each), each.name, each.name)
-        for each in result.failures
+        Finding(_message(each.case), _tone(each), each.name, each.name)
+        for each in result.findings
         if each.case
     ]
     with document.only("html"):
         document.text(verdict_text(result), muted=True)
-        document.findings(findings or [Finding("No invariant fails.", "good")])
+        document.findings(
+            findings
+            or [
+                Finding("No invariant fails.", "good")
+                if result.ran
+                else Finding(_NOTHING_RAN, "bad")
+            ]
+        )
     document.text(f"{result.tracker} {probed_text(result)}", muted=True)
+    if note := _settings_text(result):
+        document.text(note, muted=True)
     with document.only(*TEXT):
         document.records(
-            {"invariant": each.name, "status": _status(each), "": each.reason or _scenes(each)}
+            {"invariant": each.name, "status": _status(each), "": _remark(each)}
             for each in result.outcomes
         )
         if any(each.case and not each.case.instance for each in result.failures):
@@ -151,12 +162,44 @@ def failure_report(outcome: Outcome, arguments: list[str]) -> Document:
 
 
 def verdict_text(result: CheckResult) -> str:
-    counts = Counter(map(_status, result.outcomes))
+    counts = Counter(_status(each) for each in result.outcomes if not each.same_as)
     parts = [counted(counts["ERROR"], "error"), counted(counts["warning"], "warning")]
     parts += [
         f"{counts[each]} {each}" for each in ("expected", "passed", "skipped") if counts[each]
     ]
-    return f"{', '.join(parts)} ({result.steps:,} steps, seed {result.seed})."
+    text = f"{', '.join(parts)} ({result.steps:,} steps, seed {result.seed})."
+    return text if result.ran or result.failures else f"{text} {_NOTHING_RAN}"
+
+
+def _settings_text(result: CheckResult) -> str:
+    if not (count := result.probed.get("variants")):
+        return ""
+    text = f"It was also tried with {counted(count, 'change')} to its settings."
+    if inert := result.probed["inert"]:
+        text += f" In those few scenes, {listed(inert)} changed nothing."
+    return text
+
+
+def _remark(outcome: Outcome) -> str:
+    if outcome.same_as:
+        return f"an effect of {outcome.same_as}"
+    return outcome.reason or _scenes(outcome)
+
+
+def _message(case: Case) -> str:
+    settings = " and ".join(f"{name}={str(value).lower()}" for name, value in case.settings.items())
+    return f"With {settings}: {case.message}" if settings else case.message
+
+
+def _trigger_text(trigger: Trigger) -> str:
+    if not trigger.text:
+        return "It takes nothing out of the ordinary."
+    if trigger.times is None:
+        return f"It takes {trigger.text}."
+    met = counted(trigger.times, "time") if trigger.times else "nowhere"
+    return (
+        f"It takes {trigger.text}, which occurs {met} in your {counted(trigger.frames, 'frame')}."
+    )
 
 
 def probed_text(result: CheckResult) -> str:
@@ -187,8 +230,9 @@ def replay_command(path: str, arguments: list[str]) -> str:
 def add_outcomes(document: Document, result: CheckResult, anchor_prefix: str = "") -> None:
     """A card for each failure, and on a page a table of all invariants."""
     expected = [each for each in result.outcomes if each.status == "expected"]
-    for each in result.failures:
-        _add_failure(document, each, result.arguments, anchor_prefix)
+    for each in result.findings:
+        effects = [other.name for other in result.failures if other.same_as == each.name]
+        _add_failure(document, each, result.arguments, anchor_prefix, effects)
     with document.only("html"):
         for each in expected:
             _add_failure(document, each, result.arguments, anchor_prefix)
@@ -198,8 +242,10 @@ def add_outcomes(document: Document, result: CheckResult, anchor_prefix: str = "
                 add_survey(document, each.survey, None)
     rows = [
         [
-            Cell(each.name, link=f"{anchor_prefix}{each.name}" if each.case else ""),
-            Cell(_status(each).lower(), _tone(each), each.reason or _scenes(each)),
+            Cell(
+                each.name, link=f"{anchor_prefix}{each.same_as or each.name}" if each.case else ""
+            ),
+            Cell(_status(each).lower(), _tone(each), _remark(each)),
             each.why,
         ]
         for each in result.outcomes
@@ -210,22 +256,30 @@ def add_outcomes(document: Document, result: CheckResult, anchor_prefix: str = "
 
 
 def _add_failure(
-    document: Document, outcome: Outcome, arguments: list[str], anchor_prefix: str = ""
+    document: Document,
+    outcome: Outcome,
+    arguments: list[str],
+    anchor_prefix: str = "",
+    effects: Iterable[str] = (),
 ) -> None:
     title = f"{_status(outcome).upper()} {outcome.name}"
     with document.card(title, _tone(outcome), f"{anchor_prefix}{outcome.name}"):
         for found in (outcome, *outcome.others):
             assert found.case
             add_case(document, found.case, found.survey)
+            if found.trigger and not found.case.instance:
+                document.text(_trigger_text(found.trigger))
             if found.path:
                 document.command(replay_command(found.path, arguments))
+        if effects := list(effects):
+            document.text(f"The same cause is likely to be what breaks {listed(effects)}.")
         if outcome.why:
             document.text(f"Why it matters: {outcome.why}", muted=True)
 
 
 def add_case(document: Document, case: Case, survey: Survey | None = None) -> None:
     """What happened, the scene as pictures and as a table, and the likely cause."""
-    document.text(case.message)
+    document.text(_message(case))
     if case.instance:
         add_counterexample(document, case, survey)
     else:

@@ -2,12 +2,34 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 from trackproof.harness.check.cases import Case
 from trackproof.harness.requirements.results import Instance, Survey
 
 Status: TypeAlias = Literal["passed", "failed", "skipped", "expected"]
+
+
+class Trigger(NamedTuple):
+    """The rarest thing that a failure needs.
+
+    Attributes:
+        text: Empty if it needs nothing out of the ordinary.
+        usual: Roughly how often that occurs in 1,000 frames of ordinary input.
+        times: How often it occurs in the user's own ``frames``, if those were given and tell.
+    """
+
+    text: str
+    usual: float
+    times: int | None = None
+    frames: int = 0
+
+    @property
+    def rate(self) -> float:
+        # What the user's detections lack still ranks by how usual it is elsewhere.
+        if self.times is None:
+            return self.usual
+        return min(1000 * self.times / self.frames, 999.0) + self.usual * 1e-6
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -21,6 +43,8 @@ class Outcome:
         path: Where its case was saved, if it was.
         others: The same outcome with the case of each further, different crash.
         survey: For a requirement, what the search of its scenario found.
+        same_as: The failed invariant whose cause explains this failure too.
+        blocked: It was skipped because the tracker broke down on all its scenes.
     """
 
     name: str
@@ -33,6 +57,9 @@ class Outcome:
     path: str | None = None
     others: tuple["Outcome", ...] = ()
     survey: Survey | None = None
+    trigger: Trigger | None = None
+    same_as: str = ""
+    blocked: bool = False
 
     @property
     def _instance(self) -> Instance | None:
@@ -71,7 +98,10 @@ class Outcome:
         case = content["case"] and Case.from_dict(content["case"])
         others = tuple(map(cls.from_dict, content.get("others", ())))
         survey = content.get("survey") and Survey.parse(content["survey"], "a requirement's survey")
-        return cls(**{**content, "case": case, "others": others, "survey": survey})
+        trigger = content.get("trigger") and Trigger(*content["trigger"])
+        return cls(
+            **{**content, "case": case, "others": others, "survey": survey, "trigger": trigger}
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -81,7 +111,8 @@ class CheckResult:
     Attributes:
         arguments: The words that name the tracker on a command line.
         probed: What probing found: ``geometry``, ``inputs``, ``confirm``, ``longest_gap`` and
-            ``thresholds``, as in ``World``.
+            ``thresholds``, as in ``World``; the ``variants`` of the settings that were tried, and
+            the ``inert`` settings, which changed nothing.
         steps: How many steps the tracker took in all.
     """
 
@@ -95,14 +126,31 @@ class CheckResult:
 
     @property
     def ok(self) -> bool:
-        """Whether no error failed. Warnings and expected failures do not count."""
-        return not any(outcome.is_error for outcome in self.outcomes)
+        """Whether something ran, and no error failed. Warnings and expected failures are none."""
+        return self.ran and not any(outcome.is_error for outcome in self.outcomes)
+
+    @property
+    def ran(self) -> bool:
+        """Whether anything was judged. Where crashes kept others from it, something must pass."""
+        statuses = {outcome.status for outcome in self.outcomes}
+        return "passed" in statuses if self.blocked else statuses != {"skipped"}
+
+    @property
+    def blocked(self) -> bool:
+        return any(outcome.blocked for outcome in self.outcomes)
+
+    @property
+    def findings(self) -> list[Outcome]:
+        """One failure for each cause."""
+        return [outcome for outcome in self.failures if not outcome.same_as]
 
     @property
     def failures(self) -> list[Outcome]:
-        """The failed errors, then the failed warnings."""
+        """The failed errors, then the failed warnings; of each, the likeliest to be met first."""
         failed = [outcome for outcome in self.outcomes if outcome.status == "failed"]
-        return sorted(failed, key=lambda outcome: not outcome.is_error)
+        return sorted(
+            failed, key=lambda each: (not each.is_error, -each.trigger.rate if each.trigger else 0)
+        )
 
     def __getitem__(self, name: str) -> Outcome:
         return {outcome.name: outcome for outcome in self.outcomes}[name]

@@ -1,16 +1,18 @@
 """The engine: probe, put scenes to every invariant, and shrink each failure."""
 
 from collections import Counter
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hypothesis.strategies import SearchStrategy
 
 from trackproof.core.sequence import Sequence
+from trackproof.harness.check import variants
 from trackproof.harness.check.cases import Case
-from trackproof.harness.check.judging import Verdict
+from trackproof.harness.check.judging import BROKE_DOWN, Verdict
 from trackproof.harness.check.shrinking import OutOfBudget, shrunk
 from trackproof.harness.check.supervision import Died, SupervisedJudge
 from trackproof.harness.invariants.base import Invariant, Source
@@ -30,18 +32,20 @@ class Effort(NamedTuple):
     Attributes:
         scenes: Multiplies the number of scenes that each strategy draws.
         shrinking: The steps for shrinking all failures; each may have a quarter of what is left.
+        variants: The steps for trying other settings.
         deaths: How often the tracker may hang or die, in the search and again in shrinking.
     """
 
     scenes: float
     shrinking: int
+    variants: int
     deaths: int
 
 
 EFFORTS = {
-    "quick": Effort(0.2, 8_000, 3),
-    "default": Effort(1, 16_000, 5),
-    "thorough": Effort(10, 200_000, 20),
+    "quick": Effort(0.2, 8_000, 2_000, 3),
+    "default": Effort(1, 16_000, 8_000, 5),
+    "thorough": Effort(10, 200_000, 80_000, 20),
 }
 _LEAST_SHRINKING = 400
 _MOST_CRASHES = 3
@@ -62,6 +66,16 @@ class Tally:
     def case(self) -> Case | None:
         return next(iter(self.cases), None)
 
+    def add(self, case: Case) -> None:
+        """What may be by design gives way to what cannot be."""
+        self.cases = [*(each for each in self.cases if case.by_design or not each.by_design), case]
+
+    @property
+    def blocked(self) -> bool:
+        return (
+            not self.scenes and not self.cases and bool({BROKE_DOWN, _KEPT_DYING} & {*self.reasons})
+        )
+
     @property
     def reason(self) -> str:
         """Why it applied to no scene."""
@@ -81,6 +95,8 @@ class Search:
         self._deaths = 0
         self._seen_faults: set[str] = set()
         self._pending: list[Case] = []
+        self.variants_tried, self.inert = 0, list[str]()
+        self.on_scene: Callable[[], None] = lambda: None
         self.world: World = supervisor.call("probe_further")
         try:
             while known := supervisor.call("probe_further"):
@@ -95,9 +111,9 @@ class Search:
         if case.invariant not in self._open() or self.invariants[case.invariant].scenario:
             return
         if self.world.allows(case.scene):
-            again = self._failure(case.invariant, case.subject)
+            again = self._failure(case.invariant, case.subject, case.settings)
             if again and self._is_news(again):
-                self.tallies[case.invariant].cases.append(again)
+                self.tallies[case.invariant].add(again)
                 self.tallies[case.invariant].scenes += 1
 
     def sources(self) -> list[Source]:
@@ -125,6 +141,35 @@ class Search:
             if names and not self.put(names, scene):
                 return
 
+    def vary_settings(self) -> None:
+        """Try other settings, as far as the budget goes, and note those that change nothing."""
+        self.follow_up()
+        if not set(variants.AT_ANY_SETTING) & set(self._open()) or self.world.confirm is None:
+            return
+        limit = self.supervisor.work + self.effort.variants
+        single = self.supervisor.call("perform", variants.variants, None)
+        effects: dict[str, list[bool]] = {name: [] for each in single for name in each}
+        sound: list[dict[str, Any]] = []
+        for settings in chain(single, variants.at_low_rates(sound)):
+            if self.supervisor.work > limit or self._deaths >= self.effort.deaths:
+                effects |= {name: [] for name in settings if len(settings) == 1}
+                continue
+            self.on_scene()
+            names = [name for name in variants.AT_ANY_SETTING if name in self._open()]
+            try:
+                found = self.supervisor.call("perform", variants.attempt, (settings, names))
+            except Died as death:
+                self._deaths += 1
+                found = variants.Attempt(replace(death.case, settings=settings), True)
+            self.variants_tried += found.accepted
+            if found.accepted and len(settings) == 1:
+                effects[next(iter(settings))].append(found.differs)
+                sound += [] if found.case else [settings]
+            # What the tracker's own settings break too is no news of these.
+            if found.case and not self._failure(found.case.invariant, found.case.subject):
+                self._record(found.case)
+        self.inert = [name for name, differs in effects.items() if differs and not any(differs)]
+
     def examine(self, recording: Sequence) -> None:
         """Judge a recording by the invariants that hold on any scene."""
         # Whatever the probes broke is not what the user asked about.
@@ -137,6 +182,7 @@ class Search:
 
     def put(self, names: list[str], scene: Subject) -> bool:
         """Judge one scene, and shrink what fails. False if the tracker died."""
+        self.on_scene()
         verdicts: dict[str, Verdict] = dict.fromkeys(names, _KEPT_DYING)
         if alive := self._deaths < self.effort.deaths:
             try:
@@ -180,24 +226,31 @@ class Search:
         """An invariant is done with when it fails; but one crash must not hide another."""
         room = {no_crash.name: _MOST_CRASHES}
         return [
-            name for name, tally in self.tallies.items() if len(tally.cases) < room.get(name, 1)
+            name
+            for name, tally in self.tallies.items()
+            if sum(not each.by_design for each in tally.cases) < room.get(name, 1)
         ]
 
     def _is_news(self, case: Case) -> bool:
         if case.invariant not in self._open():
             return False
-        return all(known.kind != case.kind for known in self.tallies[case.invariant].cases)
+        known = self.tallies[case.invariant].cases
+        if case.by_design:
+            return not known
+        return all(each.by_design or each.kind != case.kind for each in known)
 
     def _record(self, case: Case) -> None:
         name = case.invariant
         if not self._is_news(case):
             return
         if self.invariants[name].shrinks:
-            if name != replay_is_identical.name and not self._failure(name, case.subject):
+            if name != replay_is_identical.name and not self._failure(
+                name, case.subject, case.settings
+            ):
                 self._record_unrepeated(case.scene, f"{name} failed: {case.message}")
                 return
             case = self._shrunk(case)
-        self.tallies[name].cases.append(case)
+        self.tallies[name].add(case)
 
     def _record_unrepeated(self, scene: Sequence, what: str) -> None:
         if (name := replay_is_identical.name) not in self._open():
@@ -211,13 +264,19 @@ class Search:
             "that outlives an instance.",
             scene=scene,
         )
-        self.tallies[name].cases.append(case)
+        self.tallies[name].add(case)
 
-    def _failure(self, name: str, scene: Subject) -> Case | None:
+    def _failure(
+        self, name: str, scene: Subject, settings: Mapping[str, Any] | None = None
+    ) -> Case | None:
         try:
-            verdict = self.supervisor.call("judge", [name], scene)[name]
+            verdict = self.supervisor.call("judge", [name], scene, settings)[name]
         except Died as death:
-            return death.case if death.case.invariant == name else None
+            return (
+                replace(death.case, settings=settings or {})
+                if death.case.invariant == name
+                else None
+            )
         return verdict if isinstance(verdict, Case) else None
 
     def _shrunk(self, case: Case) -> Case:
@@ -230,8 +289,12 @@ class Search:
                 raise OutOfBudget
             # An attempt that is turned down before any step still takes time.
             supervisor.work += 2
-            found = self._failure(case.invariant, scene)
-            return found if found and found.kind == case.kind else None
+            found = self._failure(case.invariant, scene, case.settings)
+            return (
+                found
+                if found and (found.kind, found.by_design) == (case.kind, case.by_design)
+                else None
+            )
 
         case = shrunk(case, test, self.world)
         self._shrinking_left -= supervisor.work - work

@@ -3,7 +3,8 @@
 import pickle
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from traceback import FrameSummary
 from typing import Any, Self, TypeVar
@@ -76,8 +77,25 @@ class SupervisedJudge:
             self._settled(self._supervisor.call(_start, self._recipe, self.world))
         answer = self._settled(self._supervisor.call(_ask, method, arguments))
         if isinstance(answer, Died):
-            raise answer
+            raise Died(self._blamed(answer.case)) if method != "survives" else answer
         return answer
+
+    def _blamed(self, case: Case) -> Case:
+        """A death that does not occur without a flat box, say, is put down to that."""
+        scene = case.scene
+        if case.kind != "death" or not (
+            what := crashes.oddity(scene, scene.first_frame, case.frame or 0)
+        ):
+            return case
+        with suppress(Died):
+            self.call("survives", crashes.without_degeneracy(scene))
+            expected = (
+                f"{what.capitalize()} is tracked, ignored, or refused at once with a ValueError."
+            )
+            return replace(
+                case, invariant=crashes.no_crash_on_degenerate_input.name, expected=expected
+            )
+        return case
 
     def map(
         self, workers: Workers, function: Callable[[Judge, Task], Any], tasks: Iterable[Task]

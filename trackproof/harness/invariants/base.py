@@ -42,6 +42,7 @@ class Violation(AssertionError):
         runs: The runs that show it, by what sets each apart; the trial's own if not given.
         kind: Tells this failure from others of the invariant, so that shrinking keeps to it.
         detail: Text to show as it is, such as a traceback.
+        by_design: A sound design may do this, so it is a warning whatever the invariant's severity.
     """
 
     message: str
@@ -52,6 +53,7 @@ class Violation(AssertionError):
     runs: Mapping[str, Run] = field(default_factory=dict)
     kind: str = ""
     detail: str = ""
+    by_design: bool = False
 
     def __str__(self) -> str:
         return self.message

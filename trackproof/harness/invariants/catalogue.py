@@ -1,14 +1,17 @@
 """The built-in invariants, in the order in which they are reported."""
 
 from trackproof.harness.invariants import (
+    classes,
     clean_objects,
     contract,
     crashes,
+    gating,
     isolation,
     life_cycle,
     memory,
     metamorphic,
     scores,
+    side_inputs,
 )
 from trackproof.harness.invariants.base import Invariant
 
@@ -26,6 +29,7 @@ WATCHERS = (
 
 INVARIANTS: tuple[Invariant, ...] = (
     *WATCHERS,
+    gating.boxes_are_read_as_corners,
     contract.row_is_near_its_track,
     contract.id_stays_near_its_track,
     clean_objects.one_track_per_object,
@@ -33,6 +37,11 @@ INVARIANTS: tuple[Invariant, ...] = (
     clean_objects.clean_object_is_reported,
     clean_objects.clean_object_keeps_its_id,
     clean_objects.track_fits_its_object,
+    classes.every_class_is_tracked,
+    classes.class_and_score_are_its_own,
+    classes.class_follows_its_detections,
+    side_inputs.camera_motion_keeps_ids,
+    side_inputs.embeddings_keep_objects_apart,
     life_cycle.empty_frames_age_tracks,
     life_cycle.survives_shorter_gap,
     life_cycle.survives_later_miss,
@@ -43,15 +52,19 @@ INVARIANTS: tuple[Invariant, ...] = (
     life_cycle.gone_object_ends,
     scores.threshold_has_no_hole,
     scores.higher_score_is_no_worse,
+    scores.low_scores_keep_a_track,
     memory.state_stays_bounded,
+    memory.parked_object_costs_no_more,
     metamorphic.replay_is_identical,
     metamorphic.row_order_is_irrelevant,
     isolation.reset_starts_afresh,
     isolation.instances_are_isolated,
+    isolation.copy_goes_on_alike,
     metamorphic.translation_is_irrelevant,
     metamorphic.mirroring_is_irrelevant,
     metamorphic.yaw_flip_is_irrelevant,
     metamorphic.time_origin_is_irrelevant,
+    gating.gate_comes_before_assignment,
     metamorphic.distant_detection_is_irrelevant,
     clean_objects.clean_scene_scores_perfectly,
     clean_objects.velocity_converges,

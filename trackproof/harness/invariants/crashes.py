@@ -31,7 +31,9 @@ EVERY_SCENE: dict[Source, int] = {
 
 _SOLVERS = frozenset({"numpy", "scipy", "torch", "lap", "filterpy", "shapely", "numba", "cv2"})
 _ABOUT_THE_INPUT = re.compile(r"box|cuboid|width|height|area|degenerate|time ?stamp", re.IGNORECASE)
+_RETURNS = "A step returns tracks, whatever the detections are."
 _MOST_CALLS = 6
+_CROWD = 8
 _USUAL_WAIT = 1 / 32
 
 
@@ -39,7 +41,11 @@ _USUAL_WAIT = 1 / 32
 def no_crash(trial: Trial) -> None:
     """One exception, exit or segfault in one frame ends every track of a live system."""
     if _crashed(trace := trial.trace) and not _degeneracy_to_blame(trial):
-        raise _crash(trace, "A step returns tracks, whatever the detections are.", _cause(trace))
+        violation = _crash(trace, _RETURNS, _cause(trace))
+        if _gives_up_on_a_crowd(trace):
+            violation.by_design = True
+            violation.cause = "The tracker gives up on purpose where a frame is too crowded for it."
+        raise violation
 
 
 @invariant(scenes={scenes.edge_scenes: 120}, general=True)
@@ -73,7 +79,8 @@ def accepts_degenerate_input(trial: Trial) -> None:
     trace = trial.trace
     if trace.error and (what := _refused(trace)) and _degeneracy_to_blame(trial):
         raise Violation(
-            f"In frame {trace.last_frame} the tracker refused {what} with {_summary(trace.error)}",
+            f"In frame {trace.last_frame} the tracker refused {what} with "
+            f"{summary_of(trace.error)}",
             "It is tracked or ignored.",
             "The tracker checks its input on purpose. Filter such input out before it gets there.",
             trace.last_frame,
@@ -95,7 +102,7 @@ def hang(frame: int, detail: str) -> Violation:
 def death(frame: int, how: str, detail: str) -> Violation:
     return Violation(
         f"In frame {frame} the tracker's process {how}.",
-        "A step returns tracks, whatever the detections are.",
+        _RETURNS,
         "Native code that reads out of bounds, a lack of memory, or a call to exit.",
         frame,
         kind="death",
@@ -110,23 +117,38 @@ def kind_of(error: BaseException) -> str:
     return f"{type(error).__name__} in {_innermost(error).tb_frame.f_code.co_name}"
 
 
+def is_deliberate(error: BaseException) -> bool:
+    """Whether the tracker's own code, or ours for it, raised it with a statement."""
+    place = _innermost(error)
+    operation = dis.opname[place.tb_frame.f_code.co_code[place.tb_lasti]]
+    package = place.tb_frame.f_globals.get("__name__", "").partition(".")[0]
+    return operation == "RAISE_VARARGS" and package not in _SOLVERS
+
+
+def _gives_up_on_a_crowd(trace: TrialTrace) -> bool:
+    """With an exception of a class that was made for the purpose."""
+    error, scene = trace.error, trace.scene
+    assert error
+    own_class = type(error).__module__.partition(".")[0] not in ("builtins", "trackproof")
+    fullest = np.diff(scene.offsets)[: trace.last_frame - scene.first_frame + 1].max(initial=0)
+    return bool(own_class and fullest > _CROWD and is_deliberate(error))
+
+
 def _refused(trace: TrialTrace) -> str | None:
     """What is odd about the frame, if the tracker turned it down with an error of its own."""
     error = trace.error
     if not isinstance(error, ValueError):
         return None
-    place = _innermost(error)
-    if place.tb_frame.f_globals.get("__name__", "").partition(".")[0] in _SOLVERS:
+    if _innermost(error).tb_frame.f_globals.get("__name__", "").partition(".")[0] in _SOLVERS:
         return None
     # Compiled code and other programs raise from a call, and are known by their message.
-    operation = dis.opname[place.tb_frame.f_code.co_code[place.tb_lasti]]
-    by_statement = operation == "RAISE_VARARGS" and not isinstance(error, TrackerError)
+    by_statement = is_deliberate(error) and not isinstance(error, TrackerError)
     if by_statement or _ABOUT_THE_INPUT.search(str(error)):
-        return _oddity(trace.scene, trace.last_frame, trace.last_frame)
+        return oddity(trace.scene, trace.first_suspect, trace.last_frame)
     return None
 
 
-def _oddity(scene: Sequence, since: int, until: int) -> str | None:
+def oddity(scene: Sequence, since: int, until: int) -> str | None:
     """What is degenerate in these frames, both included."""
     if is_flat(scene.boxes)[(scene.frames >= since) & (scene.frames <= until)].any():
         return "a shape of no size"
@@ -144,20 +166,24 @@ def _crashed(trace: TrialTrace) -> bool:
 def _degeneracy_to_blame(trial: Trial) -> str | None:
     """What is degenerate in the scene, unless the tracker crashes as it did without that too."""
     scene, trace = trial.scene, trial.trace
-    if not (what := _oddity(scene, scene.first_frame, trace.last_frame)):
+    if not (what := oddity(scene, scene.first_frame, trace.last_frame)):
         return None
+    again = trial.tracker.trace(without_degeneracy(scene)).error
+    assert trace.error
+    return None if again and kind_of(again) == kind_of(trace.error) else what
+
+
+def without_degeneracy(scene: Sequence) -> Sequence:
     times = scene.time_stamps
     if times is not None and (waits := np.diff(times)).min(initial=1) <= 0:
         times = times[0] + np.arange(scene.length) * (waits.max() or _USUAL_WAIT)
-    again = trial.tracker.trace(scene.select(~is_flat(scene.boxes), times=times)).error
-    assert trace.error
-    return None if again and kind_of(again) == kind_of(trace.error) else what
+    return scene.select(~is_flat(scene.boxes), times=times)
 
 
 def _crash(trace: TrialTrace, expected: str, cause: str) -> Violation:
     assert trace.error
     return Violation(
-        f"In frame {trace.last_frame} the tracker raised {_summary(trace.error)}",
+        f"In frame {trace.last_frame} the tracker raised {summary_of(trace.error)}",
         expected,
         cause,
         trace.last_frame,
@@ -185,7 +211,7 @@ def _innermost(error: BaseException) -> TracebackType:
     return place
 
 
-def _summary(error: BaseException) -> str:
+def summary_of(error: BaseException) -> str:
     line = next(iter(str(error).strip().splitlines()), "")
     line = re.sub(r"\b0x[0-9a-f]{6,}", "0x...", line)[:300].rstrip(".")
     return f"{type(error).__name__}{': ' if line else ''}{line}."

@@ -1,18 +1,21 @@
 """Instances share nothing: one camera's tracker does not feel another's."""
 
-import re
+import copy
+import io
+import pickle
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import cycle
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
 
 from trackproof.core.errors import InputError
-from trackproof.core.protocol import Detections
-from trackproof.execution.running import Hook, Stop
+from trackproof.core.protocol import Detections, Tracks
+from trackproof.execution.running import Hook, Stop, with_images
 from trackproof.harness.invariants.base import LISTED, NotApplicable, Violation, invariant
+from trackproof.harness.invariants.crashes import summary_of
 from trackproof.harness.invariants.edits import mirrored
 from trackproof.harness.invariants.sameness import (
     EXACT,
@@ -21,17 +24,13 @@ from trackproof.harness.invariants.sameness import (
     parting,
     require_repeatable,
 )
+from trackproof.harness.invariants.settings import far_values
 from trackproof.harness.invariants.traces import TrialTrace
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.strategies import boundaries, scenes
 from trackproof.trackers.adapters.base import unwrapped
 from trackproof.trackers.loading import TrackerSpec
 
-# Only settings that tune tracking are varied; never a device, a port or a number of workers.
-_TUNING = re.compile(
-    r"(^|_)(age|hits?|thr\w*|iou|gate|buffer|dist\w*|score|conf\w*|lost|miss\w*|noise|std|var\w*|"
-    r"sigma|init\w*|delay|patience|alpha|beta|gain|frames|disappeared)($|_)"
-)
 _MOST_VISITS = 3
 _SHARED = (
     "Something lives on the class or the module and not on the instance: the ID counter, the "
@@ -77,6 +76,79 @@ def instances_are_isolated(trial: Trial) -> None:
         ):
             violation.kind = change
             raise violation
+
+
+@invariant(scenes=boundaries.arrivals)
+def copy_goes_on_alike(trial: Trial) -> None:
+    """Pipelines copy a tracker to save its state, to look ahead, or to hand it to a worker."""
+    scene = trial.scene
+    if trial.trace.fault or trial.trace.malformed:
+        raise NotApplicable("no scene ran cleanly")
+    middle = scene.first_frame + min(trial.world.settled, scene.length) // 2
+    refusal = None
+    for how, copier in (("copy.deepcopy", copy.deepcopy), ("pickle", _pickled)):
+        trace, outputs, refusals = _forked(trial, middle, copier)
+        if refusals:
+            refusal = refusal or Violation(
+                f"The tracker cannot be copied with {how}: {summary_of(refusals[0])}",
+                "A tracker can be copied, and so saved or sent to another process.",
+                "It holds a lambda, a lock, an open file or an object of compiled code.",
+                middle,
+                by_design=True,
+            )
+            continue
+        copied = replace(trace, outputs=trace.outputs[: middle - scene.first_frame] + outputs)
+        expected = "A copy goes on as the original does, and neither feels the other."
+        cause = "The copy shares a list or a closure with the original, or lacks some of its state."
+        for change, each in (
+            (f"as a copy made by {how} in frame {middle}", copied),
+            ("once it has been copied", trace),
+        ):
+            if violation := _parting(trial, each, change, expected, cause):
+                require_repeatable(trial)
+                raise violation
+    if refusal:
+        raise refusal
+
+
+def _forked(
+    trial: Trial, middle: int, copier: Callable[[Any], Any]
+) -> tuple[TrialTrace, list[Tracks], list[Exception]]:
+    """The original's trace, and the output of a copy that runs ahead or why there is none."""
+    scene, outputs, refusals = trial.scene, list[Tracks](), list[Exception]()
+
+    def fork(tracker: Any, frame: int, detections: Detections) -> None:
+        if unwrapped(tracker) is None:
+            raise NotApplicable("a program cannot be copied")
+        if frame == middle:
+            try:
+                twin = copier(tracker)
+            except Exception as error:
+                refusals.append(error)
+                raise Stop from None
+            steps = with_images(tracker, scene, scene.steps())
+            outputs.extend(map(twin.step, islice(steps, middle - scene.first_frame, None)))
+
+    if isinstance((trace := trial.tracker.trace(scene, fork)).error, NotApplicable):
+        raise trace.error
+    trial.tracker.steps += len(outputs)
+    return trace, outputs, refusals
+
+
+def _pickled(tracker: Any) -> Any:
+    """Classes are passed along as they are: where one was defined is not the tracker's fault."""
+    classes: dict[int, type] = {}
+
+    class Pickler(pickle.Pickler):
+        def persistent_id(self, value: Any) -> int | None:
+            return id(classes.setdefault(id(value), value)) if isinstance(value, type) else None
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, key: Any) -> type:
+            return classes[key]
+
+    Pickler(file := io.BytesIO()).dump(tracker)
+    return Unpickler(io.BytesIO(file.getvalue())).load()
 
 
 def _parting(
@@ -126,31 +198,17 @@ def _disturbances(trial: Trial) -> Iterator[tuple[str, Hook]]:
 
 
 def _retuned(spec: TrackerSpec, tracker: Any) -> Iterator[TrackerSpec]:
-    """The tracker with every tuning number far lower, and far higher, as far as it accepts them."""
-    if not (settings := _tuning(spec)) and callable(spec.source):
+    """The tracker with every number far lower, and far higher, as far as it accepts them."""
+    if not (values := far_values(spec)) and callable(spec.source):
         # A lambda has no settings, but the class that it calls may have.
-        settings = _tuning(spec := TrackerSpec(type(unwrapped(tracker))))
-    for higher in (False, True):
+        values = far_values(spec := TrackerSpec(type(unwrapped(tracker))))
+    for end in (0, -1):
         other = spec
-        for name, value in settings.items():
-            with suppress(Exception):
-                changed = replace(other, settings=other.settings | {name: _varied(value, higher)})
-                changed()
-                other = changed
+        for name, each in values.items():
+            if each and not isinstance(each[end], bool):
+                with suppress(Exception):
+                    changed = replace(other, settings=other.settings | {name: each[end]})
+                    changed()
+                    other = changed
         if other is not spec:
             yield other
-
-
-def _tuning(spec: TrackerSpec) -> dict[str, float]:
-    with suppress(Exception):
-        numbers = {k: v for k, v in spec.defaults().items() if type(v) in (int, float)}
-        return {name: value for name, value in numbers.items() if _TUNING.search(name.lower())}
-    return {}
-
-
-def _varied(value: float, higher: bool) -> float:
-    if isinstance(value, int):
-        return 3 * value + 2 if higher else min(value, 2) // 2
-    if 0 <= value <= 1:
-        return 0.99 if higher else value / 10
-    return value * (10 if higher else 0.01)

@@ -22,10 +22,8 @@ from trackproof.harness.strategies import boundaries, scenes
 from trackproof.harness.strategies.world import HORIZON, World
 
 _NO_GAP = "no track was seen to survive a gap"
-_WINDOW = (
-    " If misses are meant to count within a long window (M of the last N), declare this under "
-    "expected_failures."
-)
+_WINDOW = "Misses count within a window (M of the last N frames), or trust is regained slowly."
+_LONG_RECOVERY = 256
 
 
 class Return:
@@ -180,16 +178,20 @@ def _survivors(run: Run, scene: Sequence, world: World) -> list[int]:
 
 
 def _survives_second_gap(trial: Trial, what: str, cause: str) -> None:
-    lead, gap, recovery, _, _ = _pattern(trial, 5)
+    lead, gap, recovery, again, tail = _pattern(trial, 5)
     if recovery < lead or not (first := Return(trial.run, trial.world)).survived:
         raise NotApplicable(_NO_GAP)
     if (second := Return(trial.run, trial.world, gap=1)).lost:
-        raise second.violation(
+        violation = second.violation(
             f"Track {first.before} survives a gap of {frames_text(gap)}, but after it has "
             f"recovered, {what} ends it",
             f"A track that has survived a gap and recovered from it survives {what}.",
-            cause + _WINDOW,
+            cause,
         )
+        later = restaged(trial.scene, trial.world, lead, gap, _LONG_RECOVERY + 4 * gap, again, tail)
+        if Return(trial.run_on(later), trial.world, gap=1).survived:
+            violation.by_design, violation.cause = True, _WINDOW
+        raise violation
 
 
 def _pattern(trial: Trial, length: int, *, late: bool = False) -> list[int]:

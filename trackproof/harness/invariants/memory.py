@@ -1,12 +1,8 @@
-"""Whether a tracker lets go of the tracks that have ended."""
+"""Whether a tracker's memory and time level off."""
 
-import gc
-import logging
-import sys
-from collections import deque
+import time
 from collections.abc import Callable, Collection
-from types import BuiltinFunctionType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,70 +11,25 @@ from trackproof.core.sequence import Sequence
 from trackproof.execution.running import Stop
 from trackproof.harness.invariants.base import NotApplicable, Violation, invariant
 from trackproof.harness.invariants.clean_objects import NEVER_REPORTED
+from trackproof.harness.invariants.edits import restaged
+from trackproof.harness.invariants.footprints import Footprint, footprint
 from trackproof.harness.invariants.reading import lone_pattern
 from trackproof.harness.invariants.traces import BrokenRun
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.invariants.wording import frames_text
-from trackproof.harness.strategies import boundaries
+from trackproof.harness.strategies import aimed, boundaries
 from trackproof.harness.strategies.scripts import Script, ScriptedObject, embeddings_of
 from trackproof.harness.strategies.world import HORIZON, World
-from trackproof.trackers.adapters.base import unwrapped
-
-_CONTAINERS = (list, dict, set, deque, np.ndarray)
-_NOT_STATE = (ModuleType, BuiltinFunctionType, logging.Logger, np.ufunc)
-_TRANSPARENT = sys.stdlib_module_names | {"numpy"}
-_HEAP_TYPE = 1 << 9
-
-
-class Footprint(NamedTuple):
-    """``hidden`` says that some of the object is native, and may hold more than it shows."""
-
-    size: int
-    hidden: bool
-
-
-def footprint(root: object) -> Footprint:
-    """The bytes reachable from ``root``, from its classes' containers and from its module's."""
-    pending = [root, *_containers_of(sys.modules.get(type(root).__module__))]
-    seen, size, hidden = set(), 0, root is None
-    while pending:
-        value = pending.pop()
-        if id(value) in seen or isinstance(value, _NOT_STATE):
-            continue
-        seen.add(id(value))
-        if isinstance(value, type):
-            pending += (each for home in value.__mro__ for each in _containers_of(home))
-        elif isinstance(value, FunctionType):
-            pending += value.__closure__ or ()
-        elif isinstance(value, np.ndarray):
-            size += sys.getsizeof(value)
-            pending += [value.base, *(value.flat if value.dtype == object else ())]
-        else:
-            size += sys.getsizeof(value, 0)
-            pending += (referents := gc.get_referents(value))
-            hidden |= len(referents) < 2 and _is_native(value)
-    return Footprint(size, hidden)
-
-
-def _containers_of(home: object) -> list[object]:
-    members = getattr(home, "__dict__", {}).items()
-    return [v for name, v in members if isinstance(v, _CONTAINERS) and not name.startswith("__")]
-
-
-def _is_native(value: object) -> bool:
-    if hasattr(value, "__dict__") or hasattr(value, "__slots__"):
-        return False
-    package = type(value).__module__.partition(".")[0]
-    if package == "builtins":
-        # Classes made with PyO3 name no module, but unlike the real built-in ones are on the heap.
-        return bool(type(value).__flags__ & _HEAP_TYPE)
-    return package not in _TRANSPARENT
-
 
 # A tracker may keep its ended tracks: up to three quarters of this many, or for a lull's frames.
 OBJECTS, _LULL = 4096, 1024
 _STRIDE, _WAVE = 256, 32
-_BYTES_OF_A_NUMBER = 4
+# The bytes for each object or frame that count as growth, by each measure of a footprint.
+_LEAST_GROWTH = np.array([4, 64, 2048])
+_RESIDENT = 2
+_HOLDS = ("the tracker holds", "native code has taken a further", "its process has grown by")
+# A history of up to 1,000 frames is full before the last doubling.
+_PARKED_FRAMES, _DOUBLINGS, _TIMED = 2048, 4, 32
 
 
 @invariant(scenes=boundaries.passers_by, shrinks=False)
@@ -94,23 +45,65 @@ def state_stays_bounded(trial: Trial) -> None:
     starts = np.arange(OBJECTS) // at_once * lasts
     scene = _procession(world, places, starts, lasts, starts[-1] + lasts)
     stride = _STRIDE // at_once * lasts
-    found = _footprints(trial, scene, range(stride, scene.length + 1, stride), _has_levelled_off)
-    sizes = [each.size for each in found]
-    if (
-        _has_levelled_off(sizes)
-        or not _keeps_growing(sizes)
-        or _lets_go_in_a_lull(trial, lasts, at_once, places)
-    ):
-        if found[-1].hidden:
-            raise NotApplicable("the tracker's state is in native code or in another process")
+    found = _footprints(trial, scene, range(stride, scene.length + 1, stride), _have_levelled_off)
+    for measure, sizes in enumerate(map(list, zip(*found, strict=True))):
+        if len(sizes) * _STRIDE < OBJECTS or not _keeps_growing(sizes, measure):
+            continue
+        if _lets_go_in_a_lull(trial, lasts, at_once, places, measure):
+            return
+        half, start = len(sizes) // 2 - 1, sizes[0] * bool(measure)
+        raise Violation(
+            f"Objects like A come and go, {at_once} at a time for {frames_text(lasts)} each. After "
+            f"{OBJECTS // 2:,} of them {_HOLDS[measure]} {(sizes[half] - start) / 1000:,.0f} kB, "
+            f"and after {OBJECTS:,} it is {(sizes[-1] - start) / 1000:,.0f} kB.",
+            "What the tracker holds depends on the objects in view, not on all there have been.",
+            "Ended tracks, or their IDs or histories, are added to a list that nothing trims.",
+            # A runtime with a garbage collector may grow for a long time by a plan of its own.
+            by_design=measure == _RESIDENT,
+        )
+
+
+@invariant(severity="warning", scenes=aimed.parked, shrinks=False)
+def parked_object_costs_no_more(trial: Trial) -> None:
+    """A parked car stays in view for days, and whatever grows with its track's age adds up."""
+    world = trial.world
+    if world.confirm is None:
+        raise NotApplicable(NEVER_REPORTED)
+    clock: list[float] = []
+    scene = restaged(trial.scene, world, _PARKED_FRAMES)
+    marks = [_PARKED_FRAMES >> k for k in range(_DOUBLINGS, -1, -1)]
+
+    def rates(found: list[Footprint]) -> list[float]:
+        """The bytes a frame by each measure over the last two doublings; 0 if not in both."""
+        steps = np.diff(marks[: len(found)])[-2:, None]
+        growth = np.diff(np.array(found[-3:]), axis=0) / steps
+        steady = (growth.min(axis=0) >= _LEAST_GROWTH) & (growth[1] > 0.7 * growth[0])
+        return list(growth[1] * steady)
+
+    def slowing() -> float:
+        waits = np.diff(clock)
+        return float(waits[-_TIMED:].min() / max(waits[_TIMED : 2 * _TIMED].min(), 1e-5))
+
+    def is_level(found: list[Footprint]) -> bool:
+        return (
+            len(found) > 2
+            and not any(rates(found))
+            and slowing() < 1 + len(clock) / _PARKED_FRAMES * 2
+        )
+
+    found = _footprints(trial, scene, marks, is_level, clock)
+    if is_level(found):
         return
-    half = len(sizes) // 2 - 1
+    rate = next(filter(None, rates(found)), 0)
+    facts = [
+        f"the tracker's memory still grows by {rate:,.0f} bytes a frame, which is "
+        f"{rate * 86400 / world.step_time / 1e6:,.0f} MB a day"
+    ] * bool(rate)
+    facts += ["a frame takes several times as long as it did at first"] * (slowing() >= 3)
     raise Violation(
-        f"Objects like A come and go, {at_once} at a time for {frames_text(lasts)} each. After "
-        f"{OBJECTS // 2:,} of them the tracker holds {sizes[half] / 1000:,.0f} kB, and after "
-        f"{OBJECTS:,} it holds {sizes[-1] / 1000:,.0f} kB.",
-        "What the tracker holds depends on the objects in view, not on all that have ever been.",
-        "Ended tracks, or their IDs or histories, are added to a list that nothing trims.",
+        f"A stays in view. After {frames_text(_PARKED_FRAMES)}, {', and '.join(facts)}.",
+        "Memory and time for a frame level off while an object stays in view.",
+        "A track keeps all its boxes, observations or embeddings. Limit that history.",
     )
 
 
@@ -152,47 +145,62 @@ def _procession(world: World, places: Sequence, starts: Ints, lasts: int, end: i
 
 
 def _footprints(
-    trial: Trial, scene: Sequence, frames: Collection[int], enough: Callable[[list[int]], bool]
+    trial: Trial,
+    scene: Sequence,
+    frames: Collection[int],
+    enough: Callable[[list[Footprint]], bool],
+    clock: list[float] | None = None,
 ) -> list[Footprint]:
-    """The tracker's footprint after each of ``frames``, until the sizes are ``enough``."""
+    """The tracker's footprint after each of ``frames``, until those are ``enough``."""
     found: list[Footprint] = []
 
     def measure(tracker: Any, frame: int, detections: object) -> None:
+        if clock is not None:
+            clock.append(time.thread_time())
         if frame in frames:
-            found.append(footprint(unwrapped(tracker)))
-            if enough([each.size for each in found]):
+            found.append(footprint(tracker))
+            if enough(found):
                 raise Stop
 
-    if (trace := trial.tracker.trace(scene, after=measure)).error:
+    if (trace := trial.tracker.trace(scene, after=measure, forgets=True)).error:
         raise BrokenRun(trace)
     return found
 
 
-def _has_levelled_off(sizes: list[int]) -> bool:
-    """Whether twice the objects have added nothing: less than a byte each."""
-    half = len(sizes) // 2
-    return len(sizes) % 4 == 0 and sizes[-1] - sizes[half - 1] < half * _STRIDE
+def _have_levelled_off(found: list[Footprint]) -> bool:
+    """Whether twice the objects have added next to nothing."""
+    half = len(found) // 2
+    growth = np.subtract(found[-1], found[half - 1]) / max(half * _STRIDE, 1)
+    return len(found) % 4 == 0 and bool((growth < _LEAST_GROWTH / (4, 1, 1)).all())
 
 
-def _keeps_growing(sizes: list[int]) -> bool:
+def _keeps_growing(sizes: list[int], measure: int) -> bool:
     """Still in the last quarter or, like an array that doubles, by twice as much as before."""
     quarter, half, three_quarters, whole = sizes[len(sizes) // 4 - 1 :: len(sizes) // 4]
     if np.diff(sizes).min() < -(whole - sizes[0]) / 4:
         # It clears out its dead now and then.
         return False
-    return whole - three_quarters >= OBJECTS // 4 or whole - half > 1.8 * (half - quarter)
+    least = OBJECTS // 4 * (_LEAST_GROWTH[measure] if measure else 1)
+    if measure:
+        # The whole process is measured, so one step may be anything's doing.
+        return bool(min(half - quarter, three_quarters - half, whole - three_quarters) >= least)
+    return bool(
+        whole - three_quarters >= least or whole - half > max(1.8 * (half - quarter), 2 * least)
+    )
 
 
-def _lets_go_in_a_lull(trial: Trial, lasts: int, at_once: int, places: Sequence) -> bool:
+def _lets_go_in_a_lull(
+    trial: Trial, lasts: int, at_once: int, places: Sequence, measure: int
+) -> bool:
     """Whether ended tracks are only kept for a while: two waves, each followed by a long lull."""
-    wave = np.arange(_WAVE) // at_once * lasts
+    if measure == _RESIDENT:
+        return False
+    count = _WAVE * (8 if measure else 1)
+    wave = np.arange(count) // at_once * lasts
     ended = int(wave[-1]) + lasts + (trial.world.longest_gap or 0) + 2
     period = ended + _LULL
     scene = _procession(trial.world, places, np.append(wave, wave + period), lasts, 2 * period)
     frames = (period, period + ended, 2 * period)
-    before, holding, after = (each.size for each in _footprints(trial, scene, frames, _never))
-    return after < holding and after - before < _WAVE * _BYTES_OF_A_NUMBER
-
-
-def _never(sizes: list[int]) -> bool:
-    return False
+    found = _footprints(trial, scene, frames, lambda found: False)
+    before, holding, after = (each[measure] for each in found)
+    return bool(after < holding and after - before < count * _LEAST_GROWTH[measure])

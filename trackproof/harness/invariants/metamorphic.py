@@ -5,18 +5,27 @@ from functools import partial
 
 import numpy as np
 
-from trackproof.core.arrays import Floats
+from trackproof.core.arrays import Floats, Ints
 from trackproof.core.geometry import YAW, Geometry, positions
-from trackproof.harness.invariants.base import NotApplicable, Source, invariant
+from trackproof.core.run import Run, View
+from trackproof.harness.invariants.base import NotApplicable, Source, Violation, invariant
 from trackproof.harness.invariants.edits import drifts, jitters, mirrored, with_bystanders
-from trackproof.harness.invariants.reading import distances, require_probed_clock
-from trackproof.harness.invariants.sameness import EXACT, Shown, difference, parting, require_same
+from trackproof.harness.invariants.reading import distances, require_probed_clock, spells_of
+from trackproof.harness.invariants.sameness import (
+    CLOSE,
+    EXACT,
+    Shown,
+    difference,
+    parting,
+    require_same,
+)
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.invariants.wording import vector
 from trackproof.harness.strategies import scenes
 from trackproof.harness.strategies.scripts import EPOCH, wrapped
 
 _FEW: dict[Source, int] = {scenes.tangled_scenes: 24, scenes.clean_scenes: 6}
+_TIE = 1e-3
 _REPLAYED_FRAMES, _MOST_REPLAYS = 24, 12
 
 
@@ -55,15 +64,55 @@ def row_order_is_irrelevant(trial: Trial) -> None:
     if fullest > 2:
         orders["with each frame's rows shuffled"] = np.random.default_rng(0).permutation(len(scene))
     for change, order in orders.items():
-        require_same(
-            trial,
-            trial.run_on(scene.select(order)),
-            change,
-            expected="The order of a frame's detections changes nothing.",
-            cause="Matching is first come, first served and not best first (tracks that choose in "
-            "turn do so in the order of the rows that started them); or one column is sorted or "
-            "filtered, and another is not.",
+        other = trial.run_on(scene.select(order))
+        try:
+            require_same(
+                trial,
+                other,
+                change,
+                expected="The order of a frame's detections changes nothing.",
+                cause="Matching is first come, first served and not best first; or one column is "
+                "sorted or filtered, and another is not.",
+            )
+        except Violation as violation:
+            if design := _design_behind(trial, other, order, violation.frame or 0):
+                violation.by_design, violation.cause = True, design
+            raise
+
+
+def _design_behind(trial: Trial, other: Run, order: Ints, frame: int) -> str:
+    """The sound design, if any, that explains why another order of rows gave the ``other`` run."""
+    scene, run, world = trial.scene, trial.run, trial.world
+    starts = [s.start for i in np.unique(scene.ids).tolist() for s in spells_of(scene, i)]
+    for each in (run, other):
+        listed = each.tracks.frames[np.unique(each.tracks.ids, return_index=True)[1]]
+        delays = range(1 if each.view is View.ALL else world.confirm or 1)
+        twice = np.flatnonzero(np.bincount(listed - scene.first_frame) > 1).tolist()
+        starts += 2 * [step - delay for step in twice for delay in delays if step >= delay]
+    births = np.flatnonzero(np.bincount(starts) > 1) + scene.first_frame
+    kept = np.isin(scene.frames, births)
+    ranks = np.where(kept, np.arange(len(scene)), np.argsort(order))
+    control = trial.run_on(scene.select(np.argsort(ranks, kind="stable")))
+    settled = frame > births.min(initial=frame)
+    if settled and not difference(Shown.of(run), Shown.of(control), world, CLOSE):
+        return (
+            "Tracks choose their detections in turn, oldest first, and the rows decide which of "
+            "two that begin in one frame is the older."
         )
+    (count, total), (other_count, other_total) = (_movement(each, frame) for each in (run, other))
+    if count == other_count > 1 and np.isclose(total, other_total, rtol=_TIE):
+        return "Two assignments cost the same, as sums of Manhattan distances often do."
+    return ""
+
+
+def _movement(run: Run, frame: int) -> tuple[int, float]:
+    """How many tracks have a match in a frame and were there before, and their Manhattan steps."""
+    tracks, steps = run.tracks, []
+    for row in np.flatnonzero((tracks.frames == frame) & run.reported):
+        earlier = np.flatnonzero((tracks.ids == tracks.ids[row]) & (tracks.frames < frame))
+        if len(earlier):
+            steps.append(np.abs(np.diff(positions(tracks.boxes[[earlier[-1], row]]), axis=0)).sum())
+    return len(steps), float(sum(steps))
 
 
 @invariant(severity="warning", scenes=_FEW, nudges=jitters, general=True)

@@ -61,7 +61,11 @@ class Shown:
         return self.run.tracks.ids[self.rows]
 
     def text(self, frame: int) -> str:
-        return reported_in(self.run, frame, self.rows[self.frames == frame])
+        run, own = self.run, self.rows[self.frames == frame]
+        others = np.setdiff1d(np.flatnonzero(run.reported & (run.tracks.frames == frame)), own)
+        if len(own) or not len(others):
+            return reported_in(run, frame, own)
+        return f"only what began on another object ({reported_in(run, frame, others)})"
 
     def place(self, k: int) -> str:
         return f"{reported_in(self.run, self.frames[k], [self.rows[k]])} as {shape(self.boxes[k])}"

@@ -1,5 +1,6 @@
 """How a tracker's behaviour changes with the score."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,13 @@ from trackproof.harness.invariants.clean_objects import NEVER_REPORTED
 from trackproof.harness.invariants.reading import is_still
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.invariants.wording import number
-from trackproof.harness.strategies import boundaries
+from trackproof.harness.strategies import aimed, boundaries
 
 _NO_THRESHOLD = "no scene had one still object with one score below the top"
 # A share of the score range: well above the rounding of float32, and below any deliberate step.
 _BESIDE = 1e-4
+_LOW = re.compile(r"(^|[_.])low_?(thr|score|conf)|(thr\w*|score|conf)_low")
+_LEAST_BAND = 0.05
 
 
 class Fate(NamedTuple):
@@ -100,3 +103,26 @@ def _odd_score(trial: Trial) -> float:
 def _rescored(scene: Sequence, old: float, new: float) -> Sequence:
     assert scene.scores is not None
     return scene.replace(scores=np.where(scene.scores == old, new, scene.scores))
+
+
+@invariant(severity="warning", scenes=aimed.parked, shrinks=False)
+def low_scores_keep_a_track(trial: Trial) -> None:
+    """A stage for low scores is what carries a track through a partial occlusion."""
+    world, defaults = trial.world, trial.tracker.spec.defaults()
+    floors = {k: v for k, v in defaults.items() if _LOW.search(k.lower()) and isinstance(v, float)}
+    if len(floors) != 1 or not world.thresholds:
+        raise NotApplicable("the tracker has no setting for a stage of low scores")
+    ((name, floor),), high = floors.items(), world.thresholds[0]
+    if not world.score_range[0] <= floor < high - _LEAST_BAND:
+        return
+    *_, dipping = boundaries.score_scenes(world, score := round((floor + high) / 2, 3))
+    if not Fate.of(run := trial.run_on(dipping)).tracked:
+        raise Violation(
+            f"{name} is {number(floor)}, but a settled track takes no detection that scores "
+            f"{number(score)}, nor any other up to {number(high)}.",
+            "A detection between the low and the high threshold keeps a track alive.",
+            "The cost of that stage is weighted by the score, and so never passes its gate; or "
+            "another setting switches the stage off.",
+            int(run.detections.frames[-1]),
+            runs={"as it is": run},
+        )

@@ -72,20 +72,25 @@ class TrackerOnTrial:
     Attributes:
         steps: How many steps it has taken.
         work: Those steps, with crowded ones counting for more: the measure of every budget.
+        crashed: How many runs have raised, and ``completed`` how many have not.
         broken: The plain runs that crashed or broke the protocol, until someone clears the list.
     """
 
     def __init__(self, spec: TrackerSpec, hang_seconds: float = HANG_SECONDS) -> None:
         self.spec, self.hang_seconds = spec, hang_seconds
-        self.steps = self.work = 0
+        self.steps = self.work = self.crashed = self.completed = 0
         self.broken: list[TrialTrace] = []
 
     def trace(
-        self, scene: Sequence, before: Hook | None = None, after: Hook | None = None
+        self,
+        scene: Sequence,
+        before: Hook | None = None,
+        after: Hook | None = None,
+        forgets: bool = False,
     ) -> TrialTrace:
         """Run a fresh tracker, calling the hooks around each of its steps."""
         announce(scene)
-        trace, hooked = TrialTrace(scene), bool(before or after)
+        trace, hooked = TrialTrace(scene, forgets=forgets), bool(before or after)
         try:
             with fresh(self.spec, self.hang_seconds) as tracker:
                 if hooked and is_offline(tracker):
@@ -96,6 +101,8 @@ class TrackerOnTrial:
         except (Exception, SystemExit) as error:
             trace.error = trace.error or error
         steps = len(trace.outputs)
+        self.crashed += trace.error is not None
+        self.completed += trace.error is None
         self.steps += steps
         self.work += steps + int(scene.offsets[steps]) // _ROWS_PER_STEP
         if not hooked and (trace.malformed or trace.fault):

@@ -41,6 +41,8 @@ class World:
         reach: The distance beyond which no track was seen to take a detection.
         thresholds: Scores at which the tracker's behaviour changes.
         coasts: Whether a track that is missed is still reported, with no row to show it.
+        gate: The longest step sideways that a settled track follows; infinite if it follows any.
+        all_classes: Those that are meant to be tracked. ``classes`` has those that are.
     """
 
     geometry: Geometry = Geometry.BOX
@@ -59,6 +61,10 @@ class World:
     reach: float | None = None
     thresholds: tuple[float, ...] = ()
     coasts: bool = False
+    gate: float | None = None
+    all_classes: tuple[int, ...] = ()
+    declares_classes: bool = False
+    declares_inputs: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "geometry", Geometry(self.geometry))
@@ -66,6 +72,17 @@ class World:
     @property
     def columns(self) -> int:
         return self.dimensions if self.geometry is Geometry.POINT else self.geometry.columns
+
+    @property
+    def has_no_gate(self) -> bool:
+        return self.gate == math.inf
+
+    def takes(self, field: str, tried: bool = True) -> bool:
+        """Whether scenes may have an optional input: as probing found or, if not ``tried``, as the
+        declarations allow.
+        """
+        usual = any(field in each for each in (self.fields, *self.other_fields))
+        return usual or not (tried or self.declares_inputs)
 
     @property
     def bounds(self) -> tuple[int, int] | None:

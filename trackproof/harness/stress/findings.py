@@ -62,7 +62,7 @@ def verdicts(results: StressResults) -> list[Finding]:
 
 
 def _verdict(results: StressResults, tracker: TrackerResults) -> Finding:
-    errors = 0 if tracker.checked is None else sum(x.is_error for x in tracker.checked.failures)
+    errors = 0 if tracker.checked is None else sum(x.is_error for x in tracker.checked.findings)
     broken = sum(not verdict.holds for verdict in tracker.limits)
     faults = [f"gave no result in {counted(len(tracker.failed_cells), 'run')}"] * bool(
         tracker.failed_cells

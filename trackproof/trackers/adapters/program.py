@@ -64,6 +64,7 @@ class Process:
             ) from error
         assert self._child.stdin is not None
         assert self._child.stdout is not None
+        self.id = self._child.pid
         self._input, self._output = self._child.stdin, self._child.stdout
         os.set_blocking(self._input.fileno(), False)
 
@@ -200,6 +201,10 @@ class ProgramAdapter(Adapter):
         if reply.get("reusable") is True:
             self.close.detach()
             self.close = weakref.finalize(self, _release, self._process, idle)
+
+    @property
+    def process_id(self) -> int:
+        return self._process.id
 
     def _ask(self, message: dict[str, Any]) -> dict[str, Any]:
         if not self.close.alive:
