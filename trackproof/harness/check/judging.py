@@ -27,6 +27,7 @@ from trackproof.trackers.loading import TrackerSpec
 # None where the invariant holds, and the reason where it does not apply.
 Verdict: TypeAlias = Case | str | None
 BROKE_DOWN = "the tracker crashed or broke the protocol on every scene"
+_OFFLINE = "An offline tracker may also learn its gates and life spans from the whole sequence."
 _NO_GATE = "The tracker has no gate, so a track takes the nearest detection however far that is."
 
 
@@ -132,6 +133,8 @@ class Judge:
         if isinstance(verdict, Case):
             excused = name in NEED_A_GATE and trial.world.has_no_gate
             verdict = replace(verdict, cause=_NO_GATE, by_design=True) if excused else verdict
+            if name in NEED_A_GATE and trial.trace.offline and not excused:
+                verdict = replace(verdict, cause=f"{verdict.cause} {_OFFLINE}", by_design=True)
             if self._variant and tracker is self._variant[1]:
                 return _of_variant(verdict, self._variant[0])
         broke = shared.error if shared else tracker.crashed > crashed
@@ -183,8 +186,10 @@ class Judge:
 
 def _of_variant(case: Case, settings: Mapping[str, Any]) -> Case:
     # One setting may well contradict another, as 3 hits within a window of 1 frame do.
-    contradicts = case.invariant == "clean_object_is_reported" and len(settings) == 1
-    return replace(case, settings=settings, by_design=case.by_design or contradicts)
+    if case.invariant == "clean_object_is_reported" and len(settings) == 1:
+        cause = "The tracker accepts a value at which it cannot work, alone or beside the others."
+        return replace(case, settings=settings, by_design=True, cause=cause)
+    return replace(case, settings=settings)
 
 
 def case_of(name: str, violation: Violation, scene: Sequence, /, **runs: Run) -> Case:

@@ -173,13 +173,15 @@ def _jump(world: World, lead: int, gap: int, distance: float) -> Script:
 
 
 def _follows(tracker: TrackerOnTrial, world: World, place: Place) -> bool:
-    """Whether a settled track follows its object to a place."""
+    """Whether a settled track follows its object to a place, and no other begins there."""
     second = ScriptedObject(place, (world.confirm or 1) + 2, after=world.settled)
     scene = Script(world, (ScriptedObject(world.home, world.settled), second)).render()
     # It is one object that steps aside, and so looks the same.
     same = scene.select(np.zeros(len(scene), int), frames=scene.frames, boxes=scene.boxes)
     trace = tracker.trace(same)
-    return not trace.fault and len(np.unique(trace.run.tracks.ids)) == 1
+    if trace.fault or len(np.unique(trace.run.tracks.ids)) != 1:
+        return False
+    return bool(trace.run.tracks.frames[-1] == same.frames[-1])
 
 
 def _point_size(tracker: TrackerOnTrial, world: World) -> float:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trackproof.core.errors import InputError
+from trackproof.core.geometry import positions
 from trackproof.core.protocol import Detections
 from trackproof.trackers.adapters.base import classes_of
 from trackproof.trackers.parameters import Parameter, signature_of
@@ -31,12 +33,15 @@ class Role(StrEnum):
     WIDTH = "the image's width"
     HEIGHT = "the image's height"
     TIME = "the time in seconds"
+    MILLISECONDS = "the time in milliseconds"
+    NANOSECONDS = "the time in nanoseconds"
     WAIT = "the seconds since the last frame"
     NUMBER = "the frame's number"
     WARP = "the 2 x 3 warp"
     FLAT_WARP = "the warp's 6 numbers"
     SQUARE_WARP = "the 3 x 3 warp"
     POSE = "the pose"
+    CENTRE = "the centre"
     NOTHING = "None"
 
 
@@ -48,6 +53,7 @@ class Packing(StrEnum):
     CLASS_SCORE = "rows of {}, class, score"
     SHAPES = "rows of {}"
     OWN_CLASS = "its own detection objects, with {}"
+    OWN_BATCH = "its own object for all detections, with {}"
     TRIPLES = "a list of (({}), score, class)"
     PAIRS = "a list of (({}), score)"
     DICTS = "a list of dicts, with {}"
@@ -56,7 +62,7 @@ class Packing(StrEnum):
 
 
 TABLES = (Packing.SCORE, Packing.SCORE_CLASS, Packing.CLASS_SCORE)
-ARRAYS = ("float64", "float32", "lists", "tensors")
+ARRAYS = ("float64", "float32", "float32 and unsigned integers", "lists", "tensors")
 
 _PICTURE = r"((ori|orig|raw|curr|current|input|bgr|rgb)_?)?(im|im0|img|image|frame)(_?(bgr|rgb))?"
 _NAMES = {
@@ -70,6 +76,8 @@ _NAMES = {
     r"(\w+_)?(size|wh|resolution)": (Role.SIZE, Role.SHAPE),
     r"dt|delta_?(t|time)|time_?(step|delta)|elapsed": (Role.WAIT,),
     r"((curr|current|frame)_)?(t|ts|now|time|stamp|time_?stamp)(_s|_secs?|_seconds)?": (Role.TIME,),
+    r"(t|ts|time|stamp|time_?stamp)_ms": (Role.MILLISECONDS,),
+    r"(t|ts|time|stamp|time_?stamp)_ns": (Role.NANOSECONDS,),
     r"frame_?(id|idx|index|no|nr|num|number|count)|fid|n_frame|index|idx|step": (Role.NUMBER,),
     "frame": (Role.IMAGE, Role.NUMBER),
     _PICTURE: (Role.IMAGE,),
@@ -80,15 +88,16 @@ _NAMES = {
 }
 # For a parameter that must be given, and whose name says nothing.
 UNNAMED = (Role.NOTHING, Role.SCORES, Role.CLASSES, Role.IMAGE, Role.SHAPE, Role.TIME)
+_TICKS = {Role.MILLISECONDS: 1e3, Role.NANOSECONDS: 1e9}
 # The detections may lack these.
 _MISSING = {
     Role.EMBEDDINGS: "embeddings; use detections that have them, as `trackproof detect` makes",
-    Role.TIME: "time stamps; give --frame-rate",
-    Role.WAIT: "time stamps; give --frame-rate",
+    **dict.fromkeys((Role.TIME, Role.WAIT, *_TICKS), "time stamps; give --frame-rate"),
     Role.POSE: "poses; give --poses",
 }
 _FIELDS = {
-    Role.DETECTIONS: ("box", "bbox", "rect", "position", "points"),
+    Role.DETECTIONS: ("box", "bbox", "rect"),
+    Role.CENTRE: ("position", "center", "centroid"),
     Role.SCORES: ("score", "conf", "confidence"),
     Role.CLASSES: ("class", "cls", "class_id", "label", "category_id"),
     Role.EMBEDDINGS: ("embedding", "feature"),
@@ -166,6 +175,8 @@ class Call:
                 return self._array(classes_of(frame))
             case Role.EMBEDDINGS:
                 return None if frame.embeddings is None else self._array(frame.embeddings)
+            case Role.MILLISECONDS | Role.NANOSECONDS:
+                return None if frame.time is None else round(frame.time * _TICKS[role])
             case Role.WARP | Role.FLAT_WARP | Role.SQUARE_WARP:
                 warp = np.eye(3)
                 warp[:2] = warp[:2] if frame.warp is None else frame.warp
@@ -189,6 +200,8 @@ class Call:
             return values.tolist()
         single = self.arrays != "float64" and values.dtype.kind == "f"
         values = values.astype(np.float32) if single else values.copy()
+        if "unsigned" in self.arrays and values.dtype.kind == "i":
+            return values.astype(np.uintp)
         if self.arrays == "tensors":
             return importlib.import_module("torch").from_numpy(values)
         return values
@@ -208,6 +221,17 @@ class Call:
                 return list(zip(shapes.tolist(), scores.tolist(), classes.tolist(), strict=True))
             case Packing.PAIRS:
                 return list(zip(shapes.tolist(), scores.tolist(), strict=True))
+            case Packing.OWN_BATCH if self.own_class:
+                columns = {
+                    Role.DETECTIONS: shapes,
+                    Role.CENTRE: positions(frame.boxes),
+                    Role.SCORES: scores,
+                    Role.CLASSES: classes,
+                    Role.EMBEDDINGS: frame.embeddings,
+                }
+                fields = (fields_of(self.own_class) or {}).items()
+                given = ((name, columns[role]) for name, role in fields)
+                return self.own_class(**{k: self._array(v) for k, v in given if v is not None})
             case Packing.SUPERVISION:
                 from trackproof.trackers.adapters.sv_detections import to_supervision
 
@@ -219,6 +243,7 @@ class Call:
         for row, shape in enumerate(shapes):
             values = {
                 Role.DETECTIONS: self._array(shape),
+                Role.CENTRE: self._array(positions(frame.boxes[row : row + 1])[0]),
                 Role.SCORES: float(frame.scores[row]),
                 Role.CLASSES: classes[row],
                 Role.EMBEDDINGS: None if frame.embeddings is None else frame.embeddings[row].copy(),
@@ -241,15 +266,18 @@ class Call:
         return f"{self.method}({'; '.join(parts)})"
 
 
+@lru_cache(maxsize=64)
 def fields_of(kind: type) -> dict[str, Role] | None:
     """What to hand to each parameter of a class of detections; None if one is unknown."""
     fields = {}
     for parameter in signature_of(kind) or ():
         role = next(iter(roles_for(parameter)), None)
-        if role is None and re.search("box|rect|xy|tl|lt|pos", parameter.name):
+        if parameter.name in _FIELDS[Role.CENTRE]:
+            role = Role.CENTRE
+        elif role is None and re.search("box|rect|xy|tl|lt", parameter.name):
             role = None if Role.DETECTIONS in fields.values() else Role.DETECTIONS
         if role in _FIELDS:
             fields[parameter.name] = role
         elif parameter.required:
             return None
-    return fields if Role.DETECTIONS in fields.values() else None
+    return fields if {Role.DETECTIONS, Role.CENTRE} & {*fields.values()} else None

@@ -2,14 +2,16 @@
 
 import inspect
 import logging
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import replace
 from importlib.util import find_spec
 from io import StringIO
 from itertools import islice, product
+from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 from warnings import catch_warnings
@@ -90,15 +92,27 @@ def recognised(
     key = repr([item for item in values.items() if isinstance(item[1], bool | str)])
     known = _known.setdefault(type(made), {})
     if key not in known:
-        with (
-            optional_work(name) as worthwhile,
-            redirect_stdout(StringIO()),
-            catch_warnings(action="ignore"),
-        ):
+        with optional_work(name) as worthwhile, _silenced():
             known[key], line = _Search(name, made, make).conclusion(worthwhile)
         if line:
             _notices.info("%s: %s.", name, line)
     return known[key](made)
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """What a tracker prints or logs of calls that it does not understand would only confuse."""
+    streams = [each for each in (sys.stdout, sys.stderr) if each]
+    with ExitStack() as stack, Path(os.devnull).open("w") as nowhere:
+        stack.enter_context(catch_warnings(action="ignore"))
+        for number, stream in enumerate(streams, start=1):
+            stream.flush()
+            stack.callback(os.close, kept := os.dup(number))
+            stack.callback(os.dup2, kept, number)
+            stack.callback(stream.flush)
+            os.dup2(nowhere.fileno(), number)
+        stack.enter_context(redirect_stdout(StringIO()))
+        yield
 
 
 def _knows_our_protocol(made: Any) -> bool:
@@ -246,8 +260,9 @@ class _Search:
         groups: list[tuple[Packing, ...]] = [TABLES, (Packing.SHAPES,)][:: -1 if separate else 1]
         if not separate and sum(each.required and not roles_for(each) for each in parameters) > 1:
             groups = [(Packing.SCORE, Packing.SHAPES), TABLES[1:]]
+        own = [Packing.OWN_CLASS, Packing.OWN_BATCH] if own_class else []
         lists = [Packing.TRIPLES, Packing.PAIRS, Packing.DICTS, Packing.OBJECTS]
-        groups += [(each,) for each in [Packing.OWN_CLASS] * bool(own_class) + lists]
+        groups += [(each,) for each in own + lists]
         if "supervision" in sys.modules:
             groups.append((Packing.SUPERVISION,))
         every = _arguments(parameters, optional=True)
@@ -266,7 +281,8 @@ class _Search:
         errors = [each.error for each in self.attempts if each.call.packing in packings]
         complaints = " ".join(map(str, filter(None, errors)))
         words = {
-            "float32": r"float|dtype|PyArray|double|incompatible",
+            "float32": r"float|dtype|PyArray|double|incompatible|instance of 'ndarray",
+            "float32 and unsigned integers": r"PyArray|instance of 'ndarray",
             "lists": r"truth value|list|sequence|PyString|no attribute '(append|index|pop|remove)",
             "tensors": r"[Tt]ensor|no attribute '(numpy|cpu|clone|detach|to|dim|float|device)'",
         }[arrays]
@@ -309,12 +325,12 @@ class _Search:
         if len(fits) == 1:
             return next(iter(fits.values()))
         names = [argument.name for argument in call.arguments if argument.role is Role.DETECTIONS]
-        if call.own_class and call.packing is Packing.OWN_CLASS:
-            names += fields_of(call.own_class) or ()
+        if call.own_class and call.packing in (Packing.OWN_CLASS, Packing.OWN_BATCH):
+            names += [*(fields_of(call.own_class) or ()), inspect.getdoc(call.own_class) or ""]
         doc = (inspect.getdoc(getattr(self.made, call.method)) or "").partition("Return")[0]
         if (named := layout_named(" ".join(names)) or layout_named(doc)) in fits:
             return fits[named]
-        if Layout.CORNERS in fits and call.packing in (*TABLES, Packing.DICTS, Packing.OBJECTS):
+        if Layout.CORNERS in fits and call.packing in TABLES:
             self.note = ". It acts alike on widths and heights, so it gets corners, the default"
             return fits[Layout.CORNERS]
         self.fit = next(iter(fits.values()))
@@ -335,7 +351,9 @@ class _Search:
         """A class of detections that the method's module knows."""
         members = getattr(getattr(self.made, method), "__globals__", None)
         members = members or getattr(sys.modules.get(type(self.made).__module__), "__dict__", {})
-        kinds = (v for k, v in members.items() if re.fullmatch(r"\w*Det(ection)?\w*", k))
+        # The shortest name is that of the plain one, and not of a pending or a matched one.
+        names = sorted((k for k in members if re.fullmatch(r"\w*Det(ection)?\w*", k)), key=len)
+        kinds = map(members.get, names)
         return next((kind for kind in kinds if isinstance(kind, type) and fields_of(kind)), None)
 
     def _shape(self, layout: Layout) -> str:
