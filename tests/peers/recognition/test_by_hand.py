@@ -1,6 +1,7 @@
 """Trackers from PyPI that have no adapter give the same tracks as when they are called by hand.
 
-Those that need PyTorch are skipped where it is not installed.
+Four are skipped unless they are installed with --no-deps, since they pin old libraries or need
+PyTorch: bytetracker, ocsort, simple-online-realtime-tracking and sort-tracker-py.
 """
 
 import importlib

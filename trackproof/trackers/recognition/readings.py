@@ -60,7 +60,8 @@ class Listing(NamedTuple):
         if self.kind == "rows":
             # Some trackers squeeze the table of a single track.
             squeezed = isinstance(output, np.ndarray) and output.ndim == 1 and output.size
-            return list(output[None] if squeezed and output.dtype.kind in "fiu" else output)
+            rows = output[None] if squeezed and output.dtype.kind in "fiu" else output
+            return [each for each in rows if each is not None]
         pairs = enumerate(zip(output, boxes, strict=True))
         return [
             {"track": track, "box": box, "row": row}
