@@ -1,7 +1,7 @@
 """Trackers from PyPI that have no adapter give the same tracks as when they are called by hand.
 
-Four are skipped unless they are installed with --no-deps, since they pin old libraries or need
-PyTorch: bytetracker, ocsort, simple-online-realtime-tracking and sort-tracker-py.
+Five are skipped unless they are installed with --no-deps, since they pin old libraries or need
+PyTorch: bytetracker, ocsort, simple-online-realtime-tracking, sort-tracker-py and swarmsort.
 """
 
 import importlib
