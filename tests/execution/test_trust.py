@@ -51,3 +51,18 @@ def test_track_warns_where_it_is_in_doubt(cli, tmp_path, paths, warns):
     )
     assert ("cannot be trusted" in result.output) == warns
     assert len(trackproof.read_results(tmp_path / "o.txt")[0]) > 400
+
+
+def test_the_same_detections_are_tracked_once_and_edited_ones_again(tmp_path):
+    path = written(tmp_path / "det.txt", detections_of(straight()))
+    first = read_examples(None, path)[0]
+    assert read_examples(None, path)[0] is first
+    written(path, detections_of(straight(), seed=1))
+    assert not np.array_equal(read_examples(None, path)[0].truth.boxes, first.truth.boxes)
+
+
+def test_stress_and_compare_are_undecided_where_it_is_in_doubt(cli, tmp_path):
+    path = written(tmp_path / "det.txt", detections_of(dancing()))
+    options = "--detections", path, "--effort", "quick", "--only", "misses", "--workers", 0
+    assert "Undecided" in cli("stress", "sort", *options).output
+    assert "Undecided" in cli("compare", "sort", "bytetrack", *options, status=2).output

@@ -3,9 +3,10 @@
 import dataclasses
 import hashlib
 import math
+import pickle
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import starmap
 from typing import Any, Self
 
@@ -116,7 +117,7 @@ def read_examples(
         if options.pop("offset", None) or protocol not in (None, "plain"):
             raise InputError("--offset and --protocol need labels; give --data, or leave them out")
         found = read_detections(detections, class_name, geometry=geometry, **options)
-        return inferred_examples(found, class_name or followed_class(found))
+        return list(_inferred_once(_Detected(found, class_name or followed_class(found))))
     pairs = read_detection_pairs(data, detections, class_name, **options)
     class_name = class_name or followed_class(found for _, found in pairs)
     if geometry is not None:
@@ -133,6 +134,35 @@ def annotated_examples(
         Example(*pair, Origin.ANNOTATED, scope, class_name, frame_numbers=numbers)
         for pair, numbers in starmap(closed_up_pair, pairs)
     ]
+
+
+class _Detected:
+    """Detections and their class, as a key that is equal wherever their content is."""
+
+    def __init__(self, sequences: list[Sequence], class_name: str | None) -> None:
+        self.sequences, self.class_name = sequences, class_name
+        hashed = hashlib.sha256()
+        # The columns go to the hash directly, without a copy.
+        hashed.update(
+            pickle.dumps(
+                (sequences, class_name),
+                5,
+                buffer_callback=lambda column: hashed.update(column.raw()),
+            )
+        )
+        self._digest = hashed.digest()
+
+    def __hash__(self) -> int:
+        return hash(self._digest)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Detected) and self._digest == other._digest
+
+
+@lru_cache(maxsize=1)
+def _inferred_once(found: _Detected) -> list[Example]:
+    """A command reads its detections several times, and an hour of them takes a while to track."""
+    return inferred_examples(found.sequences, found.class_name)
 
 
 def inferred_examples(

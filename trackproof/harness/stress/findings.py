@@ -179,10 +179,8 @@ def _invariants(results: StressResults, tracker: TrackerResults) -> Iterator[Fin
 
 
 def _doubt(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:
-    if tracker.scorecard and tracker.scorecard.doubt:
-        yield Finding(
-            "Its scores rest on truth that is in doubt.", "warning", tracker.scorecard.doubt
-        )
+    if doubt := results.suite.get("doubt"):
+        yield Finding("Undecided: what follows rests on truth that is in doubt.", "warning", doubt)
 
 
 def _losses(tracker: TrackerResults) -> list[AxisGap]:

@@ -12,7 +12,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, X, Z
 from trackproof.core.sequence import Sequence
 from trackproof.core.settings import Settings
-from trackproof.execution.examples import read_examples
+from trackproof.execution.examples import Example, read_examples
 from trackproof.execution.identification import read_identified
 from trackproof.formats.classes import followed_class
 from trackproof.formats.reading import read_objects
@@ -62,6 +62,7 @@ class Plan(Settings):
         source: Where the truth comes from, as a phrase.
         operating_point: What ``detector`` stands for, as a phrase.
         calibrated: The user chose the detector.
+        doubt: Why inferred truth cannot be trusted; empty if it can.
     """
 
     effort: str
@@ -87,6 +88,7 @@ class Plan(Settings):
     invariants: bool
     swap: bool
     camera_motion: Path | None = None
+    doubt: str = ""
     course: Course | None = None
 
     @model_validator(mode="after")
@@ -214,9 +216,7 @@ def read_recordings(
     """The sequences, in ``geometry`` if the data offers that, and the class that they follow."""
     shape = Geometry.BOX if geometry is Geometry.BOX else None
     if data is None:
-        examples = read_examples(
-            None, detections, class_name, geometry=shape, camera_motion=camera_motion
-        )
+        examples = _inferred(detections, class_name, geometry, camera_motion)
         recordings = [
             Recording(each.identified.truth, each.identified.detections) for each in examples
         ]
@@ -233,6 +233,13 @@ def read_recordings(
         Recording(_bare(truth, geometry), None if found is None else _bare(found, geometry))
         for truth, found in recordings
     ], class_name
+
+
+def _inferred(
+    detections: Path | None, class_name: str | None, geometry: Geometry | None, warps: Path | None
+) -> list[Example]:
+    shape = Geometry.BOX if geometry is Geometry.BOX else None
+    return read_examples(None, detections, class_name, geometry=shape, camera_motion=warps)
 
 
 def choose_excerpts(truths: list[Sequence], frames: int, most: int) -> list[Excerpt]:
@@ -281,7 +288,7 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
     effort = EFFORTS[suite.effort]
     frames, count = suite.frames or effort.frames, suite.seeds or effort.seeds
     scenes: list[Scene] = []
-    excerpts, detectors, class_name = [], [], suite.class_name
+    excerpts, detectors, class_name, doubt = [], [], suite.class_name, ""
     if (files := suite.data or suite.detections) is None:
         if geometry is None and suite.detector is not None and suite.detector != PERFECT:
             geometry = load_detector(suite.detector).geometry
@@ -302,6 +309,8 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
             suite.data, suite.detections, class_name, geometry, suite.camera_motion
         )
         truths = [recording.truth for recording in recordings]
+        if suite.data is None:
+            doubt = _inferred(files, suite.class_name, geometry, suite.camera_motion)[0].doubt
         geometry = truths[0].geometry
         has = {
             "classes": any(
@@ -338,6 +347,7 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
             "first_seeds": None if suite.seeds else max(effort.least_seeds, len(scenes)),
             "full_axes": sorted({limit.axis for limit in suite.limits if limit.axis}),
             "source": source,
+            "doubt": doubt,
             "operating_point": operating_point,
             "calibrated": suite.detector not in (None, PERFECT) or suite.detections is not None,
             "axes": axes,

@@ -11,7 +11,7 @@ from trackproof.trackers.hindsight.camera import steadied
 from trackproof.trackers.hindsight.chains import Chains, FilledChains
 from trackproof.trackers.hindsight.observations import Observations
 
-_GUESS_ROWS, _FIT_ROWS = 20_000, 200_000
+_GUESS_ROWS, _FIT_ROWS = 40_000, 200_000
 _LEAST_VARIANCE = 1e-6
 _LONGEST_LAG, _SPEED_LAG = 1.5, 0.5
 _LEAST_SAMPLES = 10
@@ -43,15 +43,15 @@ class Dynamics(NamedTuple):
 
 def guess_dynamics(seen: Observations, ranks: Floats) -> Dynamics:
     """From how far the better detections lie from their nearest in the next frame."""
-    rows = np.flatnonzero(ranks >= np.median(ranks))[:_GUESS_ROWS]
-    values = seen.values[rows]
+    values, steps = seen.values[:_GUESS_ROWS], seen.steps[:_GUESS_ROWS]
+    rows = np.flatnonzero(ranks[:_GUESS_ROWS] >= np.median(ranks[:_GUESS_ROWS]))
     places = values[:, : seen.dimensions]
     far = 4 * np.ptp(places, axis=0).sum() + 1
-    now, later = (np.column_stack([places, (seen.steps[rows] + k) * far]) for k in (0, 1))
-    nearest = np.asarray(KDTree(now).query(later, distance_upper_bound=far / 2)[1])
+    now, later = (np.column_stack([places, (steps + k) * far]) for k in (0, 1))
+    nearest = np.asarray(KDTree(now).query(later[rows], distance_upper_bound=far / 2)[1])
     step = np.full(values.shape[1], 0.01)
-    if (found := nearest < len(rows)).any():
-        moves = np.abs(values[nearest[found]] - values[found]) / seen.scales(rows[found])
+    if (found := nearest < len(values)).any():
+        moves = np.abs(values[nearest[found]] - values[rows[found]]) / seen.scales(rows[found])
         step = np.maximum((1.5 * np.quantile(moves, 0.6, axis=0)) ** 2, 100 * _LEAST_VARIANCE)
     speed = step / seen.frame_time**2
     return Dynamics(step / 4, 0 * step, speed, speed, np.ones(len(ranks)))
