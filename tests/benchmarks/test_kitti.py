@@ -17,7 +17,7 @@ from trackproof.benchmarks.kitti.results import (
     CLEAR_DETECTIONS,
     HOTA_ANNOTATIONS,
     KittiStudy,
-    Trial,
+    Variant,
 )
 from trackproof.execution.running import track
 from trackproof.formats.pairing import read_detection_pairs
@@ -60,7 +60,7 @@ def test_clavia_counts(study, fixtures):
     expected = json.loads((fixtures / "expected/kitti-clavia.json").read_text())
     for run in (*expected["defaults"].values(), *expected["pedestrian_sweep"]):
         settings = run["params"]
-        trial = Trial(
+        trial = Variant(
             category=run["category"],
             threshold=settings["threshold"],
             matcher=settings["algorithm"],
@@ -71,7 +71,7 @@ def test_clavia_counts(study, fixtures):
 
 def test_clear_counts(study, clear_runs):
     for name, run in clear_runs.items():
-        trial = Trial.default(run["category"])
+        trial = Variant.default(run["category"])
         if name.startswith("ann"):
             assert_same_pass(study.figures[trial], run["unfiltered"], "clear_")
             continue
@@ -106,7 +106,7 @@ def test_pedestrian_sweep(study, fixtures):
     keys |= {name: f"CLR_{name.upper()}" for name in COUNTS}
     for row in csv.DictReader(rows):
         settings = {"threshold": row.pop("threshold"), "matcher": row.pop("algorithm")}
-        trial = Trial(category="pedestrian", **settings)
+        trial = Variant(category="pedestrian", **settings)
         for column, expected in row.items():
             group, name = column.rsplit("_", 1)
             source, key = {
@@ -116,12 +116,12 @@ def test_pedestrian_sweep(study, fixtures):
             }[group]
             found = study.figures[trial.but(input=source)][key]
             assert found == pytest.approx(float(expected), abs=1e-6, rel=0), (trial, column)
-    best = study.best(CLAVIA, Trial.sweep())
+    best = study.best(CLAVIA, Variant.sweep())
     assert (best.threshold, best.matcher) == (-0.5, "hungarian")
 
 
 def test_the_corrected_figures_have_neither_quirk(study):
-    trial = Trial.default("cyclist").but(input="detections")
+    trial = Variant.default("cyclist").but(input="detections")
     figures = study.figures[trial]
     assert (figures["clear_CLR_Frames"], figures["published_CLR_Frames"]) == (8008, 8029)
     assert figures["clear_sAMOTA"] > figures["published_sAMOTA"] + 0.1
@@ -153,8 +153,8 @@ def test_the_command_writes_a_study_that_loads(cli, data):
     folder = Path("trackproof-kitti")
     study = KittiStudy.load(folder / "results.json")
     assert json.loads(json.dumps(study.as_dict())) == printed
-    assert study.value(CLEAR_DETECTIONS, Trial.default("car")) == 1
-    clean = Trial.default("pedestrian")
+    assert study.value(CLEAR_DETECTIONS, Variant.default("car")) == 1
+    clean = Variant.default("pedestrian")
     assert study.value(HOTA_ANNOTATIONS, clean.but(fault="noise", level=0.2)) < 0.9
     assert study.figures[clean.but(fault="misses", level=0.4)]["clavia_TP"] < 20
     assert study.figures[clean.but(fault="clutter", level=2)]["clear_CLR_FP"] > 20

@@ -11,32 +11,34 @@ from trackproof.core.sequence import CLUTTER
 NO_UPDATE = -9999
 
 
-class Outcome(StrEnum):
+class Decision(StrEnum):
     TP = "TP"
     TN = "TN"
     FP = "FP"
     FN = "FN"
 
 
-class Case(NamedTuple):
-    outcome: Outcome | None
+class AssociationCase(NamedTuple):
+    outcome: Decision | None
     description: str
 
 
 CORRECT, IMPOSSIBLE = 1, 5
 CASES = {
-    CORRECT: Case(Outcome.TP, "took its own object"),
-    2: Case(Outcome.FN, "took another object, though its own was detected"),
-    3: Case(Outcome.FN, "took clutter, though its own object was detected"),
-    4: Case(Outcome.FN, "took nothing, though its own object was detected"),
-    IMPOSSIBLE: Case(None, "took its own object, which was not detected"),
-    6: Case(Outcome.FP, "took another object while its own was missing"),
-    7: Case(Outcome.FP, "took clutter while its own object was missing"),
-    8: Case(Outcome.TN, "took nothing while its own object was missing"),
-    9: Case(Outcome.TN, "born from clutter, took clutter"),
-    10: Case(Outcome.FP, "born from clutter, took a real object"),
-    11: Case(Outcome.TN, "born from clutter, took other clutter (counted under case 9)"),
-    12: Case(Outcome.TN, "born from clutter, took nothing"),
+    CORRECT: AssociationCase(Decision.TP, "took its own object"),
+    2: AssociationCase(Decision.FN, "took another object, though its own was detected"),
+    3: AssociationCase(Decision.FN, "took clutter, though its own object was detected"),
+    4: AssociationCase(Decision.FN, "took nothing, though its own object was detected"),
+    IMPOSSIBLE: AssociationCase(None, "took its own object, which was not detected"),
+    6: AssociationCase(Decision.FP, "took another object while its own was missing"),
+    7: AssociationCase(Decision.FP, "took clutter while its own object was missing"),
+    8: AssociationCase(Decision.TN, "took nothing while its own object was missing"),
+    9: AssociationCase(Decision.TN, "born from clutter, took clutter"),
+    10: AssociationCase(Decision.FP, "born from clutter, took a real object"),
+    11: AssociationCase(
+        Decision.TN, "born from clutter, took other clutter (counted under case 9)"
+    ),
+    12: AssociationCase(Decision.TN, "born from clutter, took nothing"),
 }
 
 _OWN, _OTHER, _CLUTTER, _NOTHING = range(4)

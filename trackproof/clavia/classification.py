@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trackproof.clavia.cases import CASES, CORRECT, NO_UPDATE, Outcome, cases_of
+from trackproof.clavia.cases import CASES, CORRECT, NO_UPDATE, Decision, cases_of
 from trackproof.clavia.counts import CaseCounts, ClaviaCounts
 from trackproof.clavia.instrumentation import Associations, instrument
 from trackproof.core.arrays import Bools, Ints, to_array
@@ -36,7 +36,7 @@ class Classification:
     @property
     def by_frame(self) -> Ints:
         """``(frames, 4)``: TP, TN, FP and FN in each frame, as published."""
-        outcomes = [[case.outcome is outcome for outcome in Outcome] for case in CASES.values()]
+        outcomes = [[case.outcome is outcome for outcome in Decision] for case in CASES.values()]
         return self.cases_by_frame @ np.array(outcomes, np.int64)
 
 

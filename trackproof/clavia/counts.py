@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from trackproof.clavia.cases import CASES, Outcome
+from trackproof.clavia.cases import CASES, Decision
 from trackproof.core.addable import Addable
 from trackproof.core.arrays import Ints
 
@@ -29,14 +29,14 @@ class CaseCounts:
         """The count of each case that occurred, by its number."""
         return {case: count for case, count in zip(CASES, self.tally, strict=True) if count}
 
-    def total(self, outcome: Outcome) -> int:
+    def total(self, outcome: Decision) -> int:
         return sum(count for case, count in self.cases.items() if CASES[case].outcome is outcome)
 
     def as_dict(self) -> dict[str, Any]:
         """``TP``, ``TN``, ``FP``, ``FN``, ``accuracy``, ``precision``, ``recall`` and ``F1``."""
-        tp, tn, fp, fn = totals = [self.total(outcome) for outcome in Outcome]
+        tp, tn, fp, fn = totals = [self.total(outcome) for outcome in Decision]
         return {
-            **{outcome.value: total for outcome, total in zip(Outcome, totals, strict=True)},
+            **{outcome.value: total for outcome, total in zip(Decision, totals, strict=True)},
             "accuracy": _ratio(tp + tn, sum(totals)),
             "precision": _ratio(tp, tp + fp),
             "recall": _ratio(tp, tp + fn),
@@ -70,9 +70,9 @@ class ClaviaCounts(Addable):
 
     @property
     def f1_strict(self) -> float:
-        errors = self.strict.total(Outcome.FP) + self.strict.total(Outcome.FN)
+        errors = self.strict.total(Decision.FP) + self.strict.total(Decision.FN)
         errors += self.rebirths + 2 * self.split + self.untracked
-        return _f1(self.strict.total(Outcome.TP), errors)
+        return _f1(self.strict.total(Decision.TP), errors)
 
     def as_dict(self) -> dict[str, Any]:
         """The published counts and scores, ``F1_strict``, and the errors that it adds."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from trackproof.clavia.cases import CASES, Outcome
+from trackproof.clavia.cases import CASES, Decision
 from trackproof.clavia.classification import Classification, classify
 from trackproof.clavia.counts import ClaviaCounts
 from trackproof.core.run import View
@@ -132,7 +132,7 @@ def association_report(quality: AssociationQuality) -> Document:
 def frame_rows(quality: AssociationQuality) -> list[Row]:
     """The published counts of every frame."""
     return [
-        {"sequence": name, "frame": frame} | dict(zip(Outcome, counts, strict=True))
+        {"sequence": name, "frame": frame} | dict(zip(Decision, counts, strict=True))
         for name, each in quality.sequences.items()
         for frame, counts in enumerate(each.by_frame.tolist(), each.run.tracks.first_frame)
     ]

@@ -6,7 +6,7 @@ import pytest
 
 from trackproof.benchmarks.speed import race as racing
 from trackproof.benchmarks.speed.machine import one_core
-from trackproof.benchmarks.speed.race import OURS, Entry, race
+from trackproof.benchmarks.speed.race import OURS, Prepared, race
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def clock(monkeypatch):
 
         def build():
             state.now += 100
-            return Entry(run, quality)
+            return Prepared(run, quality)
 
         return build
 
@@ -51,7 +51,7 @@ def test_a_slow_peer_gets_as_many_runs_as_we_do(clock, cost, expected):
 
 def test_a_peer_that_raises_is_listed_and_our_own_error_is_not_hidden(clock):
     def broken():
-        return Entry(lambda: [1 / 0])
+        return Prepared(lambda: [1 / 0])
 
     (_, peer), _ = race({OURS: clock.contender("us", 1), "peer": broken}, 2)
     assert peer.seconds is None

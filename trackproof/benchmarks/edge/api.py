@@ -18,7 +18,7 @@ from trackproof.benchmarks.edge.exporting import Export, export
 from trackproof.benchmarks.edge.frames import Sample, choose_frames
 from trackproof.benchmarks.edge.onnx_yolo import input_shape
 from trackproof.benchmarks.edge.results import EdgeStudy, Measurement
-from trackproof.benchmarks.edge.timing import WARM_UP, Job, time_runtime
+from trackproof.benchmarks.edge.timing import WARM_UP, TimingRequest, time_runtime
 from trackproof.core.arrays import Floats
 from trackproof.core.columns import WITHOUT_FRAME_COLUMNS
 from trackproof.core.errors import InputError
@@ -76,7 +76,7 @@ def bench_edge(
         files = {"PyTorch": weights.path} | exported
         hidden = None if progress else True
         for runtime, path in tqdm(files.items(), "Runtimes", leave=False, disable=hidden):
-            found = _alone(time_runtime, Job(path, size, threads, timed), runtime)
+            found = _alone(time_runtime, TimingRequest(path, size, threads, timed), runtime)
             classes = classes or found.classes
             tables = [table[np.isin(table[:, CLASS], classes)] for table in found.tables]
             figures = precision_of(_pairs(annotations, timed, tables))

@@ -21,7 +21,7 @@ WARM_UP = 5
 _STATUS = Path("/proc/self/status")
 
 
-class Job(NamedTuple):
+class TimingRequest(NamedTuple):
     path: Path
     size: int
     threads: int
@@ -38,7 +38,7 @@ class Timed(NamedTuple):
     classes: list[int]
 
 
-def time_runtime(job: Job) -> Timed:
+def time_runtime(job: TimingRequest) -> Timed:
     """Latency covers resizing, the network and suppression; decoding the image is outside it."""
     first = next(job.sample.images())
     detector: Callable[[Image], Floats]

@@ -17,7 +17,7 @@ from trackproof.benchmarks.kitti.results import (
     Figures,
     KittiStudy,
     Measured,
-    Trial,
+    Variant,
 )
 from trackproof.clavia.classification import classify
 from trackproof.clavia.counts import ClaviaCounts
@@ -137,7 +137,7 @@ _CLUTTER_IMAGE_BOX = (-100, -100, -50, -50)
 
 
 class _Task(NamedTuple):
-    trial: Trial
+    trial: Variant
     truth: list[Sequence]
     inputs: list[Sequence]
     seed: int
@@ -186,15 +186,15 @@ def bench_kitti(
     )
 
 
-def _plan(faults: bool) -> Iterator[Trial]:
-    defaults = [Trial.default(category) for category in CATEGORIES]
+def _plan(faults: bool) -> Iterator[Variant]:
+    defaults = [Variant.default(category) for category in CATEGORIES]
     varied = [trial.but(measurement_std=std) for trial in defaults for std in MEASUREMENT_STDS]
-    for trial in (*defaults, *Trial.sweep(), *varied):
+    for trial in (*defaults, *Variant.sweep(), *varied):
         yield from (trial.but(input=each) for each in INPUTS)
     for name, fault in FAULTS.items() if faults else ():
         for level in fault.levels:
             yield from (trial.but(fault=name, level=level) for trial in defaults)
-            yield from Trial.sweep(name, level)
+            yield from Variant.sweep(name, level)
 
 
 def _measure(task: _Task) -> Figures:
@@ -215,7 +215,7 @@ def _with_faults(objects: Sequence, faults: Faults, seed: int) -> Sequence:
     return found.replace(extras={IMAGE_BOXES: image_boxes})
 
 
-def _on_annotations(trial: Trial, truth: list[Sequence], objects: list[Sequence]) -> Figures:
+def _on_annotations(trial: Variant, truth: list[Sequence], objects: list[Sequence]) -> Figures:
     runs = [_run(trial, each) for each in objects]
     clavia = sum((classify(run).counts for run in runs), ClaviaCounts())
     pairs = list(zip(truth, map(as_written, runs), strict=True))
@@ -224,7 +224,7 @@ def _on_annotations(trial: Trial, truth: list[Sequence], objects: list[Sequence]
     return figures | _hota(pairs, trial.category)
 
 
-def _on_detections(trial: Trial, truth: list[Sequence], detections: list[Sequence]) -> Figures:
+def _on_detections(trial: Variant, truth: list[Sequence], detections: list[Sequence]) -> Figures:
     outputs = [as_written(_run(trial, with_phantom_frame(each))) for each in detections]
     pairs = list(zip(truth, outputs, strict=True))
     published = published_clear(pairs, trial.category)
@@ -258,7 +258,7 @@ def as_written(run: Run) -> Sequence:
     )
 
 
-def _run(trial: Trial, detections: Sequence) -> Run:
+def _run(trial: Variant, detections: Sequence) -> Run:
     settings = trial.model_dump(exclude={"input", "fault", "level"})
     return track(AB3DMOT(**settings), detections)
 

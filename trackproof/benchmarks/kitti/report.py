@@ -17,8 +17,8 @@ from trackproof.benchmarks.kitti.results import (
     SWEPT,
     THRESHOLDS,
     KittiStudy,
-    Measure,
-    Trial,
+    StudyScore,
+    Variant,
 )
 from trackproof.benchmarks.study import write_study
 from trackproof.reporting.charts import Chart, Curves, Mark, Series
@@ -37,18 +37,18 @@ class TitledTable(NamedTuple):
     float_format: str = ".4f"
 
 
-def setting_of(trial: Trial) -> str:
+def setting_of(trial: Variant) -> str:
     return f"{trial.threshold:g} {'Hungarian' if trial.matcher == 'hungarian' else trial.matcher}"
 
 
-def measures_of(study: KittiStudy) -> list[Measure]:
-    return [each for each in MEASURES if study.value(each, Trial.sweep()[0]) is not None]
+def measures_of(study: KittiStudy) -> list[StudyScore]:
+    return [each for each in MEASURES if study.value(each, Variant.sweep()[0]) is not None]
 
 
 def by_class(study: KittiStudy) -> TitledTable:
     rows: list[dict[str, object]] = [
         {"Measure": measure.label}
-        | {each: study.value(measure, Trial.default(each)) for each in CATEGORIES}
+        | {each: study.value(measure, Variant.default(each)) for each in CATEGORIES}
         for measure in measures_of(study)
     ]
     return TitledTable("Each class at its default settings", rows)
@@ -57,7 +57,7 @@ def by_class(study: KittiStudy) -> TitledTable:
 def clavia_counts(study: KittiStudy) -> TitledTable:
     rows = []
     for category in CATEGORIES:
-        figures = study.figures[Trial.default(category)]
+        figures = study.figures[Variant.default(category)]
         counts = {name: figures[f"clavia_{name}"] for name in ("TP", "TN", "FP", "FN")}
         rows.append({"Class": category, **counts})
     return TitledTable("ClavIA's counts", rows)
@@ -68,7 +68,7 @@ def quirks(study: KittiStudy) -> TitledTable:
         {"Class": category, "Evaluation": label}
         | {name: figures[f"{prefix}_{key}"] for name, key in _QUIRK_FIGURES.items()}
         for category in CATEGORIES
-        if (figures := study.figures.get(Trial.default(category).but(input="detections")))
+        if (figures := study.figures.get(Variant.default(category).but(input="detections")))
         for label, prefix in (("as published", "published"), ("corrected", "clear"))
     ]
     return TitledTable("ClearMOT on detections, with and without the published quirks", rows)
@@ -83,7 +83,7 @@ def sweep_tables(study: KittiStudy) -> list[TitledTable]:
             [
                 {"Setting": setting_of(trial)}
                 | {m.short: study.value(m, trial) for m in measures if m.input == source}
-                for trial in Trial.sweep()
+                for trial in Variant.sweep()
             ],
         )
         for source in dict.fromkeys(measure.input for measure in measures)
@@ -91,7 +91,7 @@ def sweep_tables(study: KittiStudy) -> list[TitledTable]:
 
 
 def choices(study: KittiStudy) -> TitledTable:
-    trials, rows = Trial.sweep(), []
+    trials, rows = Variant.sweep(), []
     favourite = study.best(CLAVIA, trials) or trials[0]
     for measure in measures_of(study):
         best = study.best(measure, trials) or favourite
@@ -111,7 +111,7 @@ def sensitivity(study: KittiStudy) -> TitledTable:
         {"Class": category, "Measure": measure.label}
         | {
             f"x {std**2:.5g}": study.value(
-                measure, Trial.default(category).but(measurement_std=std)
+                measure, Variant.default(category).but(measurement_std=std)
             )
             for std in MEASUREMENT_STDS
         }
@@ -127,7 +127,7 @@ def fault_levels(study: KittiStudy) -> list[tuple[str, str, float]]:
         (f"{fault.label} {fault.level_format.format(level)}", name, level)
         for name, fault in FAULTS.items()
         for level in fault.levels
-        if Trial.sweep(name, level)[0] in study.figures
+        if Variant.sweep(name, level)[0] in study.figures
     ]
 
 
@@ -135,7 +135,7 @@ def under_faults(study: KittiStudy) -> TitledTable:
     rows = [
         {"Class": category, "Fault": label}
         | {
-            each.short: study.value(each, Trial.default(category).but(fault=name, level=level))
+            each.short: study.value(each, Variant.default(category).but(fault=name, level=level))
             for each in ON_ANNOTATIONS
         }
         for category in CATEGORIES
@@ -150,7 +150,7 @@ def choices_under_faults(study: KittiStudy) -> TitledTable:
         | {
             each.short: setting_of(best)
             for each in ON_ANNOTATIONS
-            if (best := study.best(each, Trial.sweep(name, level)))
+            if (best := study.best(each, Variant.sweep(name, level)))
         }
         for label, name, level in fault_levels(study)
     ]
@@ -229,16 +229,16 @@ def _add_tables(document: Document, *shown: TitledTable) -> None:
 
 
 def _findings(study: KittiStudy) -> list[Finding]:
-    def value(measure: Measure, trial: Trial) -> float:
+    def value(measure: StudyScore, trial: Variant) -> float:
         return study.value(measure, trial) or 0.0
 
-    defaults, measures = [Trial.default(each) for each in CATEGORIES], measures_of(study)
+    defaults, measures = [Variant.default(each) for each in CATEGORIES], measures_of(study)
     scores = [f"{value(CLAVIA, each):.4f} for {each.category}s" for each in defaults]
     findings = [Finding(f"ClavIA's F1 is {listed(scores)}.", link="classes")]
 
     picks: dict[str, list[str]] = {}
     for measure in measures:
-        if best := study.best(measure, Trial.sweep()):
+        if best := study.best(measure, Variant.sweep()):
             picks.setdefault(setting_of(best), []).append(measure.label)
     detail = " ".join(f"{setting}: {'; '.join(labels)}." for setting, labels in picks.items())
     text = f"For pedestrians, {len(measures)} measures pick {counted(len(picks), 'setting')}."
@@ -272,12 +272,12 @@ def _findings(study: KittiStudy) -> list[Finding]:
     return findings
 
 
-def _sweep_name(measure: Measure) -> str:
+def _sweep_name(measure: StudyScore) -> str:
     return f"{measure.input}-{measure.key}".lower().replace("_", "-")
 
 
-def _sweep_chart(study: KittiStudy, measure: Measure) -> Chart:
-    trials = Trial.sweep()
+def _sweep_chart(study: KittiStudy, measure: StudyScore) -> Chart:
+    trials = Variant.sweep()
     best = study.best(measure, trials) or trials[0]
     return Curves(
         title=measure.label,
@@ -295,7 +295,7 @@ def _sweep_chart(study: KittiStudy, measure: Measure) -> Chart:
 
 
 def _fault_chart(study: KittiStudy, name: str) -> Chart:
-    fault, clean = FAULTS[name], Trial.default(SWEPT)
+    fault, clean = FAULTS[name], Variant.default(SWEPT)
     trials = [clean, *(clean.but(fault=name, level=level) for level in fault.levels)]
     return Curves(
         title=f"{fault.label}: pedestrians",

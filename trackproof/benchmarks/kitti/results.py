@@ -36,7 +36,7 @@ FAULTS = {
 }
 
 
-class Measure(NamedTuple):
+class StudyScore(NamedTuple):
     """One figure of the trials that have this input. ``short`` does not say which input."""
 
     short: str
@@ -48,18 +48,18 @@ class Measure(NamedTuple):
         return f"{self.short} on {self.input}"
 
 
-CLAVIA = Measure("ClavIA F1", "annotations", "clavia_F1")
-STRICT = Measure("F1_strict", "annotations", "clavia_F1_strict")
-CLEAR_ANNOTATIONS = Measure("ClearMOT F1", "annotations", "clear_F1")
-HOTA_ANNOTATIONS = Measure("3D HOTA", "annotations", "HOTA")
-CLEAR_PUBLISHED = Measure("Published ClearMOT F1", "detections", "published_F1")
-CLEAR_DETECTIONS = Measure("Corrected ClearMOT F1", "detections", "clear_F1")
-HOTA_DETECTIONS = Measure("3D HOTA", "detections", "HOTA")
+CLAVIA = StudyScore("ClavIA F1", "annotations", "clavia_F1")
+STRICT = StudyScore("F1_strict", "annotations", "clavia_F1_strict")
+CLEAR_ANNOTATIONS = StudyScore("ClearMOT F1", "annotations", "clear_F1")
+HOTA_ANNOTATIONS = StudyScore("3D HOTA", "annotations", "HOTA")
+CLEAR_PUBLISHED = StudyScore("Published ClearMOT F1", "detections", "published_F1")
+CLEAR_DETECTIONS = StudyScore("Corrected ClearMOT F1", "detections", "clear_F1")
+HOTA_DETECTIONS = StudyScore("3D HOTA", "detections", "HOTA")
 ON_ANNOTATIONS = (CLAVIA, STRICT, CLEAR_ANNOTATIONS, HOTA_ANNOTATIONS)
 MEASURES = (*ON_ANNOTATIONS, CLEAR_PUBLISHED, CLEAR_DETECTIONS, HOTA_DETECTIONS)
 
 
-class Trial(Settings):
+class Variant(Settings):
     """One run of ``ab3dmot`` over every sequence, and the ``level`` of any fault in its input."""
 
     category: str
@@ -92,7 +92,7 @@ class Measured(Settings):
     with the quirks of the published evaluation.
     """
 
-    trial: Trial
+    trial: Variant
     figures: Figures
 
 
@@ -108,14 +108,14 @@ class KittiStudy(StoredStudy):
     trials: list[Measured]
 
     @cached_property
-    def figures(self) -> dict[Trial, Figures]:
+    def figures(self) -> dict[Variant, Figures]:
         return {each.trial: each.figures for each in self.trials}
 
-    def value(self, measure: Measure, trial: Trial) -> float | None:
+    def value(self, measure: StudyScore, trial: Variant) -> float | None:
         """The measure at this trial's settings; None where its input was missing."""
         return self.figures.get(trial.but(input=measure.input), {}).get(measure.key)
 
-    def best(self, measure: Measure, trials: Iterable[Trial]) -> Trial | None:
+    def best(self, measure: StudyScore, trials: Iterable[Variant]) -> Variant | None:
         """The first of the trials that the measure ranks highest."""
         values = {each: v for each in trials if (v := self.value(measure, each)) is not None}
         return max(values, key=values.__getitem__, default=None)

@@ -18,7 +18,7 @@ from trackproof.benchmarks.mot17.results import (
     LadderStudy,
     Precision,
     Score,
-    Search,
+    TunedRung,
     Tuning,
     Video,
 )
@@ -131,7 +131,7 @@ def _not_run(inputs: Inputs) -> dict[str, str]:
     return {name: "; ".join(each) for name, each in reasons.items() if each}
 
 
-def _spec(name: str, searches: dict[str, Search]) -> TrackerSpec:
+def _spec(name: str, searches: dict[str, TunedRung]) -> TrackerSpec:
     rung, settings = RUNGS[name], dict[str, Any]()
     for study in rung.studies:
         settings |= searches[study].settings if study in searches else {}
@@ -149,7 +149,7 @@ def _tune(
 ) -> Tuning:
     truth = inputs.truth[index]
     start, stop = truth.first_frame + truth.length * 3 // 4, truth.first_frame + truth.length
-    searches: dict[str, Search] = {}
+    searches: dict[str, TunedRung] = {}
     not_run = _not_run(inputs)
     for study, rungs in STUDIES.items():
         if (rung := next((name for name in rungs if name not in not_run), None)) is None:
@@ -166,7 +166,7 @@ def _tune(
             progress=progress,
         )
         before, after = (tuned.scores["tuning"][when]["HOTA"] for when in ("before", "after"))
-        searches[study] = Search(settings=tuned.settings, before=before, after=after)
+        searches[study] = TunedRung(settings=tuned.settings, before=before, after=after)
     return Tuning(
         backbone=backbone,
         sequence=truth.name,

@@ -68,7 +68,7 @@ class Precision(Settings):
     ap50: float | None
 
 
-class Search(Settings):
+class TunedRung(Settings):
     """One study's chosen settings, and HOTA before and after on the frames that it saw."""
 
     settings: dict[str, Any]
@@ -83,7 +83,7 @@ class Tuning(Settings):
     last_frame: int
     trials: int
     seed: int
-    searches: dict[str, Search]
+    searches: dict[str, TunedRung]
 
 
 class Gain(NamedTuple):

@@ -5,7 +5,7 @@ import sys
 import tempfile
 
 from trackproof.benchmarks.speed.inputs import Input
-from trackproof.benchmarks.speed.race import Entry
+from trackproof.benchmarks.speed.race import Prepared
 from trackproof.core.errors import InputError
 
 
@@ -21,7 +21,7 @@ def run_python(*arguments: object) -> str:
     return done.stdout
 
 
-def our_command(line: str, data: Input) -> Entry:
+def our_command(line: str, data: Input) -> Prepared:
     """``trackproof LINE``, in which ``DATA`` stands for the input's folder."""
     words = [data.truth_folder if word == "DATA" else word for word in line.split()]
-    return Entry(lambda: [run_python("-m", "trackproof", *words)])
+    return Prepared(lambda: [run_python("-m", "trackproof", *words)])

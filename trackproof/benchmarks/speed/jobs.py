@@ -8,12 +8,12 @@ from trackproof.benchmarks.speed import overhead, scoring, simulation, tracking
 from trackproof.benchmarks.speed.commands import our_command
 from trackproof.benchmarks.speed.evaluators import EVALUATORS
 from trackproof.benchmarks.speed.inputs import Input
-from trackproof.benchmarks.speed.race import Entry
+from trackproof.benchmarks.speed.race import Prepared
 from trackproof.benchmarks.speed.results import Goal
 from trackproof.metrics.gospa import gospa
 from trackproof.metrics.trajectory_gospa import trajectory_gospa
 
-Contender = Callable[[Input], Entry]
+Contender = Callable[[Input], Prepared]
 
 # A contender that needs no package.
 ALONE = "tracker alone"
@@ -52,7 +52,7 @@ def _agreeing(quality: str, ratio: float) -> Goal:
     return Goal(quality=quality, ratio=ratio, worse=1e-4, better=1e-4)
 
 
-def _evaluators(contender: Callable[[str, Input], Entry]) -> dict[str, Contender]:
+def _evaluators(contender: Callable[[str, Input], Prepared]) -> dict[str, Contender]:
     return {peer: partial(contender, peer) for peer in EVALUATORS}
 
 

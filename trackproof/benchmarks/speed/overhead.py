@@ -4,7 +4,7 @@ import time
 from typing import ClassVar
 
 from trackproof.benchmarks.speed.inputs import Input
-from trackproof.benchmarks.speed.race import Entry
+from trackproof.benchmarks.speed.race import Prepared
 from trackproof.core.protocol import Detections, Tracks
 from trackproof.harness.stress.api import stress
 from trackproof.trackers.loading import make_tracker
@@ -29,7 +29,7 @@ class Paced:
         return tracks
 
 
-def in_harness(data: Input) -> Entry:
+def in_harness(data: Input) -> Prepared:
     """One axis of ``stress``, which also simulates, scores and analyses."""
 
     def run() -> range:
@@ -37,9 +37,9 @@ def in_harness(data: Input) -> Entry:
         stress(Paced, only=["misses"], effort="quick", workers=0)
         return range(Paced.steps - before)
 
-    return Entry(run)
+    return Prepared(run)
 
 
-def alone(data: Input) -> Entry:
+def alone(data: Input) -> Prepared:
     frames = list(data.detections[0].steps())
-    return Entry(lambda: map(Paced().step, frames))
+    return Prepared(lambda: map(Paced().step, frames))

@@ -16,7 +16,7 @@ _SECONDS_A_ROW = 2.0
 _PATIENCE = {1: math.inf, 2: 6.0}
 
 
-class Entry(NamedTuple):
+class Prepared(NamedTuple):
     """A contender whose input is built.
 
     Attributes:
@@ -30,12 +30,12 @@ class Entry(NamedTuple):
     work: Callable[[list[Any]], int] = len
 
 
-def single(call: Callable[[], float]) -> Entry:
+def single(call: Callable[[], float]) -> Prepared:
     """A job that is one call, which returns its quality figure."""
-    return Entry(lambda: [call()], lambda outputs: float(outputs[0]))
+    return Prepared(lambda: [call()], lambda outputs: float(outputs[0]))
 
 
-def race(builders: Mapping[str, Callable[[], Entry]], repeats: int) -> tuple[list[Timing], int]:
+def race(builders: Mapping[str, Callable[[], Prepared]], repeats: int) -> tuple[list[Timing], int]:
     """Each contender's best time, and the number of rounds, in each of which all ran once.
 
     The first round warms up and is judged. A peer that raises there is listed with its error.
@@ -64,7 +64,7 @@ def race(builders: Mapping[str, Callable[[], Entry]], repeats: int) -> tuple[lis
     return list(timings.values()), rounds
 
 
-def _timed(entry: Entry, consume: Callable[[Iterable[Any]], None]) -> float:
+def _timed(entry: Prepared, consume: Callable[[Iterable[Any]], None]) -> float:
     # The collector would charge one contender for walking another's prepared input.
     collecting = gc.isenabled()
     gc.disable()

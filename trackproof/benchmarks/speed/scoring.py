@@ -15,7 +15,7 @@ from trackproof.benchmarks.kitti.api import published_clear
 from trackproof.benchmarks.speed import evaluators
 from trackproof.benchmarks.speed.commands import run_python
 from trackproof.benchmarks.speed.inputs import Input
-from trackproof.benchmarks.speed.race import Entry, single
+from trackproof.benchmarks.speed.race import Prepared, single
 from trackproof.core.arrays import Floats
 from trackproof.core.geometry import positions
 from trackproof.core.sequence import Sequence
@@ -31,7 +31,7 @@ from trackproof.workflows.evaluation.api import evaluate
 _CUTOFF = 50.0
 
 
-def our_compute(data: Input) -> Entry:
+def our_compute(data: Input) -> Prepared:
     def kept(truth: Sequence, results: Sequence) -> Pair:
         ours, theirs = mot_rows(truth, results, find_pairs(truth, results), data.protocol)
         return truth.select(ours.kept), results.select(theirs.kept)
@@ -42,39 +42,39 @@ def our_compute(data: Input) -> Entry:
     )
 
 
-def peer_compute(peer: str, data: Input) -> Entry:
+def peer_compute(peer: str, data: Input) -> Prepared:
     load, options = evaluators.EVALUATORS[peer], {"arrays": True} if peer == "motrics" else {}
     return single(load(data.truth_folder, data.results_folder, data.protocol, **options))
 
 
-def our_files(data: Input) -> Entry:
+def our_files(data: Input) -> Prepared:
     folders, names = (data.truth_folder, data.results_folder), _names(data)
     return single(
         lambda: evaluate(*folders, protocol=data.protocol, sequences=names).combined["HOTA"]
     )
 
 
-def peer_files(peer: str, data: Input) -> Entry:
+def peer_files(peer: str, data: Input) -> Prepared:
     arguments = data.truth_folder, data.results_folder, data.protocol
     return single(lambda: evaluators.EVALUATORS[peer](*arguments)())
 
 
-def our_process(data: Input) -> Entry:
+def our_process(data: Input) -> Prepared:
     command = ["-m", "trackproof", "eval", data.truth_folder, data.results_folder, "--json"]
     command += ["--protocol", data.protocol, "--sequences", ",".join(_names(data))]
     return single(lambda: json.loads(run_python(*command))["combined"]["HOTA"])
 
 
-def peer_process(peer: str, data: Input) -> Entry:
+def peer_process(peer: str, data: Input) -> Prepared:
     command = evaluators.__file__, peer, data.truth_folder, data.results_folder, data.protocol
     return single(lambda: float(run_python(*command).split()[-1]))
 
 
-def our_sweep(data: Input) -> Entry:
+def our_sweep(data: Input) -> Prepared:
     return single(lambda: published_clear(_read(data), "car").as_dict()["sAMOTA"] or 0.0)
 
 
-def eval_ab_3d_mot(data: Input) -> Entry:
+def eval_ab_3d_mot(data: Input) -> Prepared:
     from eval_ab_3d_mot.core.tracking_evaluation import TrackingEvaluation
     from eval_ab_3d_mot.evaluate_and_report import evaluate_and_report
 
@@ -93,13 +93,13 @@ def eval_ab_3d_mot(data: Input) -> Entry:
     return single(sweep)
 
 
-def our_gospa(measure: Callable[..., Gospa], data: Input) -> Entry:
+def our_gospa(measure: Callable[..., Gospa], data: Input) -> Prepared:
     truth, results = data.truth[0], data.results[0]
     key = "TGOSPA" if measure is trajectory_gospa else "GOSPA"
     return single(lambda: measure(truth, results, cutoff=_CUTOFF).as_dict()[key])
 
 
-def stonesoup_gospa(data: Input) -> Entry:
+def stonesoup_gospa(data: Input) -> Prepared:
     from stonesoup.metricgenerator.ospametric import GOSPAMetric
     from stonesoup.types.state import State
 
@@ -111,7 +111,7 @@ def stonesoup_gospa(data: Input) -> Entry:
     return _frame_by_frame(data, cost, lambda points: [State(p, timestamp=moment) for p in points])
 
 
-def scipy_gospa(data: Input) -> Entry:
+def scipy_gospa(data: Input) -> Prepared:
     """The loop that anyone could write, which is far faster than the library."""
     from scipy.optimize import linear_sum_assignment
     from scipy.spatial.distance import cdist
@@ -124,14 +124,14 @@ def scipy_gospa(data: Input) -> Entry:
     return _frame_by_frame(data, cost, np.ascontiguousarray)
 
 
-def our_precision(data: Input) -> Entry:
+def our_precision(data: Input) -> Prepared:
     truth, detections = data.pairs[0]
     return single(lambda: average_precision(truth, detections).as_dict()["AP"] or 0.0)
 
 
 def _frame_by_frame(
     data: Input, cost: Callable[[Any, Any], float], convert: Callable[[Floats], Any]
-) -> Entry:
+) -> Prepared:
     truth, results = (
         [convert(positions(each.boxes[start:stop])) for start, stop in pairwise(each.offsets)]
         for each in (data.truth[0], data.results[0])

@@ -16,14 +16,14 @@ from trackproof.benchmarks.speed.inputs import (
     crowd_scene,
     plain_faults,
 )
-from trackproof.benchmarks.speed.race import Entry
+from trackproof.benchmarks.speed.race import Prepared
 from trackproof.simulator.detections import apply_faults
 from trackproof.simulator.truth import simulate
 
 Counts = tuple[int, int]
 
 
-def our_scene(data: Input) -> Entry:
+def our_scene(data: Input) -> Prepared:
     scene, faults = crowd_scene(data.objects, data.truth[0].length), plain_faults(data.objects)
 
     def run() -> Iterator[Counts]:
@@ -33,7 +33,7 @@ def our_scene(data: Input) -> Entry:
     return _entry(run)
 
 
-def visiontrack_scene(data: Input) -> Entry:
+def visiontrack_scene(data: Input) -> Prepared:
     from visiontrack.detection.synthetic import SyntheticScene, SyntheticSceneConfig
 
     # It compares every pair of objects in Python, so a long scene would only take longer.
@@ -50,7 +50,7 @@ def visiontrack_scene(data: Input) -> Entry:
     return _entry(lambda: ((len(f.detections), len(f.gt_ids)) for f in SyntheticScene(config)))
 
 
-def stonesoup_scene(data: Input) -> Entry:
+def stonesoup_scene(data: Input) -> Prepared:
     from stonesoup.models.measurement.linear import LinearGaussian
     from stonesoup.models.transition import linear
     from stonesoup.simulator import simple
@@ -82,12 +82,12 @@ def stonesoup_scene(data: Input) -> Entry:
     return _entry(run)
 
 
-def our_faults(data: Input) -> Entry:
+def our_faults(data: Input) -> Prepared:
     faults = plain_faults(data.objects)
     return _entry(lambda: ((len(apply_faults(each, faults, 0)), len(each)) for each in data.truth))
 
 
-def visiontrack_faults(data: Input) -> Entry:
+def visiontrack_faults(data: Input) -> Prepared:
     from visiontrack.detection.base import Detection
     from visiontrack.detection.noise import NoiseConfig, perturb_detections
 
@@ -105,8 +105,8 @@ def visiontrack_faults(data: Input) -> Entry:
     return _entry(run)
 
 
-def _entry(run: Callable[[], Iterable[Counts]]) -> Entry:
+def _entry(run: Callable[[], Iterable[Counts]]) -> Prepared:
     def detections(counts: list[Counts]) -> int:
         return sum(made for made, _ in counts)
 
-    return Entry(run, lambda counts: detections(counts) / sum(n for _, n in counts), detections)
+    return Prepared(run, lambda counts: detections(counts) / sum(n for _, n in counts), detections)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from trackproof.benchmarks.speed.inputs import Input
-from trackproof.benchmarks.speed.race import Entry
+from trackproof.benchmarks.speed.race import Prepared
 from trackproof.core.arrays import Floats
 from trackproof.core.geometry import HEIGHT, LENGTH, WIDTH, YAW, X, Y, Z, sizes
 from trackproof.core.protocol import Detections, Tracks
@@ -28,7 +28,7 @@ _TRACKFORGE = {
 _AS_KITTI = [HEIGHT, WIDTH, LENGTH, X, Y, Z, YAW]
 
 
-def ours(name: str, data: Input) -> Entry:
+def ours(name: str, data: Input) -> Prepared:
     def rows(tracks: Tracks) -> Floats:
         table: Floats = np.column_stack([tracks.boxes, tracks.ids])[tracks.reported]
         return table
@@ -37,7 +37,7 @@ def ours(name: str, data: Input) -> Entry:
     return _entry(name, data, lambda: spec().step, lambda frame: (frame,), rows)
 
 
-def trackforge(name: str, data: Input) -> Entry:
+def trackforge(name: str, data: Input) -> Prepared:
     import trackforge
 
     def arguments(frame: Detections) -> tuple[Any, ...]:
@@ -56,7 +56,7 @@ def trackforge(name: str, data: Input) -> Entry:
     return _entry(name, data, lambda: kind(**_TRACKFORGE[name]).update, arguments, rows)
 
 
-def pyxtrackers(name: str, data: Input) -> Entry:
+def pyxtrackers(name: str, data: Input) -> Prepared:
     from pyxtrackers import BYTETracker, Sort
 
     def start() -> Any:
@@ -69,7 +69,7 @@ def pyxtrackers(name: str, data: Input) -> Entry:
     return _entry(name, data, start, arguments, lambda table: table.reshape(-1, 5))
 
 
-def pure_ab_3d_mot(name: str, data: Input) -> Entry:
+def pure_ab_3d_mot(name: str, data: Input) -> Prepared:
     from pure_ab_3d_mot.tracker import Ab3DMot
 
     def arguments(frame: Detections) -> tuple[dict[str, Floats]]:
@@ -85,7 +85,7 @@ def _entry(
     start: Callable[[], Callable[..., Any]],
     arguments: Callable[[Detections], tuple[Any, ...]],
     rows: Callable[[Any], Floats],
-) -> Entry:
+) -> Prepared:
     """Time a fresh tracker on each sequence, and judge it by HOTA.
 
     Args:
@@ -101,7 +101,7 @@ def _entry(
         results = [_joined(each, islice(tables, each.length)) for each in sequences]
         return float(evaluate(data.truth, results, protocol=data.protocol).combined["HOTA"])
 
-    return Entry(lambda: chain.from_iterable(starmap(start(), each) for each in prepared), hota)
+    return Prepared(lambda: chain.from_iterable(starmap(start(), each) for each in prepared), hota)
 
 
 def _joined(detections: Sequence, tables: Iterable[Floats]) -> Sequence:
