@@ -160,7 +160,7 @@ def test_any_input_gives_valid_tracks(data, columns, count, length):
     detections = Sequence(
         frames=numbers(range(1, length + 1), count),
         ids=np.full(count, -1),
-        boxes=numbers([0.0, 1.0, 1.5, 30.0, -7.0, 1e7], count, columns),
+        boxes=numbers([0.0, 1.0, 1.5, 30.0, -7.0, 1e12], count, columns),
         scores=numbers([0.0, 0.5, 1.0], count),
         classes=numbers([0, 1, 2**40], count),
         embeddings=numbers([0.0, 1.0], count, 3),

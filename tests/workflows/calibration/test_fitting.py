@@ -9,7 +9,8 @@ from trackproof.simulator.datasets import simulate_dataset
 from trackproof.simulator.faults import Faults
 from trackproof.simulator.scene import load_scene
 from trackproof.simulator.truth import simulate
-from trackproof.workflows.calibration.api import calibrate, fit_detector
+from trackproof.workflows.calibration.api import calibrate
+from trackproof.workflows.calibration.fitting import fit_detector
 from trackproof.workflows.calibration.scene import fit_scene
 
 

@@ -23,7 +23,7 @@ from trackproof.simulator.detections import apply_faults
 from trackproof.simulator.detector import Detector
 from trackproof.simulator.faults import Faults
 from trackproof.simulator.truth import simulate
-from trackproof.workflows.calibration.api import fit_detector
+from trackproof.workflows.calibration.fitting import fit_detector
 
 # About as many frames of fitted scenes as one lap of ``compare`` has.
 FRAMES_PER_SEED = 5000

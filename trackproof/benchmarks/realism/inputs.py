@@ -7,7 +7,7 @@ from trackproof.core.errors import InputError
 from trackproof.execution.identification import read_marked
 from trackproof.formats.pairing import Pair
 from trackproof.simulator.detector import Detector
-from trackproof.workflows.calibration.api import fit_detector
+from trackproof.workflows.calibration.fitting import fit_detector
 
 # Every second sequence of the static cameras (02, 04, 09) and of the moving ones (05, 10, 11, 13).
 _MOT17_HELD_OUT = ("MOT17-04", "MOT17-10", "MOT17-13")

@@ -41,7 +41,6 @@ class Linker:
 
     Attributes:
         successors: Each row's next one in its track, or ``NO_ROW``.
-        chances: How sure the link from each row was when it was made.
         kept: The rows that are not clutter.
         persistence: For each row, how often detections of its score are followed from frame to
             frame, beside those of the best scores.
@@ -110,7 +109,7 @@ class Linker:
         self._drop(self.chains.lengths < min(_LEAST_ROWS, len(self.seen.times)))
 
     def _begin(self, *rounds: tuple[int, float]) -> None:
-        self.successors, self.chances = np.full(len(self.kept), NO_ROW), np.ones(len(self.kept))
+        self.successors = np.full(len(self.kept), NO_ROW)
         self.chains = Chains.of(self.successors, self.kept)
         for gap, least in rounds:
             self._link(gap, least)
@@ -139,9 +138,8 @@ class Linker:
         # Chances are approximate, so two links at one end may both pass.
         if max(np.bincount(each).max(initial=0) for each in (ends, starts)) > 1:
             made = assign_greedily(ends, starts, chances, count, count)[ends] == starts
-            ends, starts, chances = ends[made], starts[made], chances[made]
-        rows = chains.tails[ends]
-        self.successors[rows], self.chances[rows] = chains.heads[starts], chances
+            ends, starts = ends[made], starts[made]
+        self.successors[chains.tails[ends]] = chains.heads[starts]
         self.chains = Chains.of(self.successors, self.kept)
 
     def _candidates(self, gap: int) -> Candidates:

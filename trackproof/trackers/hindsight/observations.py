@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
+from trackproof.core.errors import InputError
 from trackproof.core.geometry import YAW, Geometry, X, Y, Z, boxes_around, positions, sizes
 from trackproof.core.sequence import Sequence
+from trackproof.trackers.parts.step import MAX_COORDINATE
 
 ASSUMED_FRAME_RATE = 30.0
 _LEAST_SIZE = 1e-6
@@ -35,6 +37,8 @@ class Observations(NamedTuple):
 
     @classmethod
     def of(cls, detections: Sequence) -> "Observations":
+        if np.abs(detections.boxes).max(initial=0) > MAX_COORDINATE:
+            raise InputError(f"coordinates must be at most {MAX_COORDINATE:g}; check the columns")
         places = positions(detections.boxes)
         logs = np.log(np.maximum(sizes(detections.boxes), _LEAST_SIZE))
         if detections.geometry is Geometry.CUBOID:

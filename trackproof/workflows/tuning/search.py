@@ -30,7 +30,7 @@ _DIGITS = 4
 _MOST_HOTA_LOST = 0.01
 
 
-class Attempt(Settings):
+class TuningTrial(Settings):
     """One trial: its settings and their score. One that failed, or gave up HOTA, has none."""
 
     settings: dict[str, Any]
@@ -39,7 +39,7 @@ class Attempt(Settings):
 
 
 class _Stored(Settings):
-    attempts: list[Attempt]
+    attempts: list[TuningTrial]
 
 
 class ResumableStudy:
@@ -53,7 +53,7 @@ class ResumableStudy:
         merit: Callable[[float], float] = float,
     ) -> None:
         self._space, self._seed, self._path, self._merit = space, seed, path, merit
-        self.attempts: list[Attempt] = []
+        self.attempts: list[TuningTrial] = []
         verbosity = optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self._study = optuna.create_study(direction="maximize")
@@ -70,12 +70,12 @@ class ResumableStudy:
         self._study.tell(asked, state=TrialState.FAIL)
         return {name: _rounded(value, self._space[name]) for name, value in asked.params.items()}
 
-    def record(self, attempt: Attempt) -> None:
+    def record(self, attempt: TuningTrial) -> None:
         self._add(attempt)
         if self._path is not None:
             write_json(self._path, _KIND, _VERSION, _Stored(attempts=self.attempts).model_dump())
 
-    def _add(self, attempt: Attempt) -> None:
+    def _add(self, attempt: TuningTrial) -> None:
         self.attempts.append(attempt)
         # A failure ranks last, which steers the search away from settings like it.
         value = -np.inf if attempt.score is None else self._merit(attempt.score)
@@ -115,7 +115,7 @@ class Tuned:
     seed: int
     scores: dict[str, dict[str, dict[str, float]]]
     sources: dict[str, str]
-    attempts: list[Attempt]
+    attempts: list[TuningTrial]
     merit: Callable[[float], float] = float
 
     def notes(self) -> dict[str, Any]:
@@ -183,9 +183,9 @@ def search(
         try:
             found = scorer.scores(TrackerSpec(spec, settings))
             score = found.get(goal) if found["HOTA"] >= least else None
-            study.record(Attempt(settings=settings, score=score))
+            study.record(TuningTrial(settings=settings, score=score))
         except TrackerError as error:
-            study.record(Attempt(settings=settings, failure=str(error)))
+            study.record(TuningTrial(settings=settings, failure=str(error)))
 
     attempts = study.attempts[:trials]
     if all(attempt.failure for attempt in attempts):
