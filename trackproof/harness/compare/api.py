@@ -217,7 +217,7 @@ def _on_course(
         key: describe_levels(plan.axes, levels)
         for key, levels in (plan.conditions() | whole.conditions()).items()
     }
-    return CourseInputs.of(plan, keys[1:]), old, new, labels
+    return CourseInputs.of(plan, keys[1:], bool(stored)), old, new, labels
 
 
 def _beside_output(

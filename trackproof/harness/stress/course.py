@@ -8,6 +8,7 @@ from typing import Self, TypeAlias
 
 from trackproof.core.geometry import Geometry
 from trackproof.execution.examples import Example, Origin, read_examples
+from trackproof.harness.stress.default_scenes import MODERN_DETECTOR
 from trackproof.harness.stress.inputs import CellInput, plan_inputs
 from trackproof.harness.stress.plan import DISTINCTNESS, PERFECT, Plan, Recording, read_recordings
 from trackproof.harness.stress.results import condition_key
@@ -21,11 +22,12 @@ from trackproof.simulator.scene import Scene
 LapInput: TypeAlias = list[Example | CellInput]
 
 # The most laps of the operating point, and of each probe.
-_LAPS = {"quick": (1, 2), "default": (3, 4), "thorough": (10, 12)}
+_LAPS = {"quick": (1, 1), "default": (3, 2), "thorough": (10, 6)}
+# The sweeps have this many kinds of scene, in turn.
+_SCENES_A_PROBE = 4
 # Identity is kept or lost over tens of seconds, which short scenes do not show.
 _LONG_SCENE = 1000
 _FEWEST_FRAMES, _MOST_FRAMES, _MOST_REPEATS = 4000, 5400, 8
-_MODERN_DETECTOR = "mot17-yolox"
 _CLASSES = ("pedestrian", "cyclist", "wheelchair"), ("car", "van", "truck")
 
 
@@ -40,7 +42,7 @@ def plan_course(suite: Suite, plan: Plan) -> Course:
         # More laps would show the same objects again.
         laps=laps if legs else 1,
         probes=probes_of(plan),
-        probe_laps=min(suite.seeds or probe_laps, len(plan.seeds)),
+        probe_laps=-(-suite.seeds // _SCENES_A_PROBE) if suite.seeds else probe_laps,
         metrics=list(dict.fromkeys(named)),
     )
 
@@ -84,7 +86,7 @@ def _legs(suite: Suite, plan: Plan) -> list[Leg]:
 
 def _with_variety(legs: list[Leg], suite: Suite, plan: Plan) -> list[Leg]:
     """Where nothing is known of the user's footage, add several classes and a modern detector."""
-    modern = load_detector(_MODERN_DETECTOR)
+    modern = load_detector(MODERN_DETECTOR)
     names = _CLASSES[plan.geometry is not Geometry.BOX]
     legs = [
         leg.but(scene=_with_classes(leg.scene, names)) if k % 3 == 1 else leg
@@ -126,13 +128,14 @@ class CourseInputs:
     doubt: str = ""
 
     @classmethod
-    def of(cls, plan: Plan, probes: list[str]) -> Self:
-        """A plan from release 0.1.0 has no course, and each of its seeds counts as a lap."""
+    def of(cls, plan: Plan, probes: list[str], stored: bool = False) -> Self:
+        """Where the plan has no course, as in release 0.1.0, each of its seeds counts as a lap.
+
+        So it does under a fault that is no probe of the course, if one side is ``stored``.
+        """
         cells = plan_inputs(plan.only([OPERATING_POINT, *probes]))
         course = plan.course
-        parts: dict[str, list[LapInput]] = {
-            key: [[each] for each in _probing(plan, key, cells[key])] for key in probes
-        }
+        parts = {key: _probing(plan, key, cells[key], stored) for key in probes}
         origin = Origin.SIMULATED if plan.scenes else Origin.ANNOTATED
         doubt = ""
         if plan.detections is not None and not (plan.data and course is None):
@@ -150,7 +153,7 @@ class CourseInputs:
             source = counted(len({leg.scene.name for leg in course.legs}), "simulated scene")
         source += f", with {plan.operating_point}"
         if any(leg.faults for leg in course.legs):
-            source += f" and, in some, {_MODERN_DETECTOR}"
+            source += f" and, in some, {MODERN_DETECTOR}"
         return cls({OPERATING_POINT: laps, **parts}, origin, source, doubt)
 
     @classmethod
@@ -187,10 +190,12 @@ def _is_degraded(plan: Plan) -> bool:
     return faults != Faults(appearance=faults.appearance)
 
 
-def _probing(plan: Plan, key: str, cells: list[CellInput]) -> list[CellInput]:
-    if plan.course is None or key not in plan.course.probes:
-        return cells
-    return cells[: plan.course.probe_laps]
+def _probing(plan: Plan, key: str, cells: list[CellInput], stored: bool) -> list[LapInput]:
+    if plan.course is None or (stored and key not in plan.course.probes):
+        return [[each] for each in cells]
+    # A repeat of an excerpt would be no new evidence.
+    cells = cells[: len(plan.excerpts) or None][: plan.course.probe_laps * _SCENES_A_PROBE]
+    return [[*cells[k : k + _SCENES_A_PROBE]] for k in range(0, len(cells), _SCENES_A_PROBE)]
 
 
 def _simulated_laps(plan: Plan, course: Course, cell: CellInput) -> list[LapInput]:
