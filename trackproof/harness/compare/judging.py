@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from trackproof.core.errors import InputError
+from trackproof.execution.examples import Origin
 from trackproof.harness.check.results import CheckResult
 from trackproof.harness.compare.results import Comparison, SideSummary
 from trackproof.harness.compare.verdict import (
@@ -13,7 +14,6 @@ from trackproof.harness.compare.verdict import (
     Difference,
     Gate,
     changes_of,
-    differences,
     verdict_of,
 )
 from trackproof.harness.stress.course import CourseInputs
@@ -103,17 +103,28 @@ class Contest:
                 for one, other in zip(before[key], after[key], strict=False):
                     if one.digest and other.digest and one.digest != other.digest:
                         raise other_input(key, self.renewal)
-            found = differences(before, after, wanted, self._metrics)
+            found = self._differences(before, after)
             still_open = {
-                each.key
-                for each in found
-                if each.is_open(self.gate) and wanted[each.key] < most[each.key]
+                each.key for each in found if each.is_open and wanted[each.key] < most[each.key]
             }
             if not still_open or any(
-                each.key == OPERATING_POINT and each.is_plainly_lost(self.gate) for each in found
+                each.key == OPERATING_POINT and each.is_plainly_lost for each in found
             ):
                 return found
             wanted |= {key: wanted[key] + 1 for key in still_open}
+
+    def _differences(
+        self, old: Mapping[str, list[Lap]], new: Mapping[str, list[Lap]]
+    ) -> list[Difference]:
+        simulated = self.inputs.origin is Origin.SIMULATED
+        found = (
+            Difference.of(
+                key, name, metric, self.gate.bar(key, name, simulated), old[key], new[key]
+            )
+            for key in old
+            for name, metric in self._metrics.items()
+        )
+        return [each for each in found if each is not None]
 
     def _require_scores(self, old: Contender) -> None:
         first = old.parts[OPERATING_POINT][0]

@@ -1,8 +1,8 @@
 """The rule: from two trackers' laps to changes, and from those to a verdict."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
@@ -14,11 +14,14 @@ from trackproof.metrics.table import Metric
 
 TOLERANCE = 0.004
 ALPHA = 0.05
-# The last two count only where the tracks have velocities or classes.
+# The first leads, and the others count from a point. The last two count
+# only where the tracks have velocities or classes.
 GATED = ("HOTA", "IDF1", "velocity_error", "class_accuracy")
 POINT = 0.01
 # An error that grows by a quarter has lost a point.
 _POINT_OF_AN_ERROR = 0.2
+# Simulation shows small changes that real data does not bear out, so the tolerance is wider there.
+_IN_SIMULATION = 1.75
 # Under a fault, nearly any change of a setting moves a score a little, one way or the other.
 POINTS_UNDER_A_FAULT = 3.0
 # A measured change of a point decides if it is at least this many standard errors.
@@ -46,12 +49,28 @@ class Gate(Settings):
                 words += [f"--{name}", str(getattr(self, name))]
         return words + ["--no-trade-offs"] * (not self.trade_offs)
 
-    def least(self, key: str) -> tuple[float, float]:
-        """In points: the least change that counts if it is sure, and if it is only measured."""
+    def bar(self, key: str, name: str, simulated: bool) -> "Bar":
         tolerated = self.tolerance / POINT
-        if key == OPERATING_POINT:
-            return tolerated, max(tolerated, 1.0)
-        return max(tolerated, POINTS_UNDER_A_FAULT), np.inf
+        point = max(tolerated, 1.0)
+        if key != OPERATING_POINT:
+            return Bar(max(tolerated, POINTS_UNDER_A_FAULT), np.inf, leads=False)
+        if self.metrics is None and name != GATED[0]:
+            return Bar(point, point, leads=False)
+        return Bar(min(tolerated * (_IN_SIMULATION if simulated else 1), point), point, leads=True)
+
+
+class Bar(NamedTuple):
+    """The least change in a score that counts, in points.
+
+    Attributes:
+        if_sure: Where the interval leaves out 0.
+        if_measured: Where it does not.
+        leads: Nothing passes unless a loss of ``if_measured`` is ruled out.
+    """
+
+    if_sure: float
+    if_measured: float
+    leads: bool
 
 
 @dataclass(frozen=True)
@@ -69,9 +88,12 @@ class Difference:
     candidate: float
     raw: Mean
     gain: Mean
+    bar: Bar
 
     @classmethod
-    def of(cls, key: str, name: str, metric: Metric, old: list[Lap], new: list[Lap]) -> Self | None:
+    def of(
+        cls, key: str, name: str, metric: Metric, bar: Bar, old: list[Lap], new: list[Lap]
+    ) -> Self | None:
         both = [pair for pair in zip(old, new, strict=False) if all(name in x.scores for x in pair)]
         if not both:
             return None
@@ -82,29 +104,29 @@ class Difference:
             raw = gain = Mean(0.0, 0.0, raw.freedom)
         point = _point(metric, before, after)
         gain = gain._replace(value=gain.value / point, error=gain.error / point)
-        return cls(key, name, before, after, raw, gain)
+        return cls(key, name, before, after, raw, gain, bar)
 
-    def is_open(self, gate: Gate) -> bool:
+    @property
+    def is_open(self) -> bool:
         """Whether another lap could change what this says."""
-        least, reach = gate.least(self.key)[0], _CLEAR * self.gain.error
-        if self.key == OPERATING_POINT:
+        least, reach = self.bar.if_sure, _CLEAR * self.gain.error
+        if self.bar.leads:
             return abs(abs(self.gain.value) - least) < reach
-        # A fault gets more laps only if it looks like a loss.
+        # Other scores, and faults, get more laps only if they look like a loss.
         return self.gain.value < -least / 2 and self.gain.value + reach > -least
 
-    def is_plainly_lost(self, gate: Gate) -> bool:
-        return self.gain.value + _CLEAR * self.gain.error < -gate.least(self.key)[0]
+    @property
+    def is_plainly_lost(self) -> bool:
+        return self.gain.value + _CLEAR * self.gain.error < -self.bar.if_sure
 
     def verdict(
-        self, gate: Gate, confidence: float
+        self, confidence: float
     ) -> Literal["regressed", "improved", "unchanged", "unclear"]:
-        (if_sure, if_measured), size = gate.least(self.key), abs(self.gain.value)
-        margin = self.gain.margin(confidence)
-        if size > max(if_sure, margin) or size >= max(
-            if_measured, _LEAST_EVIDENCE * self.gain.error
-        ):
-            return "regressed" if self.gain.value < 0 else "improved"
-        return "unclear" if self.gain.value - margin <= -if_measured else "unchanged"
+        (if_sure, if_measured, leads), gain = self.bar, self.gain
+        size, margin = abs(gain.value), gain.margin(confidence)
+        if size > max(if_sure, margin) or size >= max(if_measured, _LEAST_EVIDENCE * gain.error):
+            return "regressed" if gain.value < 0 else "improved"
+        return "unclear" if gain.value - margin * leads <= -if_measured else "unchanged"
 
 
 def _point(metric: Metric, before: float, after: float) -> float:
@@ -113,20 +135,6 @@ def _point(metric: Metric, before: float, after: float) -> float:
     if metric.best == "high":
         return POINT * (1.0 if metric.fraction else max(larger, 1.0))
     return _POINT_OF_AN_ERROR * (1.0 if metric.best == "one" else larger or 1.0)
-
-
-def differences(
-    old: Mapping[str, list[Lap]],
-    new: Mapping[str, list[Lap]],
-    keys: Iterable[str],
-    metrics: Mapping[str, Metric],
-) -> list[Difference]:
-    found = (
-        Difference.of(key, name, metric, old.get(key, []), new.get(key, []))
-        for key in keys
-        for name, metric in metrics.items()
-    )
-    return [each for each in found if each is not None]
 
 
 def changes_of(found: list[Difference], gate: Gate, labels: Mapping[str, str]) -> list[Change]:
@@ -151,7 +159,7 @@ def changes_of(found: list[Difference], gate: Gate, labels: Mapping[str, str]) -
                 difference=each.raw.estimate(confidence),
                 p=float(f"{min(each.raw.p * among, 1):.3g}"),
                 points=round(each.gain.value, 3) + 0.0,
-                verdict=each.verdict(gate, confidence),
+                verdict=each.verdict(confidence),
             )
         )
     return changes
@@ -168,16 +176,12 @@ def verdict_of(comparison: Comparison) -> Verdict:
         return "same"
     if comparison.doubt:
         return "undecided"
-    losses = [each for each in operating if each.verdict == "regressed"]
-    gained = any(
-        each.verdict == "improved" or (each.points > 0 and each.is_sure) for each in operating
-    )
-    if any(each.points <= -1 for each in losses) or (comparison.regressions and not gained):
+    verdicts = {each.verdict for each in operating}
+    gained = "improved" in verdicts or any(each.points > 0 and each.is_sure for each in operating)
+    if "regressed" in verdicts or (comparison.regressions and not gained):
         return "worse"
-    unclear = [each for each in operating if each.verdict == "unclear"]
-    improved = any(each.verdict == "improved" for each in operating)
-    if unclear and (not improved or any(each.points <= -1 for each in unclear)):
+    if "unclear" in verdicts:
         return "undecided"
     if comparison.regressions:
         return "trade-off"
-    return "better" if improved else "same"
+    return "better" if "improved" in verdicts else "same"
