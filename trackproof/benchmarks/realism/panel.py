@@ -71,7 +71,7 @@ def measure_panel(
     """Judge each change on real data, with a detector calibrated on it, and with nothing.
 
     The verdicts come from the course and the rule of ``compare``, without its invariants. Changes
-    that are neither large nor neutral on the real data are not simulated. Library trackers are a
+    that are neither large nor neutral on the real data are not judged. Library trackers are a
     hundred times slower than built-in ones, so they get the first data set alone, at the quick
     effort, and are left out if they are not installed.
     """
@@ -129,14 +129,14 @@ class _Judges:
     def judge(self, name: str, family: Family, label: str, spec: TrackerSpec) -> Judged:
         footage, effort = FOOTAGE[name], "quick" if family.is_library else "default"
 
-        def compared(mode: str) -> Comparison:
+        def compared(mode: str, faults: bool = True) -> Comparison:
             given = _Given(mode, name, footage.class_name, footage.geometry, effort)
             if mode == "nothing":
                 given = given._replace(name="", class_name=None)
             old = self._contender(given, family, "", family.baseline)
-            return self._compare(given, old, self._contender(given, family, label, spec))
+            return self._compare(given, old, self._contender(given, family, label, spec), faults)
 
-        real = compared("real")
+        real = compared("real", faults=False)
         points = {x.metric: x.points for x in real.changes if x.scope == "operating"}
         judged = Judged(
             footage=name,
@@ -144,18 +144,18 @@ class _Judges:
             change=label,
             hota=points.get("HOTA", -100.0),
             idf1=points.get("IDF1", -100.0),
-            verdicts={"real": real.verdict},
+            verdicts={},
         )
         if not (judged.is_large or judged.is_neutral):
             return judged
         # With nothing given, the default scenes have cars, and the tracker its defaults for those.
-        modes = ["calibrated", *["nothing"] * (footage.class_name in (None, "car"))]
-        return judged.but(verdicts=judged.verdicts | {x: compared(x).verdict for x in modes})
+        modes = ["real", "calibrated", *["nothing"] * (footage.class_name in (None, "car"))]
+        return judged.but(verdicts={x: compared(x).verdict for x in modes})
 
     def forget(self, name: str) -> None:
         self.inputs = {given: each for given, each in self.inputs.items() if given.name != name}
 
-    def _compare(self, given: _Given, old: Contender, new: Contender) -> Comparison:
+    def _compare(self, given: _Given, old: Contender, new: Contender, faults: bool) -> Comparison:
         if given not in self.inputs:
             self.inputs[given] = self._inputs(given)
         inputs = self.inputs[given]
@@ -164,7 +164,7 @@ class _Judges:
         # No fault can undo "worse", so only the other verdicts need them.
         alone = replace(inputs, parts={OPERATING_POINT: inputs.parts[OPERATING_POINT]})
         first = replace(contest, inputs=alone).judge(old, new)
-        return first if first.verdict == "worse" else contest.judge(old, new)
+        return first if first.verdict == "worse" or not faults else contest.judge(old, new)
 
     def _contender(self, given: _Given, family: Family, label: str, spec: TrackerSpec) -> Contender:
         if (key := (given, family.name, label)) not in self.contenders:

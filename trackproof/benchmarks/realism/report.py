@@ -98,7 +98,7 @@ def realism_report(realism: Realism) -> Document:
             document.heading("The panel")
             document.text(
                 f"A change is neutral if it moves neither HOTA nor IDF1 by {NEUTRAL} points. "
-                "Undecided counts neutral changes too. Those in between are not simulated."
+                "Undecided counts neutral changes too. Those in between are not judged."
             )
             with document.details(f"All {len(realism.panel):,} verdicts"):
                 document.records(_panel_rows(realism), "+.2f")

@@ -112,6 +112,10 @@ def _findings(comparison: Comparison) -> list[Finding]:
     losses = [each for each in faults if each.verdict == "regressed"]
     if losses:
         found.append(_lost_under_faults(comparison, losses))
+    elif unclear := [each for each in faults if each.verdict == "unclear"]:
+        text = f"A large loss with {unclear[0].label} cannot be ruled out."
+        detail = f"{capitalised(_moves(unclear[0]))}, on too few scenes to be sure."
+        found.append(Finding(text, "warning", detail, "faults"))
     elif faults:
         count = counted(len({each.label for each in faults}), "fault")
         found.append(Finding(f"No clear loss under {count}.", "good", link="faults"))

@@ -23,7 +23,7 @@ _POINT_OF_AN_ERROR = 0.2
 # Simulation shows small changes that real data does not bear out, so the tolerance is wider there.
 _IN_SIMULATION = 1.75
 # Under a fault, nearly any change of a setting moves a score a little, one way or the other.
-POINTS_UNDER_A_FAULT = 3.0
+POINTS_UNDER_A_FAULT, _SUSPECT_UNDER_A_FAULT = 3.0, 10.0
 # A measured change of a point decides if it is at least this many standard errors.
 _LEAST_EVIDENCE = 1.0
 # More laps could not change an answer that lies this many standard errors from any other.
@@ -53,10 +53,13 @@ class Gate(Settings):
         tolerated = self.tolerance / POINT
         point = max(tolerated, 1.0)
         if key != OPERATING_POINT:
-            return Bar(max(tolerated, POINTS_UNDER_A_FAULT), np.inf, leads=False)
+            least = max(tolerated, POINTS_UNDER_A_FAULT)
+            return Bar(least, np.inf, max(tolerated, _SUSPECT_UNDER_A_FAULT), leads=False)
         if self.metrics is None and name != GATED[0]:
-            return Bar(point, point, leads=False)
-        return Bar(min(tolerated * (_IN_SIMULATION if simulated else 1), point), point, leads=True)
+            return Bar(point, point, point, leads=False)
+        return Bar(
+            min(tolerated * (_IN_SIMULATION if simulated else 1), point), point, point, leads=True
+        )
 
 
 class Bar(NamedTuple):
@@ -65,11 +68,13 @@ class Bar(NamedTuple):
     Attributes:
         if_sure: Where the interval leaves out 0.
         if_measured: Where it does not.
-        leads: Nothing passes unless a loss of ``if_measured`` is ruled out.
+        suspect: A measured loss of this much never passes.
+        leads: Nor does anything, unless such a loss is ruled out.
     """
 
     if_sure: float
     if_measured: float
+    suspect: float
     leads: bool
 
 
@@ -122,11 +127,11 @@ class Difference:
     def verdict(
         self, confidence: float
     ) -> Literal["regressed", "improved", "unchanged", "unclear"]:
-        (if_sure, if_measured, leads), gain = self.bar, self.gain
+        (if_sure, if_measured, suspect, leads), gain = self.bar, self.gain
         size, margin = abs(gain.value), gain.margin(confidence)
         if size > max(if_sure, margin) or size >= max(if_measured, _LEAST_EVIDENCE * gain.error):
             return "regressed" if gain.value < 0 else "improved"
-        return "unclear" if gain.value - margin * leads <= -if_measured else "unchanged"
+        return "unclear" if gain.value - margin * leads <= -suspect else "unchanged"
 
 
 def _point(metric: Metric, before: float, after: float) -> float:
@@ -180,7 +185,8 @@ def verdict_of(comparison: Comparison) -> Verdict:
     gained = "improved" in verdicts or any(each.points > 0 and each.is_sure for each in operating)
     if "regressed" in verdicts or (comparison.regressions and not gained):
         return "worse"
-    if "unclear" in verdicts:
+    unclear = [each for each in comparison.changes if each.verdict == "unclear"]
+    if "unclear" in verdicts or (unclear and not gained):
         return "undecided"
     if comparison.regressions:
         return "trade-off"
