@@ -137,22 +137,21 @@ PANEL = (
         {
             "lost_track_buffer": [5, 90],
             "minimum_iou_threshold": [0.5],
-            "minimum_consecutive_frames": [3],
         },
-        ("best 20 kept", "whole pixels"),
+        ("best 20 kept",),
     ),
     Family(
         "boxmot:sfsort",
         Geometry.BOX,
         {},
-        {"central_timeout": [30], "match_th_first": [0.3], "high_th": [0.5]},
-        ("every second frame", "small boxes dropped"),
+        {"central_timeout": [30], "match_th_first": [0.3]},
+        ("every second frame",),
     ),
     Family(
         "ultralytics:bytetrack",
         Geometry.BOX,
         {},
-        {"track_buffer": [5], "match_thresh": [0.5], "fuse_score": [False]},
-        ("restarted every 150 frames",),
+        {"track_buffer": [5], "match_thresh": [0.5]},
+        (),
     ),
 )

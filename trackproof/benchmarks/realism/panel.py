@@ -67,13 +67,15 @@ def measure_panel(
     families: Iterable[Family] = PANEL,
     workers: int | None = None,
     progress: bool = False,
+    faults: bool = True,
 ) -> list[Judged]:
     """Judge each change on real data, with a detector calibrated on it, and with nothing.
 
     The verdicts come from the course and the rule of ``compare``, without its invariants. Changes
     that are neither large nor neutral on the real data are not judged. Library trackers are a
     hundred times slower than built-in ones, so they get the first data set alone, at the quick
-    effort, and are left out if they are not installed.
+    effort, and are left out if they are not installed. Without ``faults``, only the operating point
+    is judged, in a third of the time.
     """
     names, judged = list(names), []
     for name in names:
@@ -81,7 +83,7 @@ def measure_panel(
             required(data / folder)
     families = [each for each in families if _is_installed(each)]
     with running(Workers(workers), None, False) as runner:
-        judges = _Judges(runner, data)
+        judges = _Judges(runner, data, faults)
         for name in names:
             cases = [
                 (family, *change)
@@ -123,6 +125,7 @@ class _Judges:
 
     runner: Runner
     data: Path
+    faults: bool
     inputs: dict[_Given, CourseInputs] = field(default_factory=dict)
     contenders: dict[tuple[_Given, str, str], Contender] = field(default_factory=dict)
 
@@ -189,7 +192,8 @@ class _Judges:
             suite = Suite(**settings)
             plan = plan_suite(suite, given.geometry)
             course = plan_course(suite, plan)
-            inputs = CourseInputs.of(plan.but(course=course), course.probes)
+            probes = course.probes if self.faults else []
+            inputs = CourseInputs.of(plan.but(course=course), probes)
         parts: dict[str, list[LapInput]] = {
             key: [[example_of(source) for source in lap] for lap in laps]
             for key, laps in inputs.parts.items()

@@ -46,6 +46,7 @@ from trackproof.core.system import command_line
     show_default=True,
     help="The trials of each tuning; 0 for no tuning.",
 )
+@click.option("--no-faults", is_flag=True, help="Judge the panel at the operating point alone.")
 @workers_option
 @json_option
 def command(
@@ -53,6 +54,7 @@ def command(
     output: Path,
     only: tuple[str, ...],
     part: str | None,
+    no_faults: bool,
     workers: int | None,
     as_json: bool,
     **sizes: int,
@@ -93,6 +95,7 @@ def command(
     names = [name for name in FOOTAGE if name in only or not only]
     options = [f"--{name}={value}" for name, value in sizes.items()] + [f"--only={n}" for n in only]
     options += [f"--part={part}"] * bool(part)
+    options += ["--no-faults"] * no_faults
     line = command_line(["trackproof", "bench", "realism", str(data), *options])
     if part == "unlabelled":
         from trackproof.benchmarks.realism import unlabelled_results as results
@@ -120,7 +123,11 @@ def command(
     for study in studies:
         require_replaceable(output / f"{study.name}.toml", DETECTOR_FILE)
 
-    panel = [] if part == "ranking" else measure_panel(data, names, workers=workers, progress=True)
+    panel = (
+        []
+        if part == "ranking"
+        else measure_panel(data, names, workers=workers, progress=True, faults=not no_faults)
+    )
     realism = measure_realism(studies, workers=workers, progress=True, **sizes).but(panel=panel)
     for study in studies:
         profile(study).save(output / f"{study.name}.toml")
