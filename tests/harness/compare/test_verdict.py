@@ -50,7 +50,9 @@ def judged(operating, fault=None, old=None, doubt="", **gate):
         (lap(), lap(-8, 6), "same", 0),
         (lap(), lap(-14, 9), "undecided", 2),
         (lap(), lap(-1, 0.1), "same", 0),
-        (lap(2, 0.2), lap(-8, 1), "trade-off", 0),
+        (lap(0.1, 0.1), lap(-8, 1), "same", 0),
+        (lap(0.1, 0.1), lap(-12, 1), "worse", 1),
+        (lap(2, 0.2), lap(-12, 1), "trade-off", 0),
         (lap(-2, 0.2), lap(20, 1), "worse", 1),
     ],
 )

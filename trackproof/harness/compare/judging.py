@@ -1,6 +1,6 @@
 """Take two contenders over a course for as long as the answer is open, and judge them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from trackproof.harness.compare.results import Comparison, SideSummary
 from trackproof.harness.compare.verdict import (
     FEWEST_OBJECTS,
     GATED,
+    Bar,
     Difference,
     Gate,
     changes_of,
@@ -117,14 +118,19 @@ class Contest:
         self, old: Mapping[str, list[Lap]], new: Mapping[str, list[Lap]]
     ) -> list[Difference]:
         simulated = self.inputs.origin is Origin.SIMULATED
-        found = (
-            Difference.of(
-                key, name, metric, self.gate.bar(key, name, simulated), old[key], new[key]
+
+        def of_part(key: str, bar: Callable[[str, Metric], Bar]) -> list[Difference]:
+            found = (
+                Difference.of(key, name, metric, bar(name, metric), old[key], new[key])
+                for name, metric in self._metrics.items()
             )
-            for key in old
-            for name, metric in self._metrics.items()
-        )
-        return [each for each in found if each is not None]
+            return [each for each in found if each is not None]
+
+        found = of_part(OPERATING_POINT, lambda name, _: self.gate.bar(name, simulated))
+        alone = not any(each.raw.value for each in found)
+        for key in [key for key in old if key != OPERATING_POINT]:
+            found += of_part(key, lambda _, metric: self.gate.bar_under_faults(metric, alone))
+        return found
 
     def _require_scores(self, old: Contender) -> None:
         first = old.parts[OPERATING_POINT][0]

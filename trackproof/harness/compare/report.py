@@ -7,7 +7,7 @@ from trackproof.execution.examples import Origin
 from trackproof.harness.check.report import add_case as add_shrunk_case
 from trackproof.harness.check.results import Outcome
 from trackproof.harness.compare.results import Change, Comparison, Parting
-from trackproof.harness.compare.verdict import POINT, POINTS_UNDER_A_FAULT
+from trackproof.harness.compare.verdict import POINTS_UNDER_A_FAULT, POINTS_UNDER_A_FAULT_ALONE
 from trackproof.harness.stress.report import clip_scene
 from trackproof.harness.stress.scorecard import OPERATING_POINT
 from trackproof.harness.stress.wording import capitalised, first_failure, invariants_of
@@ -115,6 +115,10 @@ def _findings(comparison: Comparison) -> list[Finding]:
     elif unclear := [each for each in faults if each.verdict == "unclear"]:
         text = f"A large loss with {unclear[0].label} cannot be ruled out."
         detail = f"{capitalised(_moves(unclear[0]))}, on too few scenes to be sure."
+        found.append(Finding(text, "warning", detail, "faults"))
+    elif faults and faults[0].is_sure and faults[0].points <= -POINTS_UNDER_A_FAULT_ALONE:
+        text = f"With {faults[0].label}, {_moves(faults[0])}."
+        detail = "That is its largest loss under a fault, and too small to count."
         found.append(Finding(text, "warning", detail, "faults"))
     elif faults:
         count = counted(len({each.label for each in faults}), "fault")
@@ -287,11 +291,11 @@ def _add_faults(document: Document, comparison: Comparison, faults: list[Change]
         document.heading("Under faults", anchor="faults")
         document.table(*_table(losses[:_MOST_ROWS], comparison, places=True))
         if faults[0].condition:
-            least = max(comparison.tolerance / POINT, POINTS_UNDER_A_FAULT)
             document.text(
-                f"Each fault is added to the operating point. A loss counts if it is over "
-                f"{least:g} points and its interval leaves out 0. "
-                "These intervals all hold at once, so each is wide."
+                "Each fault is added to the operating point. A loss counts if its interval leaves "
+                f"out 0 and it is over {POINTS_UNDER_A_FAULT:g} points, or over "
+                f"{POINTS_UNDER_A_FAULT_ALONE:g} where the operating point is unchanged. These "
+                "intervals all hold at once, so each is wide."
             )
     shown = (losses or [each for each in faults if each.metric == "HOTA"] or faults)[0].metric
     changes = sorted((x for x in faults if x.metric == shown), key=lambda each: each.points)

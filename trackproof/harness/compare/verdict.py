@@ -22,8 +22,9 @@ POINT = 0.01
 _POINT_OF_AN_ERROR = 0.2
 # Simulation shows small changes that real data does not bear out, so the tolerance is wider there.
 _IN_SIMULATION = 1.75
-# Under a fault, nearly any change of a setting moves a score a little, one way or the other.
-POINTS_UNDER_A_FAULT, _SUSPECT_UNDER_A_FAULT = 3.0, 10.0
+# A setting that makes no odds at the operating point still moves a score by several points under
+# some fault, one way or the other. Where nothing at all moved there, less counts.
+POINTS_UNDER_A_FAULT, POINTS_UNDER_A_FAULT_ALONE = 10.0, 3.0
 # A measured change of a point decides if it is at least this many standard errors.
 _LEAST_EVIDENCE = 1.0
 # More laps could not change an answer that lies this many standard errors from any other.
@@ -49,12 +50,18 @@ class Gate(Settings):
                 words += [f"--{name}", str(getattr(self, name))]
         return words + ["--no-trade-offs"] * (not self.trade_offs)
 
-    def bar(self, key: str, name: str, simulated: bool) -> "Bar":
+    def bar_under_faults(self, metric: Metric, alone: bool) -> "Bar":
+        """``alone`` says that no score differs at the operating point."""
+        # An error can lose five points at most.
+        low = alone or metric.best != "high"
+        least = POINTS_UNDER_A_FAULT_ALONE if low else POINTS_UNDER_A_FAULT
+        tolerated = self.tolerance / POINT
+        return Bar(max(tolerated, least), np.inf, max(tolerated, POINTS_UNDER_A_FAULT), leads=False)
+
+    def bar(self, name: str, simulated: bool) -> "Bar":
+        """At the operating point."""
         tolerated = self.tolerance / POINT
         point = max(tolerated, 1.0)
-        if key != OPERATING_POINT:
-            least = max(tolerated, POINTS_UNDER_A_FAULT)
-            return Bar(least, np.inf, max(tolerated, _SUSPECT_UNDER_A_FAULT), leads=False)
         if self.metrics is None and name != GATED[0]:
             return Bar(point, point, point, leads=False)
         return Bar(
@@ -182,7 +189,7 @@ def verdict_of(comparison: Comparison) -> Verdict:
     if comparison.doubt:
         return "undecided"
     verdicts = {each.verdict for each in operating}
-    gained = "improved" in verdicts or any(each.points > 0 and each.is_sure for each in operating)
+    gained = "improved" in verdicts or (operating[0].points > 0 and operating[0].is_sure)
     if "regressed" in verdicts or (comparison.regressions and not gained):
         return "worse"
     unclear = [each for each in comparison.changes if each.verdict == "unclear"]
