@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import trackproof
 from tests.trackers.walkers import detections_of, straight
+from tests.workflows.explain import scenes
 from trackproof import Sequence
 from trackproof.execution.running import track
 from trackproof.metrics.scoring import score_sequence
@@ -183,3 +184,10 @@ def test_as_labels_its_tracks_run_on_for_as_long_as_they_go_undetected():
     )
     always = hindsight(detections_of(paths, ~hidden(paths, 20, 180)))
     assert len(with_unseen_ends(always)) == len(always.tracks)
+
+
+def test_a_jolt_of_the_camera_breaks_no_track():
+    truth = scenes.moved(scenes.walkers(), scenes.walkers().frames >= 60, 3)
+    run = hindsight(scenes.seen(truth))
+    assert len(set(run.tracks.ids)) == 5
+    assert np.abs(np.sort(run.tracks.boxes[:, 0]) - np.sort(truth.boxes[:, 0])).max() < 2

@@ -9,7 +9,7 @@ from trackproof.trackers.hindsight.chains import Chains
 from trackproof.trackers.hindsight.observations import Observations
 
 _LEAST_WITNESSES, _AGREEING_SHARE = 2, 0.6
-# A frame is examined if this share of its links is missing, and so many times the usual share.
+# A frame is examined if this share of its links is missing or leaps, and more than is usual.
 _BROKEN_SHARE, _TIMES_USUAL = 0.25, 3.0
 _MOST_PROPOSERS, _MOST_VOTERS = 6, 60
 # In sizes of a box, and for sizes as a logarithm. Other shapes may be off by one of their units.
@@ -21,8 +21,9 @@ def find_jolts(seen: Observations, chains: Chains) -> dict[int, Floats]:
     frames = len(seen.times)
     counts = np.bincount(seen.steps, minlength=frames)
     starts = np.append(0, counts.cumsum())
-    ending = np.bincount(seen.steps[chains.tails], minlength=frames)
-    share = max(_BROKEN_SHARE, _TIMES_USUAL * len(chains.tails) / len(seen.steps))
+    broken = np.append(chains.tails, _before_leaps(seen, chains))
+    ending = np.bincount(seen.steps[broken], minlength=frames)
+    share = max(_BROKEN_SHARE, _TIMES_USUAL * len(broken) / len(seen.steps))
     is_broken = ending >= np.maximum(_LEAST_WITNESSES, min(share, _AGREEING_SHARE) * counts)
     is_broken[1:] &= ~is_broken[:-1]
     jolts = {}
@@ -36,6 +37,14 @@ def find_jolts(seen: Observations, chains: Chains) -> dict[int, Floats]:
     return jolts
 
 
+def _before_leaps(seen: Observations, chains: Chains) -> Ints:
+    """The rows after which a track leaps off its course, as where it was linked across a jolt."""
+    rows = chains.rows[1:-1]
+    bends = np.hypot(*(np.diff(seen.values[chains.rows, axis], 2) for axis in range(2)))
+    leaps: Ints = rows[(chains.tracks[2:] == chains.tracks[:-2]) & (bends > 2 * _reach(seen, rows))]
+    return leaps
+
+
 def _common_shift(seen: Observations, old: Ints, new: Ints) -> Floats | None:
     """Pairs of an old and a new detection each propose a shift, and the other old ones vote."""
     old = old[:: len(old) // _MOST_VOTERS + 1]
@@ -47,7 +56,9 @@ def _common_shift(seen: Observations, old: Ints, new: Ints) -> Floats | None:
     unlike = np.abs(seen.values[new[nearest]] - seen.values[old])[..., seen.dimensions :]
     agrees = (distances < reach) & (unlike < _TOLERANCE).all(axis=-1)
     best = (agrees * (2 - distances / reach)).sum(axis=1).argmax()
-    if agrees[best].sum() < max(_LEAST_WITNESSES, _AGREEING_SHARE * min(len(old), len(new))):
+    # Cars are all of a size, so two of them agree by chance more often than two boxes do.
+    least = _LEAST_WITNESSES + (not seen.is_of_boxes)
+    if agrees[best].sum() < max(least, _AGREEING_SHARE * min(len(old), len(new))):
         return None
     return np.asarray(np.median((theirs[nearest[best]] - ours)[agrees[best]], axis=0))
 

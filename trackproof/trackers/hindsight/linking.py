@@ -33,7 +33,7 @@ _SCORE_BANDS, _BAND_ROWS = 20, 40
 _LEAST_SECONDS, _LEAST_ROWS = 0.15, 2
 # From so many detections on, no step is repeated: that would gain little, and take long.
 _AMPLE_ROWS = 1_000_000
-_SELDOM_CLUTTER = 0.45
+_SELDOM_CLUTTER, _SWERVE, _DASH = 0.45, 30.0, 4.0
 
 
 class Linker:
@@ -93,20 +93,22 @@ class Linker:
         self._drop(self.chains.sums(evidence) < needed * (1 - _CLUTTER_PERSISTENCE - 1e-9))
 
     def take_in_fragments(self) -> None:
-        """Keep every box of a score that is seldom clutter, and link those over short gaps.
-
-        In an image, real objects hide each other and so come in pieces. In 3D they do not.
-        """
-        if not self.seen.is_of_boxes:
-            return
-        bands = (self._ranks * _SCORE_BANDS).astype(np.int64)
-        is_real = (np.bincount(bands, self.kept) >= _SELDOM_CLUTTER * np.bincount(bands))[bands]
-        self.kept |= is_real
-        self.persistence = np.where(is_real, 1.0, self.persistence)
-        self.chains = Chains.of(self.successors, self.kept)
-        for gap in (self.seen.frames_in(0.15, 2), self.seen.frames_in(1.0)):
-            self._link(gap, _EVEN)
-        self._drop(self.chains.lengths < min(_LEAST_ROWS, len(self.seen.times)))
+        """Keep and link more than is safe for a score, since that is where identities break."""
+        seen, usual = self.seen, self.dynamics
+        # In an image, real objects hide each other and so come in pieces. In 3D they do not.
+        if seen.is_of_boxes:
+            bands = (self._ranks * _SCORE_BANDS).astype(np.int64)
+            is_real = (np.bincount(bands, self.kept) >= _SELDOM_CLUTTER * np.bincount(bands))[bands]
+            self.kept |= is_real
+            self.persistence = np.where(is_real, 1.0, self.persistence)
+            self.chains = Chains.of(self.successors, self.kept)
+            for gap in (seen.frames_in(0.15, 2), seen.frames_in(1.0)):
+                self._link(gap, _EVEN)
+            self._drop(self.chains.lengths < min(_LEAST_ROWS, len(seen.times)))
+        # What is left over may have swerved as the others seldom do.
+        self.dynamics = usual._replace(agility=_SWERVE * usual.agility, speed=_DASH * usual.speed)
+        self._link(seen.frames_in(0.5), _LIKELY)
+        self.dynamics = usual
 
     def _begin(self, *rounds: tuple[int, float]) -> None:
         self.successors = np.full(len(self.kept), NO_ROW)

@@ -34,7 +34,7 @@ _NEAR = 0.6
 # In sizes of the object: an error that most gates let through, and one that few do.
 _ON_COURSE, _OFF_COURSE = 0.25, 0.4
 _PACE_FRAMES, _LAG_FRAMES = 5, 2
-_USUAL_MEMORY = 30
+_USUAL_MEMORY = {Geometry.BOX: 30, Geometry.CUBOID: 3, Geometry.POINT: 3}
 # Inferred objects are one if they lie on each other in this share of any frames that they share.
 _COPY_SHARE = 0.8
 # The share of births that may have a lower score than the tracker's bar seems to be.
@@ -112,7 +112,7 @@ def habits_of(runs: list[Run]) -> Habits:
     return Habits(bridged, all(run.view is View.ALL for run in runs), confident, changes == 0)
 
 
-def memory_of(habits: Habits, breaks: list[Break]) -> float:
+def memory_of(habits: Habits, breaks: list[Break], geometry: Geometry) -> float:
     """The longest hole that the tracker may still bridge.
 
     Where lost tracks are hidden, it is below any hole after which an object was back on its course
@@ -125,7 +125,7 @@ def memory_of(habits: Habits, breaks: list[Break]) -> float:
         for each in breaks
         if each.hole > habits.bridged and each.miss < _ON_COURSE and each.stolen_by == CLUTTER
     )
-    return min(min(on_course, default=np.inf) - 1, max(habits.bridged, _USUAL_MEMORY))
+    return min(min(on_course, default=np.inf) - 1, max(habits.bridged, _USUAL_MEMORY[geometry]))
 
 
 def cause_of(event: Break, habits: Habits, memory: float) -> SwitchCause:

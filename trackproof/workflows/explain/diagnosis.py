@@ -50,7 +50,7 @@ def diagnose(
     ]
     habits = habits_of([each.run for each in tracked])
     breaks = [sightings.breaks(habits) for _, sightings in parts]
-    memory = memory_of(habits, [each for part in breaks for each in part])
+    memory = memory_of(habits, [each for part in breaks for each in part], example.truth.geometry)
     causes = [np.array([cause_of(each, habits, memory) for each in part], str) for part in breaks]
     ranked = [
         loss(
