@@ -131,3 +131,18 @@ def test_real_cars_head_where_they_go_in_the_city(fixtures):
         lengths = np.linalg.norm(moves, axis=1)
         driving = (np.diff(cars.ids[order]) == 0) & (lengths > 0.3)
         assert np.median((moves * headings[1:]).sum(axis=1)[driving] / lengths[driving]) > 0.99
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        ("pos_x pos_y pos_z yaw length width height", "pass --axes z-up"),
+        ("pos_x pos_y pos_z rotation dim_x dim_y dim_z", "'dim_z' seems to be a side"),
+        ("tx ty tz theta length_m width_m height_m", "'theta' may turn these cuboids"),
+        ("east north up bearing long wide tall", "seem to be cuboids in metres"),
+        ("x y z bearing l w h", "not understood: bearing"),
+    ],
+)
+def test_cuboids_under_other_names_never_pass_for_boxes(names, message):
+    with pytest.raises(InputError, match=message):
+        read_truth(lidar().set_axis(["frame", "id", *names.split()], axis=1))

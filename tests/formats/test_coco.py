@@ -102,3 +102,15 @@ def test_faults(saved, part, change, message):
     document[part][1] |= change
     with pytest.raises(InputError, match=message):
         read_truth(saved(document))
+
+
+@pytest.mark.parametrize("numbered", [True, False])
+def test_videos_that_are_not_listed_go_by_their_folders(saved, numbered):
+    document = coco(("east", "west"))
+    names = {video["id"]: video["name"] for video in document.pop("videos")}
+    for image in document["images"]:
+        video = image["video_id"] if numbered else image.pop("video_id")
+        image["file_name"] = f"train/{names[video]}/img1/{image.pop('frame_id'):06}.jpg"
+    found = read_truth(saved(document))
+    assert [each.name for each in found] == ["east", "west"]
+    assert_walkers(found[1])

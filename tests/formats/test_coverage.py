@@ -209,3 +209,8 @@ def test_every_command_that_reads_sequences_takes_both_options(cli, name):
 def test_results_that_end_a_little_early_are_scored_with_a_notice(cli):
     files = saved("gt.txt", walkers()), saved("out.txt", within(walkers(), 1, 105))
     assert "frames 106 to 120" in cli("eval", *files).stderr
+
+
+def test_truth_that_ends_a_little_early_is_scored_with_a_notice(cli):
+    files = saved("gt.txt", within(walkers(), 1, 113)), saved("out.txt", walkers())
+    assert "breaks off after frame 113" in cli("eval", *files).stderr

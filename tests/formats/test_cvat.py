@@ -101,12 +101,6 @@ def test_faults(tmp_path, text, message):
         read_truth(save(tmp_path / "a.xml", text))
 
 
-def test_the_limit_of_size(tmp_path, monkeypatch):
-    monkeypatch.setattr(cvat, "MAX_XML_BYTES", 10)
-    with pytest.raises(InputError, match="MiB of XML"):
-        read_truth(save(tmp_path / "a.xml", document(walking())))
-
-
 def test_a_mot_export_names_its_classes(tmp_path):
     rows = [[*row[:7], 1 + row[1] % 2, 1.0] for row in walkers()]
     save(tmp_path / "yard/gt/gt.txt", text_of(rows))
@@ -114,3 +108,13 @@ def test_a_mot_export_names_its_classes(tmp_path):
     assert class_labels(*read_truth(tmp_path))[:2] == ["tabby cat 2", "dog"]
     dogs = [row[:8] for row in rows if row[7] == 1]
     assert evaluate(tmp_path, dogs, class_name="Dog").combined["HOTA"] == 1
+
+
+@pytest.mark.parametrize("name", ["ID", "track_id", "Object ID"])
+def test_in_images_the_id_is_an_attribute(tmp_path, name):
+    images = "".join(
+        f'<image id="{frame - 1}"><box label="cat" xtl="{x}" ytl="{y}" xbr="{x + w}" ybr="{y + h}">'
+        f'<attribute name="{name}">{number}</attribute></box></image>'
+        for frame, number, x, y, w, h, *_ in walkers()
+    )
+    assert_walkers(*read_truth(save(tmp_path / "a.xml", f"<annotations>{images}</annotations>")))

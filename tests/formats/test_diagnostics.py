@@ -41,7 +41,7 @@ FAULTS = {
     ),
     "from 0": (walkers(range(12)), r"line 1: .* numbered from 0, .* from 1; pass --offset 1 "),
     "from 0, late start": (walkers(range(12))[6:], r"line 1: .* as if numbered from 0; .* 1 "),
-    "other frames": (walkers(range(101, 113)), r"frames 101 to 112, .* --offset -100 "),
+    "other frames": (walkers(range(101, 113)), r"their frame 101; pass --offset -100 "),
     "det.txt": (changed(ROWS, 1, lambda _: -1), r"line 1: .* these are detections; run a tracker"),
     "row numbers": (ranked_detections(), r"line 1: .* numbers each frame's rows .* detections"),
     "unconfirmed track": (with_cell(1, -1), r"line 5: ID -1 means 'no identity'"),

@@ -8,7 +8,7 @@ import pytest
 
 from tests.formats.samples import KITTI_LABELS, changed, save, text_of, walkers
 from trackproof.core.errors import InputError
-from trackproof.formats import delimited, files
+from trackproof.formats import delimited, files, opening
 from trackproof.formats.pairing import read_detection_pairs, read_pairs
 from trackproof.formats.reading import read_detections, read_objects, read_results, read_truth
 
@@ -160,7 +160,7 @@ def test_a_zip_bomb_is_refused_unopened(tmp_path):
 @pytest.mark.parametrize(
     ("module", "limit", "message"),
     [
-        (files, "MAX_BYTES", "larger than"),
+        (opening, "MAX_BYTES", "larger than"),
         (files, "MAX_FILES", "over 10 files"),
         (delimited, "MAX_ROWS", "over 10 lines"),
     ],

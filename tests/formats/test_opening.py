@@ -6,6 +6,7 @@ import json
 import pickle
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 from contextlib import suppress
 
@@ -43,6 +44,7 @@ WRITERS = {
     ),
     "a.xlsx": pd.DataFrame.to_excel,
     "margins.xlsx": lambda frame, path: frame.to_excel(path, index=False, startrow=3, startcol=2),
+    "merged cells.xlsx": lambda frame, path: frame.set_index(["frame", "id"]).to_excel(path),
     "records.json": lambda frame, path: frame.to_json(path, orient="records"),
     "columns.json": pd.DataFrame.to_json,
     "split.json": lambda frame, path: frame.to_json(path, orient="split"),
@@ -228,7 +230,6 @@ def test_bombs_are_refused(tmp_path, monkeypatch, content, message):
         (arrow, "MAX_UNPACKED", "a.parquet"),
         (arrow, "MAX_UNPACKED", "a.feather"),
         (excel, "MAX_SHEET_ROWS", "a.xlsx"),
-        (opening.records, "MAX_JSON_BYTES", "records.json"),
         (opening, "MAX_SEQUENCES", "a.parquet"),
     ],
 )
@@ -251,3 +252,46 @@ def test_a_library_is_imported_only_for_its_format(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", script, *paths], capture_output=True, text=True)
     assert done.stdout.splitlines() == ["", "pyarrow", "pyarrow pyarrow.parquet"], done.stderr
+
+
+@pytest.mark.parametrize(("start", "size"), [(b"[{", 2**30), (b"<?xml ", 2**30), (b"1,", 2**32)])
+def test_a_file_past_its_limit_is_refused_unread(tmp_path, start, size):
+    with save(tmp_path / "large", start * 4096).open("r+b") as sparse:
+        sparse.truncate(size + 1)
+    tracemalloc.start()
+    with pytest.raises(InputError, match=f"larger than {size >> 20:,} MiB"):
+        read_results(tmp_path / "large")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**24
+
+
+def test_a_summary_sheet_is_no_sequence(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        FRAME.describe().to_excel(book, sheet_name="Summary")
+        FRAME.to_excel(book, sheet_name="Tracks")
+    assert_walkers(*read_results(tmp_path / "a.xlsx"))
+    FRAME.describe().to_excel(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="only a summary"):
+        read_results(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize("kind", [list, tuple, np.array])
+def test_a_box_in_one_cell_of_a_csv_file(tmp_path, kind):
+    table = FRAME[["frame", "id"]].assign(tlwh=[kind(row[2:6]) for row in walkers()])
+    assert_walkers(*read_results(save(tmp_path / "a.csv", text := table.to_csv())))
+    with pytest.raises(InputError, match="line 38: the row and the header differ"):
+        read_results(save(tmp_path / "a.csv", text + "36,13\n"))
+    with pytest.raises(InputError, match="line 38: the left"):
+        read_results(save(tmp_path / "a.csv", text + "36,13,1,[1 2 3]\n"))
+
+
+def test_an_index_with_no_cell_in_the_header(tmp_path):
+    table = pd.DataFrame(records())
+    assert_walkers(*read_results(save(tmp_path / "pandas.txt", table.to_string())))
+    as_r_writes = table.rename(index=lambda row: row + 1).to_csv(index_label=False)
+    assert_walkers(*read_results(save(tmp_path / "r.csv", as_r_writes)))
+    # Here it is the last column that has no name.
+    lone = [[frame, frame // 4, 100 + frame, 50, 40, 90, 1] for frame in range(1, 31)]
+    text = "frame,id,left,top,width,height\n" + text_of(lone)
+    assert read_results(save(tmp_path / "lone.csv", text))[0].boxes[0, 0] == 101

@@ -44,6 +44,11 @@ DOCUMENTS = {
     "a record for each track": [
         {"id": n, "boxes": rows} for n, rows in grouped(ROWS, "track_id").items()
     ],
+    "keyed by track": grouped(ROWS, "track_id"),
+    "frames beside other facts": {
+        "fps": 25,
+        "frames": [{"frame": n, "tracks": rows} for n, rows in BY_FRAME.items()],
+    },
     "rows of cells": walkers(),
     "numbers as text": [row | {"frame": str(row["frame"])} for row in ROWS],
 }
@@ -62,6 +67,11 @@ def test_frames_with_nothing_in_them_keep_their_place(tmp_path):
     assert found.frames.tolist() == [2, 2, 2, 4, 4, 4]
     for text in ("[]", "[[], []]", '[{"frame": 1, "objects": []}]'):
         assert len(read_results(save(tmp_path / "out.json", text))[0]) == 0
+
+
+def test_a_stated_rate_is_used(tmp_path):
+    path = save(tmp_path / "out.json", json.dumps(DOCUMENTS["under a key"]))
+    assert read_results(path)[0].frame_rate == 30
 
 
 KEYS = ["frame", "id", "bbox", "xyxy", "box", "x", "y", "time", "video", "class", "name", "1"]

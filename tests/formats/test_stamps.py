@@ -32,7 +32,7 @@ def test_trackers_are_given_the_times(tmp_path, name, suffix):
     [found] = read_detections(path)
     times = [step.time for step in found.steps()]
     np.testing.assert_allclose(np.diff(times), np.diff(SECONDS[::3]), atol=1e-5)
-    assert found.frame_rate == pytest.approx(25, rel=1e-4)
+    assert found.frame_rate == 25
 
 
 @pytest.mark.parametrize(
@@ -40,6 +40,7 @@ def test_trackers_are_given_the_times(tmp_path, name, suffix):
     [
         (SECONDS * 1000, "in no stated unit; name that column time_s, time_ms"),
         (45413.5 + SECONDS / 86400, "write dates as dates"),
+        (SECONDS / 86400, "in no stated unit"),
         (SECONDS.round(), "frame 2 is no later than the frame before"),
         (SECONDS.where(FRAME.index != 5), r"row 5: the time \(column time\)"),
     ],

@@ -15,6 +15,7 @@ from trackproof.formats.table import Table
 # An annotation's own "id" only numbers it.
 _IDS = ("track_id", "instance_id", "object_id")
 _FRAMES = ("frame_index", "frame_id")
+_IMAGE_FOLDERS = ("img1", "img", "images", "frames", "train", "val", "test")
 _KEPT = ("score", "ignore", "iscrowd", "visibility", "category_id")
 
 
@@ -42,7 +43,9 @@ def _tables(origin: str, document: dict[str, Any]) -> list[Table]:
     classes = {int(each["id"]): str(each["name"]) for each in document.get("categories") or ()}
     images: defaultdict[Any, list[dict[str, Any]]] = defaultdict(list)
     for image in document["images"]:
-        images[image.get("video_id", "")].append(image)
+        images[image.get("video_id", _folder(image))].append(image)
+    folders = {video: _folder(each[0]) for video, each in images.items()}
+    are_apart = len(set(folders.values())) == len(folders) > 1
     frames = {video: _frames(origin, each) for video, each in images.items()}
     videos = {image: video for video, each in frames.items() for image in each}
     if len(videos) < len(document["images"]):
@@ -63,12 +66,18 @@ def _tables(origin: str, document: dict[str, Any]) -> list[Table]:
         return dataclasses.replace(
             records_table(origin, rows[video]),
             line=lambda row: f"annotation {numbers[row]}",
-            name=names.get(video, str(video)),
+            name=names.get(video) or (folders[video] if are_apart else "") or str(video),
             facts=facts,
             images=frames[video],
         )
 
     return [table(video) for video in images] or [records_table(origin, [])]
+
+
+def _folder(image: dict[str, Any]) -> str:
+    """A video that is not listed goes by the folder of its images."""
+    folders = str(image.get("file_name", "")).replace("\\", "/").split("/")[:-1]
+    return next((name for name in reversed(folders) if name not in _IMAGE_FOLDERS), "")
 
 
 def _frames(origin: str, images: list[dict[str, Any]]) -> dict[Any, int]:

@@ -12,8 +12,8 @@ from trackproof.core.arrays import Ints
 from trackproof.core.columns import FRAME_COLUMNS, WITHOUT_FRAME_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import MAX_STEPS, Sequence
+from trackproof.formats.fitting import counted
 from trackproof.formats.format import Provenance, Role
-from trackproof.formats.frames import fits_better
 from trackproof.formats.options import ALL, FIRST_HALF, LABELLED, SECOND_HALF, read_options
 
 Pair = tuple[Sequence, Sequence]
@@ -30,35 +30,6 @@ def chosen(sequence: Sequence, source: Provenance | None = None) -> Sequence:
     """A sequence that is read alone, in the frames and at the rate that the user gave."""
     (sequence,) = _in_range([sequence], source is None or source.from_file)
     return sequence
-
-
-def renumbering(truth: Sequence, other: Sequence, source: Provenance, role: Role) -> int | None:
-    """The offset of rows that count the chosen frames from 1. With no choice, they are refused."""
-    choice = read_options().frames
-    if choice is not None and choice.word != ALL:
-        start, stop = _window(truth, False)
-        return _offset_into(truth, other, start, stop) if start > truth.first_frame else None
-    if choice is None and _offset_into(truth, other, *_half(truth, SECOND_HALF)):
-        raise InputError(
-            f"{source.first_place}: the {role} are of the second half of {truth.name}, numbered "
-            "from its start as in ByteTrack's gt_val_half.txt; pass --frames second-half"
-        )
-    if choice is None and _offset_into(other, truth, *_half(other, SECOND_HALF)):
-        raise InputError(
-            f"{source.first_place}: the {role} are of all of {truth.name}, but the truth of its "
-            "second half, numbered from its start; give the whole truth, and --frames second-half"
-        )
-    return None
-
-
-def _offset_into(whole: Sequence, part: Sequence, start: int, stop: int) -> int | None:
-    offset = start - min(int(part.frames[0]), whole.first_frame, 1)
-    if offset < _MIN_STRETCH or part.frames[-1] + offset > stop:
-        return None
-    if not fits_better(whole, part, offset, 0):
-        return None
-    # Some split a sequence one frame sooner than ByteTrack does.
-    return offset - 1 if fits_better(whole, part, offset - 1, offset) else offset
 
 
 def over_same_frames(
@@ -99,6 +70,14 @@ def _refuse_partial(
             f"{stretch[-1]}, where the {role} go on; pass --frames labelled if nobody labelled "
             "those, or --frames all if there really is nothing in them"
         )
+    last = int(truth.frames[-1])
+    is_cut = sources[0].is_foreign and not sources[0].is_bounded and other.frames[-1] > last + 1
+    if is_cut and counted(truth.frames)[1][-1] >= _CROWD:
+        _notices.warning(
+            "The truth of %s breaks off after frame %d, and later %s count as false; pass "
+            "--frames labelled if nobody labelled the rest.",
+            *(truth.name, last, role),
+        )
     wanted = np.ones(len(truth), bool) if truth.ignored is None else ~truth.ignored
     if truth.classes is not None and other.classes is not None and other.class_names:
         wanted &= np.isin(truth.classes, other.classes)
@@ -111,17 +90,18 @@ def _refuse_partial(
         if len(stretch) < _LONG * truth.length:
             _notices.warning("%s; its objects there count as missed.", message)
             return
+        word = FIRST_HALF if stretch[0] > other.frames[0] else SECOND_HALF
         raise InputError(
             f"{message}; pass --frames {other.frames[0]}-{other.frames[-1]} to use only the frames "
-            "that they have (first-half for each sequence's first half), --frames all to count "
-            "the rest as missed, or --offset if they are numbered from their own start"
+            f"that they have ({word} for that half of each sequence), or --frames all to count "
+            "the rest as missed"
         )
 
 
 def _unseen(frames: Ints, witness: Ints, ends_only: bool = False) -> range | None:
     """The first long stretch at which ``frames`` break off while ``witness`` is as busy as ever."""
-    present, counts = _counted(frames)
-    theirs, their_counts = _counted(witness)
+    present, counts = counted(frames)
+    theirs, their_counts = counted(witness)
     # Stretch k lies before present[k], and the last one after them all.
     starts = np.append(0, np.searchsorted(theirs, present, "right"))
     stops = np.append(np.searchsorted(theirs, present), len(theirs))
@@ -144,12 +124,6 @@ def _unseen(frames: Ints, witness: Ints, ends_only: bool = False) -> range | Non
     return None
 
 
-def _counted(frames: Ints) -> tuple[Ints, Ints]:
-    """The distinct values of sorted frames, and the rows of each."""
-    firsts = np.flatnonzero(np.append(len(frames) > 0, frames[1:] != frames[:-1]))
-    return frames[firsts], np.diff(firsts, append=len(frames))
-
-
 def sampled_frames(sequence: Sequence, irregular: bool = False) -> Ints | None:
     """The frames that were looked at, if only one in so many was; otherwise None.
 
@@ -157,7 +131,7 @@ def sampled_frames(sequence: Sequence, irregular: bool = False) -> Ints | None:
         irregular: The steps may be of any length, as between key frames. Only truth can tell
             that, since a poor detector leaves the same pattern.
     """
-    choice, present = read_options().frames, _counted(sequence.frames)[0]
+    choice, present = read_options().frames, counted(sequence.frames)[0]
     steps = np.diff(present)
     if len(steps) == 0 or (choice and choice.word == ALL):
         return None
@@ -234,27 +208,27 @@ def _every(frames: Ints) -> str:
     return f"one frame in {_step(frames)}"
 
 
-def _half(sequence: Sequence, word: str) -> tuple[int, int]:
+def half(sequence: Sequence, word: str) -> tuple[int, int]:
     """ByteTrack and CenterTrack train on the first ``n // 2 + 1`` of ``n`` frames."""
     start, stop = min(sequence.first_frame, 1), sequence.first_frame + sequence.length
     middle = start + (stop - start) // 2 + 1
     return (start, middle) if word == FIRST_HALF else (middle, stop)
 
 
-def _window(sequence: Sequence, is_whole: bool) -> tuple[int, int]:
+def window(sequence: Sequence, is_whole: bool) -> tuple[int, int]:
     """Where the chosen frames start and stop. What was read before has been halved already."""
     choice, start = read_options().frames, sequence.first_frame
     stop = start + sequence.length
     assert choice is not None
     if choice.word == SECOND_HALF or (choice.word == FIRST_HALF and is_whole):
-        return _half(sequence, choice.word)
+        return half(sequence, choice.word)
     first = start if choice.first is None else choice.first
     return first, stop if choice.last is None else choice.last + 1
 
 
 def _in_range(sequences: list[Sequence], is_whole: bool) -> list[Sequence]:
     if (choice := read_options().frames) is not None and (leader := sequences[0]).length:
-        start, stop = _window(leader, is_whole)
+        start, stop = window(leader, is_whole)
         if start >= leader.first_frame + leader.length or stop <= leader.first_frame:
             raise InputError(
                 f"--frames {choice} leaves nothing of {leader.name}, which has frames "

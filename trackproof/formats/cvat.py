@@ -11,10 +11,10 @@ from typing import Any
 from xml.etree.ElementTree import Element, ParseError
 
 from trackproof.core.errors import InputError
+from trackproof.formats.headers import meanings
 from trackproof.formats.memory import records_table
 from trackproof.formats.table import Table
 
-MAX_XML_BYTES = 2**30
 MAX_DEPTH = 32
 MAX_FILLED = 2_000_000
 
@@ -64,8 +64,6 @@ def _top_elements(origin: str, content: bytes) -> Iterator[Element]:
     """Each child of the root, which is forgotten once it has been used."""
     from defusedxml import DefusedXmlException, ElementTree
 
-    if len(content) > MAX_XML_BYTES:
-        raise InputError(f"{origin} is over {MAX_XML_BYTES >> 20:,} MiB of XML; split it")
     depth, stream = 0, io.BytesIO(content.lstrip())
     try:
         for event, element in ElementTree.iterparse(stream, ("start", "end"), forbid_dtd=True):
@@ -102,7 +100,7 @@ def _row(origin: str, parent: Element, shape: Element) -> _Row:
     try:
         row: _Row = {
             "frame": int(shape.attrib["frame"] if is_track else parent.attrib["id"]) + 1,
-            "id": parent.attrib["id"] if is_track else notes.get("track_id", -1),
+            "id": parent.attrib["id"] if is_track else _noted_id(notes),
             "class": (parent if is_track else shape).attrib["label"],
             **_outline(shape),
             "visibility": float(notes.get("visibility") or shape.get("occluded") != "1"),
@@ -116,6 +114,12 @@ def _row(origin: str, parent: Element, shape: Element) -> _Row:
     except ValueError as error:
         raise InputError(f"{origin}, {place}: the {shape.tag} is amiss: {error}") from error
     return row | ({"score": notes["score"]} if "score" in notes else {})
+
+
+def _noted_id(notes: dict[str, str | None]) -> str | int | None:
+    """In an image, a shape's ID is an attribute that the labeller defined."""
+    column = meanings(notes).get("id")
+    return -1 if column is None else list(notes.values())[column]
 
 
 def _outline(shape: Element) -> dict[str, float]:

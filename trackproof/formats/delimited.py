@@ -61,6 +61,8 @@ def text_table(origin: str, text: bytes) -> Table:
         values, widths = [column[filled] for column in values], widths[filled]
     width = int(widths.max(initial=0))
     # pandas writes its index as a first column with no name.
+    if named and len(header) == width - 1 and _opens_with_index(values):
+        header = ["", *header]
     skipped = int(header[:1] == [""] and len(header) == width)
     words = cache(grid.words)
 
@@ -85,6 +87,15 @@ def text_table(origin: str, text: bytes) -> Table:
     if len(table) and widths.min() < width and not (named and grid.is_even):
         _fill_placeholders(table, widths - skipped)
     return table
+
+
+def _opens_with_index(values: list[Floats]) -> bool:
+    """R and pandas' ``to_string`` number the rows, and give that column no cell in the header."""
+    if len(values) < 4 or (np.array(values[:3]) % 1 > 0).any():
+        return False
+    index, frames, ids = values[:3]
+    rows, pairs, objects = (len(np.unique(each)) for each in (index, frames + 1j * ids, ids))
+    return rows == pairs == len(index) and 1 < objects <= rows / 3
 
 
 @dataclass

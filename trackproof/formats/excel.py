@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -18,11 +19,17 @@ MAX_UNPACKED = 2**30
 MAX_SHEET_ROWS = 2**21
 MAX_SHEET_COLUMNS = 256
 
+# What pandas' describe() gives has the header of the rows that it sums up.
+_DESCRIBED = re.compile(rb"\nmean,.*\n(.*\n)*std,")
+_MERGED_DOWN = re.compile(rb'<mergeCell ref="([A-Z])(\d{1,7}):\1(\d{1,7})"')
+
 
 def tables(origin: str, content: bytes) -> list[Table]:
     """The sheets with a header that names frames or times; failing those, all with rows."""
     found, errors = [], []
     for name, text in _sheets(origin, content).items():
+        if _DESCRIBED.search(text[:4096]):
+            continue
         try:
             table = text_table(f"{origin}, sheet {name}", text)
         except InputError as error:
@@ -34,6 +41,8 @@ def tables(origin: str, content: bytes) -> list[Table]:
     headed = [table for table in found if table.meanings.keys() & {"frame", "time"}]
     if not (chosen := headed or [table for table in found if len(table)]) and errors:
         raise errors[0]
+    if not found:
+        raise InputError(f"{origin} has only a summary of rows; give the rows themselves")
     if len(chosen) > 1:
         return chosen
     return [dataclasses.replace((chosen or found)[0], name="")]
@@ -60,7 +69,9 @@ def _sheets(origin: str, content: bytes) -> dict[str, bytes]:
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             numbers = count()
             texts = {sheet.title: _text(origin, sheet, numbers) for sheet in book.worksheets}
-        return texts or {"": b"\n"}
+        if not texts:
+            raise ValueError("it has no sheet of cells")
+        return texts
     except InputError:
         raise
     except (*ZIP_DAMAGE, InvalidFileException, LookupError, SyntaxError, TypeError) as error:
@@ -76,6 +87,7 @@ def _text(origin: str, sheet: Any, numbers: Iterator[int]) -> bytes:
         if next(numbers) == MAX_SHEET_ROWS:
             raise InputError(f"{origin} has over {MAX_SHEET_ROWS:,} rows; save it as CSV")
         rows.append(_cells(row))
+    _fill_merged(rows, sheet)
     widest = max(map(len, rows), default=0)
     margin = min((next(at for at, c in enumerate(row) if c) for row in rows if row), default=0)
     if widest - margin <= 1:
@@ -84,6 +96,21 @@ def _text(origin: str, sheet: Any, numbers: Iterator[int]) -> bytes:
     writer = csv.writer(stream := io.StringIO(), lineterminator="\n")
     writer.writerows(row and row[margin:] + [""] * (widest - len(row)) for row in rows)
     return stream.getvalue().encode()
+
+
+def _fill_merged(rows: list[list[str]], sheet: Any) -> None:
+    """pandas merges the cells of one frame, where that is part of the index."""
+    # A sheet that is opened for reading only has no list of its merged cells.
+    with sheet._get_source() as source:
+        merged = _MERGED_DOWN.findall(source.read())
+    for letter, first, last in merged:
+        column = ord(letter) - ord("A")
+        for at in range(max(int(first), 1), min(int(last), len(rows))):
+            if min(len(rows[at - 1]), len(rows[at])) <= column or rows[at][column]:
+                break
+            if not (above := rows[at - 1][column]):
+                break
+            rows[at][column] = above
 
 
 def _cells(row: tuple[Any, ...]) -> list[str]:

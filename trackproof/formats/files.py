@@ -75,16 +75,16 @@ class File:
 
     def unpacked(self, most: int = MAX_BYTES) -> bytes:
         """The file's content, taken out of gzip if it is in it."""
-        content = self.read()
+        content = self.read(most)
         if content[:2] == _GZIP:
             most = min(most, max(2**24, MAX_COMPRESSION * len(content)))
             with self._damage_named(ZIP_DAMAGE), gzip.open(io.BytesIO(content)) as stream:
                 content = stream.read(most + 1)
-        if len(content) > most:
-            raise InputError(
-                f"{self.path} holds over {most >> 20:,} MiB, too much for its kind or its packed "
-                "size; unpack it yourself if you trust it"
-            )
+            if len(content) > most:
+                raise InputError(
+                    f"{self.path} holds over {most >> 20:,} MiB, too much for its kind or its "
+                    "packed size; unpack it yourself if you trust it"
+                )
         return content
 
     @contextmanager
@@ -94,12 +94,14 @@ class File:
         except kinds as error:
             raise InputError(f"{self.path} cannot be unpacked: {error}") from error
 
-    def read(self) -> bytes:
-        too_large = f"{self.path} is larger than {MAX_BYTES // 2**30} GiB; split it into sequences"
+    def read(self, most: int = MAX_BYTES) -> bytes:
+        too_large = (
+            f"{self.path} is larger than {most >> 20:,} MiB, the most for its kind; split it"
+        )
         if self.archive is None:
-            return read_at_most(self.path, MAX_BYTES, too_large)
+            return read_at_most(self.path, most, too_large)
         member = self._member(self.archive)
-        if member.file_size > MAX_BYTES:
+        if member.file_size > most:
             raise InputError(too_large)
         if member.file_size > max(2**20, MAX_COMPRESSION * member.compress_size):
             raise InputError(

@@ -1,4 +1,4 @@
-"""Which frames a sequence covers, and whether the two sides of a pair agree on them."""
+"""Which frames a sequence covers, alone and beside its truth."""
 
 from typing import Any
 
@@ -7,10 +7,7 @@ import numpy as np
 from trackproof.core.arrays import Ints
 from trackproof.core.columns import FRAME_COLUMNS, WITHOUT_FRAME_COLUMNS
 from trackproof.core.errors import InputError
-from trackproof.core.geometry import positions, sizes
 from trackproof.core.sequence import Sequence
-from trackproof.formats.classes import IMAGE_BOXES
-from trackproof.formats.diagnostics import nearest_distances, sample_rows
 from trackproof.formats.format import Provenance, Role
 from trackproof.formats.options import LABELLED, read_options
 from trackproof.formats.table import Table
@@ -58,40 +55,6 @@ def spanning(other: Sequence, truth: Sequence) -> dict[str, Any]:
     return changes
 
 
-def refuse_other_numbering(
-    truth: Sequence, other: Sequence, source: Provenance, role: Role
-) -> None:
-    """Refuse frames that seem to be counted from another start than the truth's."""
-    lowest, highest = int(other.frames[0]), int(other.frames[-1])
-    first, last = truth.first_frame, truth.first_frame + truth.length - 1
-    # KITTI trackers often run one frame past the labels, so there that alone proves nothing.
-    overruns = highest == last + 1 and (lowest == 1 or IMAGE_BOXES not in other.extras)
-
-    def beats(shift: int, rival: int) -> bool:
-        return fits_better(truth, other, shift, rival)
-
-    def fits_best(shift: int) -> bool:
-        # Boxes that are a little off, on objects that all go one way, fit any further shift too.
-        return source.is_foreign and beats(shift, 0) and not beats(2 * shift, shift)
-
-    if highest < first or lowest > last:
-        from_start = first - min(lowest, 1)
-        shift = from_start if highest + from_start <= last else first - lowest
-        cause = f"the {role} have frames {lowest} to {highest}, but the truth {first} to {last}"
-    elif lowest == 0 < first and (first == 1 or not beats(0, 1)):
-        shift, cause = 1, f"the {role} are numbered from 0, but the truth from {first}"
-    elif first == 0 < lowest and ((overruns and not beats(0, -1)) or fits_best(-1)):
-        shift, cause = -1, f"the {role} seem to be numbered from 1, but the truth is from 0"
-    elif first > 0 and highest < last and fits_best(1):
-        shift, cause = 1, f"the {role} fit the truth one frame later, as if numbered from 0"
-    else:
-        return
-    raise InputError(
-        f"{source.first_place}: {cause}; pass --offset {shift} to add {shift} to their frame "
-        "numbers, or --offset 0 if these are right"
-    )
-
-
 def refuse_stray_frames(truth: Sequence, other: Sequence, source: Provenance, role: Role) -> None:
     """Refuse rows outside a truth whose frames are stated, unless the user chose the frames."""
     if (choice := read_options().frames) is not None and choice.word in ("", LABELLED):
@@ -107,19 +70,3 @@ def refuse_stray_frames(truth: Sequence, other: Sequence, source: Provenance, ro
                 f"{last}; are these the {role} of another sequence, or numbered otherwise (see "
                 f"--offset)? If only a part was labelled, pass --frames {first}-{last}"
             )
-
-
-def fits_better(truth: Sequence, other: Sequence, shift: int, rival: int) -> bool:
-    """A sign test: do most rows that are on an object lie nearer to it under ``shift``?
-
-    No shift beats the right numbering, for any tracker tried on MOT17 and KITTI.
-    """
-    rows = sample_rows(truth, other)
-    frames, boxes = other.frames[rows], other.boxes[rows]
-    now, later = (
-        nearest_distances(truth, frames + step, positions(boxes)) for step in (rival, shift)
-    )
-    on_object = np.minimum(now, later) < sizes(boxes).min(axis=1, initial=np.inf) / 2
-    votes = (later < now)[on_object & np.isfinite(now + later) & (now != later)]
-    # Three standard errors above a coin's share, and for large samples a margin besides.
-    return len(votes) > 0 and bool(votes.mean() > 0.5 + max(0.05, 1.5 / np.sqrt(len(votes))))

@@ -24,14 +24,15 @@ _SPELLINGS = {
     "centre x": "cx xc centerx centrex xcenter xcentre",
     "centre y": "cy yc centery centrey ycenter ycentre",
     "centre z": "cz zc centerz centrez zcenter zcentre",
-    **{axis: axis for axis in "xyz"},
+    **{a: f"{a} pos{a} position{a} loc{a} location{a} translation{a} t{a}" for a in "xyz"},
     **{f"v{axis}": f"v{axis} vel{axis} velocity{axis} speed{axis}" for axis in "xyz"},
     **{f"a{axis}": f"a{axis} acc{axis} accel{axis} acceleration{axis}" for axis in "xyz"},
     "width": "width w",
     "height": "height h",
     "length": "length l",
-    "size z": "dz sizez extentz dimz",
-    "yaw": "yaw ry rotationy roty heading rz rotationz rotz yawangle",
+    "size z": "dz sizez extentz dimz dimensionsz scalez",
+    "yaw": "yaw ry rotationy roty heading rz rotationz rotz yawangle headingangle",
+    "turn": "theta rotation rot angle orientation qw",
     "score": "score conf confidence confidencescore",
     "consider": "consider flag mark notignored active",
     "ignore": "ignore ignored",
@@ -50,7 +51,8 @@ _SPELLINGS = {
 }
 _MEANINGS = {name: meaning for meaning, names in _SPELLINGS.items() for name in names.split()}
 # Beside "track_id", a plain "id" numbers the rows. Here the earlier spelling wins.
-_RANKS = {n: at for key in ("id", "class") for at, n in enumerate(_SPELLINGS[key].split())}
+_RANKED = ("id", "class", *"xyz")
+_RANKS = {n: at for key in _RANKED for at, n in enumerate(_SPELLINGS[key].split())}
 _DECORATION = re.compile(r"\s*[(\[].*?[)\]]|_(m|px|mps|rad|deg)$|[\W_]+")
 _BOX_PREFIX = re.compile(r"^(bbox|bb|box)")
 _LONGEST = 100

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from trackproof.core.arrays import Floats, Ints
 from trackproof.core.errors import InputError
+from trackproof.formats.diagnostics import are_corners
 from trackproof.formats.headers import meaning_of
 from trackproof.formats.table import EXACT_INTEGERS, MAX_COLUMNS, MOT_COLUMNS, MOT_REQUIRED, Table
 
@@ -64,13 +65,17 @@ def columns_table(origin: str, columns: Mapping[Any, Any]) -> Table:
 
 def wanted_columns(names: Iterable[Any]) -> list[Any]:
     names = list(names)
-    later = [name for name in names[MAX_COLUMNS:] if meaning_of(str(name)) or _parts(str(name))]
+    later = [
+        name for name in names[MAX_COLUMNS:] if meaning_of(str(name)) or gathered_parts(str(name))
+    ]
     return names[:MAX_COLUMNS] + later[:MAX_COLUMNS]
 
 
 def has_shape(names: Iterable[str]) -> bool:
     """Whether one of these names is that of a box or a position, or of a part of one."""
-    return any(meaning_of(name) in ("left", "x", "centre x") or _parts(name) for name in names)
+    return any(
+        meaning_of(name) in ("left", "x", "centre x") or gathered_parts(name) for name in names
+    )
 
 
 def _table(origin: str, given: list[tuple[str, Any]]) -> Table:
@@ -84,7 +89,7 @@ def _table(origin: str, given: list[tuple[str, Any]]) -> Table:
     )
 
 
-def _parts(name: str) -> list[str]:
+def gathered_parts(name: str) -> list[str]:
     letters = re.sub(r"[\W_]+", "", name.casefold())
     found = (
         parts for keys, parts in _GATHERED.items() if re.fullmatch(f"(b?box)?({keys})", letters)
@@ -94,7 +99,7 @@ def _parts(name: str) -> list[str]:
 
 def _unpacked(origin: str, name: str, cells: Any) -> Iterator[tuple[str, Any]]:
     """A column as it is, or a column for each part of the boxes or points that its cells hold."""
-    first, parts = next((cell for cell in cells if cell is not None), None), _parts(name)
+    first, parts = next((cell for cell in cells if cell is not None), None), gathered_parts(name)
     if not isinstance(first, Mapping | list | tuple | np.ndarray):
         yield name, cells
     elif not parts:
@@ -119,7 +124,7 @@ def _corners_or_sizes(origin: str, name: str, columns: _Columns) -> list[str] | 
     left, top, third, fourth = map(_exact_floats, columns)
     if np.mean((third >= left) & (fourth >= top)) < 0.9:
         return None
-    if len(left) >= 20 and np.std(left) > max(2 * np.std(third - left), np.median(third - left)):
+    if are_corners(np.c_[left, top, third, fourth]):
         return ["x1", "y1", "x2", "y2"]
     raise InputError(
         f"{origin}: the numbers under {name!r} may be two corners, or a corner and a size; name "

@@ -12,7 +12,7 @@ from trackproof.core.geometry import sizes
 from trackproof.core.sequence import Sequence
 from trackproof.formats.files import File
 from trackproof.formats.format import Contents, Request, Role
-from trackproof.formats.headers import in_order
+from trackproof.formats.headers import in_order, meaning_of
 from trackproof.formats.named import CORNER_AND_SIZE, read_columns
 from trackproof.formats.table import MOT_REQUIRED, Table, or_else, render_rows
 
@@ -39,6 +39,7 @@ def read(table: Table, request: Request) -> Contents:
         )
     if not (named or request.trusted):
         _refuse_class_before_id(table, request.role)
+    if not (named.keys() & set(CORNER_AND_SIZE) or request.trusted):
         _refuse_cuboids(table)
     if request.role is Role.DETECTIONS and "id" not in named:
         _require_id_column(table)
@@ -60,11 +61,12 @@ def _require_mot_order(table: Table, named: dict[str, int]) -> None:
         or (named and table.width < MOT_REQUIRED)
         or named.keys() & {"right", "centre x", "length", "yaw"}
     ):
+        unknown = ", ".join(name for name in table.header if name and not meaning_of(name))[:200]
         raise InputError(
             f"{table.origin}: the header {', '.join(table.header)[:200]!r} does not name every "
-            "column that is needed; use frame, id and one of (left, top, width, height), "
-            "(x1, y1, x2, y2), (cx, cy, width, height), (x, y) or "
-            "(x, y, z, yaw, length, width, height)"
+            f"column that is needed{f' (not understood: {unknown})' * bool(unknown)}; "
+            "use frame, id and one of (left, top, width, height), (x1, y1, x2, y2), "
+            "(cx, cy, width, height), (x, y) or (x, y, z, yaw, length, width, height)"
         )
 
 
@@ -95,7 +97,7 @@ def _refuse_cuboids(table: Table) -> None:
     if is_small and (table.values[7] % 1 > 0).any():
         raise table.error(
             0,
-            "these numbers seem to be cuboids in metres, and no boxes in pixels; add a header row "
+            "these numbers seem to be cuboids in metres, and no boxes in pixels; use a header row "
             "such as 'frame,id,x,y,z,length,width,height,yaw'",
         )
 

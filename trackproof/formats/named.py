@@ -69,10 +69,15 @@ def shape_of(table: Table, role: Role) -> tuple[str, ...] | None:
         is_flattened = shape == CENTRE_AND_SIZE and "length" in named
         if all(name in named for name in shape) and not is_flattened:
             return shape
-    if {"yaw", "size z"} <= named.keys():
+    if {"z", "length", "turn"} <= named.keys():
+        raise InputError(
+            f"{table.origin}: {table.header[named['turn']]!r} may turn these cuboids; give the "
+            "angle about the upright axis in a column named yaw"
+        )
+    if "size z" in named and named.keys() & {"yaw", "turn"}:
         raise InputError(
             f"{table.origin}: {table.header[named['size z']]!r} seems to be a side of a cuboid; "
-            "name the three sides length (along the yaw), width and height"
+            "name the three sides length (along the yaw), width and height, and the angle yaw"
         )
     if not {"x", "y"} <= named.keys() or "length" in named:
         return None

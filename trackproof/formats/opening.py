@@ -9,11 +9,13 @@ import numpy as np
 from trackproof.core.errors import InputError
 from trackproof.formats import arrow, cvat, excel, records
 from trackproof.formats.delimited import text_table
-from trackproof.formats.files import File, plain_lines
+from trackproof.formats.files import MAX_BYTES, File, plain_lines
 from trackproof.formats.headers import meaning_of
 from trackproof.formats.table import Table
 
 MAX_SEQUENCES = 100_000
+# JSON and XML take about ten times their size in memory.
+MAX_DOCUMENT_BYTES = 2**30
 TEXT_SUFFIXES = (".txt", ".csv", ".tsv")
 TABLE_SUFFIXES = (".parquet", ".feather", ".arrow", ".xlsx")
 DOCUMENT_SUFFIXES = (".json", ".jsonl", ".ndjson", ".xml")
@@ -53,8 +55,8 @@ _ANNOTATIONS = re.compile(
 def tables_in(file: File) -> list[Table]:
     """A table for each sequence in a file."""
     # A video given by mistake is refused before it is read.
-    _reader_of(file, file.start())
-    content = file.unpacked()
+    is_document = _reader_of(file, file.start()) in (cvat.tables, records.tables)
+    content = file.unpacked(MAX_DOCUMENT_BYTES if is_document else MAX_BYTES)
     if not content and file.suffix in (*TABLE_SUFFIXES, ".json", ".xml"):
         raise InputError(f"{file.path} has no bytes at all, as if its export had failed")
     tables = _reader_of(file, content[:4096])(str(file.path), content)
@@ -90,7 +92,8 @@ def _reader_of(file: File, start: bytes) -> _Reader:
 
 
 def _text_tables(origin: str, content: bytes) -> list[Table]:
-    return [text_table(origin, plain_lines(content))]
+    text = plain_lines(content)
+    return [records.with_lists_in_cells(origin, text) or text_table(origin, text)]
 
 
 def holds_annotations(file: File) -> bool:

@@ -14,7 +14,8 @@ from typing import Any, Self
 from trackproof.core.errors import InputError
 
 ALL, LABELLED, FIRST_HALF, SECOND_HALF = _WORDS = ("all", "labelled", "first-half", "second-half")
-CAMERA, Z_UP, Z_UP_BOTTOM = AXES = ("camera", "z-up", "z-up-bottom")
+CAMERA, Z_UP = "camera", "z-up"
+AXES = (CAMERA, Z_UP, "z-up-bottom")
 _SPELLINGS = {"labeled": LABELLED, "train-half": FIRST_HALF, "val-half": SECOND_HALF}
 _RANGE = re.compile(r"(\d{0,18})(?:[-:](\d{0,18}))?(?:[/:](\d{1,9}))?")
 

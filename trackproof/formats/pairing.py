@@ -17,29 +17,20 @@ from trackproof.formats.classes import (
     named_as_in,
     with_class_numbers_of,
 )
-from trackproof.formats.coverage import in_listed_frames, over_same_frames, renumbering
-from trackproof.formats.diagnostics import (
-    refuse_other_columns,
-    refuse_oversized,
-    refuse_shares,
-    size_needed,
-)
+from trackproof.formats.coverage import Pair, in_listed_frames, over_same_frames
+from trackproof.formats.diagnostics import size_needed
 from trackproof.formats.files import File
+from trackproof.formats.fitting import Sample
 from trackproof.formats.format import Role
-from trackproof.formats.frames import (
-    reaching,
-    refuse_other_numbering,
-    refuse_stray_frames,
-    spanning,
-)
+from trackproof.formats.frames import reaching, refuse_stray_frames, spanning
 from trackproof.formats.loading import Loaded, in_pixels, load
 from trackproof.formats.locating import Entry, Selection, Source, base_name, located, one_copy
+from trackproof.formats.mismatches import refuse_other_boxes, refuse_resized
 from trackproof.formats.named import LAST_FRAME
+from trackproof.formats.numbering import renumbered, shifted
 from trackproof.formats.options import reading
 from trackproof.formats.reading import detections_to_follow
 from trackproof.formats.stamps import by_time
-
-Pair = tuple[Sequence, Sequence]
 
 # MOT16 and MOT17 share their videos; MOT20 and KITTI have their own.
 _BENCHMARK_NAME = re.compile(r"mot1[67]-(\d\d)|(mot20-\d\d|00[0-2]\d)")
@@ -149,10 +140,13 @@ def _match_names(truths: list[Entry], others: list[Entry], role: Role) -> list[t
             missing.append(entry.name)
     if missing and not (pairs and others[0].is_alone):
         found = ", ".join(entry.name for entry in others[:5]) + ", ..." * (len(others) > 5)
+        remedy = f"add a file named {missing[0]}.txt, empty if nothing was found, or choose "
+        remedy += "sequences with --sequences"
+        if truths[0].is_alone:
+            remedy = f"give only the {role} of that sequence, or name the truth's file after it"
         raise InputError(
             f"no {role} for {', '.join(missing[:10])}{', ...' * (len(missing) > 10)} (there are "
-            f"{role} for {found}); add a file named {missing[0]}.txt, empty if nothing was found, "
-            "or choose sequences with --sequences"
+            f"{role} for {found}); {remedy}"
         )
     return pairs
 
@@ -188,17 +182,15 @@ def _align(annotated: Loaded, given: Loaded, role: Role, offset: int | None) -> 
         truth, other = by_time(truth, other, source)
         offset = offset if other.times is None else offset or 0
     truth, other = _in_one_geometry(truth, other, source.first_place)
-    if len(truth) and len(other):
-        for refuse in (refuse_oversized, refuse_shares):
-            refuse(truth, truth_source, other)
-            refuse(other, source, truth)
-        refuse_other_columns(truth, other, source)
-        if offset is None and (offset := renumbering(truth, other, source, role)) is None:
-            refuse_other_numbering(truth, other, source, role)
     if offset:
         if abs(offset) >= LAST_FRAME:
             raise InputError(f"the offset {offset} is out of range")
-        other = other.replace(frames=other.frames + offset, first_frame=other.first_frame + offset)
+        other = shifted(other, offset)
+    if len(truth) and len(other):
+        refuse_other_boxes(sample := Sample(truth, other), (truth_source, source))
+        if offset is None:
+            other = renumbered(sample, source, role)
+        refuse_resized(sample if other is sample.other else Sample(truth, other), source)
     if truth_source.listed:
         other = in_listed_frames(other, truth_source.listed, truth.name)
     if len(other):

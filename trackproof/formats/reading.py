@@ -30,9 +30,7 @@ def read_truth(
 
     Rows that are not to be considered, and KITTI's DontCare regions, are marked ``ignored``.
     """
-    with located(source, Role.TRUTH, class_name, sequences) as entries:
-        truth = [chosen(*load_alone(entry, Role.TRUTH)) for entry in entries]
-    return select_class(truth, class_name) if class_name else truth
+    return _read(source, Role.TRUTH, class_name, sequences)
 
 
 def read_annotations(
@@ -111,6 +109,10 @@ def read_results(
     source: Source, class_name: str | None = None, *, sequences: Selection = None
 ) -> list[Sequence]:
     """Read a tracker's output. To score it, use ``read_pairs``, which checks it against truth."""
-    with located(source, Role.RESULTS, class_name, sequences) as entries:
-        results = [chosen(*load_alone(entry, Role.RESULTS)) for entry in entries]
-    return select_class(results, class_name) if class_name else results
+    return _read(source, Role.RESULTS, class_name, sequences)
+
+
+def _read(source: Source, role: Role, class_name: str | None, names: Selection) -> list[Sequence]:
+    with located(source, role, class_name, names) as entries:
+        found = [chosen(*load_alone(entry, role)) for entry in entries]
+    return select_class(found, class_name) if class_name else found

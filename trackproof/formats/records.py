@@ -1,18 +1,29 @@
 """JSON and JSON Lines: a record for each shape, perhaps grouped by frame or by track."""
 
+import csv
+import dataclasses
+import io
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from trackproof.core.errors import InputError
-from trackproof.core.storage import MAX_JSON_BYTES
 from trackproof.formats import coco
 from trackproof.formats.headers import meanings
-from trackproof.formats.memory import has_shape, memory_table, records_table, wanted_columns
+from trackproof.formats.memory import (
+    gathered_parts,
+    has_shape,
+    memory_table,
+    records_table,
+    wanted_columns,
+)
 from trackproof.formats.table import Table
 
 _SPACE = re.compile(r"\s*")
 _FRAME_KEY = re.compile(r"(?:frame[-_ ]?)?(\d{1,18})")
+_LIST = re.compile(r"[\[(][-+\d.e, ]{3,200}[\])]")
+_FASTEST = 1e6
 
 
 def tables(origin: str, content: bytes) -> list[Table]:
@@ -24,15 +35,44 @@ def tables(origin: str, content: bytes) -> list[Table]:
     ):
         return coco.tables(origin, document)
     rows = rows_in(origin, document)
-    if rows and all(isinstance(row, list) for row in rows):
-        return [memory_table(origin, rows)]
-    return [records_table(origin, rows)]
+    is_cells = rows and all(isinstance(row, list) for row in rows)
+    table = (memory_table if is_cells else records_table)(origin, rows)
+    rate = document.get("fps", document.get("frame_rate")) if isinstance(document, dict) else None
+    if isinstance(rate, int | float) and 0 < rate < _FASTEST:
+        table = dataclasses.replace(table, facts={"frame_rate": float(rate)})
+    return [table]
+
+
+def with_lists_in_cells(origin: str, text: bytes) -> Table | None:
+    """A CSV file whose boxes are lists in one cell each, as pandas and ``csv`` write them."""
+    header, _, first = text[:4096].decode(errors="replace").partition("\n")
+    names = header.split(",")
+    if not (_LIST.search(first) and any(map(gathered_parts, names))):
+        return None
+    if meanings(names).keys() & {"left", "x", "centre x"}:
+        return None
+    reader, rows, lines = csv.DictReader(io.StringIO(text.decode(errors="replace"))), [], []
+    try:
+        for row in reader:
+            lines.append(reader.line_num)
+            if None in row or None in row.values():
+                raise csv.Error("the row and the header differ in length")
+            rows.append({name: _cell(cell) for name, cell in row.items()})
+    except csv.Error as error:
+        raise InputError(f"{origin}, line {reader.line_num}: {error}") from error
+    return dataclasses.replace(records_table(origin, rows), line=lambda row: f"line {lines[row]}")
+
+
+def _cell(text: str) -> Any:
+    if _LIST.fullmatch(text):
+        return [_cell(part) for part in text[1:-1].replace(",", " ").split()]
+    with suppress(ValueError):
+        return json.loads(text) if text[-1:].isdecimal() and text[0] not in "[{" else text
+    return text
 
 
 def parse(origin: str, content: bytes) -> Any:
     """One JSON document, or a list of those that follow one another."""
-    if len(content) > MAX_JSON_BYTES:
-        raise InputError(f"{origin} is over {MAX_JSON_BYTES >> 20:,} MiB of JSON; split it")
     decoder, documents, at = json.JSONDecoder(), [], 0
     try:
         text = content.decode("utf-8-sig")
@@ -83,11 +123,14 @@ def _ungrouped(origin: str, document: dict[str, Any]) -> Any:
     """The records of an object: by frame number, as pandas writes them, or under one key."""
     frames = [_FRAME_KEY.fullmatch(key) for key in document]
     if document and all(frames) and all(map(_is_records, document.values())):
+        if _is_by_track(document):
+            return [{"id": key, "rows": rows} for key, rows in document.items()]
         by_frame = zip(filter(None, frames), document.values(), strict=True)
         return [{"frame": int(found[1]), "rows": rows} for found, rows in by_frame]
     if document and all(frames) and _is_records(list(document.values())):
         return list(document.values())
-    if meanings(document).keys() & {"frame", "time"}:
+    is_grouping = _is_records(document.get("frames")) and document["frames"]
+    if meanings(document).keys() & {"frame", "time"} and not is_grouping:
         columns = [list(v.values()) if isinstance(v, dict) else v for v in document.values()]
         if not all(isinstance(column, list) for column in columns):
             return [document]
@@ -104,3 +147,13 @@ def _ungrouped(origin: str, document: dict[str, Any]) -> Any:
             "an ID and a box"
         )
     return lists[0]
+
+
+def _is_by_track(groups: dict[str, list[dict[str, Any]]]) -> bool:
+    """Whether the keys are IDs: the records have none, and those under one key differ in frame."""
+    longest = max(groups.values(), key=len)
+    names = list(longest[0]) if longest else []
+    at = meanings(names)
+    if "id" in at or (column := at.get("frame", at.get("time"))) is None:
+        return False
+    return len({str(row.get(names[column])) for row in longest}) > 1

@@ -19,7 +19,7 @@ from trackproof.formats.table import Table
 _EPOCH_UNITS = ((1e17, 1e9), (1e14, 1e6), (1e11, 1e3))
 # A step of so many units may as well be milliseconds of video as seconds of radar.
 _DOUBTFUL_STEP = 5
-# Spreadsheets keep a date as days since 1900.
+# Spreadsheets keep a duration in days, and a date as days since 1900.
 _DAYS = 30_000, 60_000
 _MOST_UNLABELLED = 0.1
 _EXAMPLES = "a time such as 1.5, 0:00:01.5 or 2024-05-01 10:00:01.5"
@@ -37,7 +37,7 @@ def seconds_in(table: Table, column: int, frames: Ints | None = None) -> Floats:
     if unit := counts_per_second(name) or next(units, None):
         return stamps / unit
     steps = len(np.unique(stamps)) - 1 if frames is None else np.ptp(frames)
-    are_days = _DAYS[0] < stamps[0] < _DAYS[1] and 0 < np.ptp(stamps) < steps / 1000
+    are_days = 0 < np.ptp(stamps) < steps / (1000 if _DAYS[0] < stamps[0] < _DAYS[1] else 10_000)
     if are_days or (steps and np.ptp(stamps) >= _DOUBTFUL_STEP * steps):
         raise InputError(
             f"{table.origin}: {name!r} grows by {np.ptp(stamps) / steps:.4g} a frame, in no stated "
@@ -79,7 +79,9 @@ def frame_times(table: Table, column: int, frames: Ints, first: int, length: int
     usual = float(np.median(np.diff(stamps) / np.diff(known)))
     steps = np.arange(length)
     beyond = steps - np.clip(steps, known[0], known[-1])
-    return {"times": np.interp(steps, known, stamps) + usual * beyond, "frame_rate": 1 / usual}
+    # Seconds since 1970 keep few digits of a step, and trackers round 29.99997 down.
+    rate = float(f"{1 / usual:.5g}")
+    return {"times": np.interp(steps, known, stamps) + usual * beyond, "frame_rate": rate}
 
 
 def nearest_stamps(stamps: Floats, wanted: Floats) -> Ints:
