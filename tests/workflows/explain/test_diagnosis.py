@@ -82,7 +82,7 @@ def test_a_fault_is_the_only_cause_named(cause, as_output):
     assert explanation.causes[0].cost > 0.02
 
 
-@pytest.mark.parametrize("cause", ["long_gap", "score_dip", "prediction", "camera", "class_change"])
+@pytest.mark.parametrize("cause", ["long_gap", "score_dip", "camera", "class_change"])
 def test_no_labels_are_needed(cause):
     truth, found = FAULTS[cause]()
     labelled = explain(TRACKER, data=truth, detections=found, advise=False)

@@ -164,8 +164,7 @@ class Sightings:
         shaped = in_geometry(detections, truth.geometry)
         identities = identify(truth, shaped, threshold=_NEAR * stints.threshold).ids
         self.detections = shaped.replace(ids=identities, id_names={}, adopt=True)
-        self._by_object = _Grouped(self.detections.ids)
-        self._paths = _Grouped(truth.ids)
+        self._by_object, self._paths = _ById(self.detections), _ById(truth)
 
     def breaks(self, habits: Habits) -> list[Break]:
         rows = zip(self.stints.left.tolist(), self.stints.switches.tolist(), strict=True)
@@ -176,8 +175,8 @@ class Sightings:
         truth = self.stints.truth
         detected = np.zeros(len(truth), bool)
         for identity in np.unique(truth.ids).tolist():
-            path, frames = self._paths[identity], self.detections.frames[self._by_object[identity]]
-            detected[path[np.searchsorted(truth.frames[path], frames)]] = True
+            path, frames = self._paths[identity]
+            detected[path[np.searchsorted(frames, self._by_object[identity][1])]] = True
         return int(np.count_nonzero(~detected & (self.stints.loose_columns == UNASSIGNED)))
 
     def _break(self, old_row: int, new_row: int, confident: float) -> Break:
@@ -192,15 +191,14 @@ class Sightings:
         first = new_rows[min(int(np.searchsorted(frames[new_rows], left + 1)), len(new_rows) - 1)]
         back = min(max(int(frames[first]), left + 1), now)
 
-        own = self._by_object[subject]
-        own = own[slice(*np.searchsorted(found.frames[own], [left + 1, back]))]
-        is_weak = (
-            np.zeros(len(own), bool) if found.scores is None else found.scores[own] < confident
-        )
-        seen = np.concatenate([[left], found.frames[own[~is_weak]], [back]])
+        own, at = self._by_object[subject]
+        between = slice(*np.searchsorted(at, [left + 1, back]))
+        own, at = own[between], at[between]
+        scores = np.full(len(own), np.inf) if found.scores is None else found.scores[own]
+        seen = np.concatenate([[left], at[scores >= confident], [back]])
         widest = int(np.diff(seen).argmax())
         start, stop = int(seen[widest]), int(seen[widest + 1])
-        faint = own[is_weak & (found.frames[own] > start) & (found.frames[own] < stop)]
+        faint = scores[(at > start) & (at < stop)]
         miss, camera = self._departure(subject, left - _PACE_FRAMES, left, stop)
         if camera < _OFF_COURSE:
             # A filter lags behind a swing of the camera, and slips off some frames into it.
@@ -225,9 +223,7 @@ class Sightings:
             back=back,
             hole=stop - start - 1,
             faint=len(faint),
-            score=float(found.scores[faint].max())
-            if len(faint) and found.scores is not None
-            else 0,
+            score=float(faint.max()) if len(faint) else 0.0,
             miss=miss,
             camera=camera,
             stolen_by=stolen_by,
@@ -238,12 +234,10 @@ class Sightings:
 
     def _is_copy(self, subject: int, other: int) -> bool:
         if self._is_inferred and (subject, other) not in self._copies:
-            truth, ours, theirs = self.stints.truth, self._paths[subject], self._paths[other]
-            _, at, other_at = np.intersect1d(
-                truth.frames[ours], truth.frames[theirs], return_indices=True
-            )
-            ours, theirs = ours[at], theirs[other_at]
-            apart = (self._places[ours] - self._places[theirs]) / _extents(truth.boxes[ours])
+            (ours, frames), (theirs, their_frames) = self._paths[subject], self._paths[other]
+            _, at, their_at = np.intersect1d(frames, their_frames, True, return_indices=True)
+            ours, theirs, boxes = ours[at], theirs[their_at], self.stints.truth.boxes
+            apart = (self._places[ours] - self._places[theirs]) / _extents(boxes[ours])
             close = np.linalg.norm(apart, axis=1) < _ON_COURSE
             self._copies[subject, other] = bool(close.sum() >= _COPY_SHARE * len(close))
         return self._copies.get((subject, other), False)
@@ -266,8 +260,8 @@ class Sightings:
 
     def _departure(self, subject: int, earlier: int, left: int, back: int) -> tuple[float, float]:
         """How far an object strays from a straight course, and how much of that is the camera's."""
-        truth, path = self.stints.truth, self._paths[subject]
-        at = np.searchsorted(truth.frames[path], [earlier, left, back])
+        truth, (path, frames) = self.stints.truth, self._paths[subject]
+        at = np.searchsorted(frames, [earlier, left, back])
         rows = path[np.minimum(at, len(path) - 1)]
         earlier, left, back = moments = truth.frames[rows].tolist()
         ahead = (back - left) / (left - earlier) if left > earlier else 0.0
@@ -314,12 +308,13 @@ def _extents(shapes: Floats) -> Floats:
     return extents if is_box else np.sqrt(extents[:, :1] * extents[:, 1:2])
 
 
-class _Grouped:
-    """The rows of each ID, in time."""
+class _ById:
+    """The rows of each ID and their frames, as views: a path may be an hour long."""
 
-    def __init__(self, ids: Ints) -> None:
-        self._order = np.argsort(ids, kind="stable")
-        self._ids = ids[self._order]
+    def __init__(self, sequence: Sequence) -> None:
+        self._rows = np.argsort(sequence.ids, kind="stable")
+        self._ids, self._frames = sequence.ids[self._rows], sequence.frames[self._rows]
 
-    def __getitem__(self, identity: int) -> Ints:
-        return self._order[slice(*np.searchsorted(self._ids, [identity, identity + 1]))]
+    def __getitem__(self, identity: int) -> tuple[Ints, Ints]:
+        own = slice(*np.searchsorted(self._ids, [identity, identity + 1]))
+        return self._rows[own], self._frames[own]
