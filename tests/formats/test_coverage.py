@@ -197,6 +197,7 @@ def test_time_stamps_outlast_pairing_with_longer_truth():
         "compare",
         "detect",
         "eval",
+        "explain",
         "stress",
         "track",
         "tune",

@@ -127,6 +127,8 @@ def test_names_from_files_stay_text(cli, visit):
         ("sort", "give --detections, or --footage"),
         ("sort --model yolo11n", "--model needs --footage"),
         ("missing.txt", "missing.txt"),
+        ("runs/missing", "there is no tracker"),
+        ("empty.txt", "nothing to explain"),
         ("out.txt --shrink 1", "needs a TRACKER"),
         ("sort --data data --shrink 9", "there is no switch 9"),
         ("sort --detections data --protocol mot17", "need labels"),
@@ -134,6 +136,7 @@ def test_names_from_files_stay_text(cli, visit):
 )
 def test_mistakes_are_named(cli, data, words, message):
     write_results("out.txt", [walkers()])
+    Path("empty.txt").touch()
     assert message in cli("explain", *words.split(), status=2).stderr
 
 
@@ -143,3 +146,12 @@ def test_the_experiment_plants_what_it_counts(cli):
         cli("bench", "explain", "bytetrack", "data", "--trials", 1, "--json").stdout
     )
     assert planted["long_gap"]["tracker, labels"] == [1, 1]
+
+
+def test_long_footage_is_screened_on_a_part_and_confirmed_on_the_whole(monkeypatch):
+    monkeypatch.setattr("trackproof.workflows.explain.advice._SCREENING_FRAMES", 100)
+    truth, found = with_gap()
+    explanation = explain("bytetrack", data=truth, detections=found, workers=0)
+    best = explanation.advice[0]
+    rerun = evaluate(truth, track(TrackerSpec("bytetrack", best.settings)(), found)).combined
+    assert rerun["HOTA"] - explanation.hota == pytest.approx(best.gain)

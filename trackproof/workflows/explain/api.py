@@ -52,6 +52,8 @@ def explain(
     spec = None if is_output(subject) else TrackerSpec(subject, class_name=class_name)
     if spec is not None and detections is None and not detection.get("model"):
         if data is None:
+            # A mistyped path is no tracker at all, which this says first.
+            spec.defaults()
             raise InputError(
                 f"{spec.name} needs something to track: give --detections, or --footage with "
                 "--model (such as yolo11n)"

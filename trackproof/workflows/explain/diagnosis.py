@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from trackproof.core.arrays import Ints
+from trackproof.core.errors import InputError
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.execution.examples import Origin
 from trackproof.metrics.hota import HotaCounts
@@ -31,6 +32,9 @@ def hota_of(counts: Iterable[HotaCounts]) -> float:
 def diagnose(
     name: str, tracker: TrackerSpec | None, tracked: list[Tracked], has_detections: bool
 ) -> Explanation:
+    if not any(len(each.run.detections) or len(each.results) for each in tracked):
+        missing = "detections" if tracker else "tracks"
+        raise InputError(f"there are no {missing}, and so nothing to explain")
     matched = [(each, *found) for each in tracked for found in _matched(each)]
     all_stints = [stints for _, stints, _ in matched]
     hota = hota_of(each.counts for each in all_stints)

@@ -43,7 +43,7 @@ def explanation_report(
         document.findings(
             [
                 _score(explanation),
-                _causes(explanation),
+                *([_causes(explanation)] if errors else []),
                 _advice(explanation, saved),
                 _losses(explanation),
             ]
@@ -147,8 +147,6 @@ def _losses(explanation: Explanation) -> Finding:
 
 
 def _causes(explanation: Explanation) -> Finding:
-    if not explanation.causes:
-        return Finding("Every object keeps its ID.", "good")
     worst, *others = explanation.causes
     title, meaning = CAUSES[SwitchCause(worst.name)]
     detail = (
