@@ -66,3 +66,22 @@ def test_stress_and_compare_are_undecided_where_it_is_in_doubt(cli, tmp_path):
     options = "--detections", path, "--effort", "quick", "--only", "misses", "--workers", 0
     assert "Undecided" in cli("stress", "sort", *options).output
     assert "Undecided" in cli("compare", "sort", "bytetrack", *options, status=2).output
+
+
+def test_a_sequence_with_no_objects_gets_none_from_what_the_others_teach():
+    def scored(detections, low, high):
+        return detections.replace(
+            scores=np.random.default_rng(0).uniform(low, high, len(detections))
+        )
+
+    ghosts = scored(detections_of(straight(2, seed=1)), 0.1, 0.3)
+    assert len(inferred_examples([ghosts])[0].truth) == 300
+    walkers = scored(detections_of(straight()), 0.6, 1)
+    corners = np.random.default_rng(2).uniform(0, 5000, (900, 2))
+    busy = walkers.select(
+        np.tile(np.arange(900), 2),
+        boxes=np.vstack([walkers.boxes, np.hstack([corners, corners + 50])]),
+        scores=np.r_[walkers.scores, walkers.scores - 0.6],
+    )
+    full, empty = inferred_examples([busy, ghosts])
+    assert (len(set(full.truth.ids.tolist())), len(empty.truth)) == (6, 0)

@@ -171,6 +171,7 @@ def inferred_examples(
     """With ``hindsight``'s tracks as their truth. They are in doubt all together, or not at all."""
     # Only this needs SciPy's solvers, which are slow to import.
     from trackproof.execution.trust import doubt_about
+    from trackproof.trackers.hindsight.pooling import without_false_tracks
     from trackproof.trackers.hindsight.tracker import Hindsight
     from trackproof.trackers.hindsight.unseen import with_unseen_ends
 
@@ -179,6 +180,7 @@ def inferred_examples(
         Hindsight(**settings).track_sequence(each if frames is None else closed_up(each, frames))
         for each, frames in zip(detections, numbers, strict=True)
     ]
+    runs = without_false_tracks(runs)
     shared: dict[str, Any] = {"class_name": class_name, "doubt": doubt_about(runs)}
     return [
         Example(

@@ -54,7 +54,7 @@ def track_dataset(
         detections, class_name, camera_motion=camera_motion, sequences=sequences
     )
     spec = TrackerSpec(tracker, class_name=followed_class(found))
-    return _with_warning(spec, list(track_each(spec, found, progress)))
+    return _finished(spec, list(track_each(spec, found, progress)))
 
 
 def track_footage(
@@ -73,13 +73,16 @@ def track_footage(
     found = detect_for(spec, source, model, progress=progress, **options)
     footage = require_footage(Path(source), options.get("sequences"))
     runs = track_each(spec, found, progress, {each.name: each for each in footage})
-    return _with_warning(spec, list(runs))
+    return _finished(spec, list(runs))
 
 
-def _with_warning(spec: TrackerSpec, runs: list[Run]) -> list[Run]:
+def _finished(spec: TrackerSpec, runs: list[Run]) -> list[Run]:
+    """``hindsight`` looks at all the sequences together once more."""
     if spec.name.lower() == HINDSIGHT:
         from trackproof.execution.trust import doubt_about
+        from trackproof.trackers.hindsight.pooling import without_false_tracks
 
+        runs = without_false_tracks(runs)
         if doubt := doubt_about(runs):
             _notices.warning(doubt)
     return runs

@@ -39,6 +39,7 @@ from trackproof.harness.stress.runner import running
 from trackproof.harness.stress.scorecard import OPERATING_POINT
 from trackproof.metrics.table import Measures, Tally
 from trackproof.trackers.builtin import HINDSIGHT
+from trackproof.trackers.hindsight.pooling import without_false_tracks
 from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.tuning.search import search
 from trackproof.workflows.tuning.split import split_of
@@ -134,7 +135,8 @@ class BothTruths:
         class_name = self.labelled[0].class_name
         own = {"class_name": class_name} if spec.source is Slipped else {}
         spec = TrackerSpec(spec, own, class_name)
-        return [track(spec(), each.detections) for each in self.labelled]
+        runs = [track(spec(), each.detections) for each in self.labelled]
+        return without_false_tracks(runs) if spec.name == HINDSIGHT else runs
 
     def rank(self, family: Family, count: int) -> RankedSettings:
         """The defaults, and settings drawn from the space that ``tune`` searches."""
