@@ -295,3 +295,10 @@ def test_an_index_with_no_cell_in_the_header(tmp_path):
     lone = [[frame, frame // 4, 100 + frame, 50, 40, 90, 1] for frame in range(1, 31)]
     text = "frame,id,left,top,width,height\n" + text_of(lone)
     assert read_results(save(tmp_path / "lone.csv", text))[0].boxes[0, 0] == 101
+
+
+def test_a_workbook_of_too_many_rows_is_refused_before_they_are_parsed(tmp_path, monkeypatch):
+    monkeypatch.setattr(excel, "MAX_SHEET_ROWS", 30)
+    unparsable = with_sheet(lambda xml: xml.replace(b"<v>", b"<v>x", 9))
+    with pytest.raises(InputError, match="over 30 rows"):
+        read_results(save(tmp_path / "a.xlsx", unparsable))

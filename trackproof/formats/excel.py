@@ -67,6 +67,8 @@ def _sheets(origin: str, content: bytes) -> dict[str, bytes]:
             # Of styles and other parts that are not read.
             warnings.simplefilter("ignore")
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            if sum(_source(each).count(b"</row>") for each in book.worksheets) > MAX_SHEET_ROWS:
+                raise _too_long(origin)
             numbers = count()
             texts = {sheet.title: _text(origin, sheet, numbers) for sheet in book.worksheets}
         if not texts:
@@ -78,14 +80,24 @@ def _sheets(origin: str, content: bytes) -> dict[str, bytes]:
         raise InputError(f"{origin} is a damaged Excel workbook: {error}") from error
 
 
+def _source(sheet: Any) -> bytes:
+    """The sheet's XML, which is searched far sooner than its rows are parsed."""
+    with sheet._get_source() as source:
+        return bytes(source.read())
+
+
+def _too_long(origin: str) -> InputError:
+    return InputError(f"{origin} has over {MAX_SHEET_ROWS:,} rows; save it as CSV")
+
+
 def _text(origin: str, sheet: Any, numbers: Iterator[int]) -> bytes:
-    """``numbers`` counts the rows of all sheets."""
+    """``numbers`` counts the rows of all sheets, the empty ones too."""
     # Some programs state a wrong size, which would cut rows off.
     sheet.reset_dimensions()
     rows: list[list[str]] = []
     for row in sheet.iter_rows(max_col=MAX_SHEET_COLUMNS, values_only=True):
         if next(numbers) == MAX_SHEET_ROWS:
-            raise InputError(f"{origin} has over {MAX_SHEET_ROWS:,} rows; save it as CSV")
+            raise _too_long(origin)
         rows.append(_cells(row))
     _fill_merged(rows, sheet)
     widest = max(map(len, rows), default=0)
@@ -101,9 +113,7 @@ def _text(origin: str, sheet: Any, numbers: Iterator[int]) -> bytes:
 def _fill_merged(rows: list[list[str]], sheet: Any) -> None:
     """pandas merges the cells of one frame, where that is part of the index."""
     # A sheet that is opened for reading only has no list of its merged cells.
-    with sheet._get_source() as source:
-        merged = _MERGED_DOWN.findall(source.read())
-    for letter, first, last in merged:
+    for letter, first, last in _MERGED_DOWN.findall(_source(sheet)):
         column = ord(letter) - ord("A")
         for at in range(max(int(first), 1), min(int(last), len(rows))):
             if min(len(rows[at - 1]), len(rows[at])) <= column or rows[at][column]:
