@@ -292,7 +292,7 @@ def _add_faults(document: Document, comparison: Comparison, faults: list[Change]
         document.table(*_table(losses[:_MOST_ROWS], comparison, places=True))
         if faults[0].condition:
             document.text(
-                "Each fault is added to the operating point. A loss counts if its interval leaves "
+                "Each fault is tried on a few short scenes. A loss counts if its interval leaves "
                 f"out 0 and it is over {POINTS_UNDER_A_FAULT:g} points, or over "
                 f"{POINTS_UNDER_A_FAULT_ALONE:g} where the operating point is unchanged. These "
                 "intervals all hold at once, so each is wide."
@@ -306,10 +306,11 @@ def _add_faults(document: Document, comparison: Comparison, faults: list[Change]
             Bars(
                 title=f"The change in {shown} under each fault",
                 x_label="Candidate minus baseline",
-                categories=[capitalised(each.label) for each in changes],
+                categories=[each.condition or each.name for each in changes],
                 series=[Series(shown, means, lows, highs)],
                 value_format="{:+.1f}",
-                caption="The bar is what was measured, and the thin line its interval.",
+                caption="The bar is what was measured, and the thin line its interval. Each "
+                "fault is named as --only takes it.",
                 wide=True,
             )
         )

@@ -152,8 +152,6 @@ class CourseInputs:
         if course.legs:
             source = counted(len({leg.scene.name for leg in course.legs}), "simulated scene")
         source += f", with {plan.operating_point}"
-        if any(leg.faults for leg in course.legs):
-            source += f" and, in some, {MODERN_DETECTOR}"
         return cls({OPERATING_POINT: laps, **parts}, origin, source, doubt)
 
     @classmethod
