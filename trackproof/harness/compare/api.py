@@ -205,11 +205,8 @@ def _on_course(
     if only:
         asked = [list(plan.only([part]).conditions())[1:] for part in only]
         # A stored side has its probe of an axis on longer terms than the axis's other levels.
-        probes = [
-            key
-            for keys in asked
-            for key in (stored and [key for key in keys if key in probes]) or keys
-        ]
+        held = set(probes if stored else ())
+        probes = [key for keys in asked for key in [x for x in keys if x in held] or keys]
     keys = list(dict.fromkeys([OPERATING_POINT, *probes]))
     old, new = (side.contender(keys, by_seed) for side in sides)
     whole = plan.only(keys)
@@ -230,8 +227,13 @@ def _beside_output(
     if suite.data is not None and len(outputs) == len(sides):
         examples, phrase = examples_beside(suite.data, outputs[0], suite.class_name), ""
     elif suite.detections is not None:
-        options = {"geometry": suite.geometry, "camera_motion": suite.camera_motion}
-        examples = read_examples(suite.data, suite.detections, suite.class_name, **options)
+        examples = read_examples(
+            suite.data,
+            suite.detections,
+            suite.class_name,
+            geometry=suite.geometry,
+            camera_motion=suite.camera_motion,
+        )
         phrase = f"the real detections in {portable(suite.detections)}"
     else:
         wanted = "its annotations with --data, or " * (len(outputs) == len(sides))

@@ -39,7 +39,8 @@ class Following:
     def of(cls, side: Entrant | Sequence, example: Example) -> "Following":
         if isinstance(side, Entrant):
             side = side.track(example.detections, example.seed).results
-        tracks, events, holders = side.replace(id_names={}), [], {}
+        tracks, events = side.replace(id_names={}), []
+        holders: dict[tuple[int, int], int] = {}
         for scored in example.scope.match(example.truth.replace(id_names={}), tracks):
             matching = scored.matching
             rows, columns = matching.matched_rows()

@@ -1,6 +1,7 @@
 """The verdict of ``compare``: for the terminal, as Markdown and JUnit XML, and as a page."""
 
 from pathlib import Path
+from typing import Literal
 from xml.etree.ElementTree import Element, SubElement
 
 from trackproof.execution.examples import Origin
@@ -41,6 +42,7 @@ _MEANINGS = {
     "class_accuracy": "Class accuracy is the share of matched boxes that have the right class.",
     "line_crossings": "Line crossings is 1 where the counts at a line are right.",
 }
+_OUTCOMES: dict[int, Literal["failure", "error"] | None] = {0: None, 1: "failure", 2: "error"}
 _MOST_NAMED = 3
 _MOST_ROWS = 10
 
@@ -358,9 +360,8 @@ def _add_scenes(document: Document, comparison: Comparison) -> None:
 def _junit(comparison: Comparison) -> str:
     root = Element("testsuites")
     suite = SubElement(root, "testsuite", name="compare")
-    kind = {0: None, 1: "failure", 2: "error"}[comparison.status]
     told = "\n".join(f"{each.text} {each.detail}".strip() for each in _findings(comparison))
-    add_case(suite, "verdict", "the candidate may be accepted", kind, told)
+    add_case(suite, "verdict", "the candidate may be accepted", _OUTCOMES[comparison.status], told)
     for change in comparison.changes:
         worse = change.verdict == "regressed" and comparison.regressed
         message = f"{_moves(change)}: {_difference(change)}"

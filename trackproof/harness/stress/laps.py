@@ -78,7 +78,14 @@ class SequenceCounts:
             Tally({name: from_plain(counts) for name, counts in each.items()})
             for each in (values["whole"], *values["parts"])
         )
-        return cls(**values | {"whole": whole, "parts": parts})
+        return cls(
+            values["name"],
+            values["digest"],
+            values["frames"],
+            whole,
+            parts,
+            values["seconds_a_frame"],
+        )
 
 
 @dataclass(frozen=True)
