@@ -9,6 +9,7 @@ import pytest
 
 from tests.trackers.adapted import A, assert_follows_walkers, frame
 from tests.trackers.projects import example, first_id, write
+from trackproof import check_tracker
 from trackproof.core.errors import InputError, TrackerError
 from trackproof.core.protocol import Detections
 from trackproof.trackers.adapters.program import ProgramCrash, ProgramTimeout, stop_idle_programs
@@ -164,3 +165,18 @@ def test_a_program_never_outlives_the_harness(ending):
         f"print(tracker.step(Detections([])).ids[0], flush=True)\n{ending}"
     )
     assert_ends(subprocess.run([sys.executable, "-c", script], stdout=subprocess.PIPE).stdout)
+
+
+@pytest.mark.parametrize(("kept", "status"), [(0, "passed"), (500, "failed")])
+def test_a_programs_memory_counts(kept, status, tmp_path):
+    (program := tmp_path / "leak.py").write_text(
+        "import json, sys\n"
+        "history = []\n"
+        "for line in sys.stdin:\n"
+        "    boxes = json.loads(line).get('boxes', [])\n"
+        f"    history += [bytes([len(boxes)]) * {kept}] if {kept} else []\n"
+        "    reply = {'reusable': True, 'ids': list(range(len(boxes))), 'boxes': boxes}\n"
+        "    print(json.dumps(reply), flush=True)\n"
+    )
+    name = "parked_object_costs_no_more"
+    assert check_tracker(f"exec:{sys.executable} {program}", only=[name])[name].status == status

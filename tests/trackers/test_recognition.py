@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import trackproof
+from tests.harness.check.direct import search
 from tests.harness.check.sound import cheapest_first, ious
 from trackproof import InputError, Sequence, TrackerSpec, make_tracker, track
 from trackproof.trackers.drawing import illustrated
@@ -319,3 +320,13 @@ def test_a_function_may_link_a_table():
 
     points = Sequence(frames=[1, 1, 2], ids=[-1] * 3, boxes=[[1, 0], [25, 0], [27, 0]])
     assert track(make_tracker(link, size=10), points).tracks.ids.tolist() == [0, 2, 2]
+
+
+def test_a_class_column_that_is_out_of_step_is_still_read_as_one():
+    class FiltersBoxesOnly(Core):
+        def update(self, rows):
+            kept = rows[rows[:, 4] > 0.5, :4]
+            return np.c_[kept, self.ids(kept), rows[: len(kept), 5]]
+
+    name = "class_and_score_are_its_own"
+    assert search(FiltersBoxesOnly, [name]).tallies[name].case

@@ -3,7 +3,6 @@
 import ast
 import atexit
 import copy
-import functools
 import hashlib
 import importlib
 import importlib.machinery
@@ -241,8 +240,11 @@ class UserCode:
         """Make the modules here as ``assigned`` found them elsewhere."""
         modules = {name: self.import_module(name) for name in {path[0]: None for path in values}}
         for (name, *owners, attribute), value in values.items():
-            owner = functools.reduce(lambda o, a: getattr(o, a, None), owners, modules[name])
-            if owner is None or _same(old := getattr(owner, attribute, ...), value):
+            owner: Any = modules[name]
+            for each in owners:
+                owner = getattr(owner, each, None)
+            old: Any = getattr(owner, attribute, ...)
+            if owner is None or _same(old, value):
                 continue
             # Default arguments and other modules may hold the same container.
             if type(old) is type(value) and isinstance(old, list):

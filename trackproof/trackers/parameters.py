@@ -81,7 +81,10 @@ def signature_of(function: Callable[..., Any]) -> list[Parameter] | None:
         listed = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
         return None
-    stars = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
+    stars: dict[object, str] = {
+        inspect.Parameter.VAR_POSITIONAL: "*",
+        inspect.Parameter.VAR_KEYWORD: "**",
+    }
     return [
         Parameter(
             stars.get(each.kind, "") + each.name,

@@ -20,6 +20,7 @@ from trackproof.harness.invariants.wording import frames_text
 from trackproof.harness.strategies import aimed, boundaries
 from trackproof.harness.strategies.scripts import Script, ScriptedObject, embeddings_of
 from trackproof.harness.strategies.world import HORIZON, World
+from trackproof.trackers.adapters.base import unwrapped
 
 # A tracker may keep its ended tracks: up to three quarters of this many, or for a lull's frames.
 OBJECTS, _LULL = 4096, 1024
@@ -30,6 +31,7 @@ _RESIDENT = 2
 _HOLDS = ("the tracker holds", "native code has taken a further", "its process has grown by")
 # A history of up to 1,000 frames is full before the last doubling.
 _PARKED_FRAMES, _DOUBLINGS, _TIMED = 2048, 4, 32
+_LONGER = 8
 
 
 @invariant(scenes=boundaries.passers_by, shrinks=False)
@@ -70,14 +72,18 @@ def parked_object_costs_no_more(trial: Trial) -> None:
     if world.confirm is None:
         raise NotApplicable(NEVER_REPORTED)
     clock: list[float] = []
-    scene = restaged(trial.scene, world, _PARKED_FRAMES)
-    marks = [_PARKED_FRAMES >> k for k in range(_DOUBLINGS, -1, -1)]
+    # All that shows of a program is its size in pages, in which slow growth takes longer to see.
+    is_program = unwrapped(trial.tracker.spec()) is None
+    length = _PARKED_FRAMES * (_LONGER if is_program else 1)
+    least = _LEAST_GROWTH[1] if is_program else _LEAST_GROWTH
+    scene = restaged(trial.scene, world, length)
+    marks = [length >> k for k in range(_DOUBLINGS, -1, -1)]
 
     def rates(found: list[Footprint]) -> list[float]:
         """The bytes a frame by each measure over the last two doublings; 0 if not in both."""
         steps = np.diff(marks[: len(found)])[-2:, None]
         growth = np.diff(np.array(found[-3:]), axis=0) / steps
-        steady = (growth.min(axis=0) >= _LEAST_GROWTH) & (growth[1] > 0.7 * growth[0])
+        steady = (growth.min(axis=0) >= least) & (growth[1] > 0.7 * growth[0])
         return list(growth[1] * steady)
 
     def slowing() -> float:
@@ -85,11 +91,7 @@ def parked_object_costs_no_more(trial: Trial) -> None:
         return float(waits[-_TIMED:].min() / max(waits[_TIMED : 2 * _TIMED].min(), 1e-5))
 
     def is_level(found: list[Footprint]) -> bool:
-        return (
-            len(found) > 2
-            and not any(rates(found))
-            and slowing() < 1 + len(clock) / _PARKED_FRAMES * 2
-        )
+        return len(found) > 2 and not any(rates(found)) and slowing() < 1 + len(clock) / length * 2
 
     found = _footprints(trial, scene, marks, is_level, clock)
     if is_level(found):
@@ -101,7 +103,7 @@ def parked_object_costs_no_more(trial: Trial) -> None:
     ] * bool(rate)
     facts += ["a frame takes several times as long as it did at first"] * (slowing() >= 3)
     raise Violation(
-        f"A stays in view. After {frames_text(_PARKED_FRAMES)}, {', and '.join(facts)}.",
+        f"A stays in view. After {frames_text(length)}, {', and '.join(facts)}.",
         "Memory and time for a frame level off while an object stays in view.",
         "A track keeps all its boxes, observations or embeddings. Limit that history.",
     )

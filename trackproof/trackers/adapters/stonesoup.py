@@ -36,7 +36,7 @@ class StoneSoupAdapter(Adapter):
 
     def __init__(self, inner: Any) -> None:
         super().__init__(inner)
-        self._model = getattr(getattr(inner, "updater", None), "measurement_model", None)
+        self._model: Any = getattr(getattr(inner, "updater", None), "measurement_model", None)
         if self._model is None:
             raise InputError("give the updater of a Stone Soup tracker its measurement_model")
         self._numbers: dict[str, int] = {}

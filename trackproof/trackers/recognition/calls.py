@@ -269,7 +269,7 @@ class Call:
 @lru_cache(maxsize=64)
 def fields_of(kind: type) -> dict[str, Role] | None:
     """What to hand to each parameter of a class of detections; None if one is unknown."""
-    fields = {}
+    fields: dict[str, Role] = {}
     for parameter in signature_of(kind) or ():
         role = next(iter(roles_for(parameter)), None)
         if parameter.name in _FIELDS[Role.CENTRE]:

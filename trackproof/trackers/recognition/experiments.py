@@ -121,7 +121,9 @@ class Laboratory:
         return False
 
     def _shapes(self, objects: Ints, index: int) -> Floats:
-        boxes = _BOXES[objects] + float(min(index, 2 * _SETTLING)) * np.array([1.5, 0, 1.5, 0])
+        boxes: Floats = _BOXES[objects] + float(min(index, 2 * _SETTLING)) * np.array(
+            [1.5, 0, 1.5, 0]
+        )
         if self.geometry is Geometry.BOX:
             return boxes
         x, z, ones = _BOXES[objects, 0] / 10, _BOXES[objects, 1] / 10, np.ones(len(objects))
@@ -136,10 +138,12 @@ class Laboratory:
         """A fresh tracker's step, which gives the frame that it made and the raw output."""
         drawing, indices = Drawing(USUAL_SIZE), itertools.count()
 
-        def step(boxes: Floats, objects: Ints, *columns: Any) -> tuple[Detections, Any]:
+        def step(
+            boxes: Floats, objects: Ints, scores: Floats, classes: Ints | None = None
+        ) -> tuple[Detections, Any]:
             begin(index := next(indices))
             embeddings = np.eye(32)[objects] + 0.01
-            frame = Detections(boxes, *columns, embeddings=embeddings, pose=np.eye(4))
+            frame = Detections(boxes, scores, classes, embeddings=embeddings, pose=np.eye(4))
             frame.time = index / _FRAME_RATE
             if "image" in caller.inputs:
                 frame.image = image or drawing.of(frame, objects)  # type: ignore[assignment]

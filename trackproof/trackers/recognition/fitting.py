@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,6 +65,7 @@ class _Sighting(NamedTuple):
     score: float
     record: dict[Field, Any]
     box: Floats
+    before_the_faint: bool
 
 
 class _Candidate(NamedTuple):
@@ -87,7 +88,7 @@ def fit_of(attempt: Attempt) -> Fit | None:
             doubt = (
                 f"the box may be {spelt(best.fit.reading.box[0])} or {spelt(fit.reading.box[0])}"
             )
-            return Fit(**vars(best.fit) | {"doubt": doubt})
+            return replace(best.fit, doubt=doubt)
     return best.fit
 
 
@@ -141,17 +142,19 @@ def _sightings(
     slack = (
         np.tile(true[..., 2:] - true[..., :2], 2) * _BOX_TOLERANCE if len(box) == 4 else _TOLERANCE
     )
-    near = (np.abs(shapes - true) <= slack).all(axis=2)
+    near = np.asarray((np.abs(shapes - true) <= slack).all(axis=2))
     for row in np.flatnonzero(near.sum(axis=1) == 1).tolist():
-        k = near[row].argmax()
-        yield _Sighting(int(glimpse.objects[row]), row, frame.scores[row], records[k], shapes[k])
+        k, early = near[row].argmax(), FAINT in glimpse.objects[row:]
+        yield _Sighting(
+            int(glimpse.objects[row]), row, frame.scores[row], records[k], shapes[k], early
+        )
 
 
 def _id_fields(seen: list[_Sighting], box: tuple[Field, ...]) -> list[Field]:
     """Fields that stay the same for an object and differ between objects: the best named ones."""
     objects, found = len({each.object for each in seen}), {}
     for field in seen[0].record.keys() - set(box):
-        values = [each.record.get(field) for each in seen]
+        values: list[Any] = [each.record.get(field) for each in seen]
         pairs = {(each.object, value) for each, value in zip(seen, values, strict=True)}
         whole = all(v is not None and (not is_number(v) or v % 1 == 0) for v in values)
         if not (whole and len(pairs) == len(set(values)) == objects):
@@ -199,4 +202,10 @@ def _other_fields(
             found.setdefault("classes", field)
         elif values == [each.row for each in seen] and is_row(field):
             found.setdefault("rows", field)
+    # A column that was not filtered with the boxes is right up to the row that was dropped.
+    early = [each for each in seen if each.before_the_faint]
+    if len({CLASSES[each.object] for each in early}) > 2:
+        for field in sorted(seen[0].record.keys() - taken - {*found.values()}, key=spelt):
+            if all(each.record.get(field) == CLASSES[each.object] for each in early):
+                found.setdefault("classes", field)
     return tuple(found.items())

@@ -83,7 +83,7 @@ def listings_of(output: Any) -> Iterator[Listing]:
 def _zipped(output: Any) -> list[dict[Any, Any]]:
     if isinstance(output, np.ndarray):
         raise TypeError("an array has rows")
-    columns = {
+    columns: dict[Any, Any] = {
         step[1]: values
         for step, values in _members(output)
         if isinstance(values, Sized) and not isinstance(values, str | Mapping)
@@ -170,13 +170,14 @@ class Reading:
 
     def tracks(self, output: Any, boxes: Floats, numbers: dict[object, int]) -> Tracks:
         """``numbers`` has a number for each ID that is text, and gains the new ones."""
+
+        def column(field: Field) -> Any:
+            return output[:, field[0][1]] if is_table else [_at(each, field) for each in records]
+
         try:
-            if self._is_table and isinstance(output, np.ndarray) and output.ndim == 2:
-                count, column = len(output), lambda field: output[:, field[0][1]]
-            else:
-                records = self.listing.records(output, boxes)
-                count, column = len(records), lambda field: [_at(each, field) for each in records]
-            if not count:
+            is_table = self._is_table and isinstance(output, np.ndarray) and output.ndim == 2
+            records = output if is_table else self.listing.records(output, boxes)
+            if not len(records):
                 return Tracks([], boxes[:0])
             shapes = self.layout.corners(np.array(list(map(column, self.box)), float).T)
             ids = [_number(each, numbers) for each in column(self.track_id)]
