@@ -126,6 +126,17 @@ class OwnClass(Core):
         return SimpleNamespace(xyxy=boxes, tracker_id=np.array(self.ids(boxes)))
 
 
+def hiding_its_signature(method):
+    return lambda *arguments: method(*arguments)
+
+
+class Decorated(Core):
+    @hiding_its_signature
+    def update(self, rows, img):
+        assert img.ndim == 3
+        return np.c_[rows[:, :4], self.ids(rows[:, :4])]
+
+
 class FirstComeSizes(SizesInAndOut):
     def pairs(self, boxes, known):
         pairs = {}
@@ -146,7 +157,7 @@ def detections():
 
 
 FORMS = [SizesInAndOut, CentresInAndOut, CountsFromTheEnd, Separate, Unnamed, LikeByteTrack]
-FORMS += [ClipsToItsSize, CountsFrames, Dicts, OwnClass]
+FORMS += [ClipsToItsSize, CountsFrames, Dicts, OwnClass, Decorated]
 
 
 @pytest.mark.parametrize("kind", FORMS, ids=lambda kind: kind.__name__)

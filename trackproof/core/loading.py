@@ -17,7 +17,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.user_code import (
     ALIAS,
     IMPORTING,
-    Search,
+    ImportFolders,
     UserCode,
     installed_file,
     is_installed,
@@ -52,7 +52,7 @@ class Reference:
             raise InputError(f"cannot load {text}; give file.py:name or module:name")
         place, attribute = parts
         if not place.endswith(".py"):
-            return cls(text, place, attribute, UserCode.read([place], Search((Path.cwd(),))))
+            return cls(text, place, attribute, UserCode.read([place], ImportFolders((Path.cwd(),))))
         if not (path := start / Path(place).expanduser()).is_file():
             raise InputError(f"there is no file {path}")
         text, path = text if start == Path() else f"{path}:{attribute}", path.resolve()
@@ -63,7 +63,7 @@ class Reference:
         module = ".".join(names)
         if len(names) <= 1 and path.stem != "__init__" and _is_taken(path):
             module = ALIAS + path.stem.replace(".", "_")
-        search = Search(first=(root,), last=(path.parent, Path.cwd()))
+        search = ImportFolders(first=(root,), last=(path.parent, Path.cwd()))
         return cls(text, module, attribute, UserCode.read([module], search, {module: path}), path)
 
     def load(self) -> Any:

@@ -14,7 +14,7 @@ import cloudpickle
 
 from trackproof.core.errors import InputError
 from trackproof.core.loading import Reference, foreign_code
-from trackproof.core.user_code import ALIAS, IMPORTING, Search, UserCode
+from trackproof.core.user_code import ALIAS, IMPORTING, ImportFolders, UserCode
 
 _REENTRANT_LOCK = type(threading.RLock())
 
@@ -87,7 +87,7 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             if ("." in name or name.startswith(ALIAS))
             and (path := getattr(sys.modules.get(name), "__file__", None))
         }
-        self.codes.append(UserCode.read(self._modules, Search(), known))
+        self.codes.append(UserCode.read(self._modules, ImportFolders(), known))
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Reference):

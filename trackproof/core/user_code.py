@@ -29,7 +29,7 @@ ALIAS = "_trackproof_"
 _DEEPEST, _LONGEST = 3, 100_000
 
 
-class Search(NamedTuple):
+class ImportFolders(NamedTuple):
     """Folders in which to look for imports, before and after those of ``sys.path``."""
 
     first: tuple[Path, ...] = ()
@@ -71,13 +71,13 @@ class UserCode:
 
     modules: dict[str, Module]
     packages: frozenset[str]
-    search: Search
+    search: ImportFolders
 
     @classmethod
     def read(
         cls,
         names: Iterable[str],
-        search: Search,
+        search: ImportFolders,
         known: dict[str, Path] | None = None,
     ) -> Self:
         """Follow the import statements from ``names``. ``known`` gives the files of some."""
@@ -346,7 +346,7 @@ def _holds_distributions(folder: Path) -> bool:
     return folder.name in ("site-packages", "dist-packages") or any(folder.glob("*.dist-info"))
 
 
-def _locate(name: str, search: Search, places: dict[str, Path | None]) -> Path | None:
+def _locate(name: str, search: ImportFolders, places: dict[str, Path | None]) -> Path | None:
     """Find a module as ``import`` would, without running its parents."""
     if name not in places:
         parent, _, last = name.rpartition(".")

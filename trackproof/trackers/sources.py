@@ -289,8 +289,7 @@ def _adapted(name: str, make: Callable[[], Any], settings: dict[str, Any]) -> An
         return made
     if not hasattr(made, "step") and (library := library_of(made)):
         return library.load().adapt(made)
-    if takes_a_table(
-        link := getattr(made, "predict_dataframe", None) or getattr(made, "link", None)
-    ):
+    link: Any = getattr(made, "predict_dataframe", None) or getattr(made, "link", None)
+    if takes_a_table(link):
         return TableLinker(link, {})
     return recognised(name, made, make, settings)

@@ -17,7 +17,7 @@ from trackproof.core.sequence import Sequence
 from trackproof.harness.check.cases import Case
 from trackproof.harness.check.declarations import Declarations, own_invariants, selected
 from trackproof.harness.check.results import CheckResult, Outcome
-from trackproof.harness.check.search import EFFORTS, Search, Tally
+from trackproof.harness.check.search import EFFORTS, Search, Standing
 from trackproof.harness.check.supervision import SupervisedJudge
 from trackproof.harness.check.triage import triaged
 from trackproof.harness.invariants.base import Invariant
@@ -160,7 +160,7 @@ def _identified(detections: Iterable[Sequence]) -> list[Sequence]:
 
 def _outcome(
     invariant: Invariant,
-    tally: Tally,
+    tally: Standing,
     declared: Declarations,
     keep: Callable[[Outcome, Case], Outcome],
 ) -> Outcome:

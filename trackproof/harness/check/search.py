@@ -54,7 +54,7 @@ _KEPT_DYING = "the tracker hung or died too often to get this far"
 
 
 @dataclass
-class Tally:
+class Standing:
     """How one invariant has fared so far."""
 
     scenes: int = 0
@@ -90,7 +90,7 @@ class Search:
     ) -> None:
         self.supervisor, self.effort = supervisor, effort
         self.invariants = {each.name: each for each in invariants}
-        self.tallies = {name: Tally() for name in self.invariants}
+        self.tallies = {name: Standing() for name in self.invariants}
         self._shrinking_left = effort.shrinking
         self._deaths = 0
         self._seen_faults: set[str] = set()
@@ -160,7 +160,7 @@ class Search:
                 found = self.supervisor.call("perform", variants.attempt, (settings, names))
             except Died as death:
                 self._deaths += 1
-                found = variants.Attempt(replace(death.case, settings=settings), True)
+                found = variants.VariantResult(replace(death.case, settings=settings), True)
             self.variants_tried += found.accepted
             if found.accepted and len(settings) == 1:
                 effects[next(iter(settings))].append(found.differs)

@@ -54,7 +54,7 @@ class _Condition(NamedTuple):
 
     text: str
     usual: float
-    count: Callable[[Sequence], int] | None = None
+    counter: Callable[[Sequence], int] | None = None
 
 
 _USES = {

@@ -32,7 +32,7 @@ _LONGEST_GAP = 256
 _MISSING_INPUT = re.compile("NoneType|No module named")
 
 
-class Attempt(NamedTuple):
+class VariantResult(NamedTuple):
     """What a variant did. ``differs`` is whether its tracks were other than the tracker's own."""
 
     case: Case | None
@@ -53,11 +53,11 @@ def at_low_rates(sound: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     yield from (rate | other for rate in rates for other in ones if other not in rates)
 
 
-def attempt(judge: "Judge", task: tuple[dict[str, Any], list[str]]) -> Attempt:
+def attempt(judge: "Judge", task: tuple[dict[str, Any], list[str]]) -> VariantResult:
     """Put a few scenes to a variant, up to the first that breaks one of the named invariants."""
     settings, names = task
     if (world := _world_for(judge, settings)) is None:
-        return Attempt(None, False, accepted=False)
+        return VariantResult(None, False, accepted=False)
     differs = False
     for scene, is_clean in _scenes(world, settings):
         trial = judge.trial(scene, settings=settings)
@@ -65,9 +65,9 @@ def attempt(judge: "Judge", task: tuple[dict[str, Any], list[str]]) -> Attempt:
             if is_clean or name not in AT_ANY_SETTING[-2:]:
                 verdict = judge.verdict(name, trial)
                 if isinstance(verdict, Case):
-                    return Attempt(verdict, True)
+                    return VariantResult(verdict, True)
         differs = differs or _digest(trial.trace.outputs) != _own_digest(judge, scene)
-    return Attempt(None, differs)
+    return VariantResult(None, differs)
 
 
 def _world_for(judge: "Judge", settings: dict[str, Any]) -> World | None:

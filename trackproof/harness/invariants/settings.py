@@ -20,7 +20,7 @@ _NEEDS_A_MODEL = re.compile(r"re_?id|embed|appearance|model|pretrain|mask|segmen
 
 def far_values(spec: TrackerSpec) -> dict[str, list[Any]]:
     """For each flag its opposite, and for each number a far lower and a far higher one."""
-    values = {}
+    values: dict[str, list[Any]] = {}
     with suppress(Exception):
         for name, value in spec.defaults().items():
             if _HANDS_OFF.search(words := name.lower()):

@@ -6,14 +6,14 @@ from trackproof.core.geometry import Geometry
 from trackproof.core.protocol import Detections, Tracks
 from trackproof.trackers.adapters.base import Adapter
 from trackproof.trackers.drawing import USUAL_SIZE, Drawing
-from trackproof.trackers.recognition.calls import Call, Moment, Role
+from trackproof.trackers.recognition.calls import Call, FrameContext, Meaning
 from trackproof.trackers.recognition.readings import Reading
 
 _INPUTS = {
-    "image": {Role.IMAGE},
-    "image_size": {Role.IMAGE, Role.SHAPE, Role.SIZE, Role.WIDTH, Role.HEIGHT},
-    "warp": {Role.WARP, Role.FLAT_WARP, Role.SQUARE_WARP},
-    "pose": {Role.POSE},
+    "image": {Meaning.IMAGE},
+    "image_size": {Meaning.IMAGE, Meaning.SHAPE, Meaning.SIZE, Meaning.WIDTH, Meaning.HEIGHT},
+    "warp": {Meaning.WARP, Meaning.FLAT_WARP, Meaning.SQUARE_WARP},
+    "pose": {Meaning.POSE},
 }
 
 
@@ -49,7 +49,7 @@ class Caller(Adapter):
             frame.image = Drawing(size).of(frame)
         wait = frame.time and frame.time - (frame.time if self._time is None else self._time)
         self._count, self._time = self._count + 1, frame.time
-        positional, keywords = self._call.values(frame, Moment(self._count, wait, size))
+        positional, keywords = self._call.values(frame, FrameContext(self._count, wait, size))
         if self.on_input is not None:
             for value in (*positional, *keywords.values()):
                 if value is not frame.image:

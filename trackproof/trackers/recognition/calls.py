@@ -20,7 +20,7 @@ from trackproof.trackers.parameters import Parameter, signature_of
 from trackproof.trackers.recognition.layouts import Layout
 
 
-class Role(StrEnum):
+class Meaning(StrEnum):
     """What a parameter is handed, in the words that tell the user."""
 
     DETECTIONS = "the detections"
@@ -66,52 +66,61 @@ ARRAYS = ("float64", "float32", "float32 and unsigned integers", "lists", "tenso
 
 _PICTURE = r"((ori|orig|raw|curr|current|input|bgr|rgb)_?)?(im|im0|img|image|frame)(_?(bgr|rgb))?"
 _NAMES = {
-    r"_+\w*|unused\w*": (Role.NOTHING,),
-    r"(\w+_)?(scores?|confs?|confidences?|probs?|probabilities)": (Role.SCORES,),
-    r"(\w+_)?(cls|clss|class|classes|labels?|categor(y|ies))(_?ids?)?": (Role.CLASSES,),
-    r"(\w+_)?(embs?|embeds?|embeddings?|feats?|features?|descriptors?)": (Role.EMBEDDINGS,),
-    r"(img|image|frame)_?(w|width)|w|width": (Role.WIDTH,),
-    r"(img|image|frame)_?(h|height)|h|height": (Role.HEIGHT,),
-    r"(\w+_)?(shape|hw)|(im|img|image|frame)_?info|img_?size|imgsz": (Role.SHAPE, Role.SIZE),
-    r"(\w+_)?(size|wh|resolution)": (Role.SIZE, Role.SHAPE),
-    r"dt|delta_?(t|time)|time_?(step|delta)|elapsed": (Role.WAIT,),
-    r"((curr|current|frame)_)?(t|ts|now|time|stamp|time_?stamp)(_s|_secs?|_seconds)?": (Role.TIME,),
-    r"(t|ts|time|stamp|time_?stamp)_ms": (Role.MILLISECONDS,),
-    r"(t|ts|time|stamp|time_?stamp)_ns": (Role.NANOSECONDS,),
-    r"frame_?(id|idx|index|no|nr|num|number|count)|fid|n_frame|index|idx|step": (Role.NUMBER,),
-    "frame": (Role.IMAGE, Role.NUMBER),
-    _PICTURE: (Role.IMAGE,),
-    r"(\w+_)?(warp|affine|homography)(_\w+)?|camera_motion|[gc]mc": (
-        *(Role.WARP, Role.FLAT_WARP, Role.SQUARE_WARP),
+    r"_+\w*|unused\w*": (Meaning.NOTHING,),
+    r"(\w+_)?(scores?|confs?|confidences?|probs?|probabilities)": (Meaning.SCORES,),
+    r"(\w+_)?(cls|clss|class|classes|labels?|categor(y|ies))(_?ids?)?": (Meaning.CLASSES,),
+    r"(\w+_)?(embs?|embeds?|embeddings?|feats?|features?|descriptors?)": (Meaning.EMBEDDINGS,),
+    r"(img|image|frame)_?(w|width)|w|width": (Meaning.WIDTH,),
+    r"(img|image|frame)_?(h|height)|h|height": (Meaning.HEIGHT,),
+    r"(\w+_)?(shape|hw)|(im|img|image|frame)_?info|img_?size|imgsz": (Meaning.SHAPE, Meaning.SIZE),
+    r"(\w+_)?(size|wh|resolution)": (Meaning.SIZE, Meaning.SHAPE),
+    r"dt|delta_?(t|time)|time_?(step|delta)|elapsed": (Meaning.WAIT,),
+    r"((curr|current|frame)_)?(t|ts|now|time|stamp|time_?stamp)(_s|_secs?|_seconds)?": (
+        Meaning.TIME,
     ),
-    r"(\w+_)?pose": (Role.POSE,),
+    r"(t|ts|time|stamp|time_?stamp)_ms": (Meaning.MILLISECONDS,),
+    r"(t|ts|time|stamp|time_?stamp)_ns": (Meaning.NANOSECONDS,),
+    r"frame_?(id|idx|index|no|nr|num|number|count)|fid|n_frame|index|idx|step": (Meaning.NUMBER,),
+    "frame": (Meaning.IMAGE, Meaning.NUMBER),
+    _PICTURE: (Meaning.IMAGE,),
+    r"(\w+_)?(warp|affine|homography)(_\w+)?|camera_motion|[gc]mc": (
+        *(Meaning.WARP, Meaning.FLAT_WARP, Meaning.SQUARE_WARP),
+    ),
+    r"(\w+_)?pose": (Meaning.POSE,),
 }
 # For a parameter that must be given, and whose name says nothing.
-UNNAMED = (Role.NOTHING, Role.SCORES, Role.CLASSES, Role.IMAGE, Role.SHAPE, Role.TIME)
-_TICKS = {Role.MILLISECONDS: 1e3, Role.NANOSECONDS: 1e9}
+UNNAMED = (
+    Meaning.NOTHING,
+    Meaning.SCORES,
+    Meaning.CLASSES,
+    Meaning.IMAGE,
+    Meaning.SHAPE,
+    Meaning.TIME,
+)
+_TICKS = {Meaning.MILLISECONDS: 1e3, Meaning.NANOSECONDS: 1e9}
 # The detections may lack these.
 _MISSING = {
-    Role.EMBEDDINGS: "embeddings; use detections that have them, as `trackproof detect` makes",
-    **dict.fromkeys((Role.TIME, Role.WAIT, *_TICKS), "time stamps; give --frame-rate"),
-    Role.POSE: "poses; give --poses",
+    Meaning.EMBEDDINGS: "embeddings; use detections that have them, as `trackproof detect` makes",
+    **dict.fromkeys((Meaning.TIME, Meaning.WAIT, *_TICKS), "time stamps; give --frame-rate"),
+    Meaning.POSE: "poses; give --poses",
 }
 _FIELDS = {
-    Role.DETECTIONS: ("box", "bbox", "rect"),
-    Role.CENTRE: ("position", "center", "centroid"),
-    Role.SCORES: ("score", "conf", "confidence"),
-    Role.CLASSES: ("class", "cls", "class_id", "label", "category_id"),
-    Role.EMBEDDINGS: ("embedding", "feature"),
+    Meaning.DETECTIONS: ("box", "bbox", "rect"),
+    Meaning.CENTRE: ("position", "center", "centroid"),
+    Meaning.SCORES: ("score", "conf", "confidence"),
+    Meaning.CLASSES: ("class", "cls", "class_id", "label", "category_id"),
+    Meaning.EMBEDDINGS: ("embedding", "feature"),
 }
 _SPELT_OUT = {"xyxy": Layout.CORNERS, "tlbr": Layout.CORNERS, "tlwh": Layout.SIZES}
 
 
-def roles_for(parameter: Parameter) -> tuple[Role, ...]:
+def roles_for(parameter: Parameter) -> tuple[Meaning, ...]:
     """What a parameter's name may mean, the likeliest first."""
     name = parameter.name.lower()
     roles = next((roles for words, roles in _NAMES.items() if re.fullmatch(words, name)), ())
-    if Role.NUMBER in roles and parameter.annotation in (int, "int"):
-        return (Role.NUMBER,)
-    if Role.TIME in roles and parameter.annotation in (int, "int"):
+    if Meaning.NUMBER in roles and parameter.annotation in (int, "int"):
+        return (Meaning.NUMBER,)
+    if Meaning.TIME in roles and parameter.annotation in (int, "int"):
         # It may count frames, milliseconds or nanoseconds.
         return ()
     return () if isinstance(parameter.default, bool) else roles
@@ -119,12 +128,12 @@ def roles_for(parameter: Parameter) -> tuple[Role, ...]:
 
 class Argument(NamedTuple):
     name: str
-    role: Role
+    role: Meaning
     required: bool
     by_keyword: bool
 
 
-class Moment(NamedTuple):
+class FrameContext(NamedTuple):
     """What a frame does not say of itself."""
 
     number: int
@@ -149,10 +158,10 @@ class Call:
     own_class: type | None = None
 
     @property
-    def roles(self) -> set[Role]:
+    def roles(self) -> set[Meaning]:
         return {argument.role for argument in self.arguments}
 
-    def values(self, frame: Detections, moment: Moment) -> tuple[list[Any], dict[str, Any]]:
+    def values(self, frame: Detections, moment: FrameContext) -> tuple[list[Any], dict[str, Any]]:
         """The positional arguments and the keywords. All but the image are new objects."""
         positional, keywords = [], {}
         for name, role, required, by_keyword in self.arguments:
@@ -165,34 +174,34 @@ class Call:
                 keywords[name] = value
         return positional, keywords
 
-    def _value(self, role: Role, frame: Detections, moment: Moment) -> Any:
+    def _value(self, role: Meaning, frame: Detections, moment: FrameContext) -> Any:
         match role:
-            case Role.DETECTIONS:
+            case Meaning.DETECTIONS:
                 return self._packed(frame)
-            case Role.SCORES:
+            case Meaning.SCORES:
                 return self._array(frame.scores)
-            case Role.CLASSES:
+            case Meaning.CLASSES:
                 return self._array(classes_of(frame))
-            case Role.EMBEDDINGS:
+            case Meaning.EMBEDDINGS:
                 return None if frame.embeddings is None else self._array(frame.embeddings)
-            case Role.MILLISECONDS | Role.NANOSECONDS:
+            case Meaning.MILLISECONDS | Meaning.NANOSECONDS:
                 return None if frame.time is None else round(frame.time * _TICKS[role])
-            case Role.WARP | Role.FLAT_WARP | Role.SQUARE_WARP:
+            case Meaning.WARP | Meaning.FLAT_WARP | Meaning.SQUARE_WARP:
                 warp = np.eye(3)
                 warp[:2] = warp[:2] if frame.warp is None else frame.warp
-                forms = {Role.WARP: warp[:2], Role.FLAT_WARP: warp[:2].ravel().tolist()}
+                forms = {Meaning.WARP: warp[:2], Meaning.FLAT_WARP: warp[:2].ravel().tolist()}
                 return forms.get(role, warp)
         width, height = moment.image_size
         return {
-            Role.IMAGE: frame.image,
-            Role.SHAPE: (height, width),
-            Role.SIZE: (width, height),
-            Role.WIDTH: width,
-            Role.HEIGHT: height,
-            Role.TIME: frame.time,
-            Role.WAIT: moment.wait,
-            Role.NUMBER: moment.number,
-            Role.POSE: frame.pose,
+            Meaning.IMAGE: frame.image,
+            Meaning.SHAPE: (height, width),
+            Meaning.SIZE: (width, height),
+            Meaning.WIDTH: width,
+            Meaning.HEIGHT: height,
+            Meaning.TIME: frame.time,
+            Meaning.WAIT: moment.wait,
+            Meaning.NUMBER: moment.number,
+            Meaning.POSE: frame.pose,
         }.get(role)
 
     def _array(self, values: NDArray[Any]) -> Any:
@@ -223,11 +232,11 @@ class Call:
                 return list(zip(shapes.tolist(), scores.tolist(), strict=True))
             case Packing.OWN_BATCH if self.own_class:
                 columns = {
-                    Role.DETECTIONS: shapes,
-                    Role.CENTRE: positions(frame.boxes),
-                    Role.SCORES: scores,
-                    Role.CLASSES: classes,
-                    Role.EMBEDDINGS: frame.embeddings,
+                    Meaning.DETECTIONS: shapes,
+                    Meaning.CENTRE: positions(frame.boxes),
+                    Meaning.SCORES: scores,
+                    Meaning.CLASSES: classes,
+                    Meaning.EMBEDDINGS: frame.embeddings,
                 }
                 fields = (fields_of(self.own_class) or {}).items()
                 given = ((name, columns[role]) for name, role in fields)
@@ -242,11 +251,13 @@ class Call:
         classes = classes_of(frame).tolist()
         for row, shape in enumerate(shapes):
             values = {
-                Role.DETECTIONS: self._array(shape),
-                Role.CENTRE: self._array(positions(frame.boxes[row : row + 1])[0]),
-                Role.SCORES: float(frame.scores[row]),
-                Role.CLASSES: classes[row],
-                Role.EMBEDDINGS: None if frame.embeddings is None else frame.embeddings[row].copy(),
+                Meaning.DETECTIONS: self._array(shape),
+                Meaning.CENTRE: self._array(positions(frame.boxes[row : row + 1])[0]),
+                Meaning.SCORES: float(frame.scores[row]),
+                Meaning.CLASSES: classes[row],
+                Meaning.EMBEDDINGS: None
+                if frame.embeddings is None
+                else frame.embeddings[row].copy(),
             }
             if self.own_class and self.packing is Packing.OWN_CLASS:
                 fields = fields_of(self.own_class) or {}
@@ -261,23 +272,23 @@ class Call:
     def text(self, shape: str) -> str:
         """Such as ``update(dets: rows of x1, y1, x2, y2, score; img: the image)``."""
         arrays = "" if self.arrays == ARRAYS[0] else f", as {self.arrays}"
-        words = {Role.DETECTIONS: self.packing.format(shape) + arrays}
+        words = {Meaning.DETECTIONS: self.packing.format(shape) + arrays}
         parts = (f"{name}: {words.get(role, role)}" for name, role, *_ in self.arguments)
         return f"{self.method}({'; '.join(parts)})"
 
 
 @lru_cache(maxsize=64)
-def fields_of(kind: type) -> dict[str, Role] | None:
+def fields_of(kind: type) -> dict[str, Meaning] | None:
     """What to hand to each parameter of a class of detections; None if one is unknown."""
-    fields: dict[str, Role] = {}
+    fields: dict[str, Meaning] = {}
     for parameter in signature_of(kind) or ():
         role = next(iter(roles_for(parameter)), None)
-        if parameter.name in _FIELDS[Role.CENTRE]:
-            role = Role.CENTRE
+        if parameter.name in _FIELDS[Meaning.CENTRE]:
+            role = Meaning.CENTRE
         elif role is None and re.search("box|rect|xy|tl|lt", parameter.name):
-            role = None if Role.DETECTIONS in fields.values() else Role.DETECTIONS
+            role = None if Meaning.DETECTIONS in fields.values() else Meaning.DETECTIONS
         if role in _FIELDS:
             fields[parameter.name] = role
         elif parameter.required:
             return None
-    return fields if {Role.DETECTIONS, Role.CENTRE} & {*fields.values()} else None
+    return fields if {Meaning.DETECTIONS, Meaning.CENTRE} & {*fields.values()} else None

@@ -56,7 +56,7 @@ class Glimpse(NamedTuple):
 
 
 @dataclass
-class Attempt:
+class TriedCall:
     """What came of one call. If it is ``complete``, its last frame lacks object 0.
 
     Attributes:
@@ -79,9 +79,9 @@ class Laboratory:
         self.dimensions, self.complaint = 2, ""
         self._lead = _SETTLING
 
-    def attempt(self, call: Call, image: object = None) -> Attempt:
+    def attempt(self, call: Call, image: object = None) -> TriedCall:
         """Show the five objects until they have been tracked for a while."""
-        found, last = Attempt(call), _MOST_FRAMES
+        found, last = TriedCall(call), _MOST_FRAMES
         try:
             with self._stepping(call, image) as step:
                 for index in range(_MOST_FRAMES + 1):

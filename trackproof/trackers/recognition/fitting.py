@@ -15,8 +15,8 @@ from trackproof.trackers.recognition.experiments import (
     FAINT,
     JUDGED_FRAMES,
     SURE,
-    Attempt,
     Glimpse,
+    TriedCall,
     is_number,
 )
 from trackproof.trackers.recognition.layouts import Layout
@@ -74,7 +74,7 @@ class _Candidate(NamedTuple):
     boxes: Floats
 
 
-def fit_of(attempt: Attempt) -> Fit | None:
+def fit_of(attempt: TriedCall) -> Fit | None:
     """The best reading of an attempt's output; None if no reading shows the objects tracked."""
     judged = attempt.glimpses[: -1 if attempt.complete else None][-JUDGED_FRAMES:]
     if len(judged) < JUDGED_FRAMES:
@@ -92,7 +92,7 @@ def fit_of(attempt: Attempt) -> Fit | None:
     return best.fit
 
 
-def _candidates(attempt: Attempt, judged: list[Glimpse]) -> Iterator[_Candidate]:
+def _candidates(attempt: TriedCall, judged: list[Glimpse]) -> Iterator[_Candidate]:
     width = judged[0].frame.boxes.shape[1]
     for listing, records in judged[-1].records.items():
         for box in _box_fields(records[0] if records else {}, width):
@@ -179,7 +179,7 @@ def _measures(box: Floats) -> list[float]:
 
 
 def _other_fields(
-    attempt: Attempt, listing: Listing, seen: list[_Sighting], taken: set[Field], track_id: Field
+    attempt: TriedCall, listing: Listing, seen: list[_Sighting], taken: set[Field], track_id: Field
 ) -> tuple[tuple[str, Field], ...]:
     missed = attempt.glimpses[-1].records.get(listing, []) if attempt.complete else None
     gone = next((s.record[track_id] for s in seen if s.object == 0), None)

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from dataclasses import replace
 from importlib.util import find_spec
 from io import StringIO
@@ -33,12 +33,12 @@ from trackproof.trackers.recognition.calls import (
     UNNAMED,
     Argument,
     Call,
+    Meaning,
     Packing,
-    Role,
     fields_of,
     roles_for,
 )
-from trackproof.trackers.recognition.experiments import Attempt, Laboratory
+from trackproof.trackers.recognition.experiments import Laboratory, TriedCall
 from trackproof.trackers.recognition.fitting import Fit, fit_of
 from trackproof.trackers.recognition.layouts import Layout, layout_named
 from trackproof.trackers.recognition.readings import spelt
@@ -141,7 +141,7 @@ class _Search:
     def __init__(self, name: str, made: Any, make: Callable[[], Any]) -> None:
         self.name, self.made = name, made
         self.laboratory = Laboratory(make, made)
-        self.attempts: list[Attempt] = []
+        self.attempts: list[TriedCall] = []
         self.fit: Fit | None = None
         self.note = ""
         usual = [each for each in METHODS if self._parameters(each)]
@@ -170,7 +170,9 @@ class _Search:
         if self._is_plain(fit):
             return ArrayAdapter, line + self.note
         # Anything that it asked of this image would raise.
-        blind = Role.IMAGE in fit.call.roles and fit_of(self.laboratory.attempt(fit.call, object()))
+        blind = Meaning.IMAGE in fit.call.roles and fit_of(
+            self.laboratory.attempt(fit.call, object())
+        )
         reads_pixels = not (blind and blind.merit == fit.merit)
         call, reading = fit.call, fit.reading
         return lambda made: RecognisedAdapter(made, call, reading, reads_pixels), line + self.note
@@ -256,7 +258,7 @@ class _Search:
         """Groups of calls, the likeliest first. Only within a group can two be confused."""
         parameters = self._parameters(method)
         own_class = self._own_class(method)
-        separate = any(roles_for(each) == (Role.SCORES,) for each in parameters)
+        separate = any(roles_for(each) == (Meaning.SCORES,) for each in parameters)
         groups: list[tuple[Packing, ...]] = [TABLES, (Packing.SHAPES,)][:: -1 if separate else 1]
         if not separate and sum(each.required and not roles_for(each) for each in parameters) > 1:
             groups = [(Packing.SCORE, Packing.SHAPES), TABLES[1:]]
@@ -312,7 +314,7 @@ class _Search:
         for k, (name, role, *_) in enumerate(best.call.arguments):
             roles = dict.fromkeys(fit.call.arguments[k].role for fit in rivals)
             named = roles_for(Parameter(name))
-            if len(roles) > 1 and role is not Role.NOTHING and not named:
+            if len(roles) > 1 and role is not Meaning.NOTHING and not named:
                 raise Undecided(f"{name} may be {' or '.join(roles)}")
         return best
 
@@ -324,7 +326,9 @@ class _Search:
                 fits = {k: fit for k, fit in fits.items() if test(fit.call, fit.reading)} or fits
         if len(fits) == 1:
             return next(iter(fits.values()))
-        names = [argument.name for argument in call.arguments if argument.role is Role.DETECTIONS]
+        names = [
+            argument.name for argument in call.arguments if argument.role is Meaning.DETECTIONS
+        ]
         if call.own_class and call.packing in (Packing.OWN_CLASS, Packing.OWN_BATCH):
             names += [*(fields_of(call.own_class) or ()), inspect.getdoc(call.own_class) or ""]
         doc = (inspect.getdoc(getattr(self.made, call.method)) or "").partition("Return")[0]
@@ -345,6 +349,8 @@ class _Search:
         if parameters is None:
             return [Parameter("detections")]
         named = [each for each in parameters if not each.name.startswith("*")]
+        if parameters and not named and (inner := _decorated(function, method)):
+            named = [each for each in signature_of(inner) or () if each.name[0] != "*"][1:]
         return named or [Parameter("detections")] * bool(parameters)
 
     def _own_class(self, method: str) -> type | None:
@@ -365,8 +371,8 @@ class _Search:
     def _refusal(self, why: str) -> InputError:
         method = self.fit.call.method if self.fit else self.methods[0]
         parameters, kind = self._parameters(method), type(self.made)
-        given = {Role.DETECTIONS: "boxes", Role.SCORES: "scores", Role.CLASSES: "classes"}
-        given |= {Role.EMBEDDINGS: "embeddings", Role.IMAGE: "image", Role.TIME: "time"}
+        given = {Meaning.DETECTIONS: "boxes", Meaning.SCORES: "scores", Meaning.CLASSES: "classes"}
+        given |= {Meaning.EMBEDDINGS: "embeddings", Meaning.IMAGE: "image", Meaning.TIME: "time"}
         arguments = (
             f"detections.{given[each.role]}" if each.role in given else f"{each.name}=..."
             for each in _arguments(parameters, optional=False)[0]
@@ -387,17 +393,30 @@ class _Search:
         )
 
 
+def _decorated(wrapper: Any, name: str, depth: int = 4) -> FunctionType | None:
+    """The method behind decorators that take ``*args``, and do not say what they wrap."""
+    held = list(getattr(wrapper, "__dict__", {}).values())
+    for cell in getattr(wrapper, "__closure__", None) or ():
+        with suppress(ValueError):
+            held.append(cell.cell_contents)
+    for each in held:
+        if isinstance(each, FunctionType) and each.__name__ == name:
+            return each
+    found = (_decorated(each, name, depth - 1) for each in held if depth)
+    return next(filter(None, found), None)
+
+
 def _arguments(parameters: list[Parameter], optional: bool) -> tuple[tuple[Argument, ...], ...]:
     """Each way to fill the parameters; with ``optional``, also those that have a default."""
     first = next((each for each in parameters if not roles_for(each)), parameters[0])
     choices, by_keyword = [], False
     for each in parameters:
-        roles = (Role.DETECTIONS,) if each is first else roles_for(each)
+        roles = (Meaning.DETECTIONS,) if each is first else roles_for(each)
         if not (each.required or each is first or (optional and roles)):
             by_keyword = True
             continue
-        if Role.IMAGE in roles and not each.required:
-            roles = (Role.IMAGE,)
+        if Meaning.IMAGE in roles and not each.required:
+            roles = (Meaning.IMAGE,)
         keyword = by_keyword or each.keyword_only or not (each.required or each is first)
         by_keyword = keyword
         choices.append([Argument(each.name, r, each.required, keyword) for r in roles or UNNAMED])
