@@ -327,7 +327,6 @@ SOUND = [Nearest, NearestPoints, NearestCuboids, ByClass, Overlap, Trusting, Kal
 # Each of these fails an invariant by design, which is a warning.
 DESIGNS = {
     OldestChoosesFirst: "row_order_is_irrelevant",
-    Manhattan: "row_order_is_irrelevant",
     Windowed: "survives_later_miss",
     Ungated: "id_stays_near_its_track",
     GivesUp: "no_crash",

@@ -5,9 +5,17 @@ import os
 import numpy as np
 import pytest
 
-from tests.harness.check.direct import search
-from tests.harness.check.sound import DESIGNS, SOUND, Kalman, Nearest, NearestCuboids, Overlap
-from trackproof import TrackerSpec
+from tests.harness.check.direct import Direct, search
+from tests.harness.check.sound import (
+    DESIGNS,
+    SOUND,
+    Kalman,
+    Manhattan,
+    Nearest,
+    NearestCuboids,
+    Overlap,
+)
+from trackproof import Declarations, Sequence, TrackerSpec
 from trackproof.trackers.builtin import ONLINE
 
 SEEDS = int(os.environ.get("TRACKPROOF_SEEDS", "0"))
@@ -39,6 +47,16 @@ def test_what_a_sound_design_does_is_a_warning(tracker):
     found = search(tracker, None if SEEDS else [DESIGNS[tracker]])
     assert errors_of(found) == {}
     assert found.tallies[DESIGNS[tracker]].case.by_design
+
+
+def test_a_tie_between_sums_of_distances_is_a_warning():
+    places = np.array([400, 410, 400, 410, 400, 410, 415, 425])[:, None] * [1, 0, 1, 0]
+    boxes, frames = places + np.array([0, 0, 50, 100]), np.arange(8) // 2 + 1
+    scene = Sequence(frames=frames, ids=np.arange(8) % 2, boxes=boxes, scores=np.ones(8))
+    name = "row_order_is_irrelevant"
+    case = Direct(Manhattan, Declarations()).call("judge", [name], scene)[name]
+    assert case.by_design
+    assert "Manhattan" in case.cause
 
 
 def test_declarations_are_respected():
