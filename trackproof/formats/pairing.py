@@ -17,7 +17,8 @@ from trackproof.formats.classes import (
     named_as_in,
     with_class_numbers_of,
 )
-from trackproof.formats.coverage import Pair, in_listed_frames, over_same_frames
+from trackproof.formats.coverage import Pair as Pair
+from trackproof.formats.coverage import in_listed_frames, over_same_frames
 from trackproof.formats.diagnostics import size_needed
 from trackproof.formats.files import File
 from trackproof.formats.fitting import Sample

@@ -23,7 +23,7 @@ def find_disagreements(
     examples: list[Example], tracks: tuple[Mapping[str, Sequence], Mapping[str, Sequence]]
 ) -> Disagreements:
     """``tracks`` has the baseline's and the candidate's, by sequence."""
-    found = []
+    found: list[tuple[Disagreement, tuple[int, int], list[int]]] = []
     for example in examples:
         old, new = (example.scope.match(example.truth, side[example.name]) for side in tracks)
         for pair in zip(old, new, strict=True):

@@ -11,6 +11,7 @@ from trackproof.harness.check.declarations import Declarations
 from trackproof.harness.check.judging import Judge
 from trackproof.harness.check.shrinking import OutOfBudget, shrunk
 from trackproof.harness.invariants.recorded import CHANGES, LEAD_IN, recorded_object_keeps_its_id
+from trackproof.harness.invariants.subjects import Subject
 from trackproof.workflows.explain.results import Explanation, Whereabouts
 
 _LEAD_OUT = 5
@@ -40,7 +41,8 @@ def case_of(explanation: Explanation, number: int) -> Case:
         verdict = judge.verdict(recorded_object_keeps_its_id.name, judge.trial(scene))
         return verdict if isinstance(verdict, Case) and verdict.kind == CHANGES else None
 
-    def within_budget(scene: Sequence) -> Case | None:
+    def within_budget(scene: Subject) -> Case | None:
+        assert isinstance(scene, Sequence)
         if steps > _MOST_STEPS:
             raise OutOfBudget
         return failure(scene)

@@ -132,7 +132,7 @@ def cause_of(event: Break, habits: Habits, memory: float) -> SwitchCause:
     """The first thing that went wrong, and would have been enough by itself."""
     is_dip = 0 < event.hole <= 2 * event.faint
     is_shared = event.stolen_by != CLUTTER or event.came_from != CLUTTER
-    if event.hole > memory and event.stolen_by == CLUTTER:
+    if event.hole > memory:
         return SwitchCause.SCORE_DIP if is_dip else SwitchCause.LONG_GAP
     if event.classes and habits.keeps_class:
         return SwitchCause.CLASS_CHANGE
