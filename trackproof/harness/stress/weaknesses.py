@@ -54,6 +54,8 @@ def open_conditions(plan: Plan, axis: SweptAxis, outcomes: Outcomes) -> dict[str
     if plan.effort != "quick":
         wanted = dict.fromkeys(_around_the_break(plan, axis, outcomes), 2 * plan.least_seeds)
     key = condition_key(plan.axes, {axis.name: _judged_level(plan, axis, outcomes)})
+    # The probe's seeds hang on its gap alone, so that it is judged alike at every effort.
+    wanted.pop(key, None)
     gap = opening(plan, outcomes, key)
     # A weakness takes every seed even once it is sure, since its place in the ranking is not.
     if gap is not None and gap.high >= LEAST_GAP:
