@@ -50,7 +50,7 @@ def test_what_a_sound_design_does_is_a_warning(tracker):
 
 
 def test_a_tie_between_sums_of_distances_is_a_warning():
-    places = np.array([400, 410, 400, 410, 400, 410, 415, 425])[:, None] * [1, 0, 1, 0]
+    places = np.array([400, 406, 400, 406, 400, 406, 411, 417])[:, None]
     boxes, frames = places + np.array([0, 0, 50, 100]), np.arange(8) // 2 + 1
     scene = Sequence(frames=frames, ids=np.arange(8) % 2, boxes=boxes, scores=np.ones(8))
     name = "row_order_is_irrelevant"
