@@ -65,7 +65,5 @@ def command(results: Path, output: Path | None) -> None:
 
     Nothing is run again, so neither the tracker nor the data is needed.
     """
-    from trackproof.cli.commands.report import rebuild
-
     summary, page = rebuild(results, output)
     click.echo(f"{summary}\n\nReport: {page}")
