@@ -11,7 +11,7 @@ from trackproof.core.geometry import sizes
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.harness.check.cases import Case
 from trackproof.harness.check.results import Outcome, Trigger
-from trackproof.harness.invariants.reading import is_flat
+from trackproof.harness.invariants.reading import distances, is_flat
 from trackproof.harness.invariants.wording import frames_text, number
 from trackproof.harness.strategies.world import World
 
@@ -150,6 +150,10 @@ def _conditions(case: Case, world: World) -> Iterator[_Condition]:
         )
     elif scene.length > _LONG_RUN and len(scene) > _LONG_RUN:
         yield _Condition("a long run", 10)
+    if len(scene) <= _LONG_RUN:
+        together = (scene.frames[:, None] == scene.frames) & (scene.ids[:, None] != scene.ids)
+        if (distances(scene.boxes, scene.boxes)[together] < world.unit).any():
+            yield _Condition("objects close together", 300)
     if len(scene) and (gap := int(_gaps(scene).max(initial=0))):
         yield _gap(case, gap, world)
     elif case.invariant == "no_crash" and case.frame not in scene.frames:

@@ -83,6 +83,9 @@ def row_order_is_irrelevant(trial: Trial) -> None:
 def _design_behind(trial: Trial, other: Run, order: Ints, frame: int) -> str:
     """The sound design, if any, that explains why another order of rows gave the ``other`` run."""
     scene, run, world = trial.scene, trial.run, trial.world
+    (count, total), (other_count, other_total) = (_movement(each, frame) for each in (run, other))
+    if count == other_count > 1 and np.isclose(total, other_total, rtol=_TIE):
+        return "Two assignments cost the same, as sums of Manhattan distances often do."
     starts = [s.start for i in np.unique(scene.ids).tolist() for s in spells_of(scene, i)]
     for each in (run, other):
         listed = each.tracks.frames[np.unique(each.tracks.ids, return_index=True)[1]]
@@ -99,9 +102,6 @@ def _design_behind(trial: Trial, other: Run, order: Ints, frame: int) -> str:
             "Tracks choose their detections in turn, oldest first, and the rows decide which of "
             "two that begin in one frame is the older."
         )
-    (count, total), (other_count, other_total) = (_movement(each, frame) for each in (run, other))
-    if count == other_count > 1 and np.isclose(total, other_total, rtol=_TIE):
-        return "Two assignments cost the same, as sums of Manhattan distances often do."
     return ""
 
 
