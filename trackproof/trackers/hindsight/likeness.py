@@ -37,7 +37,7 @@ class Likeness:
         looks /= _norms(looks)
         places = linked[:: len(linked) // _SAMPLES + 1]
         firsts, lengths = (each[chains.tracks[places]] for each in (chains.firsts, chains.lengths))
-        opposite: Ints = firsts + (places - firsts + lengths // 2) % lengths
+        opposite = (firsts + (places - firsts + lengths // 2) % lengths).astype(np.int64)
         same = _dots(looks, chains.rows[places], chains.rows[opposite])
         rows = np.flatnonzero(np.diff(detections.frames) == 0)
         rows = rows[:: len(rows) // _SAMPLES + 1]
