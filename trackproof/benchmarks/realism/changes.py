@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from trackproof.benchmarks.realism.slips import Slipped
+from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.trackers.loading import TrackerSpec
 
@@ -29,10 +30,17 @@ class Family(NamedTuple):
     def baseline(self) -> TrackerSpec:
         return TrackerSpec(self.tracker, dict(self.base))
 
-    def changes(self) -> Iterator[tuple[str, TrackerSpec]]:
+    def changes(self, class_name: str | None = None) -> Iterator[tuple[str, TrackerSpec]]:
+        """Less those that the tracker refuses beside its defaults for this class."""
         for name, values in self.settings.items():
             for value in values:
-                yield f"{name}={value}", TrackerSpec(self.tracker, {**self.base, name: value})
+                spec = TrackerSpec(self.tracker, {**self.base, name: value})
+                try:
+                    if class_name:
+                        TrackerSpec(spec, class_name=class_name).defaults()
+                except InputError:
+                    continue
+                yield f"{name}={value}", spec
         for slip in self.slips:
             yield slip, TrackerSpec(Slipped, {"tracker": self.tracker, "slip": slip, **self.base})
 

@@ -90,7 +90,7 @@ def measure_panel(
                 for family in families
                 if family.geometry is FOOTAGE[name].geometry
                 and (name == names[0] or not family.is_library)
-                for change in family.changes()
+                for change in family.changes(FOOTAGE[name].class_name)
             ]
             hidden = None if progress else True
             judged += [

@@ -175,7 +175,7 @@ class BothTruths:
                 Contest(runner, CourseInputs.of_examples(each, "", {}), Gate(), Measures(), labels)
                 for each in (self.labelled, self.inferred)
             ]
-            for label, spec in family.changes():
+            for label, spec in family.changes(self.labelled[0].class_name):
                 real, inferred = map(Contest.judge, contests, old, sides(spec))
                 points = {each.metric: each.points for each in real.changes}
                 judged.append(
