@@ -267,11 +267,14 @@ def test_a_score_of_ones_own_decides_and_has_limits(cli, tmp_path):
 def test_an_unchanged_tracker_runs_one_lap_and_an_open_question_more():
     suite = OPERATING | {"seeds": 27, "frames": 60}
 
-    def laps(**settings):
-        found = compare("bytetrack", TrackerSpec("bytetrack", settings), **suite)
-        return len(found.candidate.trackers[0].scorecard.parts["operating point"])
+    def laps(hits, tolerance=0.004):
+        candidate = TrackerSpec("bytetrack", {"min_hits": hits})
+        found = compare("bytetrack", candidate, tolerance=tolerance, **suite)
+        return len(found.candidate.trackers[0].scorecard.parts["operating point"]), found
 
-    assert (laps(), laps(min_hits=30), laps(min_hits=4) > 1) == (1, 1, True)
+    (unchanged, _), (ruined, found) = laps(2), laps(30)
+    assert unchanged == ruined == 1
+    assert laps(30, tolerance=-found.changes[0].difference.mean)[0] > 1
 
 
 def test_real_data_is_scored_as_eval_scores_it_and_long_memory_is_a_gain(fixtures, cli):
