@@ -1,9 +1,13 @@
-"""The intervals' coverage, summed exactly over every count of failures."""
+"""The intervals' coverage."""
+
+from random import Random
 
 import numpy as np
 import pytest
 from scipy.stats import binom
 
+from trackproof import scenario
+from trackproof.harness.requirements.draws import Draw
 from trackproof.harness.requirements.rates import counts, failure_rate, is_decided
 
 TRUE_RATES = np.r_[np.geomspace(1e-4, 0.5, 150), 1 - np.geomspace(1e-3, 0.5, 30)]
@@ -37,3 +41,16 @@ def test_intervals_cover_the_true_rate_whenever_drawing_stops(usual, allowed):
     if allowed:
         assert passed[allowed < TRUE_RATES].max() < 0.025
         assert passed[allowed / 2 > TRUE_RATES].min() > 0.99
+
+
+def test_intervals_cover_the_share_of_a_scenarios_ranges_that_fails():
+    ranges = scenario(speed=(10.0, 30.0), lanes=(1, 4), light=["day", "night"])(lambda **_: None)
+    true, covered = 0.5 * 0.75 * 0.5, 0
+    for seed in range(1000):
+        random = Random(seed)
+        drawn = (Draw.unguided(ranges, random).tokens for _ in range(60))
+        failures = sum(each["speed"] > 20 and each["lanes"] > 1 and each["light"] for each in drawn)
+        rate = failure_rate(failures, 60, None)
+        covered += rate.low <= true <= rate.high
+    # Three standard errors either side of 95.5%.
+    assert 935 <= covered <= 975
