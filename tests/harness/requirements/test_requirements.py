@@ -39,9 +39,7 @@ def dials(speed, ahead, lanes, light):
 
 @scenario(misses=(0.0, 0.3), noise=(0.0, 0.1))
 def unreliable(misses, noise):
-    return walk(
-        faults=Faults(misses={"rate": misses}, position={"std": noise}, clutter={"rate": 0.2})
-    )
+    return walk(faults=Faults(misses={"rate": misses}, position={"std": noise}, dips={"rate": 0.3}))
 
 
 @scenario(speed=st.integers(0, 30), faults=detector_faults())

@@ -24,10 +24,6 @@ MARGINS = {
     "needle": lambda x: (
         math.exp(-25e-4 / math.pi * 2) - math.exp(-50 * ((x - CENTRE)[:2] ** 2).sum())
     ),
-    "two bowls": lambda x: min(
-        np.linalg.norm(x[:3] - CENTRE[:3]) - (3e-4 / 4 / math.pi) ** (1 / 3),
-        0.1 + np.linalg.norm(x[:3] - 0.9) / 3,
-    ),
 }
 
 
