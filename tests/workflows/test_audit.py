@@ -268,3 +268,10 @@ def test_a_gap_is_dotted_and_the_edge_is_drawn_where_it_shows():
     assert ' gap"' in page((640, 480))
     assert "out of view" in page((640, 480))
     assert "out of view" not in page((4000, 3000))
+
+
+def test_frames_that_nobody_labelled_are_no_gaps(clean):
+    assert flags_of(clean.select(np.abs(clean.frames - 40) > 10)) == []
+    key_frames = clean.select(np.isin(clean.frames, np.cumsum([1, 4, 9, 2, 7, 20, 3, 11, 6])))
+    assert flags_of(key_frames) == []
+    assert flags_of(relabelled(key_frames, 40, {2: 3, 3: 2})) == [("swap", 43, (2, 3))]

@@ -18,6 +18,7 @@ from trackproof.core.geometry import Geometry
 from trackproof.core.parcels import Parcel, describe
 from trackproof.core.protocol import Tracker
 from trackproof.trackers import fingerprints, library_yaml
+from trackproof.trackers.builtin import BUILT_IN
 from trackproof.trackers.saved import SUFFIX, SavedTracker, require_savable
 from trackproof.trackers.sources import CallableSource, Source, parse_source
 
@@ -207,3 +208,12 @@ def _spelled(value: Any, nested: bool = False) -> str:
 def _object_identity(value: object) -> object:
     digest, code = describe(value)
     return digest, code.digest
+
+
+def is_output_path(given: str | os.PathLike[str]) -> bool:
+    """Whether this is a file or folder that exists, and yet is no TRACKER."""
+    text = os.fspath(given).lower()
+    if text in BUILT_IN or text.endswith((".py", ".toml")) or library_yaml.is_yaml(text):
+        return False
+    # Unlike Path.exists, this takes a command line that is too long to be a path.
+    return os.path.exists(given)  # noqa: PTH110

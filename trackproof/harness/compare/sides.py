@@ -24,22 +24,21 @@ from trackproof.harness.stress.results import ConditionScores, StressResults
 from trackproof.harness.stress.scorecard import OPERATING_POINT, Lap, LapFailure
 from trackproof.harness.stress.suite import portable
 from trackproof.metrics.table import MEASURES, Measures
-from trackproof.trackers.builtin import BUILT_IN
+from trackproof.trackers.loading import is_output_path
 
-_TRACKER_SUFFIXES = (".py", ".toml", ".yaml", ".yml")
 _STAMP = b'"trackproof-'
 
 
 def is_output(side: object) -> bool:
     """Whether this names a file or folder of tracks, rather than a tracker or stored results."""
-    if not isinstance(side, Path | str) or side in BUILT_IN or not _exists(path := Path(side)):
+    if not isinstance(side, Path | str) or not is_output_path(side):
         return False
-    if path.is_dir():
+    if (path := Path(side)).is_dir():
         return not is_results(side)
     if path.suffix.lower() == ".json":
         with path.open("rb") as file:
             return _STAMP not in file.read(200)
-    return path.suffix.lower() not in _TRACKER_SUFFIXES
+    return True
 
 
 def _exists(path: Path) -> bool:

@@ -67,7 +67,7 @@ def find_absences(bridges: Bridges, view: FieldOfView) -> list[Flag]:
     """An ID that is missing for a while: a gap if it returns on its path, and else a reuse."""
     paths = bridges.paths
     tails = paths.links[_missing(paths, paths.links) > 0]
-    tails = tails[~view.is_left(tails, tails + 1)]
+    tails = tails[~view.is_left(tails, tails + 1) & ~_nobody_labelled(paths, tails)]
     if len(tails) == 0:
         return []
     flags = []
@@ -92,6 +92,14 @@ def find_absences(bridges: Bridges, view: FieldOfView) -> list[Flag]:
 def _missing(paths: Paths, tails: Ints) -> Ints:
     steps: Ints = (paths.frames[tails + 1] - paths.frames[tails]) // paths.stride
     return np.maximum(steps - 1, 0)
+
+
+def _nobody_labelled(paths: Paths, tails: Ints) -> Bools:
+    """Whether each gap has no box at all, and is that of several objects at once."""
+    frames, last = paths.sequence.frames, paths.frames[tails]
+    is_empty = frames[np.searchsorted(frames, last, "right")] == paths.frames[tails + 1]
+    ends, counts = np.unique(last[is_empty], return_counts=True)
+    return np.asarray(is_empty & np.isin(last, ends[counts > 1]))
 
 
 def _covered_in_gap(paths: Paths, tails: Ints) -> Bools:
@@ -281,6 +289,7 @@ _NEIGHBOURS = 4
 _SMOOTH, _NOISE = 0.03, 0.03
 _COMMON_WEIGHT = 0.5
 _MIN_RATIO = 1.4
+_WELL_FITTED = 0.3
 
 
 def find_swaps(paths: Paths) -> list[Flag]:
@@ -293,6 +302,9 @@ def find_swaps(paths: Paths) -> list[Flag]:
     kept = _joint_misfit(paths, first, second, first + 1, second + 1)
     traded = _joint_misfit(paths, first, second, second + 1, first + 1)
     evidence = kept / (traded + _NOISE * scale) / _MIN_RATIO
+    # Over many frames any two paths may fit better traded, so there they must fit well.
+    apart = paths.frames[first + 1] - np.minimum(paths.frames[first], paths.frames[second]) > 1
+    evidence[apart & (traded > _WELL_FITTED * scale)] = 0
     flags = []
     explained: set[int] = set()
     for pair in np.argsort(-evidence, kind="stable")[: np.count_nonzero(evidence >= 1)]:

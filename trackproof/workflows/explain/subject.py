@@ -26,13 +26,11 @@ from trackproof.formats.frames import spanning
 from trackproof.formats.locating import Source, base_name
 from trackproof.formats.pairing import read_detection_pairs, read_pairs
 from trackproof.formats.reading import read_detections, read_results
-from trackproof.trackers.builtin import BUILT_IN
 from trackproof.trackers.inference import infer_rows
-from trackproof.trackers.loading import TrackerSpec
+from trackproof.trackers.loading import TrackerSpec, is_output_path
 from trackproof.workflows.tracking import inputs_of, steps_with_images
 from trackproof.workflows.vision.footage import Footage
 
-_TRACKER_FILES = (".py", ".toml", ".yaml", ".yml")
 _OUTPUT_FILES = (".txt", ".csv")
 
 
@@ -79,10 +77,8 @@ def is_output(subject: Any) -> bool:
     """Whether a SUBJECT is a tracker's output, and not a TRACKER."""
     if not isinstance(subject, str | os.PathLike):
         return not callable(subject)
-    path = Path(subject)
-    is_tracker = os.fspath(subject).lower() in BUILT_IN or path.suffix.lower() in _TRACKER_FILES
-    # Unlike Path.exists, this takes a command line that is too long to be a path.
-    return not is_tracker and (os.path.exists(path) or path.suffix.lower() in _OUTPUT_FILES)  # noqa: PTH110
+    is_mistyped = Path(subject).suffix.lower() in _OUTPUT_FILES and ":" not in str(subject)[2:]
+    return is_mistyped or is_output_path(subject)
 
 
 def tracker_runs(
