@@ -12,7 +12,7 @@ _OPTIONS = [
     click.option(
         "--effort",
         type=click.Choice(["quick", "default", "thorough"], case_sensitive=False),
-        help="How much to run: about 70,000, 140,000 or 1 million steps.",
+        help="How much to run. quick takes about half the steps of default.",
     ),
     click.option(
         "--scene",
