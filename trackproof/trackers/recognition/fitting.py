@@ -1,5 +1,6 @@
 """Finding the box, the ID and the other fields in what a tracker returned."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -153,6 +154,7 @@ def _sightings(
 def _id_fields(seen: list[_Sighting], box: tuple[Field, ...]) -> list[Field]:
     """Fields that stay the same for an object and differ between objects: the best named ones."""
     objects, found = len({each.object for each in seen}), {}
+    measures = [_measures(each.box) for each in seen]
     for field in seen[0].record.keys() - set(box):
         values: list[Any] = [each.record.get(field) for each in seen]
         pairs = {(each.object, value) for each, value in zip(seen, values, strict=True)}
@@ -160,8 +162,8 @@ def _id_fields(seen: list[_Sighting], box: tuple[Field, ...]) -> list[Field]:
         if not (whole and len(pairs) == len(set(values)) == objects):
             continue
         sides = all(
-            is_number(v) and len(s.box) == 4 and np.isclose(v, _measures(s.box), rtol=0.05).any()
-            for s, v in zip(seen, values, strict=True)
+            is_number(value) and any(math.isclose(value, each, rel_tol=0.05) for each in own)
+            for own, value in zip(measures, values, strict=True)
         )
         if not sides:
             ranks = (k for k, words in enumerate(_IDS) if re.fullmatch(words, name_of(field)))
@@ -174,8 +176,10 @@ def _id_fields(seen: list[_Sighting], box: tuple[Field, ...]) -> list[Field]:
 
 def _measures(box: Floats) -> list[float]:
     """What a field may hold of a box that happens to stay the same."""
-    width, height = box[2:] - box[:2]
-    return [*box, width, height, width * height, (box[1] + box[3]) / 2]
+    if len(box) != BOX_COLUMNS:
+        return []
+    x1, y1, x2, y2 = box.tolist()
+    return [x1, y1, x2, y2, x2 - x1, y2 - y1, (x2 - x1) * (y2 - y1), (y1 + y2) / 2]
 
 
 def _other_fields(
