@@ -16,6 +16,8 @@ READERS = {
     "big.json": [["report"], ["replay", "sort"], ["compare", "sort"]],
     "big.toml": [["simulate"]],
 }
+# Without its stamp, compare takes JSON for a tracker's output.
+STARTS = {"big.json": '{"format": "trackproof-results", "a": ', "big.toml": "a = "}
 each_reader = pytest.mark.parametrize(
     ("name", "words"), [(name, words) for name, commands in READERS.items() for words in commands]
 )
@@ -31,13 +33,14 @@ def save_boxes(frames, ids):
 @each_reader
 def test_a_huge_document_is_not_read(cli, name, words):
     with Path(name).open("wb") as file:
+        file.write(STARTS[name].encode())
         file.truncate(2**30 + 1)
     assert "is over the limit of" in cli(words[0], name, *words[1:], status=2).stderr
 
 
 @each_reader
 def test_a_deeply_nested_document_is_bad_input(cli, name, words):
-    Path(name).write_text("a = " * name.endswith("toml") + "[" * 100_000)
+    Path(name).write_text(STARTS[name] + "[" * 100_000)
     assert f"{name} is not valid" in cli(words[0], name, *words[1:], status=2).stderr
 
 
