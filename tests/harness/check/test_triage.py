@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.harness.check.direct import search
-from tests.harness.check.sound import Nearest
+from tests.harness.check.sound import Nearest, Ungated
 from tests.harness.check.zoo import (
     HandsCornersForSizes,
     KeepsAspectRatio,
@@ -69,6 +69,16 @@ def test_one_cause_is_one_finding():
     result = check_tracker(HandsCornersForSizes, only=only, effort="quick")
     assert (len(result.failures), [each.name for each in result.findings]) == (3, only[:1])
     assert "1 error, 0 warnings" in check_report(result).terminal()
+
+
+def test_the_effects_of_an_effect_name_the_first_cause():
+    cause, *effects = only = [
+        "id_stays_near_its_track",
+        "life_ignores_distant_objects",
+        "distant_detection_is_irrelevant",
+    ]
+    result = check_tracker(Ungated, only=only)
+    assert [result[name].same_as for name in effects] == [cause, cause]
 
 
 def test_findings_go_by_how_often_input_meets_them():

@@ -88,11 +88,12 @@ def triaged(
     found = {each.name: with_trigger(each) for each in outcomes}
     failed = {name: each for name, each in found.items() if each.status == "failed"}
     for cause, effect in _pairs(failed, world):
-        while parent := found[cause].same_as:
-            cause = parent
+        cause = found[cause].same_as or cause
         graver = found[effect].is_error and not found[cause].is_error
         if cause != effect and not found[effect].same_as and not graver:
-            found[effect] = replace(found[effect], same_as=cause)
+            for name, each in found.items():
+                if effect in (name, each.same_as):
+                    found[name] = replace(each, same_as=cause)
     return tuple(found.values())
 
 
