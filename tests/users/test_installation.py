@@ -104,7 +104,9 @@ def test_git_url_on_the_oldest_versions(repository, tmp_path):
     installation.pip("install", f"git+{repository.as_uri()}", *lowest)
     installed = installation.versions()
     for requirement in map(Requirement, PROJECT["dependencies"]):
-        [bound] = requirement.specifier
+        if requirement.marker and not requirement.marker.evaluate({"python_version": PYTHONS[0]}):
+            continue
+        [bound] = (each for each in requirement.specifier if each.operator == ">=")
         assert installed[requirement.name].release[:2] == (*Version(bound.version).release, 0)[:2]
 
     installation.assert_main_job_runs()
