@@ -182,11 +182,11 @@ def inferred_examples(
     ]
     runs = without_false_tracks(runs)
     shared: dict[str, Any] = {"class_name": class_name, "doubt": doubt_about(runs)}
+    # Against unseen ends, ``explain`` would advise coasting where labels show no gain.
+    truths = [run.tracks if settings.get("fragments") else with_unseen_ends(run) for run in runs]
     return [
-        Example(
-            with_unseen_ends(run), run.detections, Origin.INFERRED, frame_numbers=frames, **shared
-        )
-        for run, frames in zip(runs, numbers, strict=True)
+        Example(truth, run.detections, Origin.INFERRED, frame_numbers=frames, **shared)
+        for truth, run, frames in zip(truths, runs, numbers, strict=True)
     ]
 
 
