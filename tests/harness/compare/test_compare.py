@@ -135,6 +135,13 @@ def test_the_command_compares_one_part_of_a_whole_baseline(cli, tmp_path, baseli
     assert "No clear loss" in better.stdout
 
 
+@pytest.mark.parametrize("part", ["camera_motion", "camera_motion=2"])
+def test_a_loss_on_the_few_scenes_of_a_partial_baseline_does_not_pass(part):
+    partial = stress("botsort", only=part, effort="quick", workers=0)
+    assert compare(partial, "bytetrack", workers=0).status != 0
+    assert compare(partial, "botsort", workers=0).verdict == "same"
+
+
 def test_a_folder_named_after_a_tracker_does_not_stand_in_for_it(cli, tmp_path):
     small("bytetrack", detector="perfect", output=tmp_path / "sort")
     cli("compare", "./sort", "sort", "--workers", 0, status=1)

@@ -49,6 +49,8 @@ def judged(operating, fault=None, old=None, doubt="", **gate):
         (lap(), lap(-8, 1), "worse", 1),
         (lap(), lap(-8, 6), "same", 0),
         (lap(), lap(-14, 9), "undecided", 2),
+        (lap(0.2, 0.05), lap(-14, 9), "undecided", 2),
+        (lap(2, 0.2), lap(-14, 9), "better", 0),
         (lap(), lap(-1, 0.1), "same", 0),
         (lap(0.1, 0.1), lap(-8, 1), "same", 0),
         (lap(0.1, 0.1), lap(-12, 1), "worse", 1),
@@ -65,6 +67,10 @@ def test_the_rule(operating, fault, verdict, status):
 @pytest.mark.parametrize("error", [0, 0.3, 1, 3, 30])
 def test_a_measured_loss_of_a_point_never_passes_whatever_else_gains(error):
     assert judged(lap(-1.01, error, IDF1=0.9), old=lap(IDF1=0.5)).status != 0
+
+
+def test_an_unsure_loss_does_not_pass_where_trade_offs_are_forbidden():
+    assert judged(lap(2, 0.2), lap(-14, 9), trade_offs=False).verdict == "undecided"
 
 
 def test_truth_in_doubt_decides_nothing():

@@ -92,6 +92,7 @@ class Difference:
     Attributes:
         raw: Candidate minus baseline.
         gain: The same in points, and positive where the candidate is better.
+        by_seed: Whether whole scenes are the samples, of which there may be as few as four.
     """
 
     key: str
@@ -101,6 +102,7 @@ class Difference:
     raw: Mean
     gain: Mean
     bar: Bar
+    by_seed: bool
 
     @classmethod
     def of(
@@ -116,7 +118,8 @@ class Difference:
             raw = gain = Mean(0.0, 0.0, raw.freedom)
         point = _point(metric, before, after)
         gain = gain._replace(value=gain.value / point, error=gain.error / point)
-        return cls(key, name, before, after, raw, gain, bar)
+        by_seed = not all(name in lap.shifts for lap in (*old, *new))
+        return cls(key, name, before, after, raw, gain, bar, by_seed)
 
     @property
     def is_open(self) -> bool:
@@ -138,7 +141,9 @@ class Difference:
         size, margin = abs(gain.value), gain.margin(confidence)
         if size > max(if_sure, margin) or size >= max(if_measured, _LEAST_EVIDENCE * gain.error):
             return "regressed" if gain.value < 0 else "improved"
-        return "unclear" if gain.value - margin * leads <= -suspect else "unchanged"
+        # A few scenes may show only part of a large loss, so there it has to be ruled out.
+        strict = leads or (self.by_seed and gain.value <= -POINTS_UNDER_A_FAULT_ALONE)
+        return "unclear" if gain.value - margin * strict <= -suspect else "unchanged"
 
 
 def _point(metric: Metric, before: float, after: float) -> float:
@@ -192,9 +197,12 @@ def verdict_of(comparison: Comparison) -> Verdict:
     gained = "improved" in verdicts or (operating[0].points > 0 and operating[0].is_sure)
     if "regressed" in verdicts or (comparison.regressions and not gained):
         return "worse"
-    unclear = [each for each in comparison.changes if each.verdict == "unclear"]
-    if "unclear" in verdicts or (unclear and not gained):
+    if "unclear" in verdicts:
         return "undecided"
     if comparison.regressions:
         return "trade-off"
+    # An unsure loss under a fault passes only beside a gain that would make a sure one pass.
+    is_offset = "improved" in verdicts and comparison.trade_offs
+    if not is_offset and any(each.verdict == "unclear" for each in comparison.changes):
+        return "undecided"
     return "better" if "improved" in verdicts else "same"
