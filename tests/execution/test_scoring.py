@@ -1,6 +1,10 @@
+import numpy as np
 import pytest
 
 import trackproof
+from trackproof.core.protocol import NO_ROW
+from trackproof.core.run import Run, View
+from trackproof.core.sequence import Sequence
 from trackproof.execution.examples import Example, Origin, read_examples
 from trackproof.execution.scoring import score_in_parts, score_run, track_and_score
 from trackproof.metrics.table import Measures, Tally
@@ -50,3 +54,19 @@ def test_other_measures_are_split_by_time(example):
     whole, parts = score_in_parts(example, run("sort", example), measures, 4)
     assert sum(part.counts[measures.own[0].name].part for part in parts) == len(example.truth)
     assert sum(parts, Tally()).scores()["F1"] == pytest.approx(whole.scores()["F1"], abs=0.02)
+
+
+def test_a_coasting_track_keeps_the_class_of_a_detection_in_an_earlier_stretch():
+    tracks = Sequence(frames=[1, 2, 3, 4], ids=[1] * 4, boxes=[[0, 0, 40, 90]] * 4)
+    truth = tracks.replace(classes=np.full(4, 7))
+    rows = np.array([0, NO_ROW, NO_ROW, NO_ROW])
+    coasting = Run(truth.select(slice(1)), tracks, rows, np.ones(4, bool), View.INFERRED)
+
+    def classed(truth, tracks):
+        return np.count_nonzero(tracks.classes == 7), len(truth)
+
+    measures = Measures.behind([classed])
+    _, parts = score_in_parts(
+        Example(truth, coasting.detections, Origin.SIMULATED), coasting, measures, 2
+    )
+    assert [part.counts[measures.own[0].name].part for part in parts] == [2, 2]

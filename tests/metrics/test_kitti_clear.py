@@ -81,6 +81,13 @@ def test_placeholder_image_boxes_are_refused(image):
         uncut(sequence(row(0, 1, 0)), results if image else results.replace(extras={}))
 
 
+def test_a_small_box_with_fractions_is_real_though_every_track_shares_it():
+    shared = [612.4, 170.2, 621.9, 191.7]
+    results = sequence(row(0, 1, 0, image=shared), row(0, 2, 50, image=shared))
+    counts = uncut(sequence(row(0, 1, 0)), results)
+    assert (counts.matches, counts.false_positives) == (1, 0)
+
+
 @pytest.mark.parametrize("changes", [{}, {"extras": {}, "classes": None, "scores": None}])
 def test_cuboids_that_were_never_in_an_image_are_scored_without_excuses(changes):
     truth = sequence(row(0, 1, 0, image=[-1] * 4))
