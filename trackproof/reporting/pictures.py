@@ -6,14 +6,13 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations, groupby, pairwise
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.geometry import X1, X2, Y1, Y2, Geometry, X, Y, footprints
 from trackproof.core.protocol import NO_ROW
-from trackproof.core.run import Run
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.reporting.palette import COLOURS
 
@@ -88,17 +87,6 @@ class Picture:
     stills: Mapping[int, Still] = field(default_factory=dict)
     bystanders: int = 24
     room: float = 1.4
-
-    @classmethod
-    def of_run(cls, run: Run, **fields: Any) -> Self:
-        """A run's detections and tracks; ``fields`` may add ``truth``, ``frame`` and marks."""
-        return cls(
-            detections=run.detections,
-            tracks=run.tracks,
-            rows=run.rows,
-            reported=run.reported,
-            **fields,
-        )
 
 
 class Canvas:

@@ -21,3 +21,8 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 def listed(names: list[str]) -> str:
     """``a, b and c``."""
     return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 2 else names)
+
+
+def capitalised(text: str) -> str:
+    """Unlike ``str.capitalize``, this leaves an "ID" in the text as it is."""
+    return text[:1].upper() + text[1:]

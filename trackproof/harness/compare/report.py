@@ -11,14 +11,14 @@ from trackproof.harness.compare.results import Change, Comparison, Parting
 from trackproof.harness.compare.verdict import POINTS_UNDER_A_FAULT, POINTS_UNDER_A_FAULT_ALONE
 from trackproof.harness.stress.report import clip_scene
 from trackproof.harness.stress.scorecard import OPERATING_POINT
-from trackproof.harness.stress.wording import capitalised, first_failure, invariants_of
+from trackproof.harness.stress.wording import first_failure, invariants_of
 from trackproof.metrics.table import metric
 from trackproof.reporting.charts import Bars, Series
 from trackproof.reporting.document import TEXT, Document, Finding
 from trackproof.reporting.files import write_reports
 from trackproof.reporting.junit import add_case, to_xml
 from trackproof.reporting.tables import Cell, Grid, Tone
-from trackproof.reporting.text import counted, listed, shortened
+from trackproof.reporting.text import capitalised, counted, listed, shortened
 
 _TITLES = {
     "better": "The candidate is better",

@@ -21,7 +21,6 @@ from trackproof.harness.stress.wording import (
     CAUSES,
     HEADLINE_SCORES,
     breaking_of,
-    capitalised,
     error_rates,
     heading,
     level,
@@ -31,7 +30,7 @@ from trackproof.harness.stress.wording import (
 from trackproof.metrics.table import metric as metric_of
 from trackproof.reporting.charts import Bars, Curves, HeatMap, Mark, Series
 from trackproof.reporting.tables import Cell, Grid, Tone
-from trackproof.reporting.text import counted, listed, shortened
+from trackproof.reporting.text import capitalised, counted, listed, shortened
 
 MOTION = ("position_error", "velocity_error", "acceleration_error", "lag", "NEES")
 _UNKNOWN = Estimate(*[float("nan")] * 3)

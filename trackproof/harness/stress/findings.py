@@ -16,7 +16,6 @@ from trackproof.harness.stress.weaknesses import LEAST_GAP
 from trackproof.harness.stress.wording import (
     anchor,
     breaking_of,
-    capitalised,
     failure_sentence,
     first_failure,
     level,
@@ -24,7 +23,7 @@ from trackproof.harness.stress.wording import (
     reference_name,
 )
 from trackproof.reporting.document import Finding
-from trackproof.reporting.text import counted, listed, shortened
+from trackproof.reporting.text import capitalised, counted, listed, shortened
 
 _RUNNERS_UP = 3
 _MUCH_ROOM = 0.1

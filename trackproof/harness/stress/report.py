@@ -21,7 +21,6 @@ from trackproof.harness.stress.results import StressResults, TrackerResults
 from trackproof.harness.stress.wording import (
     anchor,
     breaking_of,
-    capitalised,
     extent,
     failure_sentence,
     first_failure,
@@ -32,7 +31,7 @@ from trackproof.reporting.document import TEXT, Document
 from trackproof.reporting.files import write_reports
 from trackproof.reporting.pictures import Picture
 from trackproof.reporting.tables import csv_table
-from trackproof.reporting.text import counted
+from trackproof.reporting.text import capitalised, counted
 
 # The axes that bear most on an estimate of motion.
 _MOTION_AXES = ("manoeuvre", "noise", "detector_noise", "frame_rate")

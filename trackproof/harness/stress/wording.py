@@ -20,7 +20,7 @@ from trackproof.harness.stress.results import (
 from trackproof.harness.stress.suite import Breaking
 from trackproof.metrics.table import metric as metric_of
 from trackproof.reporting.tables import Cell
-from trackproof.reporting.text import counted, listed
+from trackproof.reporting.text import capitalised, counted, listed
 
 HEADLINE_SCORES = ("HOTA", "IDF1", "switches")
 _FAILURE_VERBS = {"error": "raised", "crash": "crashed", "hang": "hung", "skipped": "was not run"}
@@ -51,10 +51,6 @@ def breaking_of(results: StressResults) -> Breaking:
 
 def reference_name(results: StressResults) -> str:
     return results.reference.replace(" --set ", " with ")
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def number(metric: str, value: float) -> str:

@@ -9,7 +9,7 @@ from trackproof.core.sequence import Sequence
 from trackproof.reporting.document import TEXT, Document, Finding
 from trackproof.reporting.pictures import Picture
 from trackproof.reporting.tables import Cell, Tone
-from trackproof.reporting.text import counted, listed
+from trackproof.reporting.text import capitalised, counted, listed
 from trackproof.workflows.audit.paths import Paths
 from trackproof.workflows.audit.results import Audit, Flag, Kind
 from trackproof.workflows.audit.view import FieldOfView
@@ -93,7 +93,7 @@ def _add_flags(document: Document, audit: Audit) -> None:
 
 def _title(rank: int, flag: Flag) -> str:
     noun = _NOUNS[flag.kind]
-    return f"{rank}. {noun[0].upper()}{noun[1:]}"
+    return f"{rank}. {capitalised(noun)}"
 
 
 def _verdict(audit: Audit) -> Finding:

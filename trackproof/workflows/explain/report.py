@@ -8,7 +8,7 @@ from trackproof.execution.examples import Origin
 from trackproof.reporting.document import TEXT, Document, Finding
 from trackproof.reporting.pictures import Picture
 from trackproof.reporting.tables import Cell
-from trackproof.reporting.text import counted, listed
+from trackproof.reporting.text import capitalised, counted, listed
 from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.explain.causes import SwitchCause
 from trackproof.workflows.explain.replays import MOST_FILMED, pictures_of
@@ -137,7 +137,7 @@ def _losses(explanation: Explanation) -> Finding:
         return Finding("Hardly any points are lost.", "good")
     title, _, mending = _LOSSES[worst.name]
     detail = (
-        f"{mending.capitalize()} would gain {_points(worst.cost)} points, and "
+        f"{capitalised(mending)} would gain {_points(worst.cost)} points, and "
         f"{_LOSSES[second.name][2]} {_points(second.cost)}."
     )
     if worst.name == "misses" and explanation.undetected is not None:
