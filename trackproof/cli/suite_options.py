@@ -60,7 +60,7 @@ _OPTIONS = [
         "--timeout",
         type=float,
         metavar="SECONDS",
-        help="A step that takes longer is a hang.  [default: 30]",
+        help="A step that computes or sleeps for longer is a hang.  [default: 10]",
     ),
 ]
 

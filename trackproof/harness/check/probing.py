@@ -1,4 +1,9 @@
-"""Finding a black box's boundaries by asking it. What cannot be found is left unknown."""
+"""Finding a black box's boundaries by asking it. What cannot be found is left unknown.
+
+Every multiple of 0.01 is tried as a score, since bisection misses a hole; a range wider than 4 gets
+steps of 0.1, and so on. A point has no size, so half the longest step that a track follows stands
+for one.
+"""
 
 import math
 from bisect import bisect_left

@@ -1,4 +1,8 @@
-"""Take two contenders over a course for as long as the answer is open, and judge them."""
+"""Take two contenders over a course for as long as the answer is open, and judge them.
+
+Simulated input comes in laps of about 6,000 frames: at most 3, or 1 at the quick effort and 10 at
+the thorough one. So a candidate's stored results have only the laps that were needed.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

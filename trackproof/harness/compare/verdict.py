@@ -1,4 +1,10 @@
-"""The rule: from two trackers' laps to changes, and from those to a verdict."""
+"""The rule: from two trackers' laps to changes, and from those to a verdict.
+
+An identity error colours an object's whole life, so objects are the samples, and one clip gives an
+interval. Each sequence's objects are put into up to 12 groups, and the interval is the jackknife's
+over these. Scores other than HOTA, IDF1, MOTA and switches are split into stretches of time
+instead. The intervals under faults all hold at once (Bonferroni).
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

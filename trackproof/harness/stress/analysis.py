@@ -1,4 +1,9 @@
-"""From cells' scores to estimates, breaking points and verdicts on limits."""
+"""From cells' scores to estimates, breaking points and verdicts on limits.
+
+An estimate is a mean over seeds with a Student's t interval, in which repeats of one real excerpt
+count once. A breaking point is interpolated between levels, and its interval is where the interval
+of the loss crosses the drop.
+"""
 
 from collections import Counter
 from collections.abc import Mapping

@@ -1,4 +1,8 @@
-"""Search for the mildest scene in which a tracker swaps two identities."""
+"""Search for the mildest scene in which a tracker swaps two identities.
+
+Two-object scenes combine six moves with a gap, noise, clearance and speed, and go from mild to
+harsh. The first in which each object ends with the other's track is the answer.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

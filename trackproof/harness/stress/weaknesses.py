@@ -2,6 +2,9 @@
 
 Each axis is judged at one level, its probe, by the gap that opens there between the reference
 tracker and this one. The probe is the same at every effort, however far the axis is swept.
+
+Where the user chooses an axis's values, the one nearest the probe is judged. An axis of the user's
+own is judged where its gap is widest.
 """
 
 from collections.abc import Mapping

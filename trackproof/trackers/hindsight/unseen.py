@@ -1,4 +1,9 @@
-"""The frames in which an object was likely there, before it was first detected and after."""
+"""The frames in which an object was likely there, before it was first detected and after.
+
+Where tracks stand in for labels, each is carried straight on at both ends, for as long as the
+average track goes undetected and at most a second. Labels follow an object that the detector has
+lost, and without this a tracker would be blamed for doing the same.
+"""
 
 import numpy as np
 

@@ -1,4 +1,16 @@
-"""Fit every fault, and the scenes, to truth with detections."""
+"""Fit every fault, and the scenes, to truth with detections.
+
+Misses: logistic curves in visibility and size or range, by maximum likelihood, with run lengths
+from how often detection changes over 1 to 32 frames. Noise: gamma regression, with white, fading
+and lifelong parts from changes over the same lags. Scores: regression on normal ranks. Clutter: a
+transient and a persistent kind, by expectation-maximisation; duplicates are clutter near objects.
+Scenes: moments, for each sequence or for up to eight groups of like density. People live four
+times as long as the real ones were in view, so that most come and go at the picture's edge.
+
+Matching is looser than in ``identify``, so that a badly placed box counts as noise. It still
+mistakes some clutter for noise, and some noise for clutter. The fit measures that by fitting its
+own simulated output again, and takes it out.
+"""
 
 import math
 from typing import Any

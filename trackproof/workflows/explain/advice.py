@@ -1,4 +1,9 @@
-"""Trying a tracker's settings one at a time, and keeping what a rerun on everything confirms."""
+"""Trying a tracker's settings one at a time, and keeping what a rerun on everything confirms.
+
+Each setting of the search space is moved half-way to either end of its range, and further where
+that helps. A tracker with no space has each number tried from a third to three times. The best
+three are then tried together. On long footage, all but the last four runs see 10,000 frames.
+"""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable

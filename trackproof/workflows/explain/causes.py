@@ -1,4 +1,10 @@
-"""One cause for each switch, from what the two tracks took and what the detections did."""
+"""One cause for each switch, from what the two tracks took and what the detections did.
+
+A tracker's memory and its bar for scores are read from its tracks. Where lost tracks are not shown,
+the memory is taken to be shorter than any gap after which an object was back on its course and
+still got a new ID, and at most 30 frames (3 for cuboids and points) unless a longer gap was
+bridged.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum
