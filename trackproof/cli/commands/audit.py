@@ -30,7 +30,7 @@ from trackproof.core.system import command_line
 def command(
     context: click.Context, annotations: Path, class_name: str | None, output: Path, as_json: bool
 ) -> None:
-    """Find likely labelling mistakes in KITTI or MOTChallenge ANNOTATIONS.
+    """Find likely labelling mistakes in ANNOTATIONS.
 
     Ranks swapped IDs, objects split in two, reused IDs, jumps, duplicates and gaps. Exits with
     status 1 if it finds any.

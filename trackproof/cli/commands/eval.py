@@ -44,7 +44,7 @@ from trackproof.cli.options import (
     "--metrics",
     metavar="NAMES",
     multiple=True,
-    help="Add any of gospa, tgospa, ap, kinematic and curves (HOTA at each threshold).",
+    help="Add any of gospa, tgospa, ap, kinematic, classes and curves (HOTA at each threshold).",
 )
 @click.option(
     "--cutoff", type=float, help="The cutoff of GOSPA and T-GOSPA.  [default: 2; boxes: 50]"

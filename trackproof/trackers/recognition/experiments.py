@@ -1,4 +1,8 @@
-"""Small scenes that show whether a tracker understands a call, and how to read its answer."""
+"""Small scenes that show whether a tracker understands a call, and how to read its answer.
+
+Many trackers return the numbers that they were given, so the layout of a box is found from how they
+match: only in its own layout does a tracker treat left and right alike.
+"""
 
 import itertools
 import random

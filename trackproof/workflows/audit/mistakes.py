@@ -1,4 +1,9 @@
-"""The kinds of labelling mistake: jumps, gaps, duplicates, splits and swaps."""
+"""The kinds of labelling mistake: jumps, gaps, duplicates, splits and swaps.
+
+Each path is followed forwards from its past and backwards from its future, and the two predictions
+should meet. For a split, the acceleration that all objects share is taken out as camera motion.
+A flag's evidence is how many times over it passes the bar for its kind.
+"""
 
 import numpy as np
 from scipy.spatial import KDTree
