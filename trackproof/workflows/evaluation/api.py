@@ -132,8 +132,8 @@ def evaluate(
         threshold: The least similarity of a match in CLEAR and Identity; by default 0.5, or 0.25
             under ``kitti-3d``.
         distance: How far apart two points are when their similarity reaches 0.
-        metrics: Any of ``gospa``, ``tgospa``, ``ap``, ``kinematic`` and ``curves`` (HOTA and its
-            parts at each threshold).
+        metrics: Any of ``gospa``, ``tgospa``, ``ap``, ``kinematic``, ``classes`` and ``curves``
+            (HOTA and its parts at each threshold).
         cutoff: For GOSPA and T-GOSPA, like ``order``; ``switch_cost`` is for the latter.
         events: Also list each switch, fragment, miss and false track.
         detections: The results are a detector's, without IDs: give AP in place of HOTA, CLEAR
