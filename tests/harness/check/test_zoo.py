@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.harness.check.direct import search
-from tests.harness.check.zoo import FATAL, ZOO, EightBitIds, MaxOfNothing
+from tests.harness.check.zoo import FATAL, ZOO, EightBitIds, MaxOfNothing, MissesNeverReset
 from trackproof.harness.check.cases import Case
 from trackproof.harness.invariants.catalogue import INVARIANTS
 
@@ -40,6 +40,13 @@ def test_cases_are_small():
     cases = [case_for(tracker) for tracker in ZOO]
     assert median(case.objects for case in cases) <= 2
     assert median(case.scene.length for case in cases) <= 4
+
+
+def test_a_second_gap_shrinks_fully_at_the_quick_effort():
+    name = "survives_later_miss"
+    case = search(MissesNeverReset, [name], effort="quick").tallies[name].case
+    thorough = search(MissesNeverReset, [name], effort="thorough").tallies[name].case
+    assert case.scene.length == thorough.scene.length
 
 
 def test_one_crash_does_not_hide_another():

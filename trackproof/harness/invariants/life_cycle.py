@@ -1,5 +1,7 @@
 """A track's life is its own: it depends neither on empty frames nor on distant objects."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from trackproof.core.run import Run
@@ -16,14 +18,17 @@ from trackproof.harness.invariants.reading import (
     spells_of,
 )
 from trackproof.harness.invariants.sameness import require_same
+from trackproof.harness.invariants.traces import TrackerOnTrial
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.invariants.wording import frames_text
 from trackproof.harness.strategies import boundaries, scenes
+from trackproof.harness.strategies.scripts import lone
 from trackproof.harness.strategies.world import HORIZON, World
 
 _NO_GAP = "no track was seen to survive a gap"
 _WINDOW = "Misses count within a window (M of the last N frames), or trust is regained slowly."
 _LONG_RECOVERY = 256
+_RECOVERIES: WeakKeyDictionary[TrackerOnTrial, dict[tuple[int, int], bool]] = WeakKeyDictionary()
 
 
 class Return:
@@ -178,7 +183,7 @@ def _survivors(run: Run, scene: Sequence, world: World) -> list[int]:
 
 
 def _survives_second_gap(trial: Trial, what: str, cause: str) -> None:
-    lead, gap, recovery, again, tail = _pattern(trial, 5)
+    lead, gap, recovery, again, _ = _pattern(trial, 5)
     if recovery < lead or not (first := Return(trial.run, trial.world)).survived:
         raise NotApplicable(_NO_GAP)
     if (second := Return(trial.run, trial.world, gap=1)).lost:
@@ -188,10 +193,18 @@ def _survives_second_gap(trial: Trial, what: str, cause: str) -> None:
             f"A track that has survived a gap and recovered from it survives {what}.",
             cause,
         )
-        later = restaged(trial.scene, trial.world, lead, gap, _LONG_RECOVERY + 4 * gap, again, tail)
-        if Return(trial.run_on(later), trial.world, gap=1).survived:
+        if _recovers_at_length(trial, gap, again):
             violation.by_design, violation.cause = True, _WINDOW
         raise violation
+
+
+def _recovers_at_length(trial: Trial, gap: int, again: int) -> bool:
+    """Asked once of a tracker: so long a run for each smaller scene would use up the shrinking."""
+    world, known = trial.world, _RECOVERIES.setdefault(trial.tracker, {})
+    if (gap, again) not in known:
+        pattern = world.settled, gap, _LONG_RECOVERY + 4 * gap, again, (world.confirm or 1) + 2
+        known[gap, again] = Return(trial.run_on(lone(world, *pattern)), world, gap=1).survived
+    return known[gap, again]
 
 
 def _pattern(trial: Trial, length: int, *, late: bool = False) -> list[int]:
