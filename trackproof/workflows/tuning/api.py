@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from trackproof.core.errors import InputError
+from trackproof.core.heartbeat import HANG_SECONDS
 from trackproof.execution.running import wanted_geometry
 from trackproof.execution.workers import Workers
 from trackproof.formats.locating import Selection
@@ -39,7 +40,7 @@ def tune(
     studies: Path | str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
-    timeout: float = 30.0,
+    timeout: float = HANG_SECONDS,
     progress: bool = False,
 ) -> Tuned:
     """Search for the settings that score best, and measure them on held-out data too.

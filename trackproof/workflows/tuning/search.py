@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from trackproof import __version__
 from trackproof.core.errors import InputError, TrackerError
+from trackproof.core.heartbeat import HANG_SECONDS
 from trackproof.core.parcels import describe
 from trackproof.core.settings import Settings
 from trackproof.core.storage import read_json, write_json
@@ -148,7 +149,7 @@ def search(
     trials: int = 60,
     seed: int = 0,
     studies: Path | None = None,
-    timeout: float = 30.0,
+    timeout: float = HANG_SECONDS,
     progress: bool = False,
 ) -> Tuned:
     """Tune on ``split`` with TPE; the arguments are those of ``tune``.
