@@ -27,3 +27,12 @@ def test_importing_loads_no_heavy_library(module):
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert module in loaded
     assert not {"hypothesis", "numba", "pandas"} & set(loaded)
+
+
+@pytest.mark.parametrize("group", [[], ["bench"]])
+def test_listing_the_commands_loads_no_heavy_library(group):
+    command = [sys.executable, "-X", "importtime", "-m", "trackproof", *group, "--help"]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    loaded = set(report.split())
+    assert "click" in loaded
+    assert not {"numpy", "pydantic"} & loaded

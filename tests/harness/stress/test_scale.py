@@ -45,7 +45,9 @@ def test_a_crash_or_hang_fails_its_condition_alone(tmp_path, fate, place):
     settings = {"axes": [MISSES, CLUTTER], "pairs": [], "detector": "perfect"}
     # This also leaves nothing to compile under the short timeout.
     (sound,) = small(source, **settings).trackers
-    (found,) = small(TrackerSpec(source, {"fate": fate}), **settings, workers=1, timeout=3).trackers
+    doomed = TrackerSpec(source, {"fate": fate})
+    # A first run and a crowd each multiply the timeout.
+    (found,) = small(doomed, **settings, workers=1, timeout=0.3).trackers
     failures = found.outcomes.pop("clutter=40").failures
     assert [cell.kind for cell in failures] == [fate, "skipped", "skipped", "skipped"]
     assert place in failures[0].message
