@@ -42,7 +42,7 @@ class Scorer:
         count = min(max(workers.count, 1), len(examples), _MAX_BATCHES)
         # Dealt from the largest, so that batches take about equally long.
         numbered = sorted(enumerate(examples), key=lambda each: -_size(each[1]))
-        self._batches = [cloudpickle.dumps(numbered[k::count]) for k in range(count)]
+        self._batches = [cloudpickle.dumps(dict(numbered[k::count])) for k in range(count)]
 
     def scores(self, spec: TrackerSpec) -> dict[str, float]:
         """Each objective that applies.
@@ -78,12 +78,18 @@ class _Batch:
 
     def run(self) -> dict[int, Tally] | str:
         try:
-            return {number: self._counts(example) for number, example in _unpacked(self.batch)}
+            return {number: self._counts(number) for number in _unpacked(self.batch)}
         except ScoreError:
             raise
         except InputError as error:
             return str(error)
 
-    def _counts(self, source: Example | CellInput) -> Tally:
-        example = source if isinstance(source, Example) else source.example()
-        return track_and_score(self.entrant.track, [example], self.measures)
+    def _counts(self, number: int) -> Tally:
+        return track_and_score(self.entrant.track, [_example(self.batch, number)], self.measures)
+
+
+# Every trial meets the same scenes. The default ones fit in here, and a whole suite need not.
+@lru_cache(maxsize=16)
+def _example(batch: bytes, number: int) -> Example:
+    source: Example | CellInput = _unpacked(batch)[number]
+    return source if isinstance(source, Example) else source.example()
