@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from trackproof.benchmarks.detection import precision_of
 from trackproof.benchmarks.edge.exporting import Export, export
-from trackproof.benchmarks.edge.frames import Sample, choose_frames
+from trackproof.benchmarks.edge.frames import FrameSample, choose_frames
 from trackproof.benchmarks.edge.onnx_yolo import input_shape
 from trackproof.benchmarks.edge.results import EdgeStudy, Measurement
 from trackproof.benchmarks.edge.timing import WARM_UP, TimingRequest, time_runtime
@@ -114,7 +114,7 @@ def _alone(function: Callable[[Task], Result], task: Task, name: str) -> Result:
     return result
 
 
-def _annotations(source: Path, sample: Sample) -> list[Sequence]:
+def _annotations(source: Path, sample: FrameSample) -> list[Sequence]:
     """The truth of each of the sample's sequences, in order."""
     found, names = read_annotations(source), list(sample.frames())
     if len(found) == len(names) == 1:
@@ -125,7 +125,9 @@ def _annotations(source: Path, sample: Sample) -> list[Sequence]:
     return [by_name[base_name(name)] for name in names]
 
 
-def _pairs(annotations: list[Sequence], sample: Sample, tables: list[Floats]) -> Iterator[Pair]:
+def _pairs(
+    annotations: list[Sequence], sample: FrameSample, tables: list[Floats]
+) -> Iterator[Pair]:
     remaining = iter(tables)
     for truth, frames in zip(annotations, sample.frames().values(), strict=False):
         own = list(islice(remaining, len(frames)))

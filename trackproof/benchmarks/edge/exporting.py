@@ -7,7 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from trackproof.benchmarks.edge.frames import Sample
+from trackproof.benchmarks.edge.frames import FrameSample
 from trackproof.benchmarks.edge.onnx_yolo import letterbox
 from trackproof.core.errors import InputError
 from trackproof.workflows.vision.detector import Yolo
@@ -23,7 +23,7 @@ class Export(NamedTuple):
 
     weights: Weights
     shape: tuple[int, int]
-    calibration: Sample
+    calibration: FrameSample
     folder: Path
 
 

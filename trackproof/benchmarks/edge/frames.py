@@ -15,7 +15,7 @@ _CALIBRATION_ONE_IN = 4
 
 
 @dataclass(frozen=True)
-class Sample:
+class FrameSample:
     """Some frames of each sequence, by their indices."""
 
     indices: dict[Footage, list[int]]
@@ -31,7 +31,9 @@ class Sample:
         }
 
 
-def choose_frames(footage: list[Footage], count: int) -> tuple[Sample, Sample, tuple[int, int]]:
+def choose_frames(
+    footage: list[Footage], count: int
+) -> tuple[FrameSample, FrameSample, tuple[int, int]]:
     """Up to ``count`` frames spread evenly, disjoint ones to calibrate on, and their image size.
 
     An export has one input shape, so only the sequences of the commonest size take part.
@@ -45,11 +47,11 @@ def choose_frames(footage: list[Footage], count: int) -> tuple[Sample, Sample, t
     calibration = _spread(list(range(len(every))), share)
     timed = _spread(sorted(set(range(len(every))) - set(calibration)), count)
 
-    def sample(places: list[int]) -> Sample:
+    def sample(places: list[int]) -> FrameSample:
         indices: dict[Footage, list[int]] = {}
         for each, index in map(every.__getitem__, places):
             indices.setdefault(each, []).append(index)
-        return Sample(indices)
+        return FrameSample(indices)
 
     return sample(timed), sample(calibration), (size[0], size[1])
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import psutil
 
-from trackproof.benchmarks.edge.frames import Sample
+from trackproof.benchmarks.edge.frames import FrameSample
 from trackproof.benchmarks.edge.onnx_yolo import OnnxYolo
 from trackproof.core.arrays import Floats
 from trackproof.workflows.vision.api import class_numbers
@@ -25,7 +25,7 @@ class TimingRequest(NamedTuple):
     path: Path
     size: int
     threads: int
-    sample: Sample
+    sample: FrameSample
 
 
 class Timed(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
-from trackproof.benchmarks.realism.results import CONDITIONS, Ranking, Realism, Setting, Tuning
+from trackproof.benchmarks.realism.results import CONDITIONS, Ranking, Realism, Setting, TunedScores
 from trackproof.benchmarks.realism.settings import (
     TUNED,
     draw_settings,
@@ -101,7 +101,7 @@ def _rank(
     if trials:
         tracker = TUNED[detector.geometry]
         tuned = ([hota for [hota] in by_seed(each)] for each in ("in_simulation", "on_real"))
-        tuning = Tuning(tracker, score(Setting(tracker, {}), real)["HOTA"], *tuned)
+        tuning = TunedScores(tracker, score(Setting(tracker, {}), real)["HOTA"], *tuned)
     return Ranking(
         name=study.name,
         fitting=[truth.name for truth, _ in study.fitting],

@@ -32,7 +32,7 @@ from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.calibration.api import calibrate
 
 
-class Footage(NamedTuple):
+class RealFootage(NamedTuple):
     """Public annotations and detections, as paths within the data folder."""
 
     data: str
@@ -48,16 +48,16 @@ class Footage(NamedTuple):
 
 _KITTI = "kitti/training", "kitti/detections/pointrcnn"
 FOOTAGE = {
-    "mot17-frcnn": Footage("MOT17/train", "MOT17/train", "MOT17/camera-motion"),
-    "kitti-pointrcnn": Footage(*_KITTI, class_name="car"),
+    "mot17-frcnn": RealFootage("MOT17/train", "MOT17/train", "MOT17/camera-motion"),
+    "kitti-pointrcnn": RealFootage(*_KITTI, class_name="car"),
     # This detector was trained on the first half of every sequence.
-    "mot17-yolox": Footage(
+    "mot17-yolox": RealFootage(
         "MOT17/train", "MOT17/detections/yolox", "MOT17/camera-motion", frames="second-half"
     ),
-    "mot15": Footage("MOT15/train", "MOT15/train"),
-    "mot20-yolox": Footage("MOT20/train", "MOT20/detections/yolox"),
-    "kitti-pedestrian": Footage(*_KITTI, class_name="pedestrian"),
-    "kitti-cyclist": Footage(*_KITTI, class_name="cyclist"),
+    "mot15": RealFootage("MOT15/train", "MOT15/train"),
+    "mot20-yolox": RealFootage("MOT20/train", "MOT20/detections/yolox"),
+    "kitti-pedestrian": RealFootage(*_KITTI, class_name="pedestrian"),
+    "kitti-cyclist": RealFootage(*_KITTI, class_name="cyclist"),
 }
 
 

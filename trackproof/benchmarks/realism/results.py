@@ -26,7 +26,7 @@ class Setting(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tuning:
+class TunedScores:
     """One tracker's HOTA on the held-out real detections: untuned, and tuned with each seed."""
 
     tracker: str
@@ -78,7 +78,7 @@ class Ranking:
     settings: list[Setting]
     real: dict[str, list[float]]
     simulated: dict[str, list[list[float]]]
-    tuning: Tuning | None
+    tuning: TunedScores | None
     on_fitting: list[float] | None = None
 
     def correlation(self, condition: str) -> Correlation:

@@ -20,7 +20,7 @@ EXACT, CLOSE = 1e-4, 0.05
 _SLANT = np.array([1.0, 0.37, 0.61, 0.0, 0.0, 0.0, 0.0])
 
 
-class Parting(NamedTuple):
+class Divergence(NamedTuple):
     """The first frame in which two runs part, and what each reports there."""
 
     frame: int
@@ -71,7 +71,7 @@ class Shown:
         return f"{reported_in(self.run, self.frames[k], [self.rows[k]])} as {shape(self.boxes[k])}"
 
 
-def difference(first: Shown, second: Shown, world: World, tolerance: float) -> Parting | None:
+def difference(first: Shown, second: Shown, world: World, tolerance: float) -> Divergence | None:
     if _plainly_same(first, second, world, tolerance):
         return None
     frames, ids = (first.frames, second.frames), (first.ids, second.ids)
@@ -81,7 +81,7 @@ def difference(first: Shown, second: Shown, world: World, tolerance: float) -> P
     for frame in np.union1d(*frames).tolist():
         ours, theirs = (np.arange(*each.searchsorted([frame, frame + 1])) for each in frames)
         if len(ours) != len(theirs):
-            return Parting(frame, ids[0][ours].tolist(), first.text(frame), second.text(frame))
+            return Divergence(frame, ids[0][ours].tolist(), first.text(frame), second.text(frame))
         for row in ours.tolist():
             partner = partners.get(ids[0][row])
             fitting = free[numbers[theirs]] if partner is None else ids[1][theirs] == partner
@@ -93,11 +93,11 @@ def difference(first: Shown, second: Shown, world: World, tolerance: float) -> P
                         f" Until then, track {ids[0][row]} of the first run was track {partner} "
                         "of the second."
                     )
-                return Parting(frame, [ids[0][row]], *texts, note)
+                return Divergence(frame, [ids[0][row]], *texts, note)
             errors = _errors(first.boxes[[row]], second.boxes[candidates], world)
             other = candidates[errors.argmin()]
             if errors.min() > tolerance:
-                return Parting(frame, [ids[0][row]], first.place(row), second.place(other))
+                return Divergence(frame, [ids[0][row]], first.place(row), second.place(other))
             partners[ids[0][row]], free[numbers[other]] = ids[1][other], False
     return None
 
@@ -128,7 +128,7 @@ def require_repeatable(trial: Trial) -> None:
         raise NotApplicable("the tracker does not repeat itself")
 
 
-def parting(found: Parting, runs: dict[str, Run], expected: str, cause: str) -> Violation:
+def parting(found: Divergence, runs: dict[str, Run], expected: str, cause: str) -> Violation:
     """``runs`` has the two runs, the second under a phrase that says what sets it apart."""
     change = list(runs)[1]
     return Violation(
