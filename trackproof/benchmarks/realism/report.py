@@ -23,6 +23,7 @@ from trackproof.reporting.text import listed
 Rows = list[dict[str, object]]
 _TITLE = "Does simulation predict reality?"
 _TRUSTWORTHY = 0.8
+_MOST_ALARMS = 0.05
 
 
 def _interval(correlation: Correlation) -> str:
@@ -69,6 +70,7 @@ def _tables(realism: Realism) -> dict[str, Rows]:
             {"Score": name}
             | {each.name: _interval(each.with_association(name)) for each in rankings}
             for name in ("F1", "F1_strict")
+            if rankings
         ],
         "HOTA points on held-out real detections after tuning, averaged over seeds": [
             {
@@ -131,10 +133,12 @@ def _scatter(ranking: Ranking, condition: str) -> Curves:
 
 def _verdicts(realism: Realism, given: str) -> Finding:
     found = Agreement.of(realism.panel, given)
+    is_right = found.right >= _TRUSTWORTHY * found.large
+    is_calm = found.alarms <= _MOST_ALARMS * found.neutral
     return Finding(
         f"Given {GIVEN[given].lower()}, compare is right on {found.right} of {found.large} changes "
         f"of a point or more, and backwards on {found.backwards}.",
-        "good" if found.right >= _TRUSTWORTHY * found.large else "warning",
+        "good" if is_right and is_calm else "warning",
         f"It calls {found.alarms} of {found.neutral} neutral changes worse.",
     )
 
