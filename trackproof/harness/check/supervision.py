@@ -89,9 +89,7 @@ class SupervisedJudge:
             return case
         with suppress(Died):
             self.call("survives", crashes.without_degeneracy(scene))
-            expected = (
-                f"{what.capitalize()} is tracked, ignored, or refused at once with a ValueError."
-            )
+            expected = crashes.expected_of(what)
             return replace(
                 case, invariant=crashes.no_crash_on_degenerate_input.name, expected=expected
             )

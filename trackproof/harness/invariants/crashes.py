@@ -48,6 +48,11 @@ def no_crash(trial: Trial) -> None:
         raise violation
 
 
+def expected_of(what: str) -> str:
+    """What a tracker owes this kind of degenerate input, whether it raised or died."""
+    return f"{what.capitalize()} is tracked, ignored, or refused at once with a ValueError."
+
+
 @invariant(scenes={scenes.edge_scenes: 120}, general=True)
 def no_crash_on_degenerate_input(trial: Trial) -> None:
     """Detectors do give boxes of no height, clipped at the image's edge, and clocks do stall."""
@@ -58,7 +63,7 @@ def no_crash_on_degenerate_input(trial: Trial) -> None:
     ):
         raise _crash(
             trace,
-            f"{what.capitalize()} is tracked, ignored, or refused at once with a ValueError.",
+            expected_of(what),
             "A division by zero, whose NaN or infinity then reaches a solver.",
         )
 
