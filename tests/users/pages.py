@@ -16,7 +16,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 @dataclass
@@ -28,6 +28,10 @@ class Block:
     value: str | None
 
 
+def name(page):
+    return f"study-{page.stem}" if page.parent.name == "studies" else page.stem
+
+
 def tokens(page):
     return MarkdownIt().enable("table").parse(page.read_text())
 
@@ -37,7 +41,8 @@ def blocks(page):
         if token.type == "fence":
             marked = re.fullmatch(r"<!-- (\w+): (.+) -->\s*", before.content)
             mark, value = marked.groups() if marked else (None, None)
-            yield Block(f"{page.name}:{token.map[0] + 1}", token.info, token.content, mark, value)
+            place = f"{page.relative_to(ROOT)}:{token.map[0] + 1}"
+            yield Block(place, token.info, token.content, mark, value)
 
 
 def links(page):

@@ -15,14 +15,14 @@ from urllib.parse import urlsplit
 import click
 import pytest
 
-from tests.users.pages import PAGES, ROOT, anchors, blocks, links
+from tests.users.pages import PAGES, ROOT, anchors, blocks, links, name
 from trackproof.cli.main import main
 
 PARSERS = {"python": ast.parse, "json": json.loads, "toml": tomllib.loads}
 LANGUAGES = {*PARSERS, "sh", "diff", "ini", "js", "text", "yaml"}
 COMMAND = re.compile(r"(?:^|= |bin/)trackproof ([^&>\n]*)", re.MULTILINE)
 
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+each_page = pytest.mark.parametrize("page", PAGES, ids=name)
 
 
 def parse_command(arguments):

@@ -24,7 +24,7 @@ CREDITS = {
 
 
 def public_studies(data: Path, names: tuple[str, ...] = tuple(CREDITS)) -> list[Study]:
-    """Read the named studies from a folder laid out as docs/evidence.md describes."""
+    """Read the named studies from a folder laid out as docs/studies/compare.md describes."""
     return [_read(data, name) for name in names]
 
 

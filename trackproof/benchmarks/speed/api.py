@@ -28,8 +28,8 @@ def bench_speed(
     """Time trackproof and each installed peer in turn, in CPU time on one core.
 
     Args:
-        data: A folder with public data sets, as docs/speed.md lays out. Without it, only the
-            simulated inputs are used.
+        data: A folder with public data sets, as docs/studies/speed.md lays out. Without it,
+            only the simulated inputs are used.
         only: Names of jobs, of inputs, or of both, which then select the rows that have both.
         repeats: The most runs of each contender, of which the best counts.
 
