@@ -9,6 +9,7 @@ import pytest
 from trackproof.benchmarks.speed.api import bench_speed
 from trackproof.benchmarks.speed.commands import run_python
 from trackproof.benchmarks.speed.inputs import CROWDS, available_inputs
+from trackproof.benchmarks.speed.machine import installed_version
 from trackproof.core.errors import InputError
 
 RESULTS = "trackproof-speed/results.json"
@@ -40,6 +41,13 @@ def test_our_evaluator_gives_one_figure_in_every_form():
     rows = bench_speed(only=[*jobs, "crowd-10"], repeats=1).rows
     assert [row.job for row in rows] == jobs
     assert [row.ours.quality for row in rows] == pytest.approx([rows[0].ours.quality] * 4, abs=1e-4)
+
+
+@pytest.mark.skipif(installed_version("ultralytics") is not None, reason="it would be timed")
+def test_a_wait_whose_library_is_missing_is_open(cli):
+    shown = cli("bench", "speed", "--only", "stress-wait").stdout
+    assert "stress-wait: needs ultralytics." in shown
+    assert "Targets: 1 open." in shown
 
 
 def test_a_public_data_set(fixtures):

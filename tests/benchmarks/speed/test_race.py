@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from trackproof.benchmarks.speed import race as racing
-from trackproof.benchmarks.speed.machine import one_core
-from trackproof.benchmarks.speed.race import OURS, Prepared, race
+from trackproof.benchmarks.speed.machine import on_cores
+from trackproof.benchmarks.speed.race import OURS, Prepared, race, wait_for
 
 
 @pytest.fixture
@@ -60,9 +60,15 @@ def test_a_peer_that_raises_is_listed_and_our_own_error_is_not_hidden(clock):
         race({OURS: broken}, 2)
 
 
+def test_a_wait_is_one_run_in_wall_time_beside_its_cpu_time(clock, monkeypatch):
+    monkeypatch.setattr(racing, "time", SimpleNamespace(perf_counter=lambda: clock.now / 2))
+    [ours] = wait_for({OURS: clock.contender("us", 8)})
+    assert (ours.seconds, ours.cpu_seconds, ours.quality, clock.order) == (4, 8, 1, ["us"])
+
+
 @pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux pins a process")
 def test_the_cores_are_given_back():
     before = os.sched_getaffinity(0)
-    with one_core():
+    with on_cores(1):
         assert len(os.sched_getaffinity(0)) == 1
     assert os.sched_getaffinity(0) == before

@@ -1,5 +1,6 @@
 """Whole processes, from the start of Python to its exit."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -8,12 +9,16 @@ from trackproof.benchmarks.speed.inputs import Input
 from trackproof.benchmarks.speed.race import Prepared
 from trackproof.core.errors import InputError
 
+LIBRARY_TRACKER = "ultralytics:bytetrack"
 
-def run_python(*arguments: object) -> str:
+
+def run_python(*arguments: object, **environment: str) -> str:
     """The output of a fresh Python, in an empty folder so that it finds no earlier work."""
     command = [sys.executable, "-P", *map(str, arguments)]
     with tempfile.TemporaryDirectory() as folder:
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=folder, env=os.environ | environment, capture_output=True, text=True
+        )
     # Status 1 is also how a command says that it found a fault, but then it has printed a report.
     if done.returncode not in (0, 1) or "Traceback" in done.stderr:
         cause = done.stderr.strip().rpartition("\n")[-1]
@@ -24,4 +29,31 @@ def run_python(*arguments: object) -> str:
 def our_command(line: str, data: Input) -> Prepared:
     """``trackproof LINE``, in which ``DATA`` stands for the input's folder."""
     words = [data.truth_folder if word == "DATA" else word for word in line.split()]
+    return Prepared(lambda: [run_python("-m", "trackproof", *words)])
+
+
+def first_stress(data: Input) -> Prepared:
+    """As after an install: no kernel is compiled yet."""
+    words, kernels = ("-m", "trackproof", "stress", "bytetrack"), str(data.scratch / "kernels")
+    return Prepared(lambda: [run_python(*words, NUMBA_CACHE_DIR=kernels)])
+
+
+def library_check(data: Input) -> Prepared:
+    return _compiled("check", LIBRARY_TRACKER)
+
+
+def library_stress(data: Input) -> Prepared:
+    return _compiled("stress", LIBRARY_TRACKER, "-o", data.scratch / "baseline")
+
+
+def library_compare(data: Input) -> Prepared:
+    """The tracker, unchanged, against its own stored results."""
+    if not (baseline := data.scratch / "baseline").exists():
+        library_stress(data).run()
+    return _compiled("compare", baseline, LIBRARY_TRACKER)
+
+
+def _compiled(*words: object) -> Prepared:
+    """``trackproof WORDS``, after a short run has compiled the kernels."""
+    run_python("-m", "trackproof", "stress", "bytetrack", "--effort", "quick", "--only", "misses")
     return Prepared(lambda: [run_python("-m", "trackproof", *words)])

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from trackproof.benchmarks.speed import overhead, scoring, simulation, tracking
+from trackproof.benchmarks.speed import commands, overhead, scoring, simulation, tracking
 from trackproof.benchmarks.speed.commands import our_command
 from trackproof.benchmarks.speed.evaluators import EVALUATORS
 from trackproof.benchmarks.speed.inputs import Input
@@ -22,13 +22,14 @@ BUILT_IN = "built-in"
 
 
 class Job(NamedTuple):
-    """``peers`` are named as the package index names them."""
+    """``peers``, and the packages that it ``needs``, are named as the package index names them."""
 
     name: str
     inputs: tuple[str, ...]
     goal: Goal
     ours: Contender
     peers: Mapping[str, Contender] = {}
+    needs: tuple[str, ...] = ()
 
 
 _CROWDS = ("crowd-3", "crowd-10", "crowd-100", "crowd-1000")
@@ -60,6 +61,10 @@ def _command(line: str, *inputs: str) -> Job:
     return Job(
         f"{line.split()[0]}-command", inputs or (BUILT_IN,), Goal(), partial(our_command, line)
     )
+
+
+def _wait(name: str, seconds: float, ours: Contender, *needs: str) -> Job:
+    return Job(f"{name}-wait", (BUILT_IN,), Goal(seconds=seconds, wait=True), ours, needs=needs)
 
 
 JOBS = (
@@ -143,4 +148,8 @@ JOBS = (
     _command("stress bytetrack --effort quick"),
     _command("compare bytetrack bytetrack --set max_age=10 --effort quick --only misses"),
     _command("tune bytetrack --trials 10"),
+    _wait("first-stress", 60, commands.first_stress),
+    _wait("check", 25, commands.library_check, "ultralytics"),
+    _wait("stress", 60, commands.library_stress, "ultralytics"),
+    _wait("compare", 35, commands.library_compare, "ultralytics"),
 )

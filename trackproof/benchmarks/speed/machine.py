@@ -10,13 +10,13 @@ from pathlib import Path
 
 
 @contextmanager
-def one_core() -> Iterator[None]:
-    """Keep this thread, and the threads and processes that it starts, on one core (on Linux)."""
+def on_cores(count: int) -> Iterator[None]:
+    """Keep this thread, and the threads and processes that it starts, on so many (on Linux)."""
     if not hasattr(os, "sched_setaffinity"):
         yield
         return
     cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(cores)})
+    os.sched_setaffinity(0, sorted(cores)[-count:])
     try:
         yield
     finally:

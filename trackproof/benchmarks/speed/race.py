@@ -64,6 +64,20 @@ def race(builders: Mapping[str, Callable[[], Prepared]], repeats: int) -> tuple[
     return list(timings.values()), rounds
 
 
+def wait_for(builders: Mapping[str, Callable[[], Prepared]]) -> list[Timing]:
+    """Each contender's wall time in one run. What must be warm is for its builder to warm."""
+    timings = []
+    for name, build in builders.items():
+        entry, outputs = build(), list[Any]()
+        start = time.perf_counter()
+        used = _timed(entry, outputs.extend)
+        seconds = time.perf_counter() - start
+        timings.append(
+            Timing(name=name, seconds=seconds, cpu_seconds=used, quality=entry.quality(outputs))
+        )
+    return timings
+
+
 def _timed(entry: Prepared, consume: Callable[[Iterable[Any]], None]) -> float:
     # The collector would charge one contender for walking another's prepared input.
     collecting = gc.isenabled()

@@ -2,30 +2,32 @@
 
 from collections import Counter
 
-from trackproof.benchmarks.speed.results import Goal, Row, Speed, Timing
+from trackproof.benchmarks.speed.results import Goal, Row, Speed
 from trackproof.reporting.document import Document
 
 _TIME_UNITS = (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
 
 
 def speed_report(speed: Speed) -> Document:
-    """The hardware, a table of the jobs with a target and one of the rest, and the verdicts."""
+    """The hardware, tables of the jobs with a target, the rest and the waits, and the verdicts."""
     versions = ", ".join(f"{name} {number}" for name, number in speed.versions.items() if number)
     heading = (
-        f"CPU time on one core of {speed.hardware}, at a load average of "
-        f"{speed.load_average:.1f}. {versions}."
+        f"CPU time on one core of {speed.hardware}, and waits in wall time on two, at a load "
+        f"average of {speed.load_average:.1f}. {versions}."
     )
-    compared = [_ours(row) | _against_peers(row) for row in speed.rows if row.verdict]
-    others = [_ours(row) for row in speed.rows if not row.verdict]
-    absences = dict.fromkeys(
-        f"{peer.name}: {peer.absence}." for row in speed.rows for peer in row.peers if peer.absence
-    )
+    rows = [row for row in speed.rows if not row.goal.wait]
+    compared = [_ours(row) | _against_peers(row) for row in rows if row.verdict]
+    others = [_ours(row) for row in rows if not row.verdict]
+    waits = [_wait(row) for row in speed.rows if row.goal.wait]
+    timings = [each for row in speed.rows for each in (row.ours, *row.peers)]
+    absences = dict.fromkeys(f"{each.name}: {each.absence}." for each in timings if each.absence)
     verdicts = Counter(row.verdict for row in speed.rows if row.verdict)
     tally = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
     document = Document()
     document.lines([heading])
     document.records(compared)
     document.records(others)
+    document.records(waits)
     document.lines([" ".join(absences)])
     document.lines([tally and f"Targets: {tally}."])
     return document
@@ -36,16 +38,22 @@ def _ours(row: Row) -> dict[str, str | None]:
     return {
         "Job": row.job,
         "Input": row.input,
-        "trackproof": _time(row.ours) + unit,
+        "trackproof": f"{_time(row.ours.seconds)}{unit}",
         "Quality": _qualities(row),
     }
 
 
+def _wait(row: Row) -> dict[str, str | None]:
+    times = {"Wait": _time(row.ours.seconds), "CPU time": _time(row.ours.cpu_seconds)}
+    cells = {"Job": row.job, "Input": row.input} | times | {"Quality": _qualities(row)}
+    return cells | _against_peers(row)
+
+
 def _against_peers(row: Row) -> dict[str, str | None]:
-    peers = ", ".join(f"{peer.name} {_time(peer)}" for peer in row.ranked_peers)
+    peers = ", ".join(f"{peer.name} {_time(peer.seconds)}" for peer in row.ranked_peers)
     return {
         "Ratio": None if row.ratio is None else _ratio(row.ratio, row.goal),
-        "Target": _ratio(row.goal.ratio, row.goal) if row.goal.ratio else f"{row.goal.seconds:g} s",
+        "Target": _ratio(row.goal.ratio, row.goal) if row.goal.ratio else _time(row.goal.seconds),
         "Verdict": row.verdict,
         "Peers, fastest first": peers or None,
     }
@@ -66,8 +74,9 @@ def _ratio(ratio: float, goal: Goal) -> str:
     return f"{_three_digits(ratio)}x"
 
 
-def _time(timing: Timing) -> str:
-    seconds = timing.seconds or 0.0
+def _time(seconds: float | None) -> str | None:
+    if seconds is None:
+        return None
     unit, size = next((each for each in _TIME_UNITS if seconds >= each[1]), _TIME_UNITS[-1])
     return f"{_three_digits(seconds / size)} {unit}"
 

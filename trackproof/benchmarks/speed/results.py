@@ -15,13 +15,15 @@ class Timing(Settings):
     """One contender on one input.
 
     Attributes:
-        seconds: The least CPU time of its runs, for each unit of work.
+        seconds: The least CPU time of its runs, for each unit of work; for a wait, wall time.
+        cpu_seconds: For a wait, the CPU time of all its processes.
         quality: The figure that shows how well it did the job.
         absence: Why it has no time: it is not installed, or what it raised.
     """
 
     name: str
     seconds: PositiveFloat | None = None
+    cpu_seconds: PositiveFloat | None = None
     quality: float | None = None
     absence: str | None = None
 
@@ -36,6 +38,7 @@ class Goal(Settings):
         seconds: Or the most that ours may be.
         worse, better: How far our quality may lie below and above a peer's, for the two to have
             done the same job. None allows any amount.
+        wait: It is a whole job as a user waits for it: one run, in wall time, on two cores.
     """
 
     unit: str = "run"
@@ -44,6 +47,7 @@ class Goal(Settings):
     seconds: PositiveFloat | None = None
     worse: NonNegativeFloat = 0.0
     better: NonNegativeFloat | None = 0.0
+    wait: bool = False
 
 
 class Row(Settings):
@@ -69,8 +73,10 @@ class Row(Settings):
 
     @property
     def verdict(self) -> Verdict | None:
-        """None without a target; ``open`` where a peer that did not run might be the fastest."""
+        """None without a target; ``open`` where a contender that did not run might decide."""
         goal, ratio = self.goal, self.ratio
+        if self.ours.absence:
+            return "open"
         if goal.seconds:
             return "met" if (self.ours.seconds or math.inf) <= goal.seconds else "missed"
         if not goal.ratio:

@@ -15,7 +15,7 @@ from trackproof.cli.options import EXISTING_PATH, PATH, json_option, print_json
     "--only",
     metavar="NAME",
     multiple=True,
-    help="A job, such as bytetrack, or an input, such as crowd-10. May be repeated.",
+    help="A job, such as bytetrack; an input, such as crowd-10; or wait. May be repeated.",
 )
 @click.option(
     "--repeats",
