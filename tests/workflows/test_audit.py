@@ -186,6 +186,13 @@ def test_the_command_exits_1_on_a_finding(cli, tmp_path):
     assert "trade places" in (tmp_path / "trackproof-audit/report.html").read_text()
 
 
+def test_the_command_examines_only_the_chosen_sequences(cli, tmp_path):
+    save(walkers(), tmp_path / "sound.txt")
+    save(relabelled(walkers(), 30, {2: 3, 3: 2}), tmp_path / "swapped.txt")
+    cli("audit", ".", status=1)
+    cli("audit", ".", "--sequences", "sound")
+
+
 def test_an_id_twice_in_a_frame_is_flagged_and_not_refused(cli, tmp_path):
     clean = walkers()
     twice = clean.replace(ids=np.where((clean.frames == 9) & (clean.ids == 4), 3, clean.ids))

@@ -6,6 +6,7 @@ import sys
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,11 +16,13 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path)
 EXISTING_PATH = click.Path(exists=True, path_type=Path)
+GEOMETRY = click.Choice(["box", "cuboid", "point"], case_sensitive=False)
+EFFORT = click.Choice(["quick", "default", "thorough"], case_sensitive=False)
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 _JSON_LINES = "trackproof.json"
 
 
-def parse_settings(
+def _parse_settings(
     context: click.Context, option: click.Parameter, pairs: tuple[str, ...]
 ) -> dict[str, Any]:
     settings = {}
@@ -67,13 +70,39 @@ def _stdout_held_back() -> Iterator[list[str]]:
             click.echo(line)
 
 
-set_option = click.option(
-    "--set",
-    "settings",
-    metavar="KEY=VALUE",
-    multiple=True,
-    callback=parse_settings,
-    help="Set a parameter of the tracker. May be repeated.",
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Several options as one decorator."""
+    return lambda command: reduce(lambda each, option: option(each), reversed(options), command)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were typed; the Python calls hold the defaults."""
+    return {name: value for name, value in options.items() if value not in (None, ())}
+
+
+def output_option(default: str | None, help: str = "A folder.") -> Callable[[Command], Command]:
+    return click.option("-o", "--output", type=PATH, default=default, show_default=True, help=help)
+
+
+def settings_option(flag: str, name: str, help: str) -> Callable[[Command], Command]:
+    return click.option(
+        flag, name, metavar="KEY=VALUE", multiple=True, callback=_parse_settings, help=help
+    )
+
+
+def offset_option(whose: str) -> Callable[[Command], Command]:
+    return click.option("--offset", type=int, metavar="N", help=f"Add N to {whose} frame numbers.")
+
+
+set_option = settings_option(
+    "--set", "settings", "Set a parameter of the tracker. May be repeated."
+)
+distance_option = click.option(
+    "--distance",
+    type=float,
+    default=2.0,
+    show_default=True,
+    help="How far apart two points are when their similarity reaches 0.",
 )
 class_option = click.option(
     "--class", "class_name", metavar="NAME", help="Keep one class of object, such as car."
@@ -119,43 +148,39 @@ def _tell_readers(context: click.Context, option: click.Parameter, value: Any) -
         context.with_resource(reading(**{str(option.name): value}))
 
 
-# Each is a keyword of ``trackproof.reading``.
-_READING_OPTIONS: dict[str, dict[str, Any]] = {
-    "--frames": {
-        "metavar": "RANGE",
-        "help": "Only these frames of your files: 1-200, 301-, 1-/5 (every fifth), labelled, "
+_reading_option = partial(click.option, expose_value=False, callback=_tell_readers)
+# Each is a keyword of ``trackproof.reading``. They reach every reader, and not the command.
+reading_options = together(
+    _reading_option(
+        "--frames",
+        metavar="RANGE",
+        help="Only these frames of your files: 1-200, 301-, 1-/5 (every fifth), labelled, "
         "first-half, second-half or all.",
-    },
-    "--frame-rate": {
-        "type": float,
-        "metavar": "HZ",
-        "help": "Frames a second, in place of what your files state or imply.",
-    },
-    "--image-size": {
-        "metavar": "WxH",
-        "help": "In pixels, for boxes that are in shares of the image.",
-    },
-    "--axes": {
-        "metavar": "NAME",
-        "help": "Those of a table's cuboids: camera, z-up or z-up-bottom.",
-    },
-    "--map-class": {
-        "metavar": "OLD=NEW",
-        "multiple": True,
-        "help": "Rename classes, as in van=car,0=person. May be repeated.",
-    },
-    "--poses": {
-        "metavar": "PATH",
-        "help": "The sensor's poses, as KITTI or Argoverse 2 has them: a file, or a folder.",
-    },
-}
-
-
-def reading_options(command: Command) -> Command:
-    """For a command that reads sequences. They reach every reader, and are not its arguments."""
-    for flag, details in reversed(_READING_OPTIONS.items()):
-        command = click.option(flag, expose_value=False, callback=_tell_readers, **details)(command)
-    return command
+    ),
+    _reading_option(
+        "--frame-rate",
+        type=float,
+        metavar="HZ",
+        help="Frames a second, in place of what your files state or imply.",
+    ),
+    _reading_option(
+        "--image-size", metavar="WxH", help="In pixels, for boxes that are in shares of the image."
+    ),
+    _reading_option(
+        "--axes", metavar="NAME", help="Those of a table's cuboids: camera, z-up or z-up-bottom."
+    ),
+    _reading_option(
+        "--map-class",
+        metavar="OLD=NEW",
+        multiple=True,
+        help="Rename classes, as in van=car,0=person. May be repeated.",
+    ),
+    _reading_option(
+        "--poses",
+        metavar="PATH",
+        help="The sensor's poses, as KITTI or Argoverse 2 has them: a file, or a folder.",
+    ),
+)
 
 
 def print_json(document: Any) -> None:

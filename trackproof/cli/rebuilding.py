@@ -1,6 +1,5 @@
 """Making the reports of ``stress``, ``compare`` or a benchmark again from their stored result."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from trackproof.benchmarks.mot17.results import LadderStudy
 from trackproof.benchmarks.realism.report import realism_report, write_realism_report
 from trackproof.benchmarks.realism.results import Realism
 from trackproof.benchmarks.stored import StoredStudy
-from trackproof.core.storage import stamped
+from trackproof.core.storage import kind_of_json
 from trackproof.harness.compare.report import comparison_report, write_comparison_report
 from trackproof.harness.compare.results import COMPARISON_FILE, FORMAT, Comparison
 from trackproof.harness.stress.report import stress_report, write_stress_report
@@ -35,17 +34,12 @@ def rebuild(source: Path | str, folder: Path | str | None = None) -> tuple[str, 
     if path.is_dir():
         path /= COMPARISON_FILE if (path / COMPARISON_FILE).exists() else RESULTS_FILE
     folder = path.parent if folder is None else folder
-    with path.open("rb") as file:
-        start = file.read(200)
-
-    def is_of(kind: str, version: int) -> bool:
-        return json.dumps(stamped(kind, version, {})["format"]).encode() in start
-
-    for kind, report, write in _STUDIES:
-        if is_of(kind.kind, kind.version):
-            study = kind.load(path)
+    stored = kind_of_json(path)
+    for model, report, write in _STUDIES:
+        if stored == model.kind:
+            study = model.load(path)
             return report(study).terminal(), write(study, Path(folder))
-    if is_of(*FORMAT):
+    if stored == FORMAT[0]:
         comparison = Comparison.load(path)
         return comparison_report(comparison).terminal(), write_comparison_report(comparison, folder)
     results = StressResults.load(path)

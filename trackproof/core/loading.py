@@ -1,13 +1,12 @@
 """The one loader of what users name as ``file.py:name`` or ``module:name``."""
 
 import atexit
-import difflib
 import functools
 import os
 import sys
 import threading
 import traceback
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +21,7 @@ from trackproof.core.user_code import (
     installed_file,
     is_installed,
 )
+from trackproof.core.wording import choices
 
 
 class NoSuchModule(InputError):
@@ -161,12 +161,3 @@ def described(error: BaseException) -> str:
     place = "" if isinstance(error, SyntaxError) else f" ({frame.filename}, line {frame.lineno})"
     remedy = "; install it" if isinstance(error, ModuleNotFoundError) else ""
     return f"{type(error).__name__}: {error}{place}{remedy}"
-
-
-def choices(wrong: str, known: Collection[str]) -> str:
-    """The end of an error message: the nearest name, and all of them."""
-    if not known:
-        return "it has none"
-    nearest = difflib.get_close_matches(wrong, known, n=1)
-    guess = f"did you mean {nearest[0]}? The" if nearest else "the"
-    return f"{guess} choices are {', '.join(known)}"

@@ -148,12 +148,22 @@ def write_json(path: Path, kind: str, version: int, content: Mapping[str, Any]) 
 
 
 def read_json(path: Path, kind: str, version: int) -> dict[str, Any]:
+    return unstamped(kind, version, _parsed_json(path), path)
+
+
+def kind_of_json(path: Path) -> str:
+    """The kind that a file is stamped with; empty if it has no stamp."""
+    document = _parsed_json(path)
+    stamp = document.get("format", "") if isinstance(document, dict) else ""
+    return str(stamp).removeprefix("trackproof-")
+
+
+def _parsed_json(path: Path) -> Any:
     content = read_at_most(path, MAX_JSON_BYTES)
     try:
-        document = json.loads(content)
+        return json.loads(content)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from error
-    return unstamped(kind, version, document, path)
 
 
 def read_at_most(path: Path, most: int, refusal: str = "") -> bytes:

@@ -11,6 +11,7 @@ from trackproof.core.arrays import Bools
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, positions, sizes
 from trackproof.core.sequence import Sequence
+from trackproof.core.wording import first_few
 
 IMAGE_BOXES = "image_boxes"
 REGIONS = "regions"
@@ -94,7 +95,7 @@ def select_class(sequences: Iterable[Sequence], class_name: str) -> list[Sequenc
         present.pop(DONT_CARE.casefold(), None)
         raise InputError(
             f"there is no class {class_name!r} in the data; give --class one of: "
-            f"{', '.join(list(present)[:20])}"
+            f"{first_few(present, 20)}"
         )
     return [sequence.select(class_rows(sequence, class_name)) for sequence in sequences]
 

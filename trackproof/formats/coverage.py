@@ -12,7 +12,7 @@ from trackproof.core.arrays import Ints
 from trackproof.core.columns import FRAME_COLUMNS, WITHOUT_FRAME_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import MAX_STEPS, Sequence
-from trackproof.formats.fitting import counted
+from trackproof.formats.fitting import rows_by_frame
 from trackproof.formats.format import Provenance, Role
 from trackproof.formats.options import ALL, FIRST_HALF, LABELLED, SECOND_HALF, read_options
 
@@ -72,7 +72,7 @@ def _refuse_partial(
         )
     last = int(truth.frames[-1])
     is_cut = sources[0].is_foreign and not sources[0].is_bounded and other.frames[-1] > last + 1
-    if is_cut and counted(truth.frames)[1][-1] >= _CROWD:
+    if is_cut and rows_by_frame(truth.frames)[1][-1] >= _CROWD:
         _notices.warning(
             "The truth of %s breaks off after frame %d, and later %s count as false; pass "
             "--frames labelled if nobody labelled the rest.",
@@ -100,8 +100,8 @@ def _refuse_partial(
 
 def _unseen(frames: Ints, witness: Ints, ends_only: bool = False) -> range | None:
     """The first long stretch at which ``frames`` break off while ``witness`` is as busy as ever."""
-    present, counts = counted(frames)
-    theirs, their_counts = counted(witness)
+    present, counts = rows_by_frame(frames)
+    theirs, their_counts = rows_by_frame(witness)
     # Stretch k lies before present[k], and the last one after them all.
     starts = np.append(0, np.searchsorted(theirs, present, "right"))
     stops = np.append(np.searchsorted(theirs, present), len(theirs))
@@ -131,7 +131,7 @@ def sampled_frames(sequence: Sequence, irregular: bool = False) -> Ints | None:
         irregular: The steps may be of any length, as between key frames. Only truth can tell
             that, since a poor detector leaves the same pattern.
     """
-    choice, present = read_options().frames, counted(sequence.frames)[0]
+    choice, present = read_options().frames, rows_by_frame(sequence.frames)[0]
     steps = np.diff(present)
     if len(steps) == 0 or (choice and choice.word == ALL):
         return None

@@ -11,6 +11,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, ParseError
 
 from trackproof.core.errors import InputError
+from trackproof.core.wording import first_few
 from trackproof.formats.headers import meanings
 from trackproof.formats.memory import records_table
 from trackproof.formats.table import Table
@@ -44,7 +45,7 @@ def tables(origin: str, content: bytes) -> list[Table]:
         tracks = [[row for row in track if "xtl" in row] for track in tracks]
     elif others and not any(tracks):
         raise InputError(
-            f"{origin} has only {', '.join(sorted(others)[:5])} elements; boxes are needed"
+            f"{origin} has only {first_few(sorted(others), 5)} elements; boxes are needed"
         )
     rows = [row for row in _with_frames_between(origin, tracks, step) if not row.pop("outside")]
     first, stop = facts.get("first_frame", 0), facts.get("first_frame", 0) + facts.get("length", 0)

@@ -22,7 +22,7 @@ class Sample:
     """Evenly spread rows of ``other``: the fewer, the more objects each is compared with."""
 
     def __init__(self, truth: Sequence, other: Sequence) -> None:
-        crowd = counted(truth.frames)[1].max(initial=1)
+        crowd = rows_by_frame(truth.frames)[1].max(initial=1)
         count = max(1, min(SAMPLED_ROWS, _COMPARISONS // crowd))
         self.truth, self.other = truth, other
         self.rows = np.arange(0, len(other), len(other) // count + 1)
@@ -127,7 +127,7 @@ class Sample:
         return scale if is_varied and fits.mean() > 1 / 3 else None
 
 
-def counted(frames: Ints) -> tuple[Ints, Ints]:
+def rows_by_frame(frames: Ints) -> tuple[Ints, Ints]:
     """The distinct values of sorted frames, and the rows of each."""
     firsts = np.flatnonzero(np.append(len(frames) > 0, frames[1:] != frames[:-1]))
     return frames[firsts], np.diff(firsts, append=len(frames))

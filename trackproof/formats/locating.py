@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 from trackproof.core.errors import InputError
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
+from trackproof.core.wording import first_few
 from trackproof.formats import opening, uavdt, ultralytics
 from trackproof.formats.files import File, opened
 from trackproof.formats.format import Role
@@ -288,7 +289,7 @@ def _selected(entries: list[Entry], sequences: Selection) -> list[Entry]:
             e.name for e in one_copy(entries) if base_name(e.name) == base_name(key)
         ]
         if not matches:
-            known = ", ".join(entry.name for entry in entries[:30])
+            known = first_few((entry.name for entry in entries), 30)
             raise InputError(f"there is no sequence {name!r}; choose among {known}")
         chosen.update(matches)
     if not chosen:

@@ -8,7 +8,7 @@ from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
 from trackproof.formats.classes import IMAGE_BOXES
 from trackproof.formats.coverage import half, window
-from trackproof.formats.fitting import Sample, counted
+from trackproof.formats.fitting import Sample, rows_by_frame
 from trackproof.formats.format import Provenance, Role
 from trackproof.formats.options import ALL, SECOND_HALF, read_options
 
@@ -92,7 +92,7 @@ def _clear_shift(sample: Sample) -> int | None:
 
 
 def _is_crowd(sequence: Sequence) -> bool:
-    return bool(np.median(counted(sequence.frames)[1]) > 2)
+    return bool(np.median(rows_by_frame(sequence.frames)[1]) > 2)
 
 
 def _fits_stretched(sample: Sample, start: int, step: int) -> bool:

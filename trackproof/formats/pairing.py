@@ -8,6 +8,7 @@ from functools import partial
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, positions
 from trackproof.core.sequence import Sequence
+from trackproof.core.wording import first_few
 from trackproof.formats import coco
 from trackproof.formats.camera_motion import with_camera_motion
 from trackproof.formats.classes import (
@@ -140,14 +141,13 @@ def _match_names(truths: list[Entry], others: list[Entry], role: Role) -> list[t
         elif name.removeprefix(base) in detectors or (entry.name in copies and base not in exact):
             missing.append(entry.name)
     if missing and not (pairs and others[0].is_alone):
-        found = ", ".join(entry.name for entry in others[:5]) + ", ..." * (len(others) > 5)
+        found = first_few((entry.name for entry in others), 5)
         remedy = f"add a file named {missing[0]}.txt, empty if nothing was found, or choose "
         remedy += "sequences with --sequences"
         if truths[0].is_alone:
             remedy = f"give only the {role} of that sequence, or name the truth's file after it"
         raise InputError(
-            f"no {role} for {', '.join(missing[:10])}{', ...' * (len(missing) > 10)} (there are "
-            f"{role} for {found}); {remedy}"
+            f"no {role} for {first_few(missing)} (there are {role} for {found}); {remedy}"
         )
     return pairs
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from trackproof.core.errors import InputError
+from trackproof.core.wording import first_few
 from trackproof.formats import coco
 from trackproof.formats.headers import meanings
 from trackproof.formats.memory import (
@@ -142,7 +143,7 @@ def _ungrouped(origin: str, document: dict[str, Any]) -> Any:
     lists = [value for value in document.values() if value and _is_records(value)]
     if len(lists) != 1:
         raise InputError(
-            f"{origin} is JSON with the keys {', '.join(list(document)[:8])[:200] or '(none)'}, "
+            f"{origin} is JSON with the keys {first_few(document, 8)[:200] or '(none)'}, "
             "which is no format that trackproof reads; give a list of records, each with a frame, "
             "an ID and a box"
         )

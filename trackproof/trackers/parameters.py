@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from trackproof.core.errors import InputError
-from trackproof.core.loading import choices
+from trackproof.core.wording import choices
 
 
 class MissingSetting(InputError, AttributeError):

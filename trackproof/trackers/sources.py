@@ -14,10 +14,11 @@ from typing import Any
 
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
-from trackproof.core.loading import NoSuchModule, Reference, choices, foreign_code, split_reference
+from trackproof.core.loading import NoSuchModule, Reference, foreign_code, split_reference
 from trackproof.core.parcels import describe
 from trackproof.core.protocol import Tracker
 from trackproof.core.user_code import IMPORTING, UserCode, installed_file, is_installed
+from trackproof.core.wording import choices
 from trackproof.trackers import fingerprints
 from trackproof.trackers.adapters.base import InFolder
 from trackproof.trackers.adapters.libraries import LIBRARIES, AdapterModule, library_of

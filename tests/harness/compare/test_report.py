@@ -1,3 +1,4 @@
+import json
 import shlex
 from pathlib import Path
 from xml.etree import ElementTree
@@ -64,5 +65,7 @@ def test_a_label_agrees_with_its_interval(operating, label):
 
 def test_an_undecided_comparison_is_no_pass_in_junit_and_can_be_rebuilt(cli):
     judged(lap(-0.3, 0.9)).save(Path("comparison.json"))
+    stored = json.loads(Path("comparison.json").read_text())
+    Path("comparison.json").write_text(json.dumps(stored, sort_keys=True))
     assert cli("report", "comparison.json").output.startswith("Undecided")
     assert ElementTree.parse("junit.xml").getroot().get("errors") == "1"

@@ -7,10 +7,10 @@ import numpy as np
 
 from trackproof.benchmarks.edge.results import EdgeStudy, Measurement
 from trackproof.benchmarks.study import write_study
+from trackproof.core.wording import counted
 from trackproof.reporting.charts import Bars, Chart, Series
 from trackproof.reporting.document import Document, Finding
 from trackproof.reporting.tables import Grid
-from trackproof.reporting.text import counted
 
 _TITLE = "The edge benchmark"
 _MEGABYTE = 1e6

@@ -21,10 +21,10 @@ from trackproof.benchmarks.kitti.results import (
     Variant,
 )
 from trackproof.benchmarks.study import write_study
+from trackproof.core.wording import counted, listed
 from trackproof.reporting.charts import Chart, Curves, Mark, Series
 from trackproof.reporting.document import Document, Finding
 from trackproof.reporting.tables import Row
-from trackproof.reporting.text import counted, listed
 
 _QUIRK_FIGURES = {"F1": "F1", "sAMOTA": "sAMOTA", "MOTA": "MOTA", "FP": "CLR_FP", "IDSW": "IDSW"}
 

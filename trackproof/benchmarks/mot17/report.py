@@ -6,10 +6,10 @@ from statistics import fmean
 from trackproof.benchmarks.mot17.ladder import RUNGS, STEPS
 from trackproof.benchmarks.mot17.results import PLAIN, Backbone, Gain, Group, LadderStudy
 from trackproof.benchmarks.study import write_study
+from trackproof.core.wording import counted, listed
 from trackproof.reporting.charts import Bars, Chart, Curves, HeatMap, Series
 from trackproof.reporting.document import Document, Finding
 from trackproof.reporting.tables import Cell, Grid
-from trackproof.reporting.text import counted, listed
 from trackproof.workflows.vision.camera import MOVING_FROM, camera_kind
 
 _NOT_RUN = Cell("", note="not run")

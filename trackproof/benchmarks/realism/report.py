@@ -16,9 +16,9 @@ from trackproof.benchmarks.realism.results import (
     Realism,
 )
 from trackproof.benchmarks.study import write_study
+from trackproof.core.wording import listed
 from trackproof.reporting.charts import Curves, Series
 from trackproof.reporting.document import Document, Finding
-from trackproof.reporting.text import listed
 
 Rows = list[dict[str, object]]
 _TITLE = "Does simulation predict reality?"

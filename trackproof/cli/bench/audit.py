@@ -2,18 +2,12 @@ from pathlib import Path
 
 import click
 
-from trackproof.cli.options import (
-    EXISTING_PATH,
-    class_option,
-    json_option,
-    print_json,
-    seed_option,
-)
+from trackproof.cli import options
 
 
 @click.command("audit")
-@click.argument("annotations", type=EXISTING_PATH)
-@class_option
+@click.argument("annotations", type=options.EXISTING_PATH)
+@options.class_option
 @click.option(
     "--trials",
     type=click.IntRange(min=1),
@@ -21,8 +15,8 @@ from trackproof.cli.options import (
     show_default=True,
     help="How many mistakes of each kind to plant.",
 )
-@seed_option
-@json_option
+@options.seed_option
+@options.json_option
 def command(
     annotations: Path, class_name: str | None, trials: int, seed: int, as_json: bool
 ) -> None:
@@ -32,7 +26,7 @@ def command(
 
     results = bench_audit(annotations, class_name, trials=trials, seed=seed, progress=True)
     if as_json:
-        print_json({part: trial.as_dict() for part, trial in results.items()})
+        options.print_json({part: trial.as_dict() for part, trial in results.items()})
         return
     rows = [
         {

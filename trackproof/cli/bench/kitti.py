@@ -2,19 +2,19 @@ from pathlib import Path
 
 import click
 
-from trackproof.cli.options import PATH, json_option, print_json, seed_option, sequences_option
+from trackproof.cli import options
 from trackproof.core.system import command_line
 
 
 @click.command("kitti")
-@click.argument("data", type=PATH)
+@click.argument("data", type=options.PATH)
 @click.option(
     "--detections",
-    type=PATH,
+    type=options.PATH,
     help="PointRCNN's detections, with a folder for each class. "
     "[default: DATA/detections/pointrcnn]",
 )
-@sequences_option
+@options.sequences_option
 @click.option(
     "--faults/--no-faults",
     default=True,
@@ -22,11 +22,9 @@ from trackproof.core.system import command_line
     help="Also track the annotations under noise, misses and clutter.",
 )
 @click.option("--workers", type=int, help="Processes to use; one for each core by default.")
-@click.option(
-    "-o", "--output", type=PATH, default="trackproof-kitti", show_default=True, help="The folder."
-)
-@seed_option
-@json_option
+@options.output_option("trackproof-kitti", "The folder.")
+@options.seed_option
+@options.json_option
 def command(
     data: Path,
     detections: Path | None,
@@ -62,7 +60,7 @@ def command(
     study = study.but(command=command_line(words))
     page = write_kitti_report(study, output)
     if as_json:
-        print_json(study.as_dict())
+        options.print_json(study.as_dict())
     else:
         click.echo(kitti_report(study).terminal())
     click.echo(f"\nReport: {page}", err=as_json)

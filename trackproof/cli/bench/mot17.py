@@ -4,7 +4,8 @@ from typing import Any
 import click
 
 from trackproof.cli import options
-from trackproof.cli.vision_options import bench_command_line, cache_option, device_option, given
+from trackproof.cli.bench import bench_command_line
+from trackproof.cli.vision_options import cache_option, device_option
 
 
 @click.command("mot17")
@@ -60,7 +61,9 @@ def command(data: Path, output: Path, as_json: bool, **arguments: Any) -> None:
     from trackproof.benchmarks.study import require_study_folder
 
     require_study_folder(output, LadderStudy)
-    study = bench_mot17(data, progress=True, **given(arguments)).but(command=bench_command_line())
+    study = bench_mot17(data, progress=True, **options.given(arguments)).but(
+        command=bench_command_line()
+    )
     page = write_ladder_report(study, output)
     if as_json:
         options.print_json(study.as_dict())

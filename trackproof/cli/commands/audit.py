@@ -2,33 +2,21 @@ from pathlib import Path
 
 import click
 
-from trackproof.cli.options import (
-    EXISTING_PATH,
-    PATH,
-    class_option,
-    json_option,
-    print_json,
-    reading_options,
-)
+from trackproof.cli import options
 from trackproof.core.system import command_line
 
 
 @click.command("audit")
-@click.argument("annotations", type=EXISTING_PATH)
-@class_option
-@click.option(
-    "-o",
-    "--output",
-    type=PATH,
-    default="trackproof-audit",
-    show_default=True,
-    help="The folder for report.html, which has a picture of each flag.",
+@click.argument("annotations", type=options.EXISTING_PATH)
+@options.class_option
+@options.sequences_option
+@options.output_option(
+    "trackproof-audit", "The folder for report.html, which has a picture of each flag."
 )
-@reading_options
-@json_option
-@click.pass_context
+@options.reading_options
+@options.json_option
 def command(
-    context: click.Context, annotations: Path, class_name: str | None, output: Path, as_json: bool
+    annotations: Path, class_name: str | None, sequences: str | None, output: Path, as_json: bool
 ) -> None:
     """Find likely labelling mistakes in ANNOTATIONS.
 
@@ -39,14 +27,15 @@ def command(
     from trackproof.workflows.audit.api import audit
     from trackproof.workflows.audit.report import audit_report
 
-    result = audit(annotations, class_name)
+    result = audit(annotations, class_name, sequences=sequences)
     chosen = [] if class_name is None else ["--class", class_name]
+    chosen += [] if sequences is None else ["--sequences", sequences]
     chosen += read_options().arguments()
     line = command_line(["trackproof", "audit", str(annotations), *chosen])
     report = audit_report(result, line)
     report.write(output / "report.html")
     if as_json:
-        print_json(result.as_dict())
+        options.print_json(result.as_dict())
     else:
         click.echo(f"{report.terminal()}\n\nReport: {output / 'report.html'}")
-    context.exit(1 if result.flags else 0)
+    click.get_current_context().exit(1 if result.flags else 0)

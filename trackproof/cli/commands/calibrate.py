@@ -3,48 +3,31 @@ from typing import Any
 
 import click
 
-from trackproof.cli.options import (
-    EXISTING_PATH,
-    PATH,
-    class_option,
-    json_option,
-    print_json,
-    reading_options,
-)
+from trackproof.cli import options
 from trackproof.core.system import command_line
 
 
 @click.command("calibrate")
-@click.argument("paths", type=EXISTING_PATH, nargs=-1, required=True, metavar="[TRUTH] DETECTIONS")
-@click.option(
-    "-o",
-    "--output",
-    type=PATH,
-    default="detector.toml",
-    show_default=True,
-    help="The detector file. A page of real against simulated goes beside it, as NAME.html.",
+@click.argument(
+    "paths", type=options.EXISTING_PATH, nargs=-1, required=True, metavar="[TRUTH] DETECTIONS"
 )
-@class_option
+@options.output_option(
+    "detector.toml",
+    "The detector file. A page of real against simulated goes beside it, as NAME.html.",
+)
+@options.class_option
 @click.option(
     "--geometry",
-    type=click.Choice(["box", "cuboid", "point"], case_sensitive=False),
+    type=options.GEOMETRY,
     help="Fit KITTI's image boxes, or positions alone, instead of the files' own shapes.",
 )
-@click.option(
-    "--sequences", metavar="NAMES|FILE", help="Use these, with commas between or in a file."
-)
-@click.option("--camera-motion", type=EXISTING_PATH, help="A file or folder of camera warps.")
-@click.option("--offset", type=int, help="Add this to the detections' frame numbers.")
-@click.option(
-    "--distance",
-    type=float,
-    default=2.0,
-    show_default=True,
-    help="For points: how far apart two are when their similarity reaches 0.",
-)
-@reading_options
-@json_option
-def command(paths: tuple[Path, ...], output: Path, as_json: bool, **options: Any) -> None:
+@options.sequences_option
+@options.camera_motion_option
+@options.offset_option("the detections'")
+@options.distance_option
+@options.reading_options
+@options.json_option
+def command(paths: tuple[Path, ...], output: Path, as_json: bool, **arguments: Any) -> None:
     """Fit the simulator's faults and scene to a real detector.
 
     Without TRUTH, hindsight's tracks stand in for labels. Give the result to simulate, stress,
@@ -67,7 +50,9 @@ def command(paths: tuple[Path, ...], output: Path, as_json: bool, **options: Any
     page = output.with_suffix(".html")
     require_replaceable(output, DETECTOR_FILE)
     require_replaceable(page, PAGE)
-    calibration = calibrate(paths[0], paths[1] if paths[1:] else None, name=output.stem, **options)
+    calibration = calibrate(
+        paths[0], paths[1] if paths[1:] else None, name=output.stem, **arguments
+    )
     detector = calibration.detector
     tracker = {"box": "bytetrack", "cuboid": "ab3dmot", "point": "kinematic"}[detector.geometry]
     usage = ["trackproof", "stress", tracker, "--detector", str(output)]
@@ -77,7 +62,7 @@ def command(paths: tuple[Path, ...], output: Path, as_json: bool, **options: Any
     report = calibration_report(calibration, command_line(usage))
     report.write(page)
     if as_json:
-        print_json(detector.model_dump(mode="json"))
+        options.print_json(detector.model_dump(mode="json"))
     else:
         click.echo(f"{report.terminal()}\n\nWrote {output} and {page}. Next:")
         click.echo(f"  {command_line(usage)}")

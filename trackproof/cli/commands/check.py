@@ -75,17 +75,13 @@ def outcome_summary(outcome: "Outcome") -> dict[str, Any]:
 
 @click.command()
 @click.argument("tracker", required=False, metavar="TRACKER")
-@click.option(
-    "-o",
-    "--output",
-    type=options.PATH,
-    default="trackproof-check",
-    show_default=True,
-    help="The folder for cases and their pictures. Cases that are there are tried first.",
+@options.output_option(
+    "trackproof-check",
+    "The folder for cases and their pictures. Cases that are there are tried first.",
 )
 @click.option(
     "--effort",
-    type=click.Choice(["quick", "default", "thorough"], case_sensitive=False),
+    type=options.EFFORT,
     default="default",
     show_default=True,
     help="How many scenes to try.",

@@ -16,7 +16,7 @@ from trackproof.cli import options
     type=options.EXISTING_PATH,
     help="Track these real detections instead, identified by the annotations.",
 )
-@click.option("--offset", type=int, metavar="N", help="Add N to the detections' frame numbers.")
+@options.offset_option("the detections'")
 @options.camera_motion_option
 @options.sequences_option
 @click.option("--by-frame", is_flag=True, help="Print the counts of every frame, as CSV.")

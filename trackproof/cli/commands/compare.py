@@ -3,28 +3,16 @@ from typing import Any
 
 import click
 
-from trackproof.cli.options import (
-    PATH,
-    json_option,
-    parse_settings,
-    print_json,
-    reading_options,
-    set_option,
-)
-from trackproof.cli.suite_options import given, suite_options
+from trackproof.cli import options
+from trackproof.cli.suite_options import suite_options
 
 
 @click.command("compare")
 @click.argument("baseline")
 @click.argument("candidate")
-@set_option
-@click.option(
-    "--baseline-set",
-    "baseline_settings",
-    metavar="KEY=VALUE",
-    multiple=True,
-    callback=parse_settings,
-    help="The same for a BASELINE that is a tracker.",
+@options.set_option
+@options.settings_option(
+    "--baseline-set", "baseline_settings", "The same for a BASELINE that is a tracker."
 )
 @click.option(
     "--tolerance",
@@ -47,17 +35,9 @@ from trackproof.cli.suite_options import given, suite_options
 )
 @click.option("--pick", metavar="NAME", help="The tracker to take from results that hold several.")
 @suite_options
-@click.option(
-    "-o",
-    "--output",
-    type=PATH,
-    metavar="DIR",
-    default="trackproof-compare",
-    show_default=True,
-    help="Where to write.",
-)
-@reading_options
-@json_option
+@options.output_option("trackproof-compare", "Where to write.")
+@options.reading_options
+@options.json_option
 def command(
     baseline: str,
     candidate: str,
@@ -66,7 +46,7 @@ def command(
     output: Path,
     as_json: bool,
     no_trade_offs: bool,
-    **options: Any,
+    **arguments: Any,
 ) -> None:
     """Tell whether a change made a tracker worse.
 
@@ -89,11 +69,15 @@ def command(
 
     sides = side(baseline, baseline_settings), side(candidate, settings)
     comparison = compare(
-        *sides, trade_offs=not no_trade_offs, output=output, progress=True, **given(options)
+        *sides,
+        trade_offs=not no_trade_offs,
+        output=output,
+        progress=True,
+        **options.given(arguments),
     )
     write_comparison_report(comparison, output)
     if as_json:
-        print_json(comparison.as_dict())
+        options.print_json(comparison.as_dict())
     else:
         click.echo(
             f"{comparison_report(comparison).terminal()}\n\nReport: {output / 'report.html'}"

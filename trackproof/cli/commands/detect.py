@@ -4,18 +4,13 @@ from typing import Any
 import click
 
 from trackproof.cli import options
-from trackproof.cli.vision_options import detection_options, given
+from trackproof.cli.vision_options import detection_options
 
 
 @click.command()
 @click.argument("source", type=options.EXISTING_PATH)
-@click.option(
-    "-o",
-    "--output",
-    type=options.PATH,
-    default="trackproof-detections",
-    show_default=True,
-    help="A folder, or a .txt or .csv file for one sequence.",
+@options.output_option(
+    "trackproof-detections", "A folder, or a .txt or .csv file for one sequence."
 )
 @detection_options
 @click.option(
@@ -41,7 +36,7 @@ def command(source: Path, output: Path, as_json: bool, **arguments: Any) -> None
     from trackproof.workflows.vision.api import detect
     from trackproof.workflows.vision.report import classes_text, detection_row
 
-    found = detect(source, progress=True, **given(arguments))
+    found = detect(source, progress=True, **options.given(arguments))
     rows = {
         each.name: detection_row(each) | {"file": str(path)}
         for each, path in zip(found, write_detections(output, found), strict=True)

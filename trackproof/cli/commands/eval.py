@@ -1,45 +1,30 @@
-"""``trackproof eval``."""
-
 from pathlib import Path
 from typing import Any
 
 import click
 
-from trackproof.cli.options import (
-    EXISTING_PATH,
-    class_option,
-    json_option,
-    print_json,
-    reading_options,
-    sequences_option,
-)
+from trackproof.cli import options
 
 
 @click.command("eval")
-@click.argument("truth", type=EXISTING_PATH)
-@click.argument("results", type=EXISTING_PATH)
+@click.argument("truth", type=options.EXISTING_PATH)
+@click.argument("results", type=options.EXISTING_PATH)
 @click.option(
     "--protocol",
     metavar="NAME",
     help="plain, mot15, mot17, mot20, kitti-2d, kitti-3d, visdrone or uavdt. By default a "
     "benchmark's own for its data, and plain for any other.",
 )
-@class_option
+@options.class_option
 @click.option("--by-class", is_flag=True, help="Score each class apart, and add up the counts.")
-@sequences_option
-@click.option("--offset", type=int, metavar="N", help="Add N to the results' frame numbers.")
+@options.sequences_option
+@options.offset_option("the results'")
 @click.option(
     "--threshold",
     type=float,
     help="The least similarity of a match in CLEAR and Identity.  [default: 0.5; kitti-3d: 0.25]",
 )
-@click.option(
-    "--distance",
-    type=float,
-    default=2.0,
-    show_default=True,
-    help="How far apart two points are when their similarity reaches 0.",
-)
+@options.distance_option
 @click.option(
     "--metrics",
     metavar="NAMES",
@@ -61,21 +46,21 @@ from trackproof.cli.options import (
     show_default=True,
     help="CSV and JSON have every figure, with ratios as fractions.",
 )
-@reading_options
-@json_option
-def command(truth: Path, results: Path, style: str, as_json: bool, **options: Any) -> None:
+@options.reading_options
+@options.json_option
+def command(truth: Path, results: Path, style: str, as_json: bool, **arguments: Any) -> None:
     """Score a tracker's results with HOTA, CLEAR and Identity.
 
     TRUTH and RESULTS are each a file, a folder or a zip, in any format of docs/formats.md.
     """
     from trackproof.workflows.evaluation.api import evaluate
 
-    evaluation = evaluate(truth, results, **options)
+    evaluation = evaluate(truth, results, **arguments)
     if as_json or style in ("json", "csv"):
         for note in evaluation.notes:
             click.echo(note, err=True)
     if as_json or style == "json":
-        print_json(evaluation.as_dict())
+        options.print_json(evaluation.as_dict())
     else:
         from trackproof.workflows.evaluation.report import evaluation_csv, evaluation_report
 

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from trackproof.cli import options
-from trackproof.cli.vision_options import detection_options, given
+from trackproof.cli.vision_options import detection_options
 
 
 @click.command()
@@ -16,12 +16,9 @@ from trackproof.cli.vision_options import detection_options, given
     help="A video or a folder of images, or a data set of either, to play each switch over.",
 )
 @detection_options
-@click.option(
-    "-o",
-    "--output",
-    type=options.PATH,
-    help="The folder for report.html, or for a case.  [default: trackproof-explain; "
-    "trackproof-cases]",
+@options.output_option(
+    None,
+    "The folder for report.html, or for a case.  [default: trackproof-explain; trackproof-cases]",
 )
 @click.option(
     "--shrink",
@@ -64,7 +61,10 @@ def command(
     from trackproof.workflows.explain.report import explanation_report
     from trackproof.workflows.explain.subject import is_output
 
-    page, arguments = (output or Path("trackproof-explain")) / "report.html", given(arguments)
+    page, arguments = (
+        (output or Path("trackproof-explain")) / "report.html",
+        options.given(arguments),
+    )
     spec = None if is_output(subject) else TrackerSpec(subject, settings)
     if spec is None and (settings or shrink):
         flag = "--set" if settings else "--shrink"

@@ -10,7 +10,7 @@ from trackproof.cli.commands.check import given_invariants, invariants_option, o
 @click.command()
 @click.argument("case", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.argument("tracker")
-@click.option("-o", "--output", type=options.PATH, help="Also draw the failure in this HTML file.")
+@options.output_option(None, "Also draw the failure in this HTML file.")
 @click.option("--pdb", "debug", is_flag=True, help="Break just before the step that fails.")
 @click.option(
     "--in-process", is_flag=True, help="Even for a hang or a segfault, as a native debugger needs."

@@ -2,14 +2,12 @@ from pathlib import Path
 
 import click
 
-from trackproof.cli.options import EXISTING_PATH, PATH
+from trackproof.cli import options
 
 
 @click.command("report")
-@click.argument("results", type=EXISTING_PATH)
-@click.option(
-    "-o", "--output", type=PATH, help="The folder to write to; by default, that of RESULTS."
-)
+@click.argument("results", type=options.EXISTING_PATH)
+@options.output_option(None, "The folder to write to; by default, that of RESULTS.")
 def command(results: Path, output: Path | None) -> None:
     """Rebuild the reports from a results.json or a comparison.json, or the folder with one.
 

@@ -3,17 +3,15 @@ from typing import Any
 
 import click
 
-from trackproof.cli.options import PATH, json_option, parse_settings, print_json, seed_option
+from trackproof.cli import options
 
 
 @click.command("simulate")
 @click.argument("source", metavar="SCENE")
-@click.option(
-    "-o", "--output", type=PATH, default="trackproof-simulate", show_default=True, help="A folder."
-)
+@options.output_option("trackproof-simulate")
 @click.option(
     "--geometry",
-    type=click.Choice(["box", "cuboid", "point"], case_sensitive=False),
+    type=options.GEOMETRY,
     help="By default the detector's, or else the scene's own.",
 )
 @click.option(
@@ -23,13 +21,10 @@ from trackproof.cli.options import PATH, json_option, parse_settings, print_json
     help="A file from calibrate; mot17-frcnn, mot17-yolox or kitti-pointrcnn; or perfect. "
     "By default, mot17-frcnn for boxes and kitti-pointrcnn otherwise.",
 )
-@click.option(
+@options.settings_option(
     "--set",
     "settings",
-    metavar="KEY=VALUE",
-    multiple=True,
-    callback=parse_settings,
-    help="Change the scene (density=2) or a fault (misses.rate=0.2). May be repeated.",
+    "Change the scene (density=2) or a fault (misses.rate=0.2). May be repeated.",
 )
 @click.option(
     "--count",
@@ -38,8 +33,8 @@ from trackproof.cli.options import PATH, json_option, parse_settings, print_json
     show_default=True,
     help="How many sequences, from consecutive seeds.",
 )
-@seed_option
-@json_option
+@options.seed_option
+@options.json_option
 def command(
     source: str,
     output: Path,
@@ -71,7 +66,7 @@ def command(
         "detections": sum(map(len, detections)),
     }
     if as_json:
-        print_json({**totals, "files": files})
+        options.print_json({**totals, "files": files})
     else:
         click.echo(", ".join(f"{name}: {total:,}" for name, total in totals.items()).capitalize())
         click.echo(f"Wrote {output}")

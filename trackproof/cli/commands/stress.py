@@ -3,29 +3,25 @@ from typing import Any
 
 import click
 
-from trackproof.cli.options import PATH, json_option, print_json, reading_options, set_option
-from trackproof.cli.suite_options import given, suite_options
+from trackproof.cli import options
+from trackproof.cli.suite_options import suite_options
 
 
 @click.command("stress")
 @click.argument("trackers", metavar="TRACKER...", nargs=-1, required=True)
-@set_option
+@options.set_option
 @suite_options
-@click.option(
-    "-o",
-    "--output",
-    type=PATH,
-    metavar="DIR",
-    help="Where to write.  [default: trackproof-stress, or trackproof-stress-part with --only]",
+@options.output_option(
+    None, "Where to write.  [default: trackproof-stress, or trackproof-stress-part with --only]"
 )
-@reading_options
-@json_option
+@options.reading_options
+@options.json_option
 def command(
     trackers: tuple[str, ...],
     settings: dict[str, Any],
     output: Path | None,
     as_json: bool,
-    **options: Any,
+    **arguments: Any,
 ) -> None:
     """Find what a tracker is bad at, and write a report.
 
@@ -37,9 +33,9 @@ def command(
     from trackproof.trackers.loading import TrackerSpec
 
     # Running a part again must not replace the results of the whole.
-    output = output or Path("trackproof-stress-part" if options["only"] else "trackproof-stress")
+    output = output or Path("trackproof-stress-part" if arguments["only"] else "trackproof-stress")
     specs = [TrackerSpec(tracker, settings) for tracker in trackers]
-    results = stress(*specs, output=output, progress=True, **given(options))
+    results = stress(*specs, output=output, progress=True, **options.given(arguments))
 
     from trackproof.harness.stress.report import stress_report, write_stress_report
 
@@ -48,7 +44,7 @@ def command(
     if folder != output:
         click.echo(f"{output} keeps its fuller results; these are in {folder}.", err=True)
     if as_json:
-        print_json(results.model_dump(mode="json"))
+        options.print_json(results.model_dump(mode="json"))
     else:
         click.echo(f"{stress_report(results).terminal()}\n\nReport: {page}")
     click.get_current_context().exit(0 if results.holds else 1)

@@ -4,20 +4,13 @@ from typing import Any
 import click
 
 from trackproof.cli import options
-from trackproof.cli.vision_options import detection_options, given
+from trackproof.cli.vision_options import detection_options
 
 
 @click.command()
 @click.argument("tracker")
 @click.argument("source", type=options.EXISTING_PATH)
-@click.option(
-    "-o",
-    "--output",
-    type=options.PATH,
-    default="trackproof-tracks",
-    show_default=True,
-    help="A folder, or a .txt or .csv file for one sequence.",
-)
+@options.output_option("trackproof-tracks", "A folder, or a .txt or .csv file for one sequence.")
 @options.set_option
 @options.class_option
 @options.sequences_option
@@ -53,7 +46,7 @@ def command(
     from trackproof.workflows.vision.footage import DRAWN, is_footage, require_footage
     from trackproof.workflows.vision.report import classes_text, draw_tracks
 
-    detection = given(detection)
+    detection = options.given(detection)
     on_footage = detection or is_footage(source)
     if draw and not on_footage:
         raise click.UsageError("--draw needs footage as SOURCE, with --model or --detections")

@@ -26,11 +26,9 @@ def _parse_space(
 
 @click.command()
 @click.argument("tracker")
-@click.option(
-    "-o",
-    "--output",
-    type=options.PATH,
-    help="A TOML file, or YAML for Ultralytics or BoxMOT.  [default: tuned.toml, or tuned.yaml "
+@options.output_option(
+    None,
+    "A TOML file, or YAML for Ultralytics or BoxMOT.  [default: tuned.toml, or tuned.yaml "
     "if TRACKER is YAML]",
 )
 @click.option("--data", type=options.EXISTING_PATH, help="Annotations: a file, folder or zip.")
@@ -39,7 +37,7 @@ def _parse_space(
     type=options.EXISTING_PATH,
     help="Real detections; they need no --data.  [default: the data set's own]",
 )
-@click.option("--offset", type=int, metavar="N", help="Add N to the detections' frame numbers.")
+@options.offset_option("the detections'")
 @options.camera_motion_option
 @options.class_option
 @options.sequences_option
@@ -92,8 +90,7 @@ def command(
     spec.require_savable(output)
     if output.resolve() == Path(tracker).resolve():
         raise click.UsageError(f"{output} holds the starting settings; name another file with -o")
-    given = {name: value for name, value in arguments.items() if value is not None}
-    tuned = tune(spec, progress=True, **given)
+    tuned = tune(spec, progress=True, **options.given(arguments))
     tuned.save(output)
     if as_json:
         options.print_json(tuned.as_dict() | {"file": str(output)})

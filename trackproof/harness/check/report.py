@@ -11,6 +11,7 @@ from trackproof.core.protocol import NO_ROW
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.core.system import command_line
+from trackproof.core.wording import counted, listed
 from trackproof.harness.check.cases import Case, named
 from trackproof.harness.check.results import CheckResult, Outcome, Trigger
 from trackproof.harness.invariants.reading import is_flat
@@ -21,7 +22,6 @@ from trackproof.harness.strategies.world import HORIZON
 from trackproof.reporting.document import TEXT, Document, Finding
 from trackproof.reporting.pictures import Picture
 from trackproof.reporting.tables import Cell, Tone, text_table
-from trackproof.reporting.text import counted, listed
 
 KEY = "Under each object is its score. 1:A is track 1 on A, and a track in ( ) is not reported."
 _NOTHING_RAN = "Nothing could be checked."

@@ -9,10 +9,11 @@ import numpy as np
 from trackproof.core.arrays import Ints
 from trackproof.core.geometry import sizes
 from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.core.wording import counted
 from trackproof.harness.check.cases import Case
 from trackproof.harness.check.results import Outcome, Trigger
 from trackproof.harness.invariants.reading import distances, is_flat
-from trackproof.harness.invariants.wording import frames_text, number
+from trackproof.harness.invariants.wording import number
 from trackproof.harness.strategies.world import World
 
 _BY_DISTANCE = "life_ignores_distant_objects distant_detection_is_irrelevant"
@@ -169,9 +170,9 @@ def _gap(case: Case, gap: int, world: World) -> _Condition:
             "an empty frame", 20, lambda each: int((np.diff(each.offsets) == 0).sum())
         )
     if gap >= _LONG_GAP and gap == world.longest_gap:
-        text = f"a gap of exactly {frames_text(gap)}"
+        text = f"a gap of exactly {counted(gap, 'frame')}"
         return _Condition(text, 300 / gap**2, lambda each: int((_gaps(each) == gap).sum()))
-    text = "a missed detection" if gap == 1 else f"a gap of {frames_text(gap)} or more"
+    text = "a missed detection" if gap == 1 else f"a gap of {counted(gap, 'frame')} or more"
     return _Condition(text, 300 / gap, lambda each: int((_gaps(each) >= gap).sum()))
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from trackproof.core.errors import InputError
+from trackproof.core.wording import counted
 from trackproof.execution.examples import Origin
 from trackproof.harness.check.results import CheckResult
 from trackproof.harness.compare.results import Comparison, SideSummary
@@ -27,7 +28,6 @@ from trackproof.harness.stress.results import FailedCell, LimitVerdict, TrackerR
 from trackproof.harness.stress.runner import Runner
 from trackproof.harness.stress.scorecard import OPERATING_POINT, Lap
 from trackproof.metrics.table import Measures, Metric
-from trackproof.reporting.text import counted
 
 
 @dataclass(frozen=True)

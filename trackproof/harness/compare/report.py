@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Literal
 from xml.etree.ElementTree import Element, SubElement
 
+from trackproof.core.wording import capitalised, counted, listed
 from trackproof.execution.examples import Origin
 from trackproof.harness.check.report import add_case as add_shrunk_case
 from trackproof.harness.check.results import Outcome
@@ -18,7 +19,7 @@ from trackproof.reporting.document import TEXT, Document, Finding
 from trackproof.reporting.files import write_reports
 from trackproof.reporting.junit import add_case, to_xml
 from trackproof.reporting.tables import Cell, Grid, Tone
-from trackproof.reporting.text import capitalised, counted, listed, shortened
+from trackproof.reporting.text import shortened
 
 _TITLES = {
     "better": "The candidate is better",

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from trackproof.core.wording import counted
 from trackproof.harness.invariants.base import NotApplicable, Violation, invariant
 from trackproof.harness.invariants.clean_objects import NEVER_REPORTED
 from trackproof.harness.invariants.reading import distance_to_others, follower_ids, followers
 from trackproof.harness.invariants.trial import Trial
-from trackproof.harness.invariants.wording import frames_text, number, object_name
+from trackproof.harness.invariants.wording import number, object_name
 from trackproof.harness.strategies import aimed
 
 _NO_CLASSES = "the tracker reports no classes"
@@ -22,7 +23,7 @@ def every_class_is_tracked(trial: Trial) -> None:
     if not any(follower_ids(trial.run, int(scene.ids[0]), world)):
         raise Violation(
             f"An object of class {scene.classes[0]} is not reported in "
-            f"{frames_text(scene.length)}, though one of class {world.classes[0]} is.",
+            f"{counted(scene.length, 'frame')}, though one of class {world.classes[0]} is.",
             "Every class is tracked. List those that are meant to be under classes in "
             "[tool.trackproof].",
             "A filter keeps some classes only, or a table by class lacks this one.",
@@ -78,8 +79,8 @@ def class_follows_its_detections(trial: Trial) -> None:
     if (found := tracks.classes[rows[0]]) != recent[0]:
         raise Violation(
             f"A was of class {scene.classes[0]} in its first frame, and of class {recent[0]} in "
-            f"the {frames_text(len(scene) - 1)} since, but track {tracks.ids[rows[0]]} is still "
-            f"of class {found}.",
+            f"the {counted(len(scene) - 1, 'frame')} since, but track {tracks.ids[rows[0]]} is "
+            f"still of class {found}.",
             "A track's class follows that of its detections, at once or by a vote.",
             "The class is set at birth, and a match does not update it.",
             int(scene.frames[-1]),

@@ -4,6 +4,7 @@ import numpy as np
 
 from trackproof.core.arrays import Floats
 from trackproof.core.geometry import Geometry, X, Z, geometry_of, positions, sizes
+from trackproof.core.wording import counted
 from trackproof.harness.invariants.base import LISTED, NotApplicable, Source, Violation, invariant
 from trackproof.harness.invariants.edits import drifts
 from trackproof.harness.invariants.reading import (
@@ -17,7 +18,6 @@ from trackproof.harness.invariants.reading import (
 from trackproof.harness.invariants.sameness import yaw_errors
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.invariants.wording import (
-    frames_text,
     object_name,
     shape,
     tracks_text,
@@ -49,7 +49,7 @@ def clean_object_is_reported(trial: Trial) -> None:
             if ids[step]:
                 continue
             frame, earlier = scene.first_frame + step, [i for each in ids[:step] for i in each]
-            message = f"{name} has been detected for {frames_text(step - spell.start + 1)}, "
+            message = f"{name} has been detected for {counted(step - spell.start + 1, 'frame')}, "
             message += f"but in frame {frame} no reported track follows it."
             if len(strays := run.tracks.boxes[run.reported & (run.tracks.frames == frame)]):
                 message += f" There is a track elsewhere, {shape(strays[0])}."
@@ -148,7 +148,7 @@ def one_track_per_object(trial: Trial) -> None:
                 raise Violation(
                     f"In frame {frame}, {tracks_text(ids)} are both reported on "
                     f"{object_name(spell.identity)}, which has had two tracks to its one "
-                    f"detection for {frames_text(doubled)}.",
+                    f"detection for {counted(doubled, 'frame')}.",
                     "One track takes the detection, and any other ends.",
                     "Each track takes its best detection even if another has it, or a matched "
                     "detection also starts a track.",
@@ -230,7 +230,7 @@ def velocity_converges(trial: Trial) -> None:
         found, true = found[:2], true[ground]
     if np.linalg.norm(found - true) > _VELOCITY_ERROR * np.linalg.norm(true):
         raise Violation(
-            f"A has moved at {vector(true)} a {unit} for {frames_text(scene.length)}, "
+            f"A has moved at {vector(true)} a {unit} for {counted(scene.length, 'frame')}, "
             f"but its track's velocity is {vector(found)}.",
             "The velocity converges to the derivative: per second where the detections have "
             "time stamps, and per frame where they have none.",

@@ -13,6 +13,7 @@ from trackproof.core.geometry import positions
 from trackproof.core.protocol import NO_ROW, Detections, Tracks
 from trackproof.core.run import View
 from trackproof.core.sequence import Sequence
+from trackproof.core.wording import counted
 from trackproof.execution.running import Stop
 from trackproof.harness.invariants.base import LISTED, NotApplicable, Source, Violation, invariant
 from trackproof.harness.invariants.crashes import EVERY_SCENE, kind_of
@@ -103,7 +104,7 @@ def rows_are_valid(trial: Trial) -> None:
         ):
             raise Violation(
                 f"In frame {frame}, track {output.ids[bad][0]} names row {output.rows[bad][0]}, "
-                f"but the frame has {count} detection{'' if count == 1 else 's'}.",
+                f"but the frame has {counted(count, 'detection')}.",
                 "A row is one of this frame's detections, or -1 for none.",
                 "A track that is missed keeps the row that it took in an earlier frame.",
                 frame,

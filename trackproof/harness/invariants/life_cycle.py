@@ -6,6 +6,7 @@ import numpy as np
 
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
+from trackproof.core.wording import counted
 from trackproof.harness.invariants.base import LISTED, NotApplicable, Violation, invariant
 from trackproof.harness.invariants.clean_objects import NEVER_REPORTED
 from trackproof.harness.invariants.edits import drifts, restaged, with_company
@@ -20,7 +21,6 @@ from trackproof.harness.invariants.reading import (
 from trackproof.harness.invariants.sameness import require_same
 from trackproof.harness.invariants.traces import TrackerOnTrial
 from trackproof.harness.invariants.trial import Trial
-from trackproof.harness.invariants.wording import frames_text
 from trackproof.harness.strategies import boundaries, scenes
 from trackproof.harness.strategies.scripts import lone
 from trackproof.harness.strategies.world import HORIZON, World
@@ -76,7 +76,7 @@ def survives_shorter_gap(trial: Trial) -> None:
         control = trial.run_on(restaged(trial.scene, world, lead, longer, max(tail, world.settled)))
         if Return(control, world).survived:
             raise short.violation(
-                f"A track survives a gap of {frames_text(longer)}, "
+                f"A track survives a gap of {counted(longer, 'frame')}, "
                 f"but one of {gap} ends track {short.before}",
                 "A track that survives a gap survives any shorter one.",
                 "Tracks of some age take part in no stage of matching, or misses are compared "
@@ -162,7 +162,7 @@ def gone_object_ends(trial: Trial) -> None:
                 break
         else:
             raise Violation(
-                f"A was last detected in frame {lead}, and {frames_text(HORIZON)} later "
+                f"A was last detected in frame {lead}, and {counted(HORIZON, 'frame')} later "
                 f"its track {survivors[0]} is still there.",
                 "A track ends some time after its object has gone.",
                 "Misses are not counted on empty frames, or not for tracks in some state, or the "
@@ -188,7 +188,7 @@ def _survives_second_gap(trial: Trial, what: str, cause: str) -> None:
         raise NotApplicable(_NO_GAP)
     if (second := Return(trial.run, trial.world, gap=1)).lost:
         violation = second.violation(
-            f"Track {first.before} survives a gap of {frames_text(gap)}, but after it has "
+            f"Track {first.before} survives a gap of {counted(gap, 'frame')}, but after it has "
             f"recovered, {what} ends it",
             f"A track that has survived a gap and recovered from it survives {what}.",
             cause,

@@ -8,6 +8,7 @@ import numpy as np
 
 from trackproof.core.arrays import Ints
 from trackproof.core.sequence import Sequence
+from trackproof.core.wording import counted
 from trackproof.execution.running import Stop
 from trackproof.harness.invariants.base import NotApplicable, Violation, invariant
 from trackproof.harness.invariants.clean_objects import NEVER_REPORTED
@@ -16,7 +17,6 @@ from trackproof.harness.invariants.footprints import Footprint, footprint
 from trackproof.harness.invariants.reading import lone_pattern
 from trackproof.harness.invariants.traces import BrokenRun
 from trackproof.harness.invariants.trial import Trial
-from trackproof.harness.invariants.wording import frames_text
 from trackproof.harness.strategies import aimed, boundaries
 from trackproof.harness.strategies.scripts import Script, ScriptedObject, embeddings_of
 from trackproof.harness.strategies.world import HORIZON, World
@@ -55,9 +55,10 @@ def state_stays_bounded(trial: Trial) -> None:
             return
         half, start = len(sizes) // 2 - 1, sizes[0] * bool(measure)
         raise Violation(
-            f"Objects like A come and go, {at_once} at a time for {frames_text(lasts)} each. After "
-            f"{OBJECTS // 2:,} of them {_HOLDS[measure]} {(sizes[half] - start) / 1000:,.0f} kB, "
-            f"and after {OBJECTS:,} it is {(sizes[-1] - start) / 1000:,.0f} kB.",
+            f"Objects like A come and go, {at_once} at a time for {counted(lasts, 'frame')} each. "
+            f"After {OBJECTS // 2:,} of them {_HOLDS[measure]} "
+            f"{(sizes[half] - start) / 1000:,.0f} kB, and after {OBJECTS:,} it is "
+            f"{(sizes[-1] - start) / 1000:,.0f} kB.",
             "What the tracker holds depends on the objects in view, not on all there have been.",
             "Ended tracks, or their IDs or histories, are added to a list that nothing trims.",
             # A runtime with a garbage collector may grow for a long time by a plan of its own.
@@ -103,7 +104,7 @@ def parked_object_costs_no_more(trial: Trial) -> None:
     ] * bool(rate)
     facts += ["a frame takes several times as long as it did at first"] * (slowing() >= 3)
     raise Violation(
-        f"A stays in view. After {frames_text(length)}, {', and '.join(facts)}.",
+        f"A stays in view. After {counted(length, 'frame')}, {', and '.join(facts)}.",
         "Memory and time for a frame level off while an object stays in view.",
         "A track keeps all its boxes, observations or embeddings. Limit that history.",
     )

@@ -36,10 +36,6 @@ def shape(box: Floats) -> str:
     return f"{sides or 'a point'} at {vector(positions(box[None])[0])}{yaw}"
 
 
-def frames_text(count: int) -> str:
-    return f"{count:,} frame{'' if count == 1 else 's'}"
-
-
 def tracks_text(ids: Iterable[int]) -> str:
     names = list(map(str, ids))
     return f"track{'' if len(names) == 1 else 's'} {' and '.join(names)}" if names else "no track"

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from trackproof.core.wording import counted
 from trackproof.harness.check.cases import Case, named
 from trackproof.harness.invariants.margins import amount
 from trackproof.harness.requirements.parameters import is_number, label
@@ -19,7 +20,7 @@ from trackproof.harness.requirements.results import (
 from trackproof.reporting.charts import Bars, Chart, Curves, HeatMap, Mark, Series
 from trackproof.reporting.document import Document
 from trackproof.reporting.pictures import Picture
-from trackproof.reporting.text import counted, shortened
+from trackproof.reporting.text import shortened
 
 _MOST_CLAUSES, _MOST_CHARTS, _MOST_CHOICES = 8, 6, 12
 _CELLS = 4

@@ -7,6 +7,7 @@ from itertools import cycle
 from typing import Self, TypeAlias
 
 from trackproof.core.geometry import Geometry
+from trackproof.core.wording import counted
 from trackproof.execution.examples import Example, Origin, read_examples
 from trackproof.harness.stress.default_scenes import MODERN_DETECTOR
 from trackproof.harness.stress.inputs import CellInput, plan_inputs
@@ -14,7 +15,6 @@ from trackproof.harness.stress.plan import DISTINCTNESS, PERFECT, Plan, Recordin
 from trackproof.harness.stress.results import condition_key
 from trackproof.harness.stress.scorecard import OPERATING_POINT, Course, Leg
 from trackproof.harness.stress.suite import Suite, portable
-from trackproof.reporting.text import counted
 from trackproof.simulator.detector import default_detector, load_detector
 from trackproof.simulator.faults import Faults
 from trackproof.simulator.scene import Scene

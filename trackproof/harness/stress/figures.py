@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from trackproof.core.wording import capitalised, counted, listed
 from trackproof.harness.stress.estimates import Estimate
 from trackproof.harness.stress.findings import curve_anchor, gap_sentence
 from trackproof.harness.stress.results import (
@@ -30,7 +31,7 @@ from trackproof.harness.stress.wording import (
 from trackproof.metrics.table import metric as metric_of
 from trackproof.reporting.charts import Bars, Curves, HeatMap, Mark, Series
 from trackproof.reporting.tables import Cell, Grid, Tone
-from trackproof.reporting.text import capitalised, counted, listed, shortened
+from trackproof.reporting.text import shortened
 
 MOTION = ("position_error", "velocity_error", "acceleration_error", "lag", "NEES")
 _UNKNOWN = Estimate(*[float("nan")] * 3)

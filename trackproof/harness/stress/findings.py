@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from trackproof.core.wording import capitalised, counted, listed
 from trackproof.harness.stress.analysis import paired
 from trackproof.harness.stress.estimates import Estimate
 from trackproof.harness.stress.results import (
@@ -23,7 +24,7 @@ from trackproof.harness.stress.wording import (
     reference_name,
 )
 from trackproof.reporting.document import Finding
-from trackproof.reporting.text import capitalised, counted, listed, shortened
+from trackproof.reporting.text import shortened
 
 _RUNNERS_UP = 3
 _MUCH_ROOM = 0.1

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from trackproof.core.wording import capitalised, counted
 from trackproof.harness.check.report import add_outcomes
 from trackproof.harness.stress import figures
 from trackproof.harness.stress.clips import Clip
@@ -31,7 +32,6 @@ from trackproof.reporting.document import TEXT, Document
 from trackproof.reporting.files import write_reports
 from trackproof.reporting.pictures import Picture
 from trackproof.reporting.tables import csv_table
-from trackproof.reporting.text import capitalised, counted
 
 # The axes that bear most on an estimate of motion.
 _MOTION_AXES = ("manoeuvre", "noise", "detector_noise", "frame_rate")

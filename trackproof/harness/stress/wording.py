@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trackproof.clavia.cases import CASES
+from trackproof.core.wording import capitalised, counted, listed
 from trackproof.harness.check.results import CheckResult
 from trackproof.harness.stress.estimates import Estimate
 from trackproof.harness.stress.results import (
@@ -20,7 +21,6 @@ from trackproof.harness.stress.results import (
 from trackproof.harness.stress.suite import Breaking
 from trackproof.metrics.table import metric as metric_of
 from trackproof.reporting.tables import Cell
-from trackproof.reporting.text import capitalised, counted, listed
 
 HEADLINE_SCORES = ("HOTA", "IDF1", "switches")
 _FAILURE_VERBS = {"error": "raised", "crash": "crashed", "hang": "hung", "skipped": "was not run"}

@@ -6,10 +6,10 @@ import numpy as np
 
 from trackproof.core.arrays import Floats
 from trackproof.core.sequence import Sequence
+from trackproof.core.wording import capitalised, counted, listed
 from trackproof.reporting.document import TEXT, Document, Finding
 from trackproof.reporting.pictures import Picture
 from trackproof.reporting.tables import Cell, Tone
-from trackproof.reporting.text import capitalised, counted, listed
 from trackproof.workflows.audit.paths import Paths
 from trackproof.workflows.audit.results import Audit, Flag, Kind
 from trackproof.workflows.audit.view import FieldOfView

@@ -3,10 +3,11 @@
 import numpy as np
 
 from trackproof.core.geometry import Geometry
+from trackproof.core.wording import counted, listed
 from trackproof.execution.examples import Origin
 from trackproof.reporting.charts import Curves, Mark, Series
 from trackproof.reporting.document import Document, Finding
-from trackproof.reporting.text import counted, listed, shortened
+from trackproof.reporting.text import shortened
 from trackproof.workflows.calibration.api import Calibration
 from trackproof.workflows.calibration.goodness_of_fit import Statistic
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from trackproof.core.system import command_line
+from trackproof.core.wording import capitalised, counted, listed
 from trackproof.execution.examples import Origin
 from trackproof.reporting.document import TEXT, Document, Finding
 from trackproof.reporting.pictures import Picture
 from trackproof.reporting.tables import Cell
-from trackproof.reporting.text import capitalised, counted, listed
 from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.explain.causes import SwitchCause
 from trackproof.workflows.explain.replays import MOST_FILMED, pictures_of

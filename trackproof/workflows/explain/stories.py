@@ -1,7 +1,7 @@
 """The causes in words, for someone who has never looked inside a tracker."""
 
 from trackproof.core.sequence import CLUTTER
-from trackproof.reporting.text import counted
+from trackproof.core.wording import counted
 from trackproof.workflows.explain.causes import Break, Habits, SwitchCause
 
 # A title, and what it means.
