@@ -282,3 +282,30 @@ def test_frames_that_nobody_labelled_are_no_gaps(clean):
     key_frames = clean.select(np.isin(clean.frames, np.cumsum([1, 4, 9, 2, 7, 20, 3, 11, 6])))
     assert flags_of(key_frames) == []
     assert flags_of(relabelled(key_frames, 40, {2: 3, 3: 2})) == [("swap", 43, (2, 3))]
+
+
+def passers_by():
+    """People who come and go all over the picture, each for three seconds."""
+    random, ages = np.random.default_rng(0), np.tile(np.arange(90), 60)
+    ids = np.repeat(np.arange(60), 90)
+    start, pace = random.uniform(200, 900, (60, 2))[ids], random.normal(0, 1.5, (60, 2))[ids]
+    places = start + pace * ages[:, None] + 8 * np.sin(ages / 9 + ids)[:, None]
+    return Sequence(
+        frames=1 + 7 * ids + ages, ids=ids, boxes=np.c_[places, np.add(places, [40, 100])]
+    )
+
+
+@pytest.mark.parametrize("steps", [[10], [30], [4, 9, 2, 12, 7]], ids=str)
+def test_sparse_key_frames_join_no_strangers_and_lack_no_boxes(steps):
+    truth = passers_by()
+    assert flags_of(truth.select(np.isin(truth.frames, np.cumsum(steps * 60)))) == []
+
+
+def test_objects_with_key_frames_of_their_own_have_no_gaps(clean):
+    assert flags_of(clean.select(clean.frames % (3 + 2 * clean.ids) == 0)) == []
+
+
+def test_a_split_and_a_gap_still_show_between_key_frames(clean):
+    key_frames = clean.select(clean.frames % 5 == 0)
+    assert flags_of(relabelled(key_frames, 40, {2: 9})) == [("split", 40, (2, 9))]
+    assert flags_of(without(key_frames, 2, 38, 42)) == [("gap", 45, (2,))]

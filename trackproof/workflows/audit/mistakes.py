@@ -27,7 +27,7 @@ _CLASS_CHANGE_EVIDENCE = 10.0
 
 
 def find_jumps(paths: Paths) -> list[Flag]:
-    links = paths.links[_missing(paths, paths.links) == 0]
+    links = paths.links[paths.missing[paths.links] == 0]
     # A path of two boxes has no motion to depart from.
     links = links[np.isin(links - 1, paths.links) | np.isin(links + 1, paths.links)]
     if len(links) == 0:
@@ -38,6 +38,8 @@ def find_jumps(paths: Paths) -> list[Flag]:
     beyond_camera = misfits - _frame_medians(misfits, paths.frames[links])
     jumps = np.minimum(lengths(misfits), lengths(beyond_camera)) / scales
     bar = _MIN_JUMP + _BY_ROUGHNESS * np.quantile(jumps, 0.9) + _BY_TURN * lengths(turns) / scales
+    # Between key frames an object has time to go anywhere.
+    bar *= np.sqrt(paths.frames[links + 1] - paths.frames[links])
     evidence = dict(zip(links[jumps >= bar].tolist(), (jumps / bar)[jumps >= bar], strict=True))
     flags = []
     for tail in evidence:
@@ -71,7 +73,7 @@ def find_class_changes(paths: Paths) -> list[Flag]:
 def find_absences(bridges: Bridges, view: FieldOfView) -> list[Flag]:
     """An ID that is missing for a while: a gap if it returns on its path, and else a reuse."""
     paths = bridges.paths
-    tails = paths.links[_missing(paths, paths.links) > 0]
+    tails = paths.links[paths.missing[paths.links] > 0]
     tails = tails[~view.is_left(tails, tails + 1) & ~_nobody_labelled(paths, tails)]
     if len(tails) == 0:
         return []
@@ -89,14 +91,9 @@ def find_absences(bridges: Bridges, view: FieldOfView) -> list[Flag]:
             flags.append(paths.flag(Kind.REUSE, tail, tail + 1, [tail], surprise**2, message))
         elif not hidden:
             message = f"ID {name} has no box between frames {last} and {back}."
-            evidence = 1 + 2 / (paths.times[tail + 1] - paths.times[tail] - 1)
+            evidence = 1 + 2 / paths.missing[tail]
             flags.append(paths.flag(Kind.GAP, tail, tail + 1, [tail], evidence, message))
     return flags
-
-
-def _missing(paths: Paths, tails: Ints) -> Ints:
-    steps: Ints = (paths.frames[tails + 1] - paths.frames[tails]) // paths.stride
-    return np.maximum(steps - 1, 0)
 
 
 def _nobody_labelled(paths: Paths, tails: Ints) -> Bools:
@@ -112,8 +109,12 @@ def _covered_in_gap(paths: Paths, tails: Ints) -> Bools:
     sequence = paths.sequence
     if sequence.geometry is not Geometry.BOX:
         return np.zeros(len(tails), bool)
+    labelled, halfway = (
+        np.unique(paths.frames),
+        (paths.frames[tails] + paths.frames[tails + 1]) // 2,
+    )
     middles = Sequence(
-        frames=paths.frames[tails] + (_missing(paths, tails) + 1) // 2 * paths.stride,
+        frames=halfway if paths.stride == 1 else labelled[labelled.searchsorted(halfway)],
         ids=np.arange(len(tails)),
         boxes=(sequence.boxes[paths.rows[tails]] + sequence.boxes[paths.rows[tails + 1]]) / 2,
         first_frame=sequence.first_frame,
@@ -161,7 +162,7 @@ def find_repeated_ids(sequence: Sequence) -> tuple[list[Flag], Bools]:
 def find_duplicates(paths: Paths) -> tuple[list[Flag], Bools]:
     """A flag for each path that lies on a longer one, and a mask of those paths' rows."""
     sequence = paths.sequence
-    pairs = find_pairs(sequence, sequence)
+    pairs = paths.overlaps
     _, path_of, counts = np.unique(sequence.ids, return_inverse=True, return_counts=True)
     # Paths are ranked by length, so that each pair is seen once, from its shorter one.
     rank = np.argsort(np.argsort(-counts, kind="stable"))[path_of]
@@ -175,8 +176,10 @@ def find_duplicates(paths: Paths) -> tuple[list[Flag], Bools]:
     )
     overlaps = np.bincount(couple_of, pairs.similarities[close]) / shared
     place = np.argsort(paths.rows)
+    # One key frame may catch someone just as they pass behind another.
+    lasting = (shared >= _MIN_SHARE * counts[path_of[rows[firsts]]]) & (shared > (paths.stride > 1))
     flags: dict[int, Flag] = {}
-    for couple in np.flatnonzero(shared >= _MIN_SHARE * counts[path_of[rows[firsts]]]):
+    for couple in np.flatnonzero(lasting):
         copy, original = place[rows[firsts[couple]]], place[others[firsts[couple]]]
         message = (
             f"ID {paths.name(copy)} lies on ID {paths.name(original)} from frame "
@@ -197,7 +200,7 @@ def find_handovers(paths: Paths) -> tuple[list[Flag], Bools]:
     sequence = paths.sequence
     path_of = np.unique(sequence.ids, return_inverse=True)[1]
     firsts, lasts = paths.frames[paths.starts], paths.frames[paths.ends]
-    pairs = find_pairs(sequence, sequence)
+    pairs = paths.overlaps
     old, new = path_of[pairs.rows], path_of[pairs.columns]
     staggered = (firsts[old] < firsts[new]) & (lasts[old] < lasts[new])
     couples, couple_of = np.unique((old * len(firsts) + new)[staggered], return_inverse=True)
@@ -227,9 +230,9 @@ def _overlap_evidence(iou: float) -> float:
 
 MAX_GAP = 30
 # All in the units of ``Bridges.surprise``. Chance matches are rarer in 3D than in an image, and
-# grow likelier as the gap lengthens.
+# grow likelier as the gap lengthens and as key frames grow sparser.
 _BARS = {Geometry.BOX: 13.0, Geometry.CUBOID: 17.5}
-_BY_LOG_GAP, _NO_GAP = 2.0, 3.0
+_BY_LOG_GAP, _NO_GAP, _BY_LOG_STRIDE = 2.0, 3.0, 0.35
 _BY_VISIBILITY = 4.0
 _PER_DOUBLING = 4.0
 _BATCH = 200_000
@@ -238,10 +241,10 @@ MAX_CANDIDATES = 5_000_000
 
 def find_splits(bridges: Bridges, view: FieldOfView) -> list[Flag]:
     paths = bridges.paths
-    bar = _BARS[paths.sequence.geometry]
-    starts = paths.starts[np.argsort(paths.times[paths.starts], kind="stable")]
-    limits = paths.times[paths.ends] + [[0], [MAX_GAP + 1]]
-    first, stop = np.searchsorted(paths.times[starts], limits, side="right")
+    bar = _BARS[paths.sequence.geometry] * (1 - _BY_LOG_STRIDE * np.log(paths.stride))
+    starts = paths.starts[np.argsort(paths.frames[paths.starts], kind="stable")]
+    limits = paths.frames[paths.ends] + [[0], [MAX_GAP + 1]]
+    first, stop = np.searchsorted(paths.frames[starts], limits, side="right")
     if (stop - first).sum() > MAX_CANDIDATES:
         raise InputError(
             f"{paths.sequence.name}: more than {MAX_CANDIDATES:,} pairs of IDs end and begin "

@@ -11,11 +11,13 @@ import numpy as np
 from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.geometry import Geometry, X, Y, Z, positions, sizes
 from trackproof.core.sequence import Sequence
+from trackproof.metrics.pairs import Pairs, find_pairs
 from trackproof.workflows.audit.results import Flag, Kind
 
 PLACE, SHAPE = slice(0, 2), slice(2, None)
 # The median of three steps is blind to a single jump among them.
 _STEPS = 3
+_FEW_GAPS = 0.1
 
 
 class Paths:
@@ -28,6 +30,7 @@ class Paths:
             box's width and height, or a cuboid's level and dimensions).
         scales: The size of each object, in which its misfits are measured.
         links: The rows that are followed by one of the same ID.
+        stride: The usual step between labels, which is over 1 where only key frames have any.
     """
 
     def __init__(self, sequence: Sequence) -> None:
@@ -51,6 +54,22 @@ class Paths:
         if (classes := self.sequence.classes) is None:
             return np.zeros(len(tails), bool)
         return np.asarray(classes[self.rows[tails]] != classes[self.rows[heads]])
+
+    @cached_property
+    def missing(self) -> Ints:
+        """For each row, the boxes that its ID lacks before the next; 0 at the end of a path."""
+        steps = self.frames
+        if self.stride > 1:
+            steps = np.unique(self.frames, return_inverse=True)[1]
+        missing = np.zeros(len(self), np.int64)
+        missing[self.links] = np.diff(steps)[self.links] - 1
+        # Where each object has key frames of its own, none is due in those of the others.
+        return 0 * missing if self.stride > 1 and np.mean(missing > 0) > _FEW_GAPS else missing
+
+    @cached_property
+    def overlaps(self) -> Pairs:
+        """Of the sequence's rows with one another."""
+        return find_pairs(self.sequence, self.sequence)
 
     @cached_property
     def arriving(self) -> Floats:
