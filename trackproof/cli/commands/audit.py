@@ -3,7 +3,6 @@ from pathlib import Path
 import click
 
 from trackproof.cli import options
-from trackproof.core.system import command_line
 
 
 @click.command("audit")
@@ -24,6 +23,7 @@ def command(
     status 1 if it finds any.
     """
     from trackproof.formats.options import read_options
+    from trackproof.reporting.commands import in_own_folder
     from trackproof.workflows.audit.api import audit
     from trackproof.workflows.audit.report import audit_report
 
@@ -31,7 +31,7 @@ def command(
     chosen = [] if class_name is None else ["--class", class_name]
     chosen += [] if sequences is None else ["--sequences", sequences]
     chosen += read_options().arguments()
-    line = command_line(["trackproof", "audit", str(annotations), *chosen])
+    line = in_own_folder(["trackproof", "audit", str(annotations), *chosen], "audit")
     report = audit_report(result, line)
     report.write(output / "report.html")
     if as_json:
