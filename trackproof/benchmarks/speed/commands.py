@@ -10,6 +10,13 @@ from trackproof.benchmarks.speed.race import Prepared
 from trackproof.core.errors import InputError
 
 LIBRARY_TRACKER = "ultralytics:bytetrack"
+# A child starts with its parent's peak, so the command's parent must be a small process.
+_PEAK = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
 
 
 def run_python(*arguments: object, **environment: str) -> str:
@@ -30,6 +37,14 @@ def our_command(line: str, data: Input) -> Prepared:
     """``trackproof LINE``, in which ``DATA`` stands for the input's folder."""
     words = [data.truth_folder if word == "DATA" else word for word in line.split()]
     return Prepared(lambda: [run_python("-m", "trackproof", *words)])
+
+
+def with_peak_memory(*words: object) -> Prepared:
+    """``trackproof WORDS``, whose quality is the peak of its largest process, in MB."""
+    return Prepared(
+        lambda: [run_python("-c", _PEAK, sys.executable, "-P", "-m", "trackproof", *words)],
+        lambda outputs: int(outputs[0].split()[-1]) / 1000,
+    )
 
 
 def first_stress(data: Input) -> Prepared:

@@ -28,6 +28,8 @@ from trackproof.trackers.loading import make_tracker
 
 # How many frames a crowd of each size lasts.
 CROWDS = {3: 3000, 10: 1000, 50: 60, 100: 300, 1000: 30}
+# Likewise for files of 20 boxes a frame.
+FILES = {"rows-20k": 1000, "rows-200k": 10_000}
 MISS_RATE = 0.1
 CLUTTER_PER_OBJECT = 0.05
 EMBEDDING_SIZE = 128
@@ -148,6 +150,7 @@ def available_inputs(data: Path | None) -> dict[str, Callable[[Path], Input]]:
     loaders: dict[str, Callable[[Path], Input]] = {
         f"crowd-{count}": partial(_crowd, count) for count in CROWDS
     }
+    loaders |= {name: partial(_crowd, 20, frames=frames) for name, frames in FILES.items()}
     loaders["highway"] = _highway
     for name, places in PUBLIC.items():
         if data and all((data / place).exists() for place in places):
@@ -156,8 +159,8 @@ def available_inputs(data: Path | None) -> dict[str, Callable[[Path], Input]]:
     return loaders
 
 
-def _crowd(count: int, scratch: Path) -> Input:
-    truth = simulate(crowd_scene(count, CROWDS[count]), 0)
+def _crowd(count: int, scratch: Path, frames: int = 0) -> Input:
+    truth = simulate(crowd_scene(count, frames or CROWDS[count]), 0)
     return Input([(truth, apply_faults(truth, plain_faults(count), 0))], "mot17", scratch)
 
 

@@ -1,13 +1,22 @@
 """The table of jobs: contenders, inputs and targets."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from types import ModuleType
 from typing import NamedTuple
 
-from trackproof.benchmarks.speed import commands, overhead, scoring, simulation, tracking
+from trackproof.benchmarks.speed import (
+    commands,
+    overhead,
+    reading,
+    requirements,
+    scoring,
+    simulation,
+    tracking,
+)
 from trackproof.benchmarks.speed.commands import our_command
 from trackproof.benchmarks.speed.evaluators import EVALUATORS
-from trackproof.benchmarks.speed.inputs import Input
+from trackproof.benchmarks.speed.inputs import FILES, Input
 from trackproof.benchmarks.speed.race import Prepared
 from trackproof.benchmarks.speed.results import Goal
 from trackproof.metrics.gospa import gospa
@@ -61,6 +70,17 @@ def _command(line: str, *inputs: str) -> Job:
     return Job(
         f"{line.split()[0]}-command", inputs or (BUILT_IN,), Goal(), partial(our_command, line)
     )
+
+
+def _both_ways(
+    job: str, module: ModuleType, forms: Iterable[str], inputs: tuple[str, ...], quality: str
+) -> Iterator[Job]:
+    """Each form of a job through Python, and as a command with its peak memory."""
+    for form in forms:
+        name, needs = f"{job}-{form}", ("openpyxl",) if form == "excel" else ()
+        call, command = partial(module.in_python, form), partial(module.by_command, form)
+        yield Job(name, inputs, Goal(quality=quality), call, needs=needs)
+        yield Job(f"{name}-command", inputs, Goal(quality="peak MB"), command, needs=needs)
 
 
 def _wait(name: str, seconds: float, ours: Contender, *needs: str) -> Job:
@@ -148,6 +168,8 @@ JOBS = (
     _command("stress bytetrack --effort quick"),
     _command("compare bytetrack bytetrack --set max_age=10 --effort quick --only misses"),
     _command("tune bytetrack --trials 10"),
+    *_both_ways("read", reading, reading.FORMATS, tuple(FILES), "share of the rows"),
+    *_both_ways("requirement", requirements, requirements.SIZES, (BUILT_IN,), "scenes"),
     _wait("first-stress", 60, commands.first_stress),
     _wait("check", 25, commands.library_check, "ultralytics"),
     _wait("stress", 60, commands.library_stress, "ultralytics"),
