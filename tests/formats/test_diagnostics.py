@@ -83,7 +83,6 @@ FAULTS = {
         r"'dx' and 'dy' may be the size of a box",
     ),
     "JSON": ('{"tracks": []}', r"is JSON with the keys tracks, which is no format"),
-    "UTF-16": (CLEAN.encode("utf-16"), r"is UTF-16 text"),
     "n/a first": (text_of(changed(ROWS[:1], 2, lambda _: "n/a") + ROWS[1:]), r"the left .* 'n/a'"),
     "error for a frame": (with_cell(0, "#REF!"), r"line 5: the frame .* '#REF!'"),
     "one line with the header": ("frame,id,x,y,w,h 1,1,5,5,9,9", r"expected rows of numbers"),

@@ -198,7 +198,7 @@ def test_a_workbook_expands_no_entity(tmp_path):
     def with_entity(xml):
         return b'<!DOCTYPE worksheet [<!ENTITY e "90">]>' + xml.replace(b">90<", b">&e;<")
 
-    with pytest.raises(InputError, match="damaged Excel workbook"):
+    with pytest.raises(InputError, match=r"the height .* is empty"):
         read_results(save(tmp_path / "a.xlsx", with_sheet(with_entity)))
 
 
@@ -245,7 +245,7 @@ def test_a_library_is_imported_only_for_its_format(tmp_path):
     paths.append(save(tmp_path / "a.parquet", FRAME.to_parquet()))
     script = (
         "import sys, trackproof\n"
-        "heavy = {'pandas', 'pyarrow', 'pyarrow.parquet', 'openpyxl', 'defusedxml'}\n"
+        "heavy = {'pandas', 'pyarrow', 'pyarrow.parquet', 'python_calamine'}\n"
         "for path in sys.argv[1:]:\n"
         "    trackproof.read_results(path)\n"
         "    print(*sorted(heavy & set(sys.modules)))"
@@ -302,3 +302,39 @@ def test_a_workbook_of_too_many_rows_is_refused_before_they_are_parsed(tmp_path,
     unparsable = with_sheet(lambda xml: xml.replace(b"<v>", b"<v>x", 9))
     with pytest.raises(InputError, match="over 30 rows"):
         read_results(save(tmp_path / "a.xlsx", unparsable))
+
+
+@pytest.mark.parametrize("order", ["utf-16-le", "utf-16-be"])
+def test_what_powershell_and_excel_save_as_unicode(tmp_path, order):
+    texts = {
+        "a.txt": FRAME.to_csv(sep="\t", lineterminator="\r\n"),
+        "b.json": json.dumps(records()),
+    }
+    for name, text in texts.items():
+        save(tmp_path / name, f"\ufeff{text}".encode(order))
+    names = save(tmp_path / "seqmap", "\ufeffa\r\nb\r\n".encode(order))
+    for each in read_results(tmp_path, sequences=names):
+        assert_walkers(each)
+
+
+def test_a_bad_cell_of_a_workbook_is_named_by_the_row_that_excel_shows(tmp_path):
+    rows = [[], [], *([None, *row] for row in walkers())]
+    rows[11][3] = "#DIV/0!"
+    with pytest.raises(InputError, match=r"sheet One, line 12: the left .* is '#DIV/0!'"):
+        read_results(save(tmp_path / "a.xlsx", workbook(One=rows)))
+
+
+def test_a_note_in_the_last_cell_of_a_sheet_fills_no_memory(tmp_path):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(One=walkers())))
+    book["One"]["XFD1048576"] = "end"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="delete what lies far to the right"):
+        read_results(tmp_path / "a.xlsx")
+
+
+def test_a_workbooks_time_stamps_may_start_at_midnight(tmp_path):
+    stamps = pd.date_range("2024-05-01", periods=8, freq="100ms")
+    pd.DataFrame({"frame": range(8), "id": 1, "x": 1.5, "y": 2, "time": stamps}).to_excel(
+        tmp_path / "a.xlsx"
+    )
+    assert read_results(tmp_path / "a.xlsx")[0].frame_rate == 10

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from trackproof.core.errors import InputError
+from trackproof.core.errors import InputError, refusing
 from trackproof.core.storage import read_at_most
 
 MAX_TOML_BYTES = 2**24
@@ -56,10 +56,8 @@ def _explain(model: type[Settings], problem: Any) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     content = read_at_most(path, MAX_TOML_BYTES)
-    try:
+    with refusing(f"{path} is not valid TOML", ValueError, RecursionError):
         return tomllib.loads(content.decode("utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from error
 
 
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]

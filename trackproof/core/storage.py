@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from trackproof.core.errors import InputError
+from trackproof.core.errors import InputError, refusing
 
 MAX_JSON_BYTES = 2**30
 _SEAL = re.compile(rb"^.*trackproof replaces this file only while it is unedited: (\w+).*\n?", re.M)
@@ -160,10 +160,8 @@ def kind_of_json(path: Path) -> str:
 
 def _parsed_json(path: Path) -> Any:
     content = read_at_most(path, MAX_JSON_BYTES)
-    try:
+    with refusing(f"{path} is not valid JSON", ValueError, RecursionError):
         return json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}") from error
 
 
 def read_at_most(path: Path, most: int, refusal: str = "") -> bytes:

@@ -1,13 +1,13 @@
 """Parquet and Feather files, and columns that pyarrow has parsed."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trackproof.core.errors import InputError
+from trackproof.core.errors import InputError, refusing
 from trackproof.formats.memory import columns_table, has_shape, wanted_columns
 from trackproof.formats.table import MAX_CELL, MAX_ROWS, Table
 
@@ -64,16 +64,11 @@ def _wanted(schema: Any) -> list[str]:
     return names
 
 
-@contextmanager
-def _damage_named(origin: str, kind: str) -> Iterator[None]:
+def _damage_named(origin: str, kind: str) -> AbstractContextManager[None]:
     from pyarrow import ArrowException
 
-    try:
-        yield
-    except InputError:
-        raise
-    except (ArrowException, OSError, ValueError, OverflowError) as error:
-        raise InputError(f"{origin} is a damaged or incomplete {kind} file: {error}") from error
+    damage = ArrowException, OSError, ValueError, OverflowError
+    return refusing(f"{origin} is a damaged or incomplete {kind} file", *damage)
 
 
 def _require_size(origin: str, rows: int, size: int) -> None:

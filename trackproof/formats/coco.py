@@ -12,11 +12,12 @@ from trackproof.core.errors import InputError
 from trackproof.formats.memory import records_table
 from trackproof.formats.table import Table
 
-# An annotation's own "id" only numbers it.
-_IDS = ("track_id", "instance_id", "object_id")
 _FRAMES = ("frame_index", "frame_id")
 _IMAGE_FOLDERS = ("img1", "img", "images", "frames", "train", "val", "test")
-_KEPT = ("score", "ignore", "iscrowd", "visibility", "category_id")
+# The column that each field fills, where the last one counts. An annotation's "id" only numbers it.
+_COLUMNS = dict.fromkeys(("object_id", "instance_id", "track_id"), "id") | {
+    key: key for key in ("score", "ignore", "iscrowd", "visibility", "category_id")
+}
 
 
 def tables(origin: str, document: dict[str, Any]) -> list[Table]:
@@ -51,10 +52,12 @@ def _tables(origin: str, document: dict[str, Any]) -> list[Table]:
     if len(videos) < len(document["images"]):
         raise InputError(f"{origin} has two images with one id; each needs its own")
     rows: dict[Any, list[dict[str, Any]]] = {video: [] for video in images}
+    numbers: dict[Any, list[int]] = {video: [] for video in images}
     for number, annotation in enumerate(document["annotations"], start=1):
         if (image := annotation["image_id"]) not in videos:
             raise InputError(f"{origin}, annotation {number}: there is no image {image!r}")
-        rows[videos[image]].append(_row(annotation, number, frames[videos[image]][image]))
+        rows[video := videos[image]].append(_row(annotation, frames[video][image]))
+        numbers[video].append(number)
 
     def table(video: Any) -> Table:
         first, last = min(frames[video].values()), max(frames[video].values())
@@ -62,10 +65,9 @@ def _tables(origin: str, document: dict[str, Any]) -> list[Table]:
         facts["class_names"] = classes
         if all(size := [images[video][0].get(side) for side in ("width", "height")]):
             facts["image_size"] = tuple(int(side or 0) for side in size)
-        numbers = [row.pop("number") for row in rows[video]]
         return dataclasses.replace(
             records_table(origin, rows[video]),
-            line=lambda row: f"annotation {numbers[row]}",
+            line=lambda row: f"annotation {numbers[video][row]}",
             name=names.get(video) or (folders[video] if are_apart else "") or str(video),
             facts=facts,
             images=frames[video],
@@ -98,11 +100,13 @@ def _frames(origin: str, images: list[dict[str, Any]]) -> dict[Any, int]:
     return {image["id"]: number + shift for image, number in zip(images, numbers, strict=True)}
 
 
-def _row(annotation: dict[str, Any], number: int, frame: int) -> dict[str, Any]:
+def _row(annotation: dict[str, Any], frame: int) -> dict[str, Any]:
     fields = (annotation.get("attributes") or {}) | annotation
-    row = {"frame": frame, "id": next((fields[key] for key in _IDS if key in fields), -1)}
-    row |= {"number": number, "ltwh": annotation["bbox"], "ignore": 0, "iscrowd": 0}
-    return row | {key: fields[key] for key in _KEPT if key in fields}
+    row = {"frame": frame, "id": -1, "ltwh": annotation["bbox"], "ignore": 0, "iscrowd": 0}
+    for key, column in _COLUMNS.items():
+        if key in fields:
+            row[column] = fields[key]
+    return row
 
 
 def by_image(listed: Table, truths: dict[str, Table]) -> dict[str, Table]:

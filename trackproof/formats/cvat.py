@@ -6,11 +6,12 @@ import math
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from operator import itemgetter
 from statistics import median
 from typing import Any
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element, ParseError, iterparse
 
-from trackproof.core.errors import InputError
+from trackproof.core.errors import InputError, refusing
 from trackproof.core.wording import first_few
 from trackproof.formats.headers import meanings
 from trackproof.formats.memory import records_table
@@ -37,10 +38,8 @@ def tables(origin: str, content: bytes) -> list[Table]:
             size = size or (element.get("width") and (element.get("width"), element.get("height")))
     if len(meta.findall("project/tasks/task")) > 1:
         raise InputError(f"{origin} is a CVAT project of several tasks; export each task alone")
-    try:
+    with refusing(f"{origin}: its <meta> or an image's size is amiss", ValueError, TypeError):
         facts, step = _facts(meta, size)
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{origin}: its <meta> or an image's size is amiss: {error}") from error
     if any("xtl" in row for track in tracks for row in track):
         tracks = [[row for row in track if "xtl" in row] for track in tracks]
     elif others and not any(tracks):
@@ -63,13 +62,14 @@ def tables(origin: str, content: bytes) -> list[Table]:
 
 def _top_elements(origin: str, content: bytes) -> Iterator[Element]:
     """Each child of the root, which is forgotten once it has been used."""
-    from defusedxml import DefusedXmlException, ElementTree
-
+    # Entities, with which a small file can expand without end, are declared there.
+    if b"<!DOCTYPE" in content:
+        raise InputError(f"{origin} has a DOCTYPE, which CVAT never writes; remove it")
     depth, stream = 0, io.BytesIO(content.lstrip())
-    try:
-        for event, element in ElementTree.iterparse(stream, ("start", "end"), forbid_dtd=True):
+    with refusing(f"{origin} is not valid XML", ParseError, LookupError, ValueError):
+        for event, element in iterparse(stream, ("start", "end")):
             depth += 1 if event == "start" else -1
-            if (event, depth) == ("start", 1) and element.tag != "annotations":
+            if depth == 1 and event == "start" and element.tag != "annotations":
                 kind = {"annotation": "Pascal VOC", "sequence": "UA-DETRAC", "html": "a web page"}
                 raise InputError(
                     f"{origin} is XML with the root <{element.tag[:40]}>"
@@ -78,16 +78,10 @@ def _top_elements(origin: str, content: bytes) -> Iterator[Element]:
                 )
             if depth > MAX_DEPTH:
                 raise InputError(f"{origin} is XML that is nested over {MAX_DEPTH} levels deep")
-            if (event, depth) == ("end", 1):
+            if depth == 1 and event == "end":
                 yield element
                 if element.tag != "meta":
                     element.clear()
-    except InputError:
-        raise
-    except DefusedXmlException as error:
-        raise InputError(f"{origin} has a DOCTYPE, which CVAT never writes; remove it") from error
-    except (ParseError, LookupError, ValueError) as error:
-        raise InputError(f"{origin} is not valid XML: {error}") from error
 
 
 def _is_read(shape: Element) -> bool:
@@ -97,7 +91,7 @@ def _is_read(shape: Element) -> bool:
 def _row(origin: str, parent: Element, shape: Element) -> _Row:
     is_track = parent.tag == "track"
     place = f"{parent.tag} {parent.get('id')}" + f", frame {shape.get('frame')}" * is_track
-    notes = {each.get("name", "").casefold(): each.text for each in shape.iterfind("attribute")}
+    notes = {each.get("name", "").casefold(): each.text for each in shape.findall("attribute")}
     try:
         row: _Row = {
             "frame": int(shape.attrib["frame"] if is_track else parent.attrib["id"]) + 1,
@@ -114,7 +108,9 @@ def _row(origin: str, parent: Element, shape: Element) -> _Row:
         raise InputError(f"{origin}, {place}: the {shape.tag} lacks {error}") from error
     except ValueError as error:
         raise InputError(f"{origin}, {place}: the {shape.tag} is amiss: {error}") from error
-    return row | ({"score": notes["score"]} if "score" in notes else {})
+    if "score" in notes:
+        row["score"] = notes["score"]
+    return row
 
 
 def _noted_id(notes: dict[str, str | None]) -> str | int | None:
@@ -126,8 +122,8 @@ def _noted_id(notes: dict[str, str | None]) -> str | int | None:
 def _outline(shape: Element) -> dict[str, float]:
     """The upright box around a shape, or a point."""
 
-    def numbers(*names: str) -> list[float]:
-        return [float(shape.attrib[name]) for name in names]
+    def numbers(*names: str) -> Iterator[float]:
+        return map(float, itemgetter(*names)(shape.attrib))
 
     if shape.tag in ("points", "polygon"):
         points = [map(float, each.split(",")) for each in shape.attrib["points"].split(";")]
@@ -149,7 +145,7 @@ def _outline(shape: Element) -> dict[str, float]:
         reach = math.hypot if shape.tag == "ellipse" else lambda a, b: a + b
         across, down = reach(across * cos, down * sin), reach(across * sin, down * cos)
         left, top, right, bottom = (v / 2 for v in (x - across, y - down, x + across, y + down))
-    return dict(zip(_CORNERS, (left, top, right, bottom), strict=True))
+    return {"xtl": left, "ytl": top, "xbr": right, "ybr": bottom}
 
 
 def _facts(meta: Element, size: Any) -> tuple[dict[str, Any], int]:
@@ -170,19 +166,21 @@ def _facts(meta: Element, size: Any) -> tuple[dict[str, Any], int]:
 def _with_frames_between(origin: str, tracks: list[list[_Row]], step: int) -> list[_Row]:
     """CVAT exports every frame, but also takes files of key frames, and fills them in linearly."""
     rows = [row for track in tracks for row in track]
+    are_keys = [row.pop("is_key") for row in rows]
     spans = [
         (before, after, after["frame"] - before["frame"])
-        for track in tracks
-        for before, after in pairwise(sorted(track, key=lambda row: row["frame"]))
+        for track in (tracks if all(are_keys) else ())
+        for before, after in pairwise(sorted(track, key=itemgetter("frame")))
         if not before["outside"]
     ]
     gaps = [gap for *_, gap in spans]
-    if all([row.pop("is_key") for row in rows]) and gaps and median(gaps) > step:  # noqa: C419
-        if sum(gaps) // step > MAX_FILLED:
-            raise InputError(f"{origin} has key frames for over {MAX_FILLED:,} boxes; split it")
-        for before, after, gap in spans:
-            keys = before.keys() & {*_CORNERS, "x", "y"}
-            for ahead in range(step, gap, step):
-                moved = {k: before[k] + (after[k] - before[k]) * ahead / gap for k in keys}
-                rows.append(before | moved | {"frame": before["frame"] + ahead})
+    if not gaps or median(gaps) <= step:
+        return rows
+    if sum(gaps) // step > MAX_FILLED:
+        raise InputError(f"{origin} has key frames for over {MAX_FILLED:,} boxes; split it")
+    for before, after, gap in spans:
+        keys = before.keys() & {*_CORNERS, "x", "y"}
+        for ahead in range(step, gap, step):
+            moved = {k: before[k] + (after[k] - before[k]) * ahead / gap for k in keys}
+            rows.append(before | moved | {"frame": before["frame"] + ahead})
     return rows

@@ -4,13 +4,13 @@ import csv
 import dataclasses
 import io
 import re
-import warnings
 import zipfile
-from collections.abc import Iterator
-from itertools import count
+from datetime import date
+from functools import reduce
+from itertools import pairwise
 from typing import Any
 
-from trackproof.core.errors import InputError
+from trackproof.core.errors import InputError, refusing
 from trackproof.formats.delimited import text_table
 from trackproof.formats.files import MAX_COMPRESSION, ZIP_DAMAGE
 from trackproof.formats.table import MAX_CELL, Table
@@ -18,10 +18,13 @@ from trackproof.formats.table import MAX_CELL, Table
 MAX_UNPACKED = 2**30
 MAX_SHEET_ROWS = 2**21
 MAX_SHEET_COLUMNS = 256
+MAX_SHEET_CELLS = 2**26
 
 # What pandas' describe() gives has the header of the rows that it sums up.
 _DESCRIBED = re.compile(rb"\nmean,.*\n(.*\n)*std,")
-_MERGED_DOWN = re.compile(rb'<mergeCell ref="([A-Z])(\d{1,7}):\1(\d{1,7})"')
+_ROW_NUMBER = re.compile(rb' r="(?:[A-Z]+(?=\d{7}))?(\d+)"')
+# Of a cell beyond column Z that holds something.
+_FAR_COLUMN = re.compile(rb' r="([A-Z]{2,9})\d+"[^>/]*>')
 
 
 def tables(origin: str, content: bytes) -> list[Table]:
@@ -49,85 +52,70 @@ def tables(origin: str, content: bytes) -> list[Table]:
 
 
 def _sheets(origin: str, content: bytes) -> dict[str, bytes]:
-    # With defusedxml installed, openpyxl expands no entities.
-    import openpyxl
-    from openpyxl.utils.exceptions import InvalidFileException
+    from python_calamine import CalamineError, SheetTypeEnum, load_workbook
 
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-            if "xl/workbook.xml" not in archive.namelist():
-                raise InputError(
-                    f"{origin} is a zip archive, but no Excel workbook; save a spreadsheet as "
-                    ".xlsx or CSV, and end the name of an archive in .zip"
-                )
+    with refusing(f"{origin} is a damaged Excel workbook", CalamineError, *ZIP_DAMAGE):
+        _require_size(origin, content)
+        book = load_workbook(io.BytesIO(content))
+        names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        if not names:
+            raise ValueError("it has no sheet of cells")
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=True) for name in names)
+        return {sheet.name: _as_csv(sheet) for sheet in sheets}
+
+
+def _require_size(origin: str, content: bytes) -> None:
+    """A sheet takes room for every cell up to its farthest, so one stray note can fill memory."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise InputError(
+                f"{origin} is a zip archive, but no Excel workbook; save a spreadsheet as .xlsx "
+                "or CSV, and end the name of an archive in .zip"
+            )
+        size = sum(member.file_size for member in archive.infolist())
         if size > min(MAX_UNPACKED, max(2**24, MAX_COMPRESSION * len(content))):
             raise InputError(f"{origin} would unpack to {size >> 20:,} MiB; save it as CSV")
-        with warnings.catch_warnings():
-            # Of styles and other parts that are not read.
-            warnings.simplefilter("ignore")
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            if sum(_source(each).count(b"</row>") for each in book.worksheets) > MAX_SHEET_ROWS:
-                raise _too_long(origin)
-            numbers = count()
-            texts = {sheet.title: _text(origin, sheet, numbers) for sheet in book.worksheets}
-        if not texts:
-            raise ValueError("it has no sheet of cells")
-        return texts
-    except InputError:
-        raise
-    except (*ZIP_DAMAGE, InvalidFileException, LookupError, SyntaxError, TypeError) as error:
-        raise InputError(f"{origin} is a damaged Excel workbook: {error}") from error
+        for xml in map(archive.read, archive.infolist()):
+            rows = max(map(int, _ROW_NUMBER.findall(xml)), default=0)
+            if rows > MAX_SHEET_ROWS:
+                raise InputError(f"{origin} has over {MAX_SHEET_ROWS:,} rows; save it as CSV")
+            columns = map(_column_number, set(_FAR_COLUMN.findall(xml)))
+            if rows * max(columns, default=0) > MAX_SHEET_CELLS:
+                raise InputError(
+                    f"{origin} has a sheet that spans over {MAX_SHEET_CELLS:,} cells; delete what "
+                    "lies far to the right of the table, or save it as CSV"
+                )
 
 
-def _source(sheet: Any) -> bytes:
-    """The sheet's XML, which is searched far sooner than its rows are parsed."""
-    with sheet._get_source() as source:
-        return bytes(source.read())
+def _column_number(letters: bytes) -> int:
+    return reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters, 0)
 
 
-def _too_long(origin: str) -> InputError:
-    return InputError(f"{origin} has over {MAX_SHEET_ROWS:,} rows; save it as CSV")
-
-
-def _text(origin: str, sheet: Any, numbers: Iterator[int]) -> bytes:
-    """``numbers`` counts the rows of all sheets, the empty ones too."""
-    # Some programs state a wrong size, which would cut rows off.
-    sheet.reset_dimensions()
-    rows: list[list[str]] = []
-    for row in sheet.iter_rows(max_col=MAX_SHEET_COLUMNS, values_only=True):
-        if next(numbers) == MAX_SHEET_ROWS:
-            raise _too_long(origin)
-        rows.append(_cells(row))
-    _fill_merged(rows, sheet)
-    widest = max(map(len, rows), default=0)
-    margin = min((next(at for at, c in enumerate(row) if c) for row in rows if row), default=0)
-    if widest - margin <= 1:
+def _as_csv(sheet: Any) -> bytes:
+    top, left = sheet.start or (0, 0)
+    rows = [
+        list(map(_text, row[:MAX_SHEET_COLUMNS])) for row in sheet.to_python(preserve_errors=True)
+    ]
+    # pandas merges the cells of one frame, where that is part of the index.
+    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
+        at = column - left
+        if column == last_column and first >= top and 0 <= at < min(sheet.width, MAX_SHEET_COLUMNS):
+            for above, row in pairwise(rows[first - top : last + 1 - top]):
+                row[at] = above[at]
+    # Empty rows stay, so that a message gives the line that Excel shows.
+    (stream := io.StringIO()).write("\n" * top)
+    if sheet.width <= 1:
         # A text file that was opened without splitting its lines.
-        return "".join(f"{''.join(row)}\n" for row in [*rows, []]).encode()
-    writer = csv.writer(stream := io.StringIO(), lineterminator="\n")
-    writer.writerows(row and row[margin:] + [""] * (widest - len(row)) for row in rows)
+        stream.writelines(f"{''.join(row)}\n" for row in [*rows, []])
+    else:
+        csv.writer(stream, lineterminator="\n").writerows(row if any(row) else () for row in rows)
     return stream.getvalue().encode()
 
 
-def _fill_merged(rows: list[list[str]], sheet: Any) -> None:
-    """pandas merges the cells of one frame, where that is part of the index."""
-    # A sheet that is opened for reading only has no list of its merged cells.
-    for letter, first, last in _MERGED_DOWN.findall(_source(sheet)):
-        column = ord(letter) - ord("A")
-        for at in range(max(int(first), 1), min(int(last), len(rows))):
-            if min(len(rows[at - 1]), len(rows[at])) <= column or rows[at][column]:
-                break
-            if not (above := rows[at - 1][column]):
-                break
-            rows[at][column] = above
-
-
-def _cells(row: tuple[Any, ...]) -> list[str]:
-    cells, filled = [], len(row) - row.count(None)
-    for cell in row:
-        if not filled:
-            break
-        filled -= cell is not None
-        cells.append("" if cell is None else " ".join(str(cell)[:MAX_CELL].split()))
-    return cells if any(cells) else []
+def _text(cell: Any) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    if type(cell) is date:
+        return f"{cell} 00:00:00"
+    # An error, such as #DIV/0!, has its text as its value.
+    return " ".join(str(getattr(cell, "value", cell))[:MAX_CELL].split())

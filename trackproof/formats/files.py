@@ -8,11 +8,11 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from trackproof.core.errors import InputError
+from trackproof.core.errors import InputError, refusing
 from trackproof.core.storage import read_at_most
 
 MAX_BYTES = 2**32
@@ -67,32 +67,32 @@ class File:
         """The first few thousand bytes, unpacked. Of a pipe none, for it can be read only once."""
         if self.archive is None and not self.path.is_file():
             return b""
-        with self._damage_named(ZIP_DAMAGE if self.archive else (zlib.error,)):
+        with self._damage_named() if self.archive else nullcontext():
             member = self.archive and self.archive.open(self._member(self.archive))
             with member or self.path.open("rb") as stream:
                 start = stream.read(_START)
-            return zlib.decompressobj(31).decompress(start, _START) if start[:2] == _GZIP else start
+        if start[:2] == _GZIP:
+            with self._damage_named():
+                start = zlib.decompressobj(31).decompress(start, _START)
+        return _in_utf8(start)
 
     def unpacked(self, most: int = MAX_BYTES) -> bytes:
-        """The file's content, taken out of gzip if it is in it."""
+        """The file's content, taken out of gzip and of UTF-16 if it is in them."""
         content = self.read(most)
         if content[:2] == _GZIP:
             most = min(most, max(2**24, MAX_COMPRESSION * len(content)))
-            with self._damage_named(ZIP_DAMAGE), gzip.open(io.BytesIO(content)) as stream:
+            with self._damage_named(), gzip.open(io.BytesIO(content)) as stream:
                 content = stream.read(most + 1)
             if len(content) > most:
                 raise InputError(
                     f"{self.path} holds over {most >> 20:,} MiB, too much for its kind or its "
                     "packed size; unpack it yourself if you trust it"
                 )
-        return content
+        return _in_utf8(content)
 
-    @contextmanager
-    def _damage_named(self, kinds: tuple[type[Exception], ...]) -> Iterator[None]:
-        try:
-            yield
-        except kinds as error:
-            raise InputError(f"{self.path} cannot be unpacked: {error}") from error
+    def lines(self, most: int = MAX_BYTES) -> list[str]:
+        """Of a small file of settings or names."""
+        return self.unpacked(most).decode("utf-8-sig", "replace").splitlines()
 
     def read(self, most: int = MAX_BYTES) -> bytes:
         too_large = (
@@ -108,8 +108,11 @@ class File:
                 f"{self.path} would unpack to over {MAX_COMPRESSION} times its size; unzip it "
                 "yourself if you trust it"
             )
-        with self._damage_named(ZIP_DAMAGE), self.archive.open(member) as stream:
+        with self._damage_named(), self.archive.open(member) as stream:
             return stream.read(member.file_size)
+
+    def _damage_named(self) -> AbstractContextManager[None]:
+        return refusing(f"{self.path} cannot be unpacked", *ZIP_DAMAGE)
 
     def _member(self, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
         return archive.getinfo(self.path.relative_to(str(archive.filename)).as_posix())
@@ -120,10 +123,8 @@ def opened(path: Path) -> Iterator[File | list[File]]:
     """The file at ``path``, or all those under it. It may be a zip, or lead into one."""
     zips = (each for each in (path, *path.parents) if each.suffix.lower() == ".zip")
     if archive_path := next((each for each in zips if each.is_file()), None):
-        try:
+        with refusing(f"{archive_path} is damaged or incomplete", *ZIP_DAMAGE):
             archive = zipfile.ZipFile(archive_path)
-        except ZIP_DAMAGE as error:
-            raise InputError(f"{archive_path} is damaged or incomplete: {error}") from error
         with archive:
             yield File(path, archive).beside(path) or list(_members(archive, archive_path, path))
     elif path.is_dir():
@@ -156,6 +157,12 @@ def _walk(root: Path) -> Iterator[File]:
             raise InputError(f"{root} holds over {MAX_FILES:,} files; give the data set's folder")
         folders[:] = sorted(name for name in folders if not _BULK_FOLDERS.fullmatch(name))
         yield from (File(Path(folder, name)) for name in sorted(names) if name[0] != ".")
+
+
+def _in_utf8(content: bytes) -> bytes:
+    """PowerShell's ``>`` and Excel's "Unicode text" write UTF-16, with a byte order mark."""
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16", "replace").encode() if is_wide else content
 
 
 def plain_lines(content: bytes) -> bytes:

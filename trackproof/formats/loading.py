@@ -29,7 +29,7 @@ from trackproof.formats.memory import memory_table
 from trackproof.formats.opening import by_sequence, only_table, the_only
 from trackproof.formats.options import read_options
 from trackproof.formats.poses import with_poses
-from trackproof.formats.sidecar import read_sidecar, sidecar_path
+from trackproof.formats.sidecar import sidecar_of, sidecar_path
 from trackproof.formats.stamps import frame_times
 from trackproof.formats.table import Table
 
@@ -173,14 +173,13 @@ def _only(columns: dict[str, Any], kept: Bools) -> dict[str, Any]:
 
 
 def _stored_fields(file: File, text: bytes, role: Role) -> dict[str, Any]:
-    if (side := file.beside(sidecar_path(file.path))) is None:
+    if (sidecar := sidecar_of(file)) is None:
         return {}
-    sidecar = read_sidecar(str(side.path), side.read())
     if not sidecar.describes(text):
         if sidecar.is_essential:
             raise InputError(
-                f"{file.path} has changed since {side.path.name} was written beside it; write "
-                "both again, or delete the latter to use the text alone"
+                f"{file.path} has changed since {sidecar_path(file.path).name} was written beside "
+                "it; write both again, or delete the latter to use the text alone"
             )
         return {}
     if sidecar.role is Role.DETECTIONS and role is not Role.DETECTIONS:

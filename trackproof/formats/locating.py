@@ -20,7 +20,7 @@ from trackproof.formats.files import File, opened
 from trackproof.formats.format import Role
 from trackproof.formats.headers import meanings
 from trackproof.formats.memory import column_names, memory_table
-from trackproof.formats.sidecar import read_sidecar, sidecar_path
+from trackproof.formats.sidecar import sidecar_of, sidecar_path
 from trackproof.formats.table import Table
 
 Source: TypeAlias = Any
@@ -250,18 +250,13 @@ def _only(root: Path, name: str, files: list[File], role: Role) -> File:
     """A sequence's one file. Text goes first, and what trackproof wrote for another role last."""
     if len(files) > 1:
         files = [file for file in files if file.path.suffix in opening.TEXT_SUFFIXES] or files
-        files = [file for file in files if _written_as(file) in (None, role)] or files
+        files = [f for f in files if (side := sidecar_of(f)) is None or side.role is role] or files
     if len(files) > 1:
         raise InputError(
             f"{root} holds {role} for {name} more than once ({files[0].path} and "
             f"{files[1].path}); give the folder or file that you mean"
         )
     return files[0]
-
-
-def _written_as(file: File) -> Role | None:
-    side = file.beside(sidecar_path(file.path))
-    return None if side is None else read_sidecar(str(side.path), side.read()).role
 
 
 def _of_class(root: Path, files: list[File], role: Role, class_name: str | None) -> list[File]:
@@ -303,6 +298,6 @@ def _names_in(sequences: str | os.PathLike[str] | Iterable[str]) -> list[str]:
     # Unlike Path.is_file, this takes a list of names that is too long to be a path.
     if not os.path.isfile(sequences):  # noqa: PTH113
         return [name.strip() for name in os.fspath(sequences).split(",") if name.strip()]
-    lines = File(Path(sequences)).read().decode("utf-8-sig", "replace").splitlines()
+    lines = File(Path(sequences)).lines()
     names = [cells[0] for line in lines if (cells := re.findall(r'[^\s,;"]+', line))]
     return [name for name in names if name.casefold() != "name" and not name.startswith("#")]

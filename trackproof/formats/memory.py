@@ -4,7 +4,8 @@ import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import count
+from contextlib import suppress
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,7 @@ def column_names(rows: Any) -> list[Any]:
 
 
 def records_table(origin: str, records: Any) -> Table:
-    names = wanted_columns(dict.fromkeys(name for record in records for name in record))
+    names = wanted_columns(dict.fromkeys(chain.from_iterable(records)))
     table = columns_table(origin, {name: [each.get(name) for each in records] for name in names})
     return dataclasses.replace(table, line=lambda row: f"record {row + 1}")
 
@@ -193,7 +194,11 @@ def _as_text(cell: object) -> bytes:
 
 def _exact_floats(column: NDArray[Any]) -> Floats:
     """NaN stands for each cell that is masked, is no number, or would lose digits."""
-    if column.dtype.kind == "O" and set(map(type, column)) != {str}:
+    kinds = set(map(type, column)) if column.dtype.kind == "O" else set()
+    if kinds and kinds <= {int, float, bool}:
+        with suppress(OverflowError):
+            column = column.astype(np.float64)
+    if column.dtype.kind == "O" and kinds != {str}:
         cells = [c if isinstance(c, _NUMBERS) and abs(c) < EXACT_INTEGERS else None for c in column]
         column = np.array(cells, np.float64)
     if column.dtype.kind not in "biuf":

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from trackproof.core.errors import InputError
+from trackproof.core.errors import InputError, refusing
 from trackproof.core.geometry import sizes
 from trackproof.core.sequence import Sequence
 from trackproof.formats.files import File
@@ -175,8 +175,7 @@ def labels_for(file: File) -> tuple[str, ...]:
     # A file of rows may have that name too.
     if listing is None or re.search(rb"(\d[,;\t| ]+-?){4}|(,.*){4}", listing.start()):
         return ()
-    lines = listing.unpacked(MAX_LABELS_BYTES).decode("utf-8-sig", "replace").splitlines()
-    return tuple(filter(None, map(str.strip, lines)))
+    return tuple(filter(None, map(str.strip, listing.lines(MAX_LABELS_BYTES))))
 
 
 def read_seqinfo(file: File) -> dict[str, Any]:
@@ -184,11 +183,8 @@ def read_seqinfo(file: File) -> dict[str, Any]:
     parser = configparser.ConfigParser(
         interpolation=None, strict=False, inline_comment_prefixes=("#", ";")
     )
-    lines = file.read().decode("utf-8-sig", "replace").splitlines()
-    try:
-        parser.read_file(map(str.strip, lines), source=str(file.path))
-    except configparser.Error as error:
-        raise InputError(f"{file.path} cannot be read; correct or delete it: {error}") from error
+    with refusing(f"{file.path} cannot be read; correct or delete it", configparser.Error):
+        parser.read_file(map(str.strip, file.lines()), source=str(file.path))
     entries = {key: text for section in parser.values() for key, text in section.items()}
 
     def number(key: str, whole: bool = True) -> Any:

@@ -31,7 +31,6 @@ _READERS: dict[bytes, _Reader] = {
     _BOM + rb'(\{\s*["}]|\[\s*[\[{\]]|\[[-\d.\s]+,)': records.tables,
 }
 _UNREAD = {
-    rb"\xff\xfe|\xfe\xff": "UTF-16 text",
     rb"\xd0\xcf\x11\xe0": "an old Excel workbook, or a locked one",
     rb"\x93NUMPY": "a NumPy array (in Python, give the array itself)",
     rb"\x80[\x02-\x05]": "a pickle",

@@ -149,10 +149,7 @@ def _unit_to_camera(oxts: File) -> Floats:
     )
     if (file := oxts.beside(path)) is None:
         raise InputError(f"{oxts.path} has the GPS unit's poses; the camera's also need {path}")
-    lines = (
-        line.replace(":", " ").split()
-        for line in file.read().decode("utf-8-sig", "replace").splitlines()
-    )
+    lines = (line.replace(":", " ").split() for line in file.lines())
     rows = {cells[0].casefold(): cells[1:] for cells in lines if cells}
     chain = np.eye(4)
     for names, count in _CALIBRATION:

@@ -16,7 +16,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.core.storage import stamped, unstamped
 from trackproof.formats.classes import IMAGE_BOXES
-from trackproof.formats.files import ZIP_DAMAGE
+from trackproof.formats.files import ZIP_DAMAGE, File
 from trackproof.formats.format import Role
 
 SUFFIX = ".npz"
@@ -82,20 +82,23 @@ def write_sidecar(path: Path, text: bytes, sequence: Sequence, role: Role) -> No
                 np.save(member, values, allow_pickle=False)
 
 
-def read_sidecar(origin: str, content: bytes) -> Sidecar:
+def sidecar_of(file: File) -> Sidecar | None:
+    if (side := file.beside(sidecar_path(file.path))) is None:
+        return None
+    content = side.read()
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as members:
             if sum(member.file_size for member in members.infolist()) > len(content):
                 raise ValueError("it is compressed")
         with np.load(io.BytesIO(content), allow_pickle=False) as archive:
             arrays = dict(archive)
-        header = unstamped(_KIND, _VERSION, json.loads(arrays["header"].tobytes()), Path(origin))
+        header = unstamped(_KIND, _VERSION, json.loads(arrays["header"].tobytes()), side.path)
         return Sidecar(Role(header["role"]), header["sha256"], _fields(header, arrays))
     except InputError:
         raise
     except _DAMAGE as error:
         raise InputError(
-            f"{origin} is damaged ({error}); write it again, or delete it to use the text alone"
+            f"{side.path} is damaged ({error}); write it again, or delete it to use the text alone"
         ) from error
 
 

@@ -24,7 +24,7 @@ from trackproof.formats import kitti, mot, named
 from trackproof.formats.files import File, plain_lines
 from trackproof.formats.format import Role
 from trackproof.formats.mot import SEQINFO, seqinfo_text
-from trackproof.formats.sidecar import Sidecar, read_sidecar, sidecar_path, write_sidecar
+from trackproof.formats.sidecar import sidecar_of, sidecar_path, write_sidecar
 from trackproof.formats.table import render_rows
 
 PathLike = str | os.PathLike[str]
@@ -125,18 +125,13 @@ def _write(outputs: list[_Output], beside: Iterable[tuple[Path, bytes]] = ()) ->
     return [path for path, _, _ in outputs]
 
 
-def _sidecar(path: Path) -> Sidecar | None:
-    side = sidecar_path(path)
-    return read_sidecar(str(side), File(side).read()) if side.is_file() else None
-
-
 def _matches_sidecar(path: Path) -> bool:
-    sidecar = _sidecar(path)
+    sidecar = sidecar_of(File(path))
     return sidecar is not None and sidecar.describes(plain_lines(File(path).read()))
 
 
 def _require_same_role(path: Path, role: Role) -> None:
-    if path.exists() and (sidecar := _sidecar(path)) and sidecar.role is not role:
+    if path.exists() and (sidecar := sidecar_of(File(path))) and sidecar.role is not role:
         raise InputError(f"{path} holds {sidecar.role}, not {role}; write somewhere else")
 
 

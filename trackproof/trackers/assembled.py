@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from trackproof.core.arrays import Floats
-from trackproof.core.errors import InputError
+from trackproof.core.errors import InputError, refusing
 from trackproof.core.geometry import Geometry, geometry_of
 from trackproof.core.overlap import MAX_PAIRS_IN_FRAME
 from trackproof.core.protocol import Detections, Tracks
@@ -230,8 +230,6 @@ class AssembledTracker:
 @lru_cache(maxsize=64)
 def _packed(design: Design) -> Table:
     packed = np.zeros(1, DESIGN)
-    try:
+    with refusing("a setting is too large", OverflowError):
         pack(packed[0], design)
-    except OverflowError as error:
-        raise InputError(f"a setting is too large: {error}") from error
     return packed

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from trackproof.core.errors import InputError
+from trackproof.core.errors import InputError, refusing
 from trackproof.core.storage import (
     read_at_most,
     require_replaceable,
@@ -58,10 +58,8 @@ def _read(path: Path) -> tuple[LibrarySource, dict[str, Any]]:
             f"there is no file {path}; a library's own defaults are named as in "
             "ultralytics:bytetrack or boxmot:bytetrack"
         )
-    try:
+    with refusing(f"{path} is not valid YAML", yaml.YAMLError, ValueError, RecursionError):
         document = yaml.safe_load(read_at_most(path, _MAX_BYTES))
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from error
     by_stem = next((each for each in _BOXMOT_NAMES.split() if each in path.stem.lower()), None)
     values = {str(k): v for k, v in document.items()} if isinstance(document, dict) else {}
     values = _flattened(values, path) if values.keys() & _NAME_KEYS.values() or by_stem else {}
@@ -132,10 +130,8 @@ def write(
         values = {name: values[name] for name in _boxmot_defaults(source) | settings}
     if start is not None:
         values |= _read(start)[1] | dict(changes)
-    try:
+    with refusing(f"cannot write {path}", yaml.YAMLError):
         body = yaml.safe_dump({_NAME_KEYS[package]: source.tracker} | values, sort_keys=False)
         remarks = yaml.safe_dump(dict(notes), sort_keys=False).splitlines() if notes else []
-    except yaml.YAMLError as error:
-        raise InputError(f"cannot write {path}: {error}") from error
     text = "\n".join([_HEADING, body, *(f"# {line}" for line in remarks)])
     write_files({path: (_FILE, sealed(text).encode())})

@@ -7,7 +7,7 @@ from typing import Any, Self
 import tomli_w
 from pydantic import Field
 
-from trackproof.core.errors import InputError
+from trackproof.core.errors import InputError, refusing
 from trackproof.core.settings import Settings, read_toml
 from trackproof.core.storage import (
     require_replaceable,
@@ -70,10 +70,8 @@ class SavedTracker(Settings):
     def save(self, path: Path) -> None:
         require_savable(path)
         content = {name: value for name, value in self if value}
-        try:
+        with refusing(f"cannot write {path}", TypeError):
             text = tomli_w.dumps(stamped(_KIND, _VERSION, content))
-        except TypeError as error:
-            raise InputError(f"cannot write {path}: {error}") from error
         write_files({path: (_FILE, sealed(text).encode())})
 
 

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from trackproof.core.errors import InputError
+from trackproof.core.errors import InputError, refusing
 from trackproof.core.geometry import Geometry
 from trackproof.core.loading import NoSuchModule, Reference, foreign_code, split_reference
 from trackproof.core.parcels import describe
@@ -242,10 +242,8 @@ class LibrarySource(Source):
 class ProgramSource(Source):
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        try:
+        with refusing(f"cannot split the command in {name}", ValueError):
             self.words = tuple(map(os.path.expanduser, shlex.split(name.partition(":")[2])))
-        except ValueError as error:
-            raise InputError(f"cannot split the command in {name}: {error}") from error
         if not self.words:
             raise InputError("exec: needs a command, as in 'exec:node tracker.js'")
 
