@@ -3,6 +3,7 @@
 import dataclasses
 
 import numpy as np
+import pandas as pd
 
 from trackproof.core.sequence import Sequence
 
@@ -79,3 +80,15 @@ def assert_walkers(sequence):
 
 def class_labels(sequence):
     return [sequence.class_names.get(number, number) for number in sequence.classes.tolist()]
+
+
+FRAME = pd.DataFrame(
+    records(
+        score=lambda row: row["id"] / 4,
+        label=lambda row: ["cat", "dog"][row["id"] % 2],
+        time_ms=lambda row: 40 * row["frame"],
+        vx=lambda row: 225.0,
+        vy=lambda row: -1.0,
+        note=lambda row: "a, b" if row["frame"] == 3 else None,
+    )
+)

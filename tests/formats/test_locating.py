@@ -8,9 +8,10 @@ import pytest
 
 from tests.formats.samples import KITTI_LABELS, changed, save, text_of, walkers
 from trackproof.core.errors import InputError
-from trackproof.formats import delimited, files, opening
+from trackproof.formats import files
 from trackproof.formats.pairing import read_detection_pairs, read_pairs
 from trackproof.formats.reading import read_detections, read_objects, read_results, read_truth
+from trackproof.formats.tables import delimited, opening
 
 ROWS = walkers()
 SEQINFO = "[Sequence]\nframeRate=25\nseqLength=20\nimWidth=1920\nimHeight=1080\n"

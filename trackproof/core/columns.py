@@ -62,3 +62,10 @@ TRACK_COLUMNS = tuple(column.name for column in COLUMNS if column.in_tracks)
 INPUT_COLUMNS = {column.name: column.handed_as for column in COLUMNS if column.handed_as}
 # For ``replace``, where a sequence comes to span other frames than these have values for.
 WITHOUT_FRAME_COLUMNS: Mapping[str, None] = MappingProxyType(dict.fromkeys(FRAME_COLUMNS))
+
+
+# Keys of ``Sequence.extras`` that readers fill and protocols go by: KITTI's boxes in the image, the
+# rows that are regions to ignore, and UAVDT's mark.
+IMAGE_BOXES = "image_boxes"
+REGIONS = "regions"
+OUT_OF_VIEW = "out_of_view"

@@ -133,6 +133,19 @@ class Sequence:
         fields = {each.name: getattr(self, each.name) for each in dataclasses.fields(self)}
         return _rebuild, (fields,)
 
+    @property
+    def span(self) -> range:
+        """The number of every frame, empty ones included."""
+        return range(self.first_frame, self.first_frame + self.length)
+
+    @property
+    def considered(self) -> Bools:
+        """The rows that are not ``ignored``."""
+        return np.ones(len(self), bool) if self.ignored is None else ~self.ignored
+
+    def without_ignored(self) -> Self:
+        return self if self.ignored is None else self.select(~self.ignored)
+
     @cached_property
     def offsets(self) -> Ints:
         """Frame ``first_frame + k`` has the rows ``offsets[k]:offsets[k + 1]``."""
@@ -178,7 +191,7 @@ class Sequence:
 
     def clip(self, start: int, stop: int) -> Self:
         """Frames ``start`` up to but excluding ``stop``, which keep their numbers."""
-        start, stop = max(start, self.first_frame), min(stop, self.first_frame + self.length)
+        start, stop = max(start, self.first_frame), min(stop, self.span.stop)
         steps = slice(start - self.first_frame, max(start, stop) - self.first_frame)
         return self.select(
             slice(*np.searchsorted(self.frames, [start, stop])),

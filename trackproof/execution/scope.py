@@ -6,16 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from trackproof.core.arrays import Bools
+from trackproof.core.columns import IMAGE_BOXES
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
-from trackproof.formats.classes import (
-    IMAGE_BOXES,
-    benchmark_of,
-    class_rows,
-    in_geometry,
-    named_as_in,
-)
+from trackproof.formats.classes import benchmark_of, class_rows, in_geometry, named_as_in
 from trackproof.formats.pairing import Pair
 from trackproof.metrics import protocols
 from trackproof.metrics.kitti_clear import DEFAULT_IOU

@@ -10,13 +10,13 @@ import numpy as np
 from trackproof.core.arrays import Floats
 from trackproof.core.errors import InputError
 from trackproof.formats.axes import turned_cuboids, turned_poses
+from trackproof.formats.columns import classes_in, frames_and_ids, motion, require_sizes, shapes
 from trackproof.formats.diagnostics import require_identities
 from trackproof.formats.format import Contents, Request, Role
-from trackproof.formats.headers import in_order
-from trackproof.formats.named import classes_in, frames_and_ids, motion, require_sizes, shapes
-from trackproof.formats.opening import only_table
 from trackproof.formats.stamps import frame_times, nearest_stamps, seconds_in
-from trackproof.formats.table import Table
+from trackproof.formats.tables.headers import in_order
+from trackproof.formats.tables.opening import only_table
+from trackproof.formats.tables.table import Table
 
 POSES = "city_SE3_egovehicle.feather"
 _POSITION, _ROTATION = ("tx_m", "ty_m", "tz_m"), ("qw", "qx", "qy", "qz")

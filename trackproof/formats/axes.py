@@ -8,7 +8,7 @@ import numpy as np
 from trackproof.core.arrays import Floats
 from trackproof.core.geometry import HEIGHT, YAW, X, Y, Z
 from trackproof.formats.options import CAMERA, Z_UP, read_options
-from trackproof.formats.table import Table
+from trackproof.formats.tables.table import Table
 
 # Its rows are the camera's axes: right, down, ahead.
 _TURN = np.array([[0.0, -1, 0, 0], [0, 0, -1, 0], [1, 0, 0, 0], [0, 0, 0, 1]])

@@ -8,8 +8,8 @@ from trackproof.core.sequence import Sequence
 from trackproof.formats.files import File
 from trackproof.formats.format import Role
 from trackproof.formats.locating import Entry, Source, base_name, located
-from trackproof.formats.memory import memory_table
-from trackproof.formats.opening import only_table
+from trackproof.formats.tables.memory import memory_table
+from trackproof.formats.tables.opening import only_table
 
 _COLUMNS = 7
 
@@ -33,7 +33,7 @@ def _with_warps(sequence: Sequence, warps: Floats | None) -> Sequence:
         raise InputError(f"there is no camera motion for {sequence.name}; add its file")
     # The first warp is the video's first frame's, which may have no detection.
     first = min(sequence.first_frame, 1)
-    needed = sequence.first_frame + sequence.length - first
+    needed = sequence.span.stop - first
     if len(warps) < needed:
         raise InputError(
             f"the camera motion of {sequence.name} covers {len(warps)} frames, not {needed}; give "

@@ -1,21 +1,17 @@
 """The benchmarks' classes, and choosing the objects that a tracker should follow."""
 
 import re
-from collections.abc import Iterable, Mapping
-from itertools import count
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
 from trackproof.core.arrays import Bools
+from trackproof.core.columns import IMAGE_BOXES, OUT_OF_VIEW
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, positions, sizes
 from trackproof.core.sequence import Sequence
 from trackproof.core.wording import first_few
 
-IMAGE_BOXES = "image_boxes"
-REGIONS = "regions"
-OUT_OF_VIEW = "out_of_view"
 DONT_CARE = "DontCare"
 # The first three are numbered as in 15-column detection files.
 _KITTI = "Pedestrian Car Cyclist Van Truck Tram Misc Person Person_sitting DontCare"
@@ -30,8 +26,7 @@ _VISDRONE = (
     "others"
 )
 VISDRONE_CLASSES = dict(enumerate(_VISDRONE.split()))
-_NUMBER = re.compile(r"-1|[0-9]{1,18}")
-_SYNONYMS = {"person": "pedestrian", "pedestrian": "person"}
+SYNONYMS = {"person": "pedestrian", "pedestrian": "person"}
 _DEFAULT_CLASSES = {
     "kitti": "car",
     "mot15": "pedestrian",
@@ -58,7 +53,7 @@ def benchmark_of(truth: Sequence) -> str | None:
         return "visdrone"
     if IMAGE_BOXES in truth.extras:
         return "kitti" if (sizes(truth.extras[IMAGE_BOXES]) > 0).any() else None
-    if truth.class_names.get(1, "person").casefold() not in _SYNONYMS:
+    if truth.class_names.get(1, "person").casefold() not in SYNONYMS:
         return None
     benchmark = mot_benchmark_named(truth.name) if truth.geometry is Geometry.BOX else None
     return benchmark if benchmark == "mot15" or truth.classes is not None else None
@@ -127,7 +122,7 @@ def objects_to_follow(truth: list[Sequence], class_name: str | None = None) -> l
     """The considered truth of one class (see ``default_class``)."""
     if class_name := class_name or default_class(truth):
         truth = select_class(truth, class_name)
-    return [each if each.ignored is None else each.select(~each.ignored) for each in truth]
+    return [each.without_ignored() for each in truth]
 
 
 def in_geometry(sequence: Sequence, geometry: Geometry | str) -> Sequence:
@@ -147,61 +142,11 @@ def in_geometry(sequence: Sequence, geometry: Geometry | str) -> Sequence:
     )
 
 
-def with_class_numbers_of(truth: Sequence, other: Sequence, has_numbers: bool) -> dict[str, Any]:
-    """The changes to ``other`` that give each of its classes the number that it has in the truth.
-
-    Classes pair by name where both sides have names, and otherwise by number. ``has_numbers``
-    says that the numbers of named classes are the file's own.
-    """
-    if other.classes is None or truth.classes is None or other.class_names == truth.class_names:
-        return {}
-    if not truth.class_names:
-        return {"class_names": {}} if has_numbers else {}
-    if not other.class_names:
-        return {}
-    names = dict(truth.class_names)
-    numbers = {name.casefold(): number for number, name in names.items()}
-    own = {name.casefold() for name in other.class_names.values()}
-    for name, synonym in _SYNONYMS.items():
-        if synonym in numbers and synonym not in own:
-            numbers.setdefault(name, numbers[synonym])
-    present, rows = np.unique(other.classes, return_inverse=True)
-    renumbered, free = present.tolist(), max([*names, *_numbers(truth), *present.tolist()]) + 1
-    for index, number in enumerate(renumbered):
-        if (label := other.class_names.get(number)) is not None:
-            renumbered[index] = numbers.setdefault(label.casefold(), free + index)
-            names.setdefault(renumbered[index], label)
-    return {"classes": np.array(renumbered, np.int64)[rows], "class_names": names}
-
-
 def named_as_in(truth: Sequence, other: Sequence) -> Sequence:
     """Let a sequence that only numbers its classes use the truth's names."""
     if truth.class_names and other.classes is not None and not other.class_names:
         return other.replace(class_names=truth.class_names)
     return other
-
-
-def renamed(sequence: Sequence, renamings: Mapping[str, str], by_number: bool) -> Sequence:
-    """Give classes other names or numbers. Those that then have the same name become one."""
-    if sequence.classes is None or not renamings:
-        return sequence
-    present, rows = np.unique(sequence.classes, return_inverse=True)
-    labels = {}
-    for number in dict.fromkeys([*present.tolist(), *sequence.class_names]):
-        name = sequence.class_names.get(number)
-        new = renamings.get(str(number)) if by_number else None
-        labels[number] = renamings.get((name or "").casefold()) or new or name or str(number)
-    stated = {int(label) for label in labels.values() if _NUMBER.fullmatch(label)}
-    free = count(max([*labels, *stated], default=0) + 1)
-    numbers = {label: int(label) for label in labels.values() if _NUMBER.fullmatch(label)}
-    names: dict[int, str] = {}
-    # A class that keeps its name keeps its number, and those that join it take that.
-    for number in sorted(labels, key=lambda n: labels[n] != sequence.class_names.get(n)):
-        if (key := labels[number].casefold()) not in numbers:
-            numbers[key] = next(free) if number in stated else number
-            names[numbers[key]] = labels[number]
-    classes = np.array([numbers[labels[n].casefold()] for n in present.tolist()], np.int64)
-    return sequence.replace(classes=classes[rows], class_names=names)
 
 
 def _numbers(sequence: Sequence) -> list[int]:
@@ -213,7 +158,7 @@ def _names(sequence: Sequence) -> list[tuple[int, str]]:
         return []
     named = [(number, name.casefold()) for number, name in sequence.class_names.items()]
     own = {name for _, name in named}
-    named += [(n, _SYNONYMS[name]) for n, name in named if _SYNONYMS.get(name, name) not in own]
+    named += [(n, SYNONYMS[name]) for n, name in named if SYNONYMS.get(name, name) not in own]
     return named + [(number, str(number)) for number in _numbers(sequence)]
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from trackproof.core.errors import InputError
-from trackproof.formats.memory import records_table
-from trackproof.formats.table import Table
+from trackproof.formats.tables.memory import records_table
+from trackproof.formats.tables.table import Table
 
 _FRAMES = ("frame_index", "frame_id")
 _IMAGE_FOLDERS = ("img1", "img", "images", "frames", "train", "val", "test")

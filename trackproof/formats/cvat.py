@@ -13,9 +13,9 @@ from xml.etree.ElementTree import Element, ParseError, iterparse
 
 from trackproof.core.errors import InputError, refusing
 from trackproof.core.wording import first_few
-from trackproof.formats.headers import meanings
-from trackproof.formats.memory import records_table
-from trackproof.formats.table import Table
+from trackproof.formats.tables.headers import meanings
+from trackproof.formats.tables.memory import records_table
+from trackproof.formats.tables.table import Table
 
 MAX_DEPTH = 32
 MAX_FILLED = 2_000_000

@@ -9,7 +9,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import BOX_COLUMNS, X1, X2, Y1, Y2, Geometry, sizes
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.formats.format import Provenance, Request, Role
-from trackproof.formats.table import Table
+from trackproof.formats.tables.table import Table
 
 CORNERS_REMEDY = (
     "write left, top, width, height, or add the header row 'frame,id,x1,y1,x2,y2' (if they are "

@@ -9,7 +9,7 @@ from typing import Any
 
 from trackproof.core.arrays import Bools
 from trackproof.formats.files import File
-from trackproof.formats.table import Table
+from trackproof.formats.tables.table import Table
 
 
 class Role(StrEnum):

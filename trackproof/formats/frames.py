@@ -1,4 +1,4 @@
-"""Which frames a sequence covers, alone and beside its truth."""
+"""Which frames a sequence covers: by its rows, beside its truth, and by the user's choice."""
 
 from typing import Any
 
@@ -8,9 +8,11 @@ from trackproof.core.arrays import Ints
 from trackproof.core.columns import FRAME_COLUMNS, WITHOUT_FRAME_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
-from trackproof.formats.format import Provenance, Role
-from trackproof.formats.options import LABELLED, read_options
-from trackproof.formats.table import Table
+from trackproof.formats.format import Provenance
+from trackproof.formats.options import FIRST_HALF, SECOND_HALF, read_options
+from trackproof.formats.tables.table import Table
+
+Pair = tuple[Sequence, Sequence]
 
 
 def span(table: Table, frames: Ints, length: int | None, start: int | None) -> dict[str, int]:
@@ -31,7 +33,7 @@ def span(table: Table, frames: Ints, length: int | None, start: int | None) -> d
 def reaching(truth: Sequence, lowest: int, highest: int) -> Sequence:
     """Add the frames before the first annotation and after the last, where a tracker was busy."""
     start = min(truth.first_frame, lowest) if truth.length else lowest
-    stop = max(truth.first_frame + truth.length, highest + 1)
+    stop = max(truth.span.stop, highest + 1)
     if (truth.first_frame, truth.length) == (start, stop - start):
         return truth
     return truth.replace(first_frame=start, length=stop - start, **WITHOUT_FRAME_COLUMNS)
@@ -55,18 +57,55 @@ def spanning(other: Sequence, truth: Sequence) -> dict[str, Any]:
     return changes
 
 
-def refuse_stray_frames(truth: Sequence, other: Sequence, source: Provenance, role: Role) -> None:
-    """Refuse rows outside a truth whose frames are stated, unless the user chose the frames."""
-    if (choice := read_options().frames) is not None and choice.word in ("", LABELLED):
-        return
-    first, last = truth.first_frame, truth.first_frame + truth.length - 1
-    for place, frame in (
-        (source.first_place, other.frames[0]),
-        (source.last_place, other.frames[-1]),
-    ):
-        if not first <= frame <= last:
+def chosen(sequence: Sequence, source: Provenance | None = None) -> Sequence:
+    """A sequence that is read alone, in the frames and at the rate that the user gave."""
+    (sequence,) = in_range([sequence], source is None or source.from_file)
+    return sequence
+
+
+def half(sequence: Sequence, word: str) -> tuple[int, int]:
+    """ByteTrack and CenterTrack train on the first ``n // 2 + 1`` of ``n`` frames."""
+    start, stop = min(sequence.first_frame, 1), sequence.span.stop
+    middle = start + (stop - start) // 2 + 1
+    return (start, middle) if word == FIRST_HALF else (middle, stop)
+
+
+def window(sequence: Sequence, is_whole: bool) -> tuple[int, int]:
+    """Where the chosen frames start and stop. What was read before has been halved already."""
+    choice, start = read_options().frames, sequence.first_frame
+    stop = start + sequence.length
+    assert choice is not None
+    if choice.word == SECOND_HALF or (choice.word == FIRST_HALF and is_whole):
+        return half(sequence, choice.word)
+    first = start if choice.first is None else choice.first
+    return first, stop if choice.last is None else choice.last + 1
+
+
+def in_range(sequences: list[Sequence], is_whole: bool) -> list[Sequence]:
+    if (choice := read_options().frames) is not None and (leader := sequences[0]).length:
+        start, stop = window(leader, is_whole)
+        if start >= leader.span.stop or stop <= leader.first_frame:
             raise InputError(
-                f"{place}: this row falls in frame {frame}, but {truth.name} has frames {first} to "
-                f"{last}; are these the {role} of another sequence, or numbered otherwise (see "
-                f"--offset)? If only a part was labelled, pass --frames {first}-{last}"
+                f"--frames {choice} leaves nothing of {leader.name}, which has frames "
+                f"{leader.first_frame} to {leader.span.stop - 1}; choose other "
+                "frames, or other --sequences"
             )
+        sequences = [each.clip(start, stop) for each in sequences]
+        if choice.step > 1:
+            sequences = [
+                each.select((each.frames - start) % choice.step == 0) for each in sequences
+            ]
+    return list(map(at_rate, sequences))
+
+
+def at_rate(sequence: Sequence) -> Sequence:
+    rate = read_options().frame_rate
+    if rate is None or (sequence.frame_rate == rate and sequence.times is None):
+        return sequence
+    return sequence.replace(frame_rate=rate, times=None)
+
+
+def rows_by_frame(frames: Ints) -> tuple[Ints, Ints]:
+    """The distinct values of sorted frames, and the rows of each."""
+    firsts = np.flatnonzero(np.append(len(frames) > 0, frames[1:] != frames[:-1]))
+    return frames[firsts], np.diff(firsts, append=len(frames))

@@ -7,25 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trackproof.core.arrays import Bools, Floats
+from trackproof.core.columns import IMAGE_BOXES
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import HEIGHT, LENGTH, WIDTH, YAW, Geometry, X, Y, Z, positions, sizes
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.formats.axes import turned_if_z_up
-from trackproof.formats.classes import DONT_CARE, IMAGE_BOXES, KITTI_CLASSES
-from trackproof.formats.diagnostics import repeats, require_identities
-from trackproof.formats.format import Contents, Request, Role
-from trackproof.formats.headers import Columns, in_order
-from trackproof.formats.named import (
+from trackproof.formats.classes import DONT_CARE, KITTI_CLASSES
+from trackproof.formats.columns import (
     CORNERS,
     CUBOID,
     classes_in,
     frames_and_ids,
     require_sizes,
-    shape_of,
     shapes,
 )
+from trackproof.formats.diagnostics import repeats, require_identities
+from trackproof.formats.format import Contents, Request, Role
+from trackproof.formats.named import shape_of
 from trackproof.formats.options import read_options
-from trackproof.formats.table import Table, or_else, render_rows
+from trackproof.formats.tables.headers import Columns, in_order
+from trackproof.formats.tables.table import Table, or_else, render_rows
 
 KITTI_RATE = 10.0
 _KITTI_CUBOID = ("height", "width", "length", "x", "y", "z", "yaw")

@@ -19,19 +19,20 @@ from trackproof.formats import (
     ultralytics,
     visdrone,
 )
-from trackproof.formats.classes import MOT_CLASSES, mot_benchmark_named, renamed
+from trackproof.formats.classes import MOT_CLASSES, mot_benchmark_named
 from trackproof.formats.diagnostics import are_shares, refuse_repeats, size_needed
 from trackproof.formats.files import File
 from trackproof.formats.format import Contents, Provenance, Request, Role
 from trackproof.formats.frames import span
 from trackproof.formats.locating import Entry
-from trackproof.formats.memory import memory_table
-from trackproof.formats.opening import by_sequence, only_table, the_only
 from trackproof.formats.options import read_options
 from trackproof.formats.poses import with_poses
+from trackproof.formats.renaming import renamed
 from trackproof.formats.sidecar import sidecar_of, sidecar_path
 from trackproof.formats.stamps import frame_times
-from trackproof.formats.table import Table
+from trackproof.formats.tables.memory import memory_table
+from trackproof.formats.tables.opening import by_sequence, only_table, the_only
+from trackproof.formats.tables.table import Table
 
 # The first that knows a table reads it.
 FORMATS = (argoverse, supervision, ultralytics, uavdt, kitti, visdrone, named, mot)

@@ -15,13 +15,14 @@ from trackproof.core.errors import InputError
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.core.wording import first_few
-from trackproof.formats import opening, uavdt, ultralytics
+from trackproof.formats import uavdt, ultralytics
 from trackproof.formats.files import File, opened
 from trackproof.formats.format import Role
-from trackproof.formats.headers import meanings
-from trackproof.formats.memory import column_names, memory_table
 from trackproof.formats.sidecar import sidecar_of, sidecar_path
-from trackproof.formats.table import Table
+from trackproof.formats.tables import opening
+from trackproof.formats.tables.headers import meanings
+from trackproof.formats.tables.memory import column_names, memory_table
+from trackproof.formats.tables.table import Table
 
 Source: TypeAlias = Any
 """A path, an array, a DataFrame, a ``Sequence`` or a ``Run``; or several, in a list or by name."""

@@ -10,11 +10,11 @@ import numpy as np
 from trackproof.core.errors import InputError, refusing
 from trackproof.core.geometry import sizes
 from trackproof.core.sequence import Sequence
+from trackproof.formats.columns import CORNER_AND_SIZE, read_columns
 from trackproof.formats.files import File
 from trackproof.formats.format import Contents, Request, Role
-from trackproof.formats.headers import in_order, meaning_of
-from trackproof.formats.named import CORNER_AND_SIZE, read_columns
-from trackproof.formats.table import MOT_REQUIRED, Table, or_else, render_rows
+from trackproof.formats.tables.headers import in_order, meaning_of
+from trackproof.formats.tables.table import MOT_REQUIRED, Table, or_else, render_rows
 
 SEQINFO = "seqinfo.ini"
 MAX_LABELS_BYTES = 2**20

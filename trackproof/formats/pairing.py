@@ -1,4 +1,4 @@
-"""Pairing truth with results or detections."""
+"""Finding each truth's results or detections, and reading the two together."""
 
 import dataclasses
 import re
@@ -6,33 +6,19 @@ from collections.abc import Iterator
 from functools import partial
 
 from trackproof.core.errors import InputError
-from trackproof.core.geometry import Geometry, positions
-from trackproof.core.sequence import Sequence
+from trackproof.core.geometry import Geometry
 from trackproof.core.wording import first_few
 from trackproof.formats import coco
+from trackproof.formats.alignment.api import aligned
 from trackproof.formats.camera_motion import with_camera_motion
-from trackproof.formats.classes import (
-    benchmark_of,
-    in_geometry,
-    mot_benchmark_named,
-    named_as_in,
-    with_class_numbers_of,
-)
-from trackproof.formats.coverage import Pair as Pair
-from trackproof.formats.coverage import in_listed_frames, over_same_frames
-from trackproof.formats.diagnostics import size_needed
+from trackproof.formats.classes import mot_benchmark_named, named_as_in
 from trackproof.formats.files import File
-from trackproof.formats.fitting import Sample
 from trackproof.formats.format import Role
-from trackproof.formats.frames import reaching, refuse_stray_frames, spanning
-from trackproof.formats.loading import Loaded, in_pixels, load
+from trackproof.formats.frames import Pair as Pair
+from trackproof.formats.loading import load
 from trackproof.formats.locating import Entry, Selection, Source, base_name, located, one_copy
-from trackproof.formats.mismatches import refuse_other_boxes, refuse_resized
-from trackproof.formats.named import LAST_FRAME
-from trackproof.formats.numbering import renumbered, shifted
 from trackproof.formats.options import reading
 from trackproof.formats.reading import detections_to_follow
-from trackproof.formats.stamps import by_time
 
 # MOT16 and MOT17 share their videos; MOT20 and KITTI have their own.
 _BENCHMARK_NAME = re.compile(r"mot1[67]-(\d\d)|(mot20-\d\d|00[0-2]\d)")
@@ -80,7 +66,7 @@ def read_detection_pairs(
     found = detections_to_follow(found, class_name)
     if camera_motion is not None:
         found = [
-            moved.clip(each.first_frame, each.first_frame + each.length)
+            moved.clip(each.first_frame, each.span.stop)
             for each, moved in zip(found, with_camera_motion(found, camera_motion), strict=True)
         ]
     return list(zip(truths, found, strict=True))
@@ -106,7 +92,7 @@ def _pairs(
             is_flat = len(annotated[0]) > 0 and annotated[0].geometry is Geometry.BOX
             with reading(image_boxes=is_flat or None):
                 given = load(renamed, role, identified)
-            yield _align(annotated, given, role, offset)
+            yield aligned(annotated, given, role, offset)
 
 
 def _by_image(truths: list[Entry], others: list[Entry]) -> list[Entry]:
@@ -167,65 +153,3 @@ def _refuse_mispaired(ours: Entry, theirs: Entry, role: Role) -> None:
             f"{found[0].path} would be scored against itself; keep the truth and the results in "
             "folders of their own, or name the two files"
         )
-
-
-def _align(annotated: Loaded, given: Loaded, role: Role, offset: int | None) -> Pair:
-    truth, truth_source = in_pixels(annotated, given[0].image_size)
-    other, source = in_pixels(given, truth.image_size)
-    if role is Role.DETECTIONS and source.in_shares and truth_source.in_shares:
-        raise size_needed(source)
-    if truth_source.is_turned and other.geometry is Geometry.POINT and source.is_foreign:
-        raise InputError(
-            f"{source.first_place}: nothing says which point of the truth's cuboids these points "
-            "are; give both as cuboids, or both as points"
-        )
-    if len(truth) and len(other) and (truth_source.by_time or source.by_time):
-        truth, other = by_time(truth, other, source)
-        offset = offset if other.times is None else offset or 0
-    truth, other = _in_one_geometry(truth, other, source.first_place)
-    if offset:
-        if abs(offset) >= LAST_FRAME:
-            raise InputError(f"the offset {offset} is out of range")
-        other = shifted(other, offset)
-    if len(truth) and len(other):
-        refuse_other_boxes(sample := Sample(truth, other), (truth_source, source))
-        if offset is None:
-            other = renumbered(sample, source, role)
-        refuse_resized(sample if other is sample.other else Sample(truth, other), source)
-    if truth_source.listed:
-        other = in_listed_frames(other, truth_source.listed, truth.name)
-    if len(other):
-        if truth_source.is_bounded:
-            refuse_stray_frames(truth, other, source, role)
-        truth = reaching(truth, int(other.frames[0]), int(other.frames[-1]))
-    own = range(other.first_frame, other.first_frame + other.length)
-    other = other.replace(
-        frame_rate=truth.frame_rate or other.frame_rate,
-        image_size=truth.image_size or other.image_size,
-        adopt=True,
-        **spanning(other, truth),
-        **with_class_numbers_of(truth, other, source.has_class_numbers),
-    )
-    return over_same_frames(truth, other, (truth_source, source), role, own)
-
-
-def _in_one_geometry(truth: Sequence, other: Sequence, place: str) -> Pair:
-    if len(other) == 0:
-        labels = {"classes": None if truth.classes is None else other.ids}
-        extras = {name: values[:0] for name, values in truth.extras.items()}
-        return truth, other.replace(
-            boxes=truth.boxes[:0], extras=extras, class_names=truth.class_names, **labels
-        )
-    if len(truth) == 0:
-        return truth.replace(boxes=other.boxes[:0]), other
-    if truth.boxes.shape[1] == other.boxes.shape[1]:
-        return truth, other
-    flat = Geometry.BOX
-    if all(each.geometry is flat or benchmark_of(each) == "kitti" for each in (truth, other)):
-        return in_geometry(truth, flat), in_geometry(other, flat)
-    if other.geometry is Geometry.POINT and positions(truth.boxes).shape[1] == other.boxes.shape[1]:
-        return in_geometry(truth, Geometry.POINT), other
-    raise InputError(
-        f"{place}: a {other.geometry} of {other.boxes.shape[1]} numbers cannot be compared with "
-        f"the truth's {truth.geometry} of {truth.boxes.shape[1]}; give both in one format"
-    )

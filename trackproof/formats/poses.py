@@ -13,8 +13,8 @@ from trackproof.formats import argoverse
 from trackproof.formats.axes import turned_poses
 from trackproof.formats.files import File, opened
 from trackproof.formats.locating import Entry
-from trackproof.formats.opening import TABLE_SUFFIXES, TEXT_SUFFIXES, only_table
-from trackproof.formats.table import Table
+from trackproof.formats.tables.opening import TABLE_SUFFIXES, TEXT_SUFFIXES, only_table
+from trackproof.formats.tables.table import Table
 
 _OXTS_COLUMNS = 30
 _EARTH_RADIUS = 6_378_137.0

@@ -17,8 +17,8 @@ from trackproof.formats.classes import (
     objects_to_follow,
     select_class,
 )
-from trackproof.formats.coverage import chosen
 from trackproof.formats.format import Role
+from trackproof.formats.frames import chosen
 from trackproof.formats.loading import load_alone
 from trackproof.formats.locating import Selection, Source, located, one_copy
 

@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trackproof.core.columns import COLUMNS
+from trackproof.core.columns import COLUMNS, IMAGE_BOXES
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.core.storage import stamped, unstamped
-from trackproof.formats.classes import IMAGE_BOXES
 from trackproof.formats.files import ZIP_DAMAGE, File
 from trackproof.formats.format import Role
 

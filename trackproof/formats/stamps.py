@@ -12,8 +12,8 @@ from trackproof.core.arrays import Floats, Ints
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import MAX_STEPS, Sequence
 from trackproof.formats.format import Provenance
-from trackproof.formats.headers import counts_per_second
-from trackproof.formats.table import Table
+from trackproof.formats.tables.headers import counts_per_second
+from trackproof.formats.tables.table import Table
 
 # A clock that counts from 1970 or 1980 gives its unit away by its size.
 _EPOCH_UNITS = ((1e17, 1e9), (1e14, 1e6), (1e11, 1e3))

@@ -3,7 +3,7 @@
 from trackproof.core.errors import InputError
 from trackproof.formats.format import Contents, Request
 from trackproof.formats.named import read_tracked
-from trackproof.formats.table import Table
+from trackproof.formats.tables.table import Table
 
 _COLUMNS = {"x_min", "y_min", "x_max", "y_max", "class_id", "confidence", "tracker_id"}
 

@@ -5,14 +5,14 @@ import re
 
 import numpy as np
 
+from trackproof.core.columns import OUT_OF_VIEW, REGIONS
 from trackproof.core.sequence import CLUTTER
-from trackproof.formats.classes import OUT_OF_VIEW, REGIONS
+from trackproof.formats.columns import CORNER_AND_SIZE, read_columns
 from trackproof.formats.files import File
 from trackproof.formats.format import Contents, Request, Role
-from trackproof.formats.headers import in_order
-from trackproof.formats.named import CORNER_AND_SIZE, read_columns
-from trackproof.formats.opening import only_table
-from trackproof.formats.table import Table
+from trackproof.formats.tables.headers import in_order
+from trackproof.formats.tables.opening import only_table
+from trackproof.formats.tables.table import Table
 
 _BOXES = ("frame", "id", *CORNER_AND_SIZE)
 _COLUMNS = {

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from trackproof.core.errors import InputError
-from trackproof.formats import records
-from trackproof.formats.delimited import text_table
 from trackproof.formats.files import File, plain_lines
 from trackproof.formats.format import Contents, Request
-from trackproof.formats.memory import records_table
 from trackproof.formats.named import read_tracked
-from trackproof.formats.table import MAX_ROWS, Table
+from trackproof.formats.tables import records
+from trackproof.formats.tables.delimited import text_table
+from trackproof.formats.tables.memory import records_table
+from trackproof.formats.tables.table import MAX_ROWS, Table
 
 MAX_FRAME_BYTES = 2**24
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from trackproof.formats.classes import VISDRONE_CLASSES, is_visdrone_name
+from trackproof.formats.columns import CORNER_AND_SIZE, read_columns
 from trackproof.formats.format import Contents, Request, Role
-from trackproof.formats.headers import in_order
-from trackproof.formats.named import CORNER_AND_SIZE, read_columns
-from trackproof.formats.table import Table
+from trackproof.formats.tables.headers import in_order
+from trackproof.formats.tables.table import Table
 
 _BOX = ("frame", "id", *CORNER_AND_SIZE)
 _COLUMNS = (*_BOX, "consider", "class", "truncation", "occlusion")

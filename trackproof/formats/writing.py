@@ -25,7 +25,7 @@ from trackproof.formats.files import File, plain_lines
 from trackproof.formats.format import Role
 from trackproof.formats.mot import SEQINFO, seqinfo_text
 from trackproof.formats.sidecar import sidecar_of, sidecar_path, write_sidecar
-from trackproof.formats.table import render_rows
+from trackproof.formats.tables.table import render_rows
 
 PathLike = str | os.PathLike[str]
 Sequences = Sequence | Run | Iterable[Sequence | Run]

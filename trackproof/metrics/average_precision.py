@@ -78,8 +78,7 @@ def average_precision(
         ranks = np.arange(len(order)) - np.searchsorted(detections.frames, detections.frames)
         order = order[ranks < max_detections]
     ranked = detections.select(order, embeddings=None, extras={})
-    ignored = np.zeros(len(truth), bool) if truth.ignored is None else truth.ignored
-    objects = truth.select(~ignored)
+    objects = truth.without_ignored()
     pairs = find_pairs(objects, ranked)
     close = np.flatnonzero(pairs.similarities >= THRESHOLDS[0])
     # By detection, then from the best overlap down; of equal ones, the later truth row first.
@@ -87,7 +86,7 @@ def average_precision(
     hits = np.zeros((len(THRESHOLDS), len(ranked)), bool)
     taken = np.zeros((len(THRESHOLDS), len(objects)), bool)
     _take_in_turn(pairs.rows[close], pairs.columns[close], pairs.similarities[close], taken, hits)
-    excused = covered_shares(truth.select(ignored), ranked) >= THRESHOLDS[:, None]
+    excused = covered_shares(truth.select(~truth.considered), ranked) >= THRESHOLDS[:, None]
     return DetectionCounts(len(objects), (scores[order],), (hits,), (excused,))
 
 

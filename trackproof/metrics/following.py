@@ -33,9 +33,7 @@ def pair_by_identity(truth: Sequence, results: Sequence | Run) -> tuple[Ints, In
     objects' paths. Either way, an object has at most one track in a frame.
     """
     results = with_followed_objects(results) if isinstance(results, Run) else results
-    wanted = np.flatnonzero(truth.ids >= 0)
-    if truth.ignored is not None:
-        wanted = wanted[~truth.ignored[wanted]]
+    wanted = np.flatnonzero((truth.ids >= 0) & truth.considered)
     if len(wanted) == 0 or len(results) == 0:
         return np.empty(0, np.int64), np.empty(0, np.int64)
     require_alike(truth, results)

@@ -113,7 +113,7 @@ class NearPairs:
         if cutoff is None:
             cutoff = 1.0 if distance == "iou" else _CUTOFFS[truth.geometry]
         require_length("cutoff", cutoff)
-        self.truth = truth if truth.ignored is None else truth.select(~truth.ignored)
+        self.truth = truth.without_ignored()
         self.results, self.cutoff, self.order, self.distance = results, cutoff, order, distance
         self.pairs, shares = self._near_pairs()
         self.costs: Floats = shares**order
@@ -191,5 +191,5 @@ def _points(sequence: Sequence) -> Sequence:
 
 def _frames_spanned(*sequences: Sequence) -> int:
     filled = [each for each in sequences if each.length]
-    stop = max((each.first_frame + each.length for each in filled), default=0)
+    stop = max((each.span.stop for each in filled), default=0)
     return stop - min((each.first_frame for each in filled), default=0)

@@ -137,8 +137,7 @@ def kinematic_errors(
     results = results.results if isinstance(results, Run) else results
     actual = _rows("truth_rows", truth_rows, truth, None)
     estimated = _rows("result_rows", result_rows, results, len(actual))
-    ignored = 0 if truth.ignored is None else int(truth.ignored.sum())
-    counts = KinematicCounts(truth_rows=len(truth) - ignored, result_rows=len(results))
+    counts = KinematicCounts(truth_rows=int(truth.considered.sum()), result_rows=len(results))
     if len(actual) == 0:
         return counts
     # Each object's rows in order of time, which the correlation of NEES needs.
@@ -181,8 +180,7 @@ def error_lengths(errors: Floats) -> Floats:
 
 def _moving_as(truth: Sequence, results: Sequence) -> Sequence:
     """The truth, with the sensor's motion that the tracker was told of if it has none itself."""
-    same_frames = (truth.first_frame, truth.length) == (results.first_frame, results.length)
-    if sensor_moves(truth) or not sensor_moves(results) or not same_frames:
+    if sensor_moves(truth) or not sensor_moves(results) or truth.span != results.span:
         return truth
     return truth.replace(poses=results.poses, warps=results.warps)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from trackproof.core.arrays import Bools, Floats
+from trackproof.core.columns import IMAGE_BOXES
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Y1, Y2
 from trackproof.core.sequence import Sequence
@@ -41,7 +42,7 @@ def ignorable_truth(truth: Sequence, class_name: str | None) -> Bools:
         if column in truth.extras:
             # KITTI's evaluators read these as whole numbers, so a truncation of 0.4 is none.
             ignorable |= np.trunc(truth.extras[column]) > limit
-    return ignorable if truth.ignored is None else ignorable | truth.ignored
+    return ignorable | ~truth.considered
 
 
 def excusable_results(truth: Sequence, results: Sequence, class_name: str | None) -> Bools:
@@ -59,7 +60,7 @@ def excusable_results(truth: Sequence, results: Sequence, class_name: str | None
 
 def in_dont_care(truth: Sequence, results: Sequence) -> Bools:
     """The results with over half of their image box in one ``DontCare`` region of ``truth``."""
-    if any("image_boxes" not in each.extras for each in (truth, results)):
+    if any(IMAGE_BOXES not in each.extras for each in (truth, results)):
         return np.zeros(len(results), bool)
     regions = _in_image(truth).select(of_type(truth, DONT_CARE))
     return covered_shares(regions, _in_image(results)) > MAX_DONT_CARE_SHARE
@@ -71,7 +72,7 @@ def _require_image_boxes(results: Sequence) -> None:
         return
     if heights.max() > _PLACEHOLDER_HEIGHT:
         # A single track may well keep one small box while it coasts.
-        boxes = results.extras["image_boxes"]
+        boxes = results.extras[IMAGE_BOXES]
         # Tracks that took no detection share a real box, and no placeholder has fractions.
         is_real = (boxes != boxes[0]).any() or (boxes[0] % 1).any()
         if is_real or (results.ids == results.ids[0]).all():
@@ -90,9 +91,9 @@ def _neighbours(sequence: Sequence, class_name: str | None) -> Bools:
 
 
 def _heights(sequence: Sequence) -> Floats:
-    boxes = sequence.extras.get("image_boxes")
+    boxes = sequence.extras.get(IMAGE_BOXES)
     return np.zeros(len(sequence)) if boxes is None else np.abs(boxes[:, Y2] - boxes[:, Y1])
 
 
 def _in_image(sequence: Sequence) -> Sequence:
-    return sequence.replace(boxes=sequence.extras["image_boxes"], extras={})
+    return sequence.replace(boxes=sequence.extras[IMAGE_BOXES], extras={})

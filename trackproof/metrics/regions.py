@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from trackproof.core.arrays import Bools, Floats, Ints
+from trackproof.core.columns import REGIONS
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import X1, X2, Y1, Y2, Geometry, sizes
 from trackproof.core.sequence import Sequence
@@ -34,7 +35,7 @@ def covered_shares(regions: Sequence, results: Sequence) -> Floats:
 
 def region_rows(truth: Sequence) -> Bools:
     """The rows of ``truth`` that are regions, and not objects."""
-    return truth.extras.get("regions", np.zeros(len(truth), bool))
+    return truth.extras.get(REGIONS, np.zeros(len(truth), bool))
 
 
 def in_regions(truth: Sequence, others: Sequence, wholly: bool = False) -> Bools:

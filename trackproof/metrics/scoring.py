@@ -170,9 +170,8 @@ def match_sequence(
 
     ``distance`` is how far apart two points are when their similarity reaches 0.
     """
-    considered = np.ones(len(truth), bool) if truth.ignored is None else ~truth.ignored
     pairs = find_pairs(truth, results, distance)
-    return Matching(truth, results, pairs, considered, np.ones(len(results), bool), threshold)
+    return Matching(truth, results, pairs, truth.considered, np.ones(len(results), bool), threshold)
 
 
 def score_sequence(

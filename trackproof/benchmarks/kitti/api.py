@@ -21,7 +21,7 @@ from trackproof.benchmarks.kitti.results import (
 )
 from trackproof.clavia.classification import classify
 from trackproof.clavia.counts import ClaviaCounts
-from trackproof.core.columns import WITHOUT_FRAME_COLUMNS
+from trackproof.core.columns import IMAGE_BOXES, WITHOUT_FRAME_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.run import Run
@@ -30,7 +30,7 @@ from trackproof.execution.running import track
 from trackproof.execution.scope import Scope
 from trackproof.execution.supervisor import Lost
 from trackproof.execution.workers import Workers
-from trackproof.formats.classes import IMAGE_BOXES, benchmark_of, objects_to_follow
+from trackproof.formats.classes import benchmark_of, objects_to_follow
 from trackproof.formats.locating import Selection
 from trackproof.formats.pairing import read_detection_pairs
 from trackproof.formats.reading import read_truth

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from trackproof.core.columns import IMAGE_BOXES
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.execution.identification import read_identified
 from trackproof.execution.running import track
-from trackproof.formats.classes import IMAGE_BOXES
 from trackproof.formats.pairing import Pair, read_detection_pairs
 from trackproof.formats.reading import read_truth
 from trackproof.formats.sidecar import sidecar_path

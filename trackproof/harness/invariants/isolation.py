@@ -169,7 +169,7 @@ def _disturbances(trial: Trial) -> Iterator[tuple[str, Hook]]:
     visits = {
         scene.first_frame,
         *births[-_MOST_VISITS:].tolist(),
-        scene.first_frame + scene.length - 1,
+        scene.span.stop - 1,
     }
 
     def visiting(action: Callable[[], object]) -> Hook:

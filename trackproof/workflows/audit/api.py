@@ -42,8 +42,7 @@ def audit(
 
 def labelled(sequence: Sequence) -> Sequence:
     """The rows that have an ID and are not to be ignored."""
-    kept = sequence.ids != CLUTTER
-    return sequence.select(kept if sequence.ignored is None else kept & ~sequence.ignored)
+    return sequence.select((sequence.ids != CLUTTER) & sequence.considered)
 
 
 def find_flags(sequence: Sequence) -> list[Flag]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from trackproof.core.arrays import Bools, Floats, Ints
+from trackproof.core.columns import IMAGE_BOXES
 from trackproof.core.geometry import X1, X2, Geometry, X, Z, sizes
 from trackproof.core.sequence import Sequence
 from trackproof.workflows.audit.paths import Paths, lengths
@@ -77,7 +78,7 @@ class FieldOfView:
 def _image_boxes(sequence: Sequence) -> Floats | None:
     if sequence.geometry is Geometry.BOX:
         return sequence.boxes
-    boxes = sequence.extras.get("image_boxes")
+    boxes = sequence.extras.get(IMAGE_BOXES)
     return boxes if boxes is not None and (sizes(boxes) > 1).any() else None
 
 

@@ -12,8 +12,8 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
 from trackproof.execution.scope import EVERY_CLASS, Scope, choose_scope
+from trackproof.formats.alignment.mismatches import refuse_other_classes
 from trackproof.formats.locating import Selection, Source
-from trackproof.formats.mismatches import refuse_other_classes
 from trackproof.formats.options import reading
 from trackproof.formats.pairing import Pair, read_detection_pairs, read_pairs
 from trackproof.metrics.events import Event, list_events

@@ -8,7 +8,7 @@ import numpy as np
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.formats.camera_motion import with_camera_motion
-from trackproof.formats.coverage import chosen
+from trackproof.formats.frames import chosen
 from trackproof.formats.locating import Selection, Source, base_name
 from trackproof.formats.options import ALL, reading
 from trackproof.formats.reading import read_detections

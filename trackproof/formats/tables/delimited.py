@@ -15,9 +15,9 @@ import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
 from trackproof.core.errors import InputError
-from trackproof.formats.arrow import numbers_of
-from trackproof.formats.headers import meanings
-from trackproof.formats.table import (
+from trackproof.formats.tables.arrow import numbers_of
+from trackproof.formats.tables.headers import meanings
+from trackproof.formats.tables.table import (
     EXACT_INTEGERS,
     MAX_COLUMNS,
     MAX_ROWS,

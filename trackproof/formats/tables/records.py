@@ -11,15 +11,15 @@ from typing import Any
 from trackproof.core.errors import InputError
 from trackproof.core.wording import first_few
 from trackproof.formats import coco
-from trackproof.formats.headers import meanings
-from trackproof.formats.memory import (
+from trackproof.formats.tables.headers import meanings
+from trackproof.formats.tables.memory import (
     gathered_parts,
     has_shape,
     memory_table,
     records_table,
     wanted_columns,
 )
-from trackproof.formats.table import Table
+from trackproof.formats.tables.table import Table
 
 _SPACE = re.compile(r"\s*")
 _FRAME_KEY = re.compile(r"(?:frame[-_ ]?)?(\d{1,18})")

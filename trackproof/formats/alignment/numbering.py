@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from trackproof.core.columns import WITHOUT_FRAME_COLUMNS
+from trackproof.core.columns import IMAGE_BOXES, WITHOUT_FRAME_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
-from trackproof.formats.classes import IMAGE_BOXES
-from trackproof.formats.coverage import half, window
-from trackproof.formats.fitting import Sample, rows_by_frame
+from trackproof.formats.alignment.sample import Sample
 from trackproof.formats.format import Provenance, Role
+from trackproof.formats.frames import half, rows_by_frame, window
 from trackproof.formats.options import ALL, SECOND_HALF, read_options
 
 _MIN_ROWS, _FAR = 10, 10
@@ -71,7 +70,7 @@ def _clear_shift(sample: Sample) -> int | None:
     """Where one side is a clip of the other that counts from its own start, the offset."""
     truth, other = sample.truth, sample.other
     at_start = truth.first_frame - _origin(other)
-    at_end = truth.first_frame + truth.length - 1 - int(other.frames[-1])
+    at_end = truth.span.stop - 1 - int(other.frames[-1])
     if max(abs(at_start), abs(at_end)) < 2 or not (_has_scale(truth) and _has_scale(other)):
         return None
     # The rows of the shorter side are laid along the longer.
@@ -98,7 +97,7 @@ def _is_crowd(sequence: Sequence) -> bool:
 def _fits_stretched(sample: Sample, start: int, step: int) -> bool:
     """Whether rows fit as the frames ``start``, ``start + step``, ... counted one after another."""
     whole, part, origin = sample.truth, sample.other, _origin(sample.other)
-    if start + (int(part.frames[-1]) - origin - 1) * step >= whole.first_frame + whole.length:
+    if start + (int(part.frames[-1]) - origin - 1) * step >= whole.span.stop:
         return False
     frames = start + (sample.frames - origin) * step
     if not _has_scale(part):
@@ -110,7 +109,7 @@ def _stride(whole: Sequence, part: Sequence, rival: int) -> tuple[int, int] | No
     """The start and step of the frames of ``whole`` that ``part`` counts one after another."""
     first = min(whole.first_frame, 1)
     count = int(part.frames[-1]) - _origin(part) + 1
-    step = round((whole.first_frame + whole.length - first) / count)
+    step = round((whole.span.stop - first) / count)
     if step < 2 or not _has_scale(part):
         return None
     sample = Sample(whole, part)
@@ -173,7 +172,7 @@ def _refuse_other_start(sample: Sample, source: Provenance, role: Role) -> None:
     """Refuse frames counted from 0 beside frames counted from 1, and frames that never meet."""
     truth, other, beats = sample.truth, sample.other, sample.shift_beats
     lowest, highest = int(other.frames[0]), int(other.frames[-1])
-    first, last = truth.first_frame, truth.first_frame + truth.length - 1
+    first, last = truth.first_frame, truth.span.stop - 1
     # KITTI trackers often run one frame past the labels, so there that alone proves nothing.
     overruns = highest == last + 1 and (lowest == 1 or IMAGE_BOXES not in other.extras)
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trackproof.core.errors import InputError, refusing
-from trackproof.formats.memory import columns_table, has_shape, wanted_columns
-from trackproof.formats.table import MAX_CELL, MAX_ROWS, Table
+from trackproof.formats.tables.memory import columns_table, has_shape, wanted_columns
+from trackproof.formats.tables.table import MAX_CELL, MAX_ROWS, Table
 
 # What one file's columns may unpack to.
 MAX_UNPACKED = 2**32

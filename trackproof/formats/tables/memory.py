@@ -14,8 +14,14 @@ from numpy.typing import NDArray
 from trackproof.core.arrays import Floats, Ints
 from trackproof.core.errors import InputError
 from trackproof.formats.diagnostics import are_corners
-from trackproof.formats.headers import meaning_of
-from trackproof.formats.table import EXACT_INTEGERS, MAX_COLUMNS, MOT_COLUMNS, MOT_REQUIRED, Table
+from trackproof.formats.tables.headers import meaning_of
+from trackproof.formats.tables.table import (
+    EXACT_INTEGERS,
+    MAX_COLUMNS,
+    MOT_COLUMNS,
+    MOT_REQUIRED,
+    Table,
+)
 
 _NUMBERS: Any = (int, float, np.integer, np.floating)
 _Columns = list[NDArray[Any]]

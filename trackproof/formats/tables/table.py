@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.errors import InputError
-from trackproof.formats.headers import Columns, meanings
+from trackproof.formats.tables.headers import Columns, meanings
 
 MAX_ROWS = 50_000_000
 # Later columns are read only if their names have a meaning.

@@ -8,6 +8,7 @@ import numpy as np
 from trackproof.core.arrays import Floats, Ints
 from trackproof.core.geometry import positions, sizes
 from trackproof.core.sequence import Sequence
+from trackproof.formats.frames import rows_by_frame
 
 SAMPLED_ROWS = 1000
 _COMPARISONS = 50_000
@@ -125,9 +126,3 @@ class Sample:
         # A few rows, or the rows of one object that stands still, fit some scale by chance.
         is_varied = len(np.unique(self.truth.ids[objects[fits]])) > 2
         return scale if is_varied and fits.mean() > 1 / 3 else None
-
-
-def rows_by_frame(frames: Ints) -> tuple[Ints, Ints]:
-    """The distinct values of sorted frames, and the rows of each."""
-    firsts = np.flatnonzero(np.append(len(frames) > 0, frames[1:] != frames[:-1]))
-    return frames[firsts], np.diff(firsts, append=len(frames))

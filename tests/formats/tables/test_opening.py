@@ -1,36 +1,31 @@
 """A table reads alike in every container, and what cannot be read is named for what it is."""
 
 import gzip
-import io
 import json
 import pickle
 import subprocess
 import sys
 import tracemalloc
-import zipfile
 from contextlib import suppress
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.formats.samples import assert_same, assert_walkers, records, save, text_of, walkers
-from trackproof import InputError, evaluate, read_results, read_truth
-from trackproof.formats import arrow, excel, opening
-
-FRAME = pd.DataFrame(
-    records(
-        score=lambda row: row["id"] / 4,
-        label=lambda row: ["cat", "dog"][row["id"] % 2],
-        time_ms=lambda row: 40 * row["frame"],
-        vx=lambda row: 225.0,
-        vy=lambda row: -1.0,
-        note=lambda row: "a, b" if row["frame"] == 3 else None,
-    )
+from tests.formats.samples import (
+    FRAME,
+    assert_same,
+    assert_walkers,
+    records,
+    save,
+    text_of,
+    walkers,
 )
+from trackproof import InputError, evaluate, read_results
+from trackproof.formats.tables import arrow, excel, opening
+
 WRITERS = {
     "a.csv.gz": lambda frame, path: frame.to_csv(path, index=False),
     "a.parquet": pd.DataFrame.to_parquet,
@@ -162,62 +157,16 @@ def test_a_search_passes_over_settings_and_reports(tmp_path):
     assert [(each.name, len(each)) for each in read_results(tmp_path)] == [("a", 36), ("b", 36)]
 
 
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(stream := io.BytesIO())
-    return stream.getvalue()
-
-
-def test_workbooks_as_people_keep_them(tmp_path):
-    rows = [["Run 7"], [], list(FRAME.columns[:6]), *(row[:6] for row in walkers())]
-    content = workbook(Notes=[["checked on Monday"]], Summary=[[1, 2, 3]], Tracks=rows)
-    assert_walkers(*read_results(save(tmp_path / "a.xlsx", content)))
-    unsplit = [[line] for line in text_of(walkers()).splitlines()]
-    assert_walkers(*read_results(save(tmp_path / "a.xlsx", workbook(One=unsplit))))
-    found = read_truth(save(tmp_path / "a.xlsx", workbook(east=rows, west=rows[:6])))
-    assert [(each.name, len(each)) for each in found] == [("east", 36), ("west", 3)]
-
-
-def with_sheet(change):
-    """A workbook whose sheet's XML is changed."""
-    with (
-        zipfile.ZipFile(io.BytesIO(workbook(One=walkers()))) as source,
-        zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as changed,
-    ):
-        for name in source.namelist():
-            content = source.read(name)
-            changed.writestr(name, change(content) if name.endswith("sheet2.xml") else content)
-    return stream.getvalue()
-
-
-def test_a_workbook_expands_no_entity(tmp_path):
-    def with_entity(xml):
-        return b'<!DOCTYPE worksheet [<!ENTITY e "90">]>' + xml.replace(b">90<", b">&e;<")
-
-    with pytest.raises(InputError, match=r"the height .* is empty"):
-        read_results(save(tmp_path / "a.xlsx", with_sheet(with_entity)))
-
-
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         (lambda: gzip.compress(b"\n" * 2**25, 9), "too much for its kind or its packed size"),
-        (lambda: with_sheet(lambda xml: xml + b" " * 2**25), "would unpack to 32 MiB"),
-        (
-            lambda: with_sheet(lambda xml: xml.replace(b'r="36"', b'r="999999999"')),
-            "over 1,000 rows",
-        ),
         (lambda: b"[" * 1_000_000, "nested too deeply"),
         (lambda: b"<annotations>" + b"<a>" * 1_000_000, "nested over 32 levels"),
     ],
-    ids=["gzip", "workbook", "far row", "JSON", "XML"],
+    ids=["gzip", "JSON", "XML"],
 )
-def test_bombs_are_refused(tmp_path, monkeypatch, content, message):
-    monkeypatch.setattr(excel, "MAX_SHEET_ROWS", 1000)
+def test_bombs_are_refused(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         read_results(save(tmp_path / "bomb", content()))
 
@@ -266,16 +215,6 @@ def test_a_file_past_its_limit_is_refused_unread(tmp_path, start, size):
     assert peak < 2**24
 
 
-def test_a_summary_sheet_is_no_sequence(tmp_path):
-    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
-        FRAME.describe().to_excel(book, sheet_name="Summary")
-        FRAME.to_excel(book, sheet_name="Tracks")
-    assert_walkers(*read_results(tmp_path / "a.xlsx"))
-    FRAME.describe().to_excel(tmp_path / "a.xlsx")
-    with pytest.raises(InputError, match="only a summary"):
-        read_results(tmp_path / "a.xlsx")
-
-
 @pytest.mark.parametrize("kind", [list, tuple, np.array])
 def test_a_box_in_one_cell_of_a_csv_file(tmp_path, kind):
     table = FRAME[["frame", "id"]].assign(tlwh=[kind(row[2:6]) for row in walkers()])
@@ -297,13 +236,6 @@ def test_an_index_with_no_cell_in_the_header(tmp_path):
     assert read_results(save(tmp_path / "lone.csv", text))[0].boxes[0, 0] == 101
 
 
-def test_a_workbook_of_too_many_rows_is_refused_before_they_are_parsed(tmp_path, monkeypatch):
-    monkeypatch.setattr(excel, "MAX_SHEET_ROWS", 30)
-    unparsable = with_sheet(lambda xml: xml.replace(b"<v>", b"<v>x", 9))
-    with pytest.raises(InputError, match="over 30 rows"):
-        read_results(save(tmp_path / "a.xlsx", unparsable))
-
-
 @pytest.mark.parametrize("order", ["utf-16-le", "utf-16-be"])
 def test_what_powershell_and_excel_save_as_unicode(tmp_path, order):
     texts = {
@@ -315,26 +247,3 @@ def test_what_powershell_and_excel_save_as_unicode(tmp_path, order):
     names = save(tmp_path / "seqmap", "\ufeffa\r\nb\r\n".encode(order))
     for each in read_results(tmp_path, sequences=names):
         assert_walkers(each)
-
-
-def test_a_bad_cell_of_a_workbook_is_named_by_the_row_that_excel_shows(tmp_path):
-    rows = [[], [], *([None, *row] for row in walkers())]
-    rows[11][3] = "#DIV/0!"
-    with pytest.raises(InputError, match=r"sheet One, line 12: the left .* is '#DIV/0!'"):
-        read_results(save(tmp_path / "a.xlsx", workbook(One=rows)))
-
-
-def test_a_note_in_the_last_cell_of_a_sheet_fills_no_memory(tmp_path):
-    book = openpyxl.load_workbook(io.BytesIO(workbook(One=walkers())))
-    book["One"]["XFD1048576"] = "end"
-    book.save(tmp_path / "a.xlsx")
-    with pytest.raises(InputError, match="delete what lies far to the right"):
-        read_results(tmp_path / "a.xlsx")
-
-
-def test_a_workbooks_time_stamps_may_start_at_midnight(tmp_path):
-    stamps = pd.date_range("2024-05-01", periods=8, freq="100ms")
-    pd.DataFrame({"frame": range(8), "id": 1, "x": 1.5, "y": 2, "time": stamps}).to_excel(
-        tmp_path / "a.xlsx"
-    )
-    assert read_results(tmp_path / "a.xlsx")[0].frame_rate == 10

@@ -7,11 +7,12 @@ from collections.abc import Callable
 import numpy as np
 
 from trackproof.core.errors import InputError
-from trackproof.formats import arrow, cvat, excel, records
-from trackproof.formats.delimited import text_table
+from trackproof.formats import cvat
 from trackproof.formats.files import MAX_BYTES, File, plain_lines
-from trackproof.formats.headers import meaning_of
-from trackproof.formats.table import Table
+from trackproof.formats.tables import arrow, excel, records
+from trackproof.formats.tables.delimited import text_table
+from trackproof.formats.tables.headers import meaning_of
+from trackproof.formats.tables.table import Table
 
 MAX_SEQUENCES = 100_000
 # JSON and XML take about ten times their size in memory.

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from tests.formats.samples import HEADER, KITTI_LABELS, save, text_of, walkers
 from trackproof.core.errors import InputError
 from trackproof.formats.camera_motion import read_camera_motion
-from trackproof.formats.delimited import text_table
 from trackproof.formats.pairing import read_pairs
 from trackproof.formats.reading import read_detections, read_objects
+from trackproof.formats.tables.delimited import text_table
 
 
 def table_of(cells):

@@ -8,8 +8,8 @@ import numpy as np
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, sizes
 from trackproof.core.sequence import Sequence
+from trackproof.formats.alignment.sample import SAMPLED_ROWS, Sample
 from trackproof.formats.diagnostics import CORNERS_REMEDY, are_shares, may_be_corners, size_needed
-from trackproof.formats.fitting import SAMPLED_ROWS, Sample
 from trackproof.formats.format import Provenance
 from trackproof.formats.options import read_options
 
@@ -92,7 +92,7 @@ def refuse_other_classes(
     for truth, other in pairs:
         # A name of the truth's means the same in the results, however wrongly they use it.
         settled |= {name.casefold() for name in truth.class_names.values()}
-        objects = truth if truth.ignored is None else truth.select(~truth.ignored)
+        objects = truth.without_ignored()
         if objects.classes is None or other.classes is None or not (len(objects) and len(other)):
             continue
         sample = Sample(objects, other)

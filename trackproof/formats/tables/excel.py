@@ -11,9 +11,9 @@ from itertools import pairwise
 from typing import Any
 
 from trackproof.core.errors import InputError, refusing
-from trackproof.formats.delimited import text_table
 from trackproof.formats.files import MAX_COMPRESSION, ZIP_DAMAGE
-from trackproof.formats.table import MAX_CELL, Table
+from trackproof.formats.tables.delimited import text_table
+from trackproof.formats.tables.table import MAX_CELL, Table
 
 MAX_UNPACKED = 2**30
 MAX_SHEET_ROWS = 2**21

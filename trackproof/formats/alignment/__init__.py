@@ -1,0 +1,1 @@
+"""Laying results or detections beside their truth, and refusing what would be scored wrongly."""
