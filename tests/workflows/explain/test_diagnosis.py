@@ -101,6 +101,26 @@ def test_cuboids_and_points_are_explained(tracker, geometry):
     assert (error.cause, error.truth_id, error.since) == ("long_gap", 2, 39)
 
 
+@pytest.mark.parametrize("cause", ["duplicate", "prediction"])
+def test_a_switch_is_seen_where_hindsight_breaks_too(cause):
+    truth = walkers("cuboid")
+    found, rows = seen(truth), np.flatnonzero(during(truth, 2, 40, 60))
+    if cause == "duplicate":
+        # The copy is what goes on.
+        found = found.select(np.r_[: len(found), rows])
+        output = renamed(truth, during(truth, 2, 40), 9)
+        output = output.select(np.r_[: len(truth), rows], ids=np.r_[output.ids, [2] * 20])
+    else:
+        aside = np.outer(during(truth, 2, 40) * np.clip(truth.frames - 39, 0, 15), np.eye(7)[0])
+        truth, found = (each.replace(boxes=each.boxes + aside) for each in (truth, found))
+        kept = ~during(truth, 2, 40, 41)
+        found, output = found.select(kept), renamed(truth, during(truth, 2, 40), 9).select(kept)
+    explanation = explain(output, detections=found)
+    assert [(e.cause, e.previous_track_id, e.track_id) for e in explanation.errors] == [
+        (cause, 2, 9)
+    ]
+
+
 def test_an_output_alone_is_enough():
     (error,) = explain(track(TRACKER(), with_gap()[1]).results).errors
     assert (error.cause, error.previous_track_id, error.frame) == ("long_gap", 2, 81)

@@ -15,12 +15,13 @@ import numpy as np
 
 from trackproof.core.arrays import Floats, Ints
 from trackproof.core.assignment import UNASSIGNED
-from trackproof.core.geometry import Geometry, X, Z, geometry_of, positions, sizes
+from trackproof.core.geometry import Geometry
 from trackproof.core.protocol import NO_ROW
 from trackproof.core.run import Run, View
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.execution.identification import identify
 from trackproof.formats.classes import in_geometry
+from trackproof.workflows.explain.shapes import extents_of, places_of, weak_below
 from trackproof.workflows.explain.stints import Stints
 
 
@@ -41,12 +42,8 @@ _NEAR = 0.6
 _ON_COURSE, _OFF_COURSE = 0.25, 0.4
 _PACE_FRAMES, _LAG_FRAMES = 5, 2
 _USUAL_MEMORY = {Geometry.BOX: 30, Geometry.CUBOID: 3, Geometry.POINT: 3}
-# Inferred objects are one if they lie on each other in this share of any frames that they share.
-_COPY_SHARE = 0.8
 # The share of births that may have a lower score than the tracker's bar seems to be.
 _ODD_BIRTHS = 0.05
-# Where all scores are alike, the lowest are not weak for that.
-_LEAST_DIP = 0.15
 
 
 @dataclass(frozen=True)
@@ -114,7 +111,7 @@ def habits_of(runs: list[Run]) -> Habits:
     confident = -np.inf
     if len(scores):
         lowest, usual = np.quantile(scores, [_ODD_BIRTHS, 0.5], method="lower")
-        confident = min(lowest, usual - _LEAST_DIP * abs(usual))
+        confident = min(lowest, weak_below(usual))
     return Habits(bridged, all(run.view is View.ALL for run in runs), confident, changes == 0)
 
 
@@ -142,13 +139,16 @@ def cause_of(event: Break, habits: Habits, memory: float) -> SwitchCause:
         return SwitchCause.SCORE_DIP if is_dip else SwitchCause.LONG_GAP
     if event.classes and habits.keeps_class:
         return SwitchCause.CLASS_CHANGE
-    if event.camera >= _OFF_COURSE:
+    # Where the object kept its course and its ID went to a neighbour, warps mend no more than they
+    # do of other crossings.
+    if event.camera >= _OFF_COURSE and (event.miss >= _OFF_COURSE or not is_shared):
         return SwitchCause.CAMERA
     if event.is_doubled:
         return SwitchCause.DUPLICATE
     if is_dip:
         return SwitchCause.SCORE_DIP
-    if is_shared and not (event.hole > 1 and event.miss >= 2 * _OFF_COURSE):
+    out_of_reach = _OFF_COURSE if event.stolen_by == CLUTTER else 2 * _OFF_COURSE
+    if is_shared and not (event.hole > 1 and event.miss >= out_of_reach):
         return SwitchCause.CROSSING
     return SwitchCause.PREDICTION if event.hole else SwitchCause.JUMP
 
@@ -158,14 +158,10 @@ class Sightings:
 
     Args:
         takes: For each of its result rows, the row of ``detections`` that it took, or ``NO_ROW``.
-        is_inferred: The truth was made from the detections, so a duplicate may be an object in it.
     """
 
-    def __init__(
-        self, stints: Stints, detections: Sequence, takes: Ints, is_inferred: bool
-    ) -> None:
-        self.stints, self.takes, self._is_inferred = stints, takes, is_inferred
-        self._copies: dict[tuple[int, int], bool] = {}
+    def __init__(self, stints: Stints, detections: Sequence, takes: Ints) -> None:
+        self.stints, self.takes = stints, takes
         truth = stints.truth
         shaped = in_geometry(detections, truth.geometry)
         identities = identify(truth, shaped, threshold=_NEAR * stints.threshold).ids
@@ -218,12 +214,8 @@ class Sightings:
             stints.earlier[new] != UNASSIGNED and self._last_take(new - 1) >= left
         )
         others = int(held[old + 1]) if moved else subject, int(came_from)
-        copies = [each != subject and self._is_copy(subject, each) for each in others]
         both_took = frames[old_rows[-1]] >= back or was_busy
-        stolen_by, came_from = (
-            CLUTTER if each == subject or is_copy else each
-            for each, is_copy in zip(others, copies, strict=True)
-        )
+        stolen_by, came_from = (CLUTTER if each == subject else each for each in others)
         return Break(
             left=left,
             back=back,
@@ -237,16 +229,6 @@ class Sightings:
             is_doubled=bool(both_took) and stolen_by == came_from == CLUTTER,
             classes=self._classes(self.takes[last], self.takes[first]),
         )
-
-    def _is_copy(self, subject: int, other: int) -> bool:
-        if self._is_inferred and (subject, other) not in self._copies:
-            (ours, frames), (theirs, their_frames) = self._paths[subject], self._paths[other]
-            _, at, their_at = np.intersect1d(frames, their_frames, True, return_indices=True)
-            ours, theirs, boxes = ours[at], theirs[their_at], self.stints.truth.boxes
-            apart = (self._places[ours] - self._places[theirs]) / _extents(boxes[ours])
-            close = np.linalg.norm(apart, axis=1) < _ON_COURSE
-            self._copies[subject, other] = bool(close.sum() >= _COPY_SHARE * len(close))
-        return self._copies.get((subject, other), False)
 
     def _taking(self, stint: int, otherwise: int) -> Ints:
         """The rows of a stint that took a detection."""
@@ -276,7 +258,7 @@ class Sightings:
             start, middle, end = self._places[rows]
             return np.asarray((end - middle - ahead * (middle - start)) / extent)
 
-        extent = _extents(truth.boxes[rows[1:2]])[0]
+        extent = extents_of(truth.boxes[rows[1:2]])[0]
         own = strayed(rows)
         if (miss := float(np.linalg.norm(own))) < _OFF_COURSE:
             return miss, 0.0
@@ -299,19 +281,7 @@ class Sightings:
 
     @cached_property
     def _places(self) -> Floats:
-        truth = self.stints.truth
-        return (
-            truth.boxes[:, [X, Z]] if truth.geometry is Geometry.CUBOID else positions(truth.boxes)
-        )
-
-
-def _extents(shapes: Floats) -> Floats:
-    """The sizes in which each shape's moves are measured. Points match up to 1 apart."""
-    if geometry_of(shapes) is Geometry.POINT:
-        return np.ones((len(shapes), 1))
-    extents = np.maximum(sizes(shapes), 1e-9)
-    is_box = geometry_of(shapes) is Geometry.BOX
-    return extents if is_box else np.sqrt(extents[:, :1] * extents[:, 1:2])
+        return places_of(self.stints.truth.boxes)
 
 
 class _ById:

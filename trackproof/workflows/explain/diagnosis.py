@@ -7,7 +7,6 @@ import numpy as np
 from trackproof.core.arrays import Ints
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import CLUTTER, Sequence
-from trackproof.execution.examples import Origin
 from trackproof.metrics.hota import HotaCounts
 from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.explain.causes import (
@@ -49,8 +48,7 @@ def diagnose(
     misses = loss("misses", summed(Stints.count_misses), map(Stints.without_misses, all_stints))
     example = tracked[0].clip.example
     parts = [
-        (each, Sightings(stints, each.run.detections, takes, example.origin is Origin.INFERRED))
-        for each, stints, takes in matched
+        (each, Sightings(stints, each.run.detections, takes)) for each, stints, takes in matched
     ]
     habits = habits_of([each.run for each in tracked])
     breaks = [sightings.breaks(habits) for _, sightings in parts]

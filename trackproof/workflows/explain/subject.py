@@ -90,9 +90,7 @@ def tracker_runs(
     if data is None:
         _require_no_labels_needed(options.pop("protocol"), options.pop("offset"))
         found = read_detections(detections, spec.class_name, geometry=geometry, **options)
-        examples = inferred_examples(
-            found, spec.class_name or followed_class(found), fragments=True
-        )
+        examples = _inferred(found, spec.class_name or followed_class(found))
     else:
         examples = read_examples(data, detections, spec.class_name, geometry=geometry, **options)
     spec = TrackerSpec(spec, class_name=examples[0].class_name)
@@ -138,9 +136,7 @@ def output_runs(
             class_name = class_name or followed_class(found)
             pairs = read_pairs(found, output, class_name, offset=options["offset"])
             found, outputs = map(list, zip(*pairs, strict=True))
-        examples = inferred_examples(
-            found or list(map(_as_detections, outputs)), class_name, fragments=True
-        )
+        examples = _inferred(found or list(map(_as_detections, outputs)), class_name)
     tracked = []
     for index, clip in enumerate(_clips(examples, footage)):
         results = outputs[index]
@@ -155,6 +151,14 @@ def output_runs(
         run = Run(seen, results, rows, np.ones(len(results), bool), View.INFERRED)
         tracked.append(Tracked(clip, run, results))
     return tracked
+
+
+def _inferred(detections: list[Sequence], class_name: str | None) -> list[Example]:
+    # Only this needs SciPy's trees, which are slow to import.
+    from trackproof.workflows.explain.reference import made_whole
+
+    examples = inferred_examples(detections, class_name, fragments=True)
+    return [each.but(truth=made_whole(each.truth, each.detections)) for each in examples]
 
 
 def _require_no_labels_needed(protocol: str | None, offset: int | None) -> None:
