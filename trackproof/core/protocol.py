@@ -172,14 +172,13 @@ class Tracker(Protocol):
         ...
 
 
-def velocity_frame_of(tracker: object) -> VelocityFrame:
-    """What a tracker's velocities and accelerations are relative to.
+def velocity_frame_of(tracker: object) -> VelocityFrame | None:
+    """What a tracker declares its velocities and accelerations to be relative to, if it does.
 
-    That is ``"sensor"`` unless it declares ``"ground"``. Either way, they are given along the
-    sensor's axes.
+    In either frame, they are given along the sensor's axes.
     """
-    frame: VelocityFrame = getattr(tracker, "velocity_frame", "sensor")
-    if frame not in ("sensor", "ground"):
+    frame: VelocityFrame | None = getattr(tracker, "velocity_frame", None)
+    if frame not in (None, "sensor", "ground"):
         raise InputError(f'velocity_frame must be "sensor" or "ground", not {frame!r}')
     return frame
 

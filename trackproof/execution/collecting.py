@@ -10,20 +10,26 @@ from numpy.typing import NDArray
 
 from trackproof.core.arrays import Ints, to_array
 from trackproof.core.columns import FRAME_COLUMNS, TRACK_COLUMNS
+from trackproof.core.derivatives import differentiate, sensor_moves
 from trackproof.core.errors import InputError, TrackerError
-from trackproof.core.geometry import X1, X2, Y1, Y2, Geometry
+from trackproof.core.geometry import X1, X2, Y1, Y2, Geometry, X, Z
 from trackproof.core.protocol import NO_ROW, Tracks, VelocityFrame
 from trackproof.core.run import Run, View
 from trackproof.core.sequence import Sequence
 
 # Sparse frame numbers give millions of empty frames, which need no object each.
 NO_TRACKS = Tracks([], [])
+# The share of the sensor's motion that velocities over the ground lack, at least.
+_LEFT_OUT, _STILL = 0.6, 1e-6
 
 
 def collect(
-    detections: Sequence, outputs: list[Tracks], velocity_frame: VelocityFrame = "sensor"
+    detections: Sequence, outputs: list[Tracks], velocity_frame: VelocityFrame | None = None
 ) -> Run:
-    """Join a tracker's output for each frame of ``detections`` into a run."""
+    """Join a tracker's output for each frame of ``detections`` into a run.
+
+    Where the tracker declares no ``velocity_frame``, its own tracks show which it uses.
+    """
     counts = [len(output.ids) for output in outputs]
     steps = np.repeat(np.arange(len(outputs)), counts)
     filled = [output for output, count in zip(outputs, counts, strict=True) if count]
@@ -58,11 +64,13 @@ def collect(
         length=detections.length,
         frame_rate=detections.frame_rate,
         image_size=detections.image_size,
-        velocity_frame=velocity_frame,
         **columns,
-        # Velocities over the ground mean nothing without the sensor's motion.
-        **detections.columns(FRAME_COLUMNS if velocity_frame == "ground" else ["times"]),
+        **detections.columns(["times"]),
     )
+    if velocity_frame == "ground" or (velocity_frame is None and tracks.velocities is not None):
+        # Velocities over the ground mean nothing without the sensor's motion.
+        grounded = tracks.replace(velocity_frame="ground", **detections.columns(FRAME_COLUMNS))
+        tracks = grounded if velocity_frame or _leaves_out_the_sensor(grounded) else tracks
     if rows is None:
         # It brings in numba, which a supervising process has no use for.
         from trackproof.trackers.inference import infer_rows
@@ -74,6 +82,21 @@ def collect(
     return Run(
         detections, tracks, rows, np.ones(len(ids), bool) if reported is None else reported, view
     )
+
+
+def _leaves_out_the_sensor(tracks: Sequence) -> bool:
+    """Whether the velocities lack most of the motion that the sensor adds to the tracks' paths."""
+    if not sensor_moves(tracks) or tracks.velocities is None:
+        return False
+    seen, over_ground = (differentiate(tracks, frame)[0] for frame in ("sensor", "ground"))
+    if tracks.geometry is Geometry.CUBOID and tracks.velocities.shape[1] == 2:
+        seen, over_ground = seen[:, [X, Z]], over_ground[:, [X, Z]]
+    if seen.shape != tracks.velocities.shape:
+        return False
+    added, lacking = seen - over_ground, seen - tracks.velocities
+    # Rounding alone must not decide, where a sensor with poses stands still.
+    moving = np.abs(added) > _STILL
+    return bool((added * lacking)[moving].sum() > _LEFT_OUT * (added**2)[moving].sum())
 
 
 def frame_by_frame(output: Any, detections: Sequence) -> list[Tracks]:

@@ -37,7 +37,7 @@ Hook: TypeAlias = Callable[[Any, int, Detections], None]
 # Multiples of a step's limit, for work that is done once: loading models, and warming up.
 BUILD_SCALE, _FIRST_RUN = 30, 3
 # A frame of this many detections gets twice the limit, and an offline tracker this many frames.
-_CROWD, _FRAMES_AT_ONCE = 40, 30
+_CROWD, _FRAMES_AT_ONCE = 150, 30
 _warmed_up: set[type] = set()
 
 
@@ -59,7 +59,7 @@ class Trace:
     outputs: list[Tracks] = field(default_factory=list)
     error: BaseException | None = None
     malformed: tuple[int, Exception] | None = None
-    velocity_frame: VelocityFrame = "sensor"
+    velocity_frame: VelocityFrame | None = None
     offline: bool = False
     forgets: bool = False
 

@@ -81,16 +81,21 @@ class Workers:
             yield from ((task, function(task)) for task in tasks)
             return
         waiting = iter(tasks)
-        running: dict[Future[Any], Task] = {}
+        running: dict[Future[Result | Lost], Task] = {}
         while True:
             for task in islice(waiting, _QUEUED_PER_WORKER * self.count - len(running)):
-                # In a parcel, so that only the child ever imports the user's code.
-                call = Parcel.of((function, task), "a task")
-                running[self._executor.submit(_run_in_child, self._session, call)] = task
+                running[self.submit(function, task)] = task
             if not running:
                 return
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
+
+    def submit(self, function: Callable[[Task], Result], task: Task) -> Future[Result | Lost]:
+        """Start one task as ``map`` would, and do not wait for it. The ``count`` must not be 0."""
+        assert self._executor is not None
+        # In a parcel, so that only the child ever imports the user's code.
+        call = Parcel.of((function, task), "a task")
+        return self._executor.submit(_run_in_child, self._session, call)
 
     def _connect(self, address: str) -> Executor:
         try:

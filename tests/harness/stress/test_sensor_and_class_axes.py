@@ -61,12 +61,14 @@ class Wrapper:
         vars(self).update(declared)
 
 
-def test_a_tracker_that_forgets_to_declare_its_frame_is_told():
-    trackers = Wrapper, partial(Wrapper, velocity_frame="ground")
+def test_a_frame_that_is_not_declared_is_inferred_and_a_wrong_one_is_told():
+    trackers = Wrapper, *(partial(Wrapper, velocity_frame=each) for each in ("ground", "sensor"))
     results = trackproof.stress(*trackers, scenes=["town_square"], only="pose_noise=0.1", **SMALL)
     told = [
         any("another frame" in str(x) for x in tracker_findings(results, t))
         for t in results.trackers
     ]
-    assert told == [True, False]
-    assert by_condition(results.trackers[1], "velocity_error")[OPERATING_POINT] < 3
+    assert told == [False, False, True]
+    inferred, declared, _ = (by_condition(each, "velocity_error") for each in results.trackers)
+    assert inferred == declared
+    assert declared[OPERATING_POINT] < 3

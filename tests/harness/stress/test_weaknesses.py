@@ -43,6 +43,28 @@ def test_seeds_go_where_the_answer_is_open(results):
     assert others == {4}
 
 
+def test_the_search_finds_the_breaking_point_of_a_whole_sweep_with_fewer_levels():
+    ladders = {"misses": [0.1, 0.2, 0.35, 0.5, 0.7], "duplicates": [0.02, 0.05, 0.15, 0.3, 0.5]}
+    axes = [{"name": name, "values": values} for name, values in ladders.items()]
+    sound, settings = "the reference for box shapes", {"only": ladders, "effort": "default"}
+    searched, whole = swept(sound, **settings), swept(sound, **settings, axes=axes)
+    found, expected = (
+        {each.axis: each.value for each in results.trackers[0].breaking_points}
+        for results in (searched, whole)
+    )
+    assert found == expected
+    assert None not in found.values()
+    assert len(searched.conditions) < len(whole.conditions) - 2
+
+
+def test_the_command_of_one_tracker_has_the_levels_that_another_needed(results):
+    words = results.command("camera_motion", results.trackers[-1]).split()
+    only = [word for word in words if word.startswith("camera_motion=")]
+    alone = swept("the reference for box shapes", only=only)
+    curves = (each.curve(each.trackers[-1], "camera_motion") for each in (results, alone))
+    assert next(curves) == next(curves)
+
+
 def test_a_weakness_is_the_same_alone_at_any_effort_and_however_far_it_is_swept(results):
     further = {"name": "noise", "values": [0.13, 0.6]}
     for settings in ({"effort": "default"}, {"axes": [further]}):

@@ -19,14 +19,13 @@ from trackproof.formats.options import reading
 from trackproof.harness.compare.judging import Contest
 from trackproof.harness.compare.results import Comparison
 from trackproof.harness.compare.verdict import Gate
-from trackproof.harness.stress.cells import DEFAULT_TIMEOUT
 from trackproof.harness.stress.course import CourseInputs, LapInput, plan_course
+from trackproof.harness.stress.entrants import DEFAULT_TIMEOUT, introduce
 from trackproof.harness.stress.laps import Contender, example_of
 from trackproof.harness.stress.plan import plan_suite
 from trackproof.harness.stress.runner import Runner, running
 from trackproof.harness.stress.scorecard import OPERATING_POINT
 from trackproof.harness.stress.suite import Suite
-from trackproof.harness.stress.sweeps import introduce
 from trackproof.metrics.table import Measures
 from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.calibration.api import calibrate

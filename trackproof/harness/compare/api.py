@@ -26,9 +26,9 @@ from trackproof.harness.compare.sides import (
 )
 from trackproof.harness.compare.verdict import ALPHA, TOLERANCE, Gate
 from trackproof.harness.stress.api import choose_suite, claim, is_results, listed, prepare
-from trackproof.harness.stress.cells import DEFAULT_TIMEOUT, Entrant
 from trackproof.harness.stress.course import CourseInputs, probes_of
-from trackproof.harness.stress.inputs import plan_inputs
+from trackproof.harness.stress.engine import execute
+from trackproof.harness.stress.entrants import DEFAULT_TIMEOUT, Entrant, start_invariants
 from trackproof.harness.stress.laps import (
     Contender,
     example_of,
@@ -46,7 +46,7 @@ from trackproof.harness.stress.results import (
 )
 from trackproof.harness.stress.runner import Runner, running
 from trackproof.harness.stress.suite import Suite, portable
-from trackproof.harness.stress.sweeps import describe_condition, execute
+from trackproof.harness.stress.sweeps import describe_condition
 from trackproof.metrics.table import Measures, MetricLike, metric_named
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 
@@ -112,15 +112,19 @@ def compare(
                 side.entrant = entrant
         if any(side.output for side in sides):
             inputs, old, new = _beside_output(chosen, sides, only, measures)
-            labels, found = {OPERATING_POINT: "the operating point"}, {}
+            labels, checked = {OPERATING_POINT: "the operating point"}, None
         else:
             assert isinstance(chosen, Plan)
             inputs, old, new, labels = _on_course(chosen, sides, only)
-            found = _check(runner, chosen, sides, only, fixed.options if fixed else options)
+            checked = chosen
+            start_invariants(runner, chosen.only(only), [x.entrant for x in sides if x.entrant])
         contest = Contest(runner, inputs, gate, measures, labels, _renewal(sides))
         for side, contender in zip(sides, (old, new), strict=True):
             if side.is_stored:
                 _require_same_input(side, contender, chosen, inputs, contest.renewal)
+        contest.run(old, new)
+        suite_options = fixed.options if fixed else options
+        found = _check(runner, checked, sides, only, suite_options) if checked else {}
         comparison = contest.judge(old, new, **found)
         comparison = _with_limits(comparison, chosen, sides, (old, new), inputs)
         partings = find_partings(runner, inputs, comparison.regressions, old, new)
@@ -199,7 +203,7 @@ def _on_course(
         )
     probes = plan.course.probes if plan.course else probes_of(plan)
     if stored and stored[0].only:
-        probes = list(plan.only(stored[0].only).conditions())
+        probes = list(stored[0].conditions)
     if cards and cards[0] is not None and not by_seed:
         probes = list(cards[0].parts)
     if only:
@@ -274,7 +278,7 @@ def _check(
         checking = checking.but(seeds=plan.seeds[:2])
     if live := [side for side in sides if side.entrant]:
         entrants = [side.entrant for side in live if side.entrant]
-        ran = execute(runner, checking, plan_inputs(checking), entrants, options, exact=True)
+        ran = execute(runner, checking, entrants, options, exact=True)
         suite = plan.model_dump(mode="json")
         for side, tracker in zip(live, ran.trackers, strict=True):
             side.results = ran.but(trackers=[tracker], suite=suite, only=only)

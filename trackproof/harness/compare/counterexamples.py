@@ -11,9 +11,9 @@ from trackproof.core.run import Run, View
 from trackproof.core.sequence import Sequence
 from trackproof.execution.examples import Example
 from trackproof.harness.compare.results import Change, Parting
-from trackproof.harness.stress.cells import Entrant
 from trackproof.harness.stress.clips import cut, cut_event, worst
 from trackproof.harness.stress.course import CourseInputs
+from trackproof.harness.stress.entrants import Entrant
 from trackproof.harness.stress.inputs import CellInput
 from trackproof.harness.stress.laps import Contender, example_of
 from trackproof.harness.stress.runner import Runner

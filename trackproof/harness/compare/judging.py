@@ -48,7 +48,7 @@ class Contest:
 
     def judge(self, old: Contender, new: Contender, **found: Any) -> Comparison:
         """``found`` are further fields of the comparison, such as its ``newly_failing``."""
-        changes = changes_of(self._run(old, new), self.gate, self.labels)
+        changes = changes_of(self.run(old, new), self.gate, self.labels)
         laps = list(zip(old.parts[OPERATING_POINT], new.parts[OPERATING_POINT], strict=False))
         objects = sum(max(lap.objects for lap in pair) for pair in laps)
         doubt = self.inputs.doubt
@@ -83,7 +83,7 @@ class Contest:
     def _metrics(self) -> dict[str, Metric]:
         return {name: self.measures.metric(name) for name in self.gate.metrics or GATED}
 
-    def _run(self, old: Contender, new: Contender) -> list[Difference]:
+    def run(self, old: Contender, new: Contender) -> list[Difference]:
         """Every part gets a lap, so that the candidate's results can be the next baseline."""
         stored = [each for each in (old, new) if each.entrant is None]
         most = {

@@ -95,8 +95,7 @@ def stored_contender(results: StressResults, keys: Iterable[str], by_seed: bool)
 
 def _laps(outcome: ConditionScores, seeds: list[int], without: Iterable[str]) -> list[Lap]:
     failures = {
-        each.seed: LapFailure(**dict(each) | {"kind": each.kind.replace("skipped", "error")})
-        for each in outcome.failures
+        each.seed: LapFailure.of(each.seed, each.kind, each.message) for each in outcome.failures
     }
     columns = {name: values for name, values in outcome.scores.items() if name not in without}
     return [

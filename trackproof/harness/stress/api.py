@@ -9,15 +9,13 @@ from trackproof.core.errors import InputError
 from trackproof.core.storage import FileKind, require_replaceable, stored_json
 from trackproof.execution.workers import Workers
 from trackproof.harness.stress.axes import OPTIONAL_AXES
-from trackproof.harness.stress.cells import DEFAULT_TIMEOUT, Entrant
 from trackproof.harness.stress.course import plan_course
-from trackproof.harness.stress.inputs import plan_inputs
-from trackproof.harness.stress.laps import with_scorecards
+from trackproof.harness.stress.engine import execute
+from trackproof.harness.stress.entrants import DEFAULT_TIMEOUT, Entrant, introduce
 from trackproof.harness.stress.plan import Plan, plan_suite
 from trackproof.harness.stress.results import FORMAT, RESULTS_FILE, StressResults
 from trackproof.harness.stress.runner import Runner, running
 from trackproof.harness.stress.suite import Suite, make_suite, portable
-from trackproof.harness.stress.sweeps import execute, introduce
 from trackproof.reporting.files import require_report_folder
 from trackproof.trackers.builtin import BUILT_IN
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
@@ -61,10 +59,7 @@ def stress(
     pool = Workers(workers, scheduler)
     with running(pool, claim(folder, "stress"), progress) as runner:
         plan, entrants = prepare(runner, chosen, specs, timeout)
-        plan = plan.only(only)
-        results = execute(runner, plan, plan_inputs(plan), entrants, options)
-        scored = with_scorecards(runner, plan, results.trackers, entrants)
-        results = results.but(only=only, trackers=scored)
+        results = execute(runner, plan.only(only), entrants, options).but(only=only)
     if folder is not None:
         results.save(results_folder(results, folder) / RESULTS_FILE)
     return results

@@ -41,7 +41,8 @@ def plan_course(suite: Suite, plan: Plan) -> Course:
         legs=legs,
         # More laps would show the same objects again.
         laps=laps if legs else 1,
-        probes=probes_of(plan),
+        # The operating point has long scenes already.
+        probes=[key for key in probes_of(plan) if not key.startswith("duration=")],
         probe_laps=-(-suite.seeds // _SCENES_A_PROBE) if suite.seeds else probe_laps,
         metrics=list(dict.fromkeys(named)),
     )
@@ -188,12 +189,18 @@ def _is_degraded(plan: Plan) -> bool:
     return faults != Faults(appearance=faults.appearance)
 
 
+def probe_laps(plan: Plan, cells: list[CellInput]) -> list[list[CellInput]]:
+    """The laps of a probe are the first of its cells in the sweeps."""
+    assert plan.course is not None
+    # A repeat of an excerpt would be no new evidence.
+    cells = cells[: len(plan.excerpts) or None][: plan.course.probe_laps * _SCENES_A_PROBE]
+    return [cells[k : k + _SCENES_A_PROBE] for k in range(0, len(cells), _SCENES_A_PROBE)]
+
+
 def _probing(plan: Plan, key: str, cells: list[CellInput], stored: bool) -> list[LapInput]:
     if plan.course is None or (stored and key not in plan.course.probes):
         return [[each] for each in cells]
-    # A repeat of an excerpt would be no new evidence.
-    cells = cells[: len(plan.excerpts) or None][: plan.course.probe_laps * _SCENES_A_PROBE]
-    return [[*cells[k : k + _SCENES_A_PROBE]] for k in range(0, len(cells), _SCENES_A_PROBE)]
+    return [[*lap] for lap in probe_laps(plan, cells)]
 
 
 def _simulated_laps(plan: Plan, course: Course, cell: CellInput) -> list[LapInput]:

@@ -1,8 +1,7 @@
 """Run trackers over the laps of a course."""
 
 import hashlib
-import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Any
@@ -17,8 +16,8 @@ from trackproof.execution.examples import Example
 from trackproof.execution.scoring import score_in_parts
 from trackproof.execution.supervisor import Lost
 from trackproof.harness.stress.analysis import judge
-from trackproof.harness.stress.cells import Entrant, Work
 from trackproof.harness.stress.course import CourseInputs
+from trackproof.harness.stress.entrants import Entrant, Work, failure_of
 from trackproof.harness.stress.inputs import CellInput
 from trackproof.harness.stress.plan import Plan
 from trackproof.harness.stress.results import (
@@ -40,7 +39,6 @@ from trackproof.metrics.table import USUAL_MEASURES, Measures, MetricLike, Tally
 
 # About how many groups of objects a lap has, and the most that one sequence does.
 _GROUPS, _MOST_GROUPS = 64, 12
-_MAX_MESSAGE = 400
 
 
 @dataclass(frozen=True)
@@ -105,11 +103,8 @@ class SequenceJob(Work):
 
     def run(self) -> dict[str, Any]:
         example = example_of(self.source, self.entrant.embeddings)
-        clock: list[float] = []
-        started = time.perf_counter()
         try:
-            run = self.entrant.track(example.detections, example.seed, clock)
-            seconds = (time.perf_counter() - started) / max(example.detections.length, 1)
+            run, seconds = self.entrant.timed(example.detections, example.seed)
             # ClavIA needs detections with identities, and real ones get these by dropping some.
             again = "clavia" in self.measures.names and not example.has_identities
             second = self.entrant.track(example.identified.detections) if again else None
@@ -121,8 +116,7 @@ class SequenceJob(Work):
             whole, parts = score_in_parts(example.identified, second, clavia, len(counted.parts))
             parts = [one + other for one, other in zip(counted.parts, parts, strict=True)]
             counted = replace(counted, whole=counted.whole + whole, parts=parts)
-        pace = float(np.median(np.diff(clock))) if len(clock) > 1 else seconds
-        return replace(counted, seconds_a_frame=pace).as_dict()
+        return replace(counted, seconds_a_frame=seconds).as_dict()
 
 
 def example_of(source: Example | CellInput, embeddings: bool = True) -> Example:
@@ -230,33 +224,24 @@ def _run(
     ]
     jobs = [job for lap in laps for job in lap]
     # A tracker's very first sequence runs alone: it compiles once, and hangs at most once.
-    results = [] if due[0][0].parts else runner.run(jobs[:1])
+    proven = any(not lap.failure for laps in due[0][0].parts.values() for lap in laps)
+    results = [] if proven else runner.run(jobs[:1])
     if results and isinstance(results[0], Lost):
         results *= len(jobs)
-    with runner.counting(len(jobs) - len(results)):
-        found = iter(results + runner.run(jobs[len(results) :]))
+    found = iter(results + runner.run(jobs[len(results) :]))
     for (contender, key), lap in zip(due, laps, strict=True):
         outcomes = [(job, next(found)) for job in lap]
-        failure = next(filter(None, (_failure(*each) for each in outcomes)), None)
+        failure = next(filter(None, (failure_of(x, job.source.seed) for job, x in outcomes)), None)
         counted = [
             SequenceCounts.from_dict(each)
             for _, each in outcomes
             if not (failure or isinstance(each, Lost))
         ]
         contender.parts.setdefault(key, []).append(
-            Lap(failure=failure) if failure else lap_of(counted)
+            Lap(failure=LapFailure(**failure)) if failure else lap_of(counted)
         )
         if key == OPERATING_POINT:
             contender.paces += [each.seconds_a_frame or 0.0 for each in counted]
-
-
-def _failure(job: SequenceJob, result: dict[str, Any] | Lost) -> LapFailure | None:
-    if isinstance(result, Lost):
-        return LapFailure(seed=job.source.seed, kind=result.kind, message=str(result))
-    if "error" in result:
-        message = result["error"][:_MAX_MESSAGE]
-        return LapFailure(seed=job.source.seed, kind="error", message=message)
-    return None
 
 
 def measures_of(plan: Plan, more: Iterable[MetricLike] = ()) -> Measures:
@@ -265,24 +250,20 @@ def measures_of(plan: Plan, more: Iterable[MetricLike] = ()) -> Measures:
     return Measures.behind([*named, *more])
 
 
-def with_scorecards(
-    runner: Runner, plan: Plan, trackers: list[TrackerResults], entrants: list[Entrant]
-) -> list[TrackerResults]:
-    """Run the whole course, so that each tracker's results can be a baseline."""
-    if plan.course is None:
-        return trackers
-    inputs = CourseInputs.of(plan, plan.course.probes)
-    contenders = [Contender(entrant.name, entrant) for entrant in entrants]
+def run_course(
+    runner: Runner,
+    plan: Plan,
+    entrants: list[Entrant],
+    under_faults: Callable[[int], dict[str, list[Lap]]],
+) -> list[Scorecard]:
+    """What makes each tracker's results a baseline. The sweeps have its laps ``under_faults``."""
+    assert plan.course is not None
+    inputs = CourseInputs.of(plan, [])
+    contenders = [Contender(each.name, each, under_faults(k)) for k, each in enumerate(entrants)]
     # Whatever a later comparison may ask for, short of a second run on real detections.
-    every = ["position_error", *["F1_strict"] * (plan.detections is None)]
-    laps = {OPERATING_POINT: plan.course.laps}
-    run_laps(runner, inputs, contenders, laps, measures_of(plan, every))
-    laps = dict.fromkeys(plan.course.probes, plan.course.probe_laps)
-    run_laps(runner, inputs, contenders, laps, measures_of(plan))
-    return [
-        with_scorecard(tracker, contender.scorecard(inputs), plan)
-        for tracker, contender in zip(trackers, contenders, strict=True)
-    ]
+    measures = measures_of(plan, ["position_error", *["F1_strict"] * (plan.detections is None)])
+    run_laps(runner, inputs, contenders, {OPERATING_POINT: plan.course.laps}, measures)
+    return [each.scorecard(inputs) for each in contenders]
 
 
 def with_scorecard(tracker: TrackerResults, scorecard: Scorecard, plan: Plan) -> TrackerResults:

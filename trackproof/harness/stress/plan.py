@@ -59,6 +59,7 @@ class Plan(Settings):
         detectors: One for each of the ``scenes``, where they differ. The first is ``detector``.
         first_seeds: How many seeds a condition starts with; None for all.
         full_axes: Those whose every level gets all seeds, since a limit names them.
+        searched: Those whose levels, but for the probe, are run only where they tell something.
         source: Where the truth comes from, as a phrase.
         operating_point: What ``detector`` stands for, as a phrase.
         calibrated: The user chose the detector.
@@ -77,6 +78,7 @@ class Plan(Settings):
     detectors: list[Detector] = Field(default_factory=list)
     first_seeds: PositiveInt | None = None
     full_axes: list[str] = Field(default_factory=list)
+    searched: list[str] = Field(default_factory=list)
     source: str
     operating_point: str
     calibrated: bool
@@ -132,6 +134,19 @@ class Plan(Settings):
             for levels in [{}, *settings]
         }
 
+    def before_the_search(self) -> Self:
+        """With only the levels that are run whatever the tracker does."""
+        first = {
+            name: [axis.probe_level(), *set(axis.values) - set(axis.harsher)]
+            for name, axis in self.axes.items()
+            if name in self.searched
+        }
+        for pair in self.pairs:
+            first.get(pair.first, []).extend(pair.first_values)
+            first.get(pair.second, []).extend(pair.second_values)
+        axes = {name: with_values(self.axes[name], values) for name, values in first.items()}
+        return self.but(axes=self.axes | axes)
+
     def only(self, parts: Iterable[str]) -> Self:
         """Some axes, pairs or conditions, the ``swap`` search or the ``invariants``, alone."""
         parts = list(parts)
@@ -139,6 +154,7 @@ class Plan(Settings):
             return self
         values: dict[str, set[float]] = {}
         pairs: dict[str, AxisPair] = {}
+        whole = {term.strip() for part in parts for term in part.split(",")}
         for part in parts:
             if part in ("swap", "invariants", OPERATING_POINT):
                 continue
@@ -152,6 +168,7 @@ class Plan(Settings):
         return self.but(
             axes=axes,
             knobs={name: self.knobs[name] for name in axes},
+            searched=[name for name in self.searched if name in whole],
             pairs=list(pairs.values()),
             limits=[
                 limit
@@ -331,6 +348,8 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
         source += f" ({class_name})" if class_name else ""
 
     knobs, axes = _axes(suite, effort, geometry, scenes[0] if scenes else None, detector, has)
+    limited = sorted({limit.axis for limit in suite.limits if limit.axis})
+    fixed = {*limited, *(sweep.name for sweep in suite.axes or [] if sweep.values)}
     return Plan.parse(
         {
             "effort": suite.effort,
@@ -345,7 +364,8 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
             "detector": detector.but(scene=None, scenes=()),
             "detectors": [each.but(scene=None, scenes=()) for each in detectors],
             "first_seeds": None if suite.seeds else max(effort.least_seeds, len(scenes)),
-            "full_axes": sorted({limit.axis for limit in suite.limits if limit.axis}),
+            "full_axes": limited,
+            "searched": [name for name in axes if effort.searches and name not in fixed],
             "source": source,
             "doubt": doubt,
             "operating_point": operating_point,
@@ -434,7 +454,9 @@ def _axes(
     knobs, axes = {}, {}
     for name, sweep in sweeps.items():
         entry = _entry(sweep, entries)
-        axis = _axis(sweep, entry, effort, scene, detector.faults)
+        # Users whose own detector it is can ask what a better one would gain.
+        own = entry.knob.target == "detector" and suite.detector is not None
+        axis = _axis(sweep, entry, own or not effort.searches, scene, detector.faults)
         ends = [each.up_to for each in suite.limits if each.axis == name and each.up_to is not None]
         axis = with_values(axis, [*axis.values, *ends])
         if len(axis.values) > 1 or suite.axes is not None or name in named:
@@ -466,7 +488,7 @@ def _entry(sweep: Sweep, entries: dict[str, AxisTemplate]) -> AxisTemplate:
 
 
 def _axis(
-    sweep: Sweep, entry: AxisTemplate, effort: SweepSize, scene: Scene | None, faults: Faults
+    sweep: Sweep, entry: AxisTemplate, milder_too: bool, scene: Scene | None, faults: Faults
 ) -> SweptAxis:
     operating = entry.knob.operating(scene, faults)
     levels, probe = list(entry.levels), entry.probe
@@ -478,10 +500,7 @@ def _axis(
     values = sweep.values
     if values is None:
         values = [level for level in levels if direction * (level - operating) > 0]
-        if values and not effort.every_level:
-            at = int(np.abs(np.array(values) - (probe or 0)).argmin())
-            values = [values[at], values[at // 2]] if at else values[:2]
-        elif effort.every_level and entry.scale == "relative":
+        if milder_too and entry.scale == "relative":
             values = levels
     return SweptAxis(
         name=sweep.name,
@@ -511,6 +530,8 @@ def _pairs(suite: Suite, effort: SweepSize, axes: dict[str, SweptAxis]) -> list[
 
     def values(name: str) -> list[float]:
         operating, *beyond = axes[name].harsher
+        if beyond and effort.pair_levels == 1:
+            return [operating, axes[name].probe_level()]
         return [operating, *_spread(beyond, effort.pair_levels)]
 
     return [

@@ -373,7 +373,12 @@ class StressResults(Settings):
         by_settings: dict[tuple[str, ...], list[str]] = {}
         for each in chosen:
             by_settings.setdefault(tuple(each.arguments[1:]), []).append(each.arguments[0])
-        options = [*self.options, *only_options(self.only if only is None else [only])]
+        parts = self.only if only is None else [only]
+        if only and len(self.trackers) > 1 and only in self.suite.get("searched", ()):
+            # Alone, a tracker would not be given the levels that the others needed.
+            keys = (self.key({only: value}) for value in self.axes[only].values)
+            parts = [key for key in keys if key != OPERATING_POINT]
+        options = [*self.options, *only_options(parts)]
         if len(self.trackers) > 1 and "--geometry" not in options:
             # A tracker that follows any shape may have had this one from the others.
             options = ["--geometry", self.geometry.value, *options]

@@ -9,11 +9,12 @@ import json
 import logging
 import sqlite3
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager
 from operator import methodcaller
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 from tqdm import tqdm
 
@@ -22,8 +23,7 @@ from trackproof.execution.supervisor import Lost
 from trackproof.execution.workers import Workers
 from trackproof.trackers.fingerprints import own_digest
 
-# The entries of a result that differ from run to run.
-TIMINGS = ("pace", "seconds_a_frame")
+JobResult: TypeAlias = dict[str, Any] | Lost
 _log = logging.getLogger("trackproof")
 
 
@@ -44,52 +44,49 @@ class KeptJob(Protocol):
 class Runner:
     """Runs jobs whose results it does not have yet. Make one with ``running``."""
 
-    def __init__(self, workers: Workers, kept: sqlite3.Connection, progress: bool) -> None:
+    def __init__(self, workers: Workers, kept: sqlite3.Connection, bar: "tqdm[Any]") -> None:
         self.workers = workers
         self._kept = kept
-        self._progress = progress
-        self._bar: tqdm[Any] = tqdm(disable=True)
+        self._bar = bar
         self._code = own_digest()
         self._tested: set[str] = set()
+        self._started: list[tuple[KeptJob, Future[JobResult]]] = []
 
-    def run(self, jobs: Sequence[KeptJob]) -> list[dict[str, Any] | Lost]:
+    def start(self, jobs: Iterable[KeptJob]) -> None:
+        """Begin long jobs now, so that others run beside them. ``run`` gives their results."""
+        for job in jobs:
+            if self.workers.count and not self._future(job) and self._kept_result(job) is None:
+                self._started.append((job, self.workers.submit(methodcaller("run"), job)))
+
+    def run(self, jobs: Sequence[KeptJob]) -> list[JobResult]:
         """The result of each job, in their order."""
-        keys = {id(job): self._key(job) for job in jobs}
         self._test_kept(jobs)
-        results: dict[int, dict[str, Any] | Lost] = {
+        results: dict[int, JobResult] = {
             id(job): kept for job in jobs if (kept := self._kept_result(job)) is not None
         }
-        self.advance(len(results))
-        missing = [job for job in jobs if id(job) not in results]
+        missing = [job for job in jobs if id(job) not in results and not self._future(job)]
+        self._bar.total = self._bar.n + len(missing)
         for job, result in self.workers.map(methodcaller("run"), missing):
-            results[id(job)] = result
-            if keys[id(job)] and isinstance(result, dict) and "error" not in result:
-                row = keys[id(job)], job.fingerprint, self._code, json.dumps(result)
-                self._kept.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", row)
-            self.advance(1)
-        return [results[id(job)] for job in jobs]
+            results[id(job)] = self._keep(job, result)
+            self._bar.update()
+        for job, future in self._started:
+            if future.done():
+                self._keep(job, future.result())
+        return [
+            begun.result() if (begun := self._future(job)) else results[id(job)] for job in jobs
+        ]
 
-    @contextmanager
-    def counting(self, jobs: int) -> Iterator[None]:
-        """Show the progress of this many jobs."""
-        # A terminal gets a moving bar, and a log file a line now and then.
-        interval = 0.1 if sys.stderr.isatty() else 15
-        with tqdm(
-            total=jobs,
-            unit="cell",
-            disable=not self._progress,
-            leave=False,
-            mininterval=interval,
-            maxinterval=60,
-            delay=interval,
-        ) as self._bar:
-            yield
+    def _future(self, job: KeptJob) -> Future[JobResult] | None:
+        return next((future for started, future in self._started if started == job), None)
 
-    def advance(self, jobs: int) -> None:
-        self._bar.update(jobs)
+    def _keep(self, job: KeptJob, result: JobResult) -> JobResult:
+        if job.key is not None and isinstance(result, dict) and "error" not in result:
+            row = self._key(job), job.fingerprint, json.dumps(result)
+            self._kept.execute("INSERT OR REPLACE INTO kept VALUES (?, ?, ?)", row)
+        return result
 
     def _kept_result(self, job: KeptJob) -> dict[str, Any] | None:
-        query = "SELECT result FROM results WHERE key = ?"
+        query = "SELECT result FROM kept WHERE key = ?"
         row = self._kept.execute(query, (self._key(job),)).fetchone()
         return None if row is None else dict(json.loads(row[0]))
 
@@ -103,12 +100,12 @@ class Runner:
             if (kept := self._kept_result(job)) is not None:
                 ((_, again),) = self.workers.map(methodcaller("run"), [job])
                 if isinstance(again, dict) and _settled(again) == _settled(kept):
-                    query = "SELECT count(*) FROM results WHERE tracker = ?"
+                    query = "SELECT count(*) FROM kept WHERE tracker = ?"
                     (count,) = self._kept.execute(query, tracker).fetchone()
                     _log.info("Resuming an unfinished run, from which %d results are kept.", count)
                     continue
                 _log.info("The tracker has changed since an unfinished run, so this starts afresh.")
-            self._kept.execute("DELETE FROM results WHERE tracker = ?", tracker)
+            self._kept.execute("DELETE FROM kept WHERE tracker = ?", tracker)
 
     def _key(self, job: KeptJob) -> str | None:
         if job.key is None:
@@ -118,8 +115,25 @@ class Runner:
 
 
 def _settled(result: dict[str, Any]) -> str:
-    """All of a result but its timings."""
-    return json.dumps({key: value for key, value in result.items() if key not in TIMINGS})
+    """All of a result but its timing."""
+    return json.dumps(result | {"seconds_a_frame": None})
+
+
+def _bar(shown: bool) -> "tqdm[Any]":
+    """A terminal gets a moving bar, and a log file a line now and then.
+
+    Its total grows as answers turn out to be open, so it promises no time.
+    """
+    interval = 0.1 if sys.stderr.isatty() else 15
+    return tqdm(
+        total=0,
+        bar_format="{n_fmt} of {total_fmt} runs so far |{bar:20}| {elapsed}",
+        disable=not shown,
+        leave=False,
+        mininterval=interval,
+        maxinterval=60,
+        delay=max(interval, 1),
+    )
 
 
 @contextmanager
@@ -133,9 +147,9 @@ def running(workers: Workers, store: Path | None, progress: bool) -> Iterator[Ru
             # With a write-ahead log, each result is atomic without a wait for the disk.
             kept.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA user_version = 1;"
-                "CREATE TABLE IF NOT EXISTS results (key PRIMARY KEY, tracker, code, result)"
+                "CREATE TABLE IF NOT EXISTS kept (key PRIMARY KEY, tracker, result)"
             )
-            yield Runner(workers, kept, progress)
+            yield Runner(workers, kept, stack.enter_context(_bar(progress)))
         except sqlite3.Error as error:
             raise InputError(f"{store}: {error}; free some space, or delete this file") from error
     if store is not None:

@@ -52,6 +52,12 @@ class LapFailure(Settings):
     kind: Literal["error", "crash", "hang"]
     message: str
 
+    @classmethod
+    def of(cls, seed: int, kind: str, message: str) -> Self:
+        """From a cell of the sweeps, which may also have been skipped."""
+        kind = kind.replace("skipped", "error")
+        return cls.model_validate({"seed": seed, "kind": kind, "message": message})
+
 
 class Lap(Settings):
     """One tracker's scores on one lap, from counts pooled over its sequences.

@@ -20,24 +20,31 @@ MAX_LEVELS = 1_000
 
 
 class SweepSize(NamedTuple):
-    """How much is run. A condition gets ``least_seeds``, and more while its answer is open."""
+    """How much is run.
 
-    least_seeds: int
-    seeds: int
-    frames: int
-    every_level: bool
-    """Or else an axis has only its probe and one other."""
-    pairs: int
-    pair_levels: int
-    encounters: int
-    """How many scenes the search for a swap tries."""
+    Attributes:
+        least_seeds: What each condition gets. A probe gets up to ``seeds`` while it is open.
+        searches: How many times an axis gains a level in the search for its breaking point. With
+            0, every level is run.
+        whole_curves: Whether a weakness gets every level.
+        encounters: How many scenes the search for a swap tries.
+    """
+
+    least_seeds: int = 4
+    seeds: int = 16
+    frames: int = 120
+    searches: int = 5
+    whole_curves: bool = True
+    pairs: int = 4
+    pair_levels: int = 1
+    encounters: int = 432
 
 
 # The first two run the same scenes at each probe, so they find the same weaknesses.
 EFFORTS = {
-    "quick": SweepSize(4, 16, 120, every_level=False, pairs=3, pair_levels=1, encounters=100),
-    "default": SweepSize(4, 16, 120, every_level=True, pairs=4, pair_levels=2, encounters=432),
-    "thorough": SweepSize(16, 48, 300, every_level=True, pairs=6, pair_levels=5, encounters=432),
+    "quick": SweepSize(searches=1, whole_curves=False, pairs=3, encounters=100),
+    "default": SweepSize(),
+    "thorough": SweepSize(16, 48, 300, searches=0, pairs=6, pair_levels=5),
 }
 
 

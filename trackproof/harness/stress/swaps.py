@@ -18,8 +18,8 @@ from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.harness.strategies.scripts import shapes_at
 from trackproof.harness.strategies.world import World
-from trackproof.harness.stress.cells import Work
 from trackproof.harness.stress.clips import cut
+from trackproof.harness.stress.entrants import Work
 from trackproof.harness.stress.plan import DISTINCTNESS
 from trackproof.simulator.appearance import with_embeddings
 from trackproof.simulator.detections import apply_faults

@@ -1,4 +1,4 @@
-"""What a tracker loses and need not, and where more seeds could still change the answer.
+"""What a tracker loses and need not, and where more seeds or levels could still change the answer.
 
 Each axis is judged at one level, its probe, by the gap that opens there between the reference
 tracker and this one. The probe is the same at every effort, however far the axis is swept.
@@ -22,6 +22,7 @@ from trackproof.harness.stress.results import (
     SweptAxis,
     condition_key,
 )
+from trackproof.harness.stress.suite import EFFORTS
 
 Outcomes = Mapping[str, ConditionScores]
 
@@ -49,21 +50,55 @@ def is_weakness(found: AxisGap) -> bool:
     return found.failed or bool(found.gap and found.gap.mean >= LEAST_GAP and found.gap.low > 0)
 
 
-def open_conditions(plan: Plan, axis: SweptAxis, outcomes: Outcomes) -> dict[str, int]:
-    """The conditions of an axis that deserve more seeds, each with the most that it may have."""
-    if any(outcome.failures for _, outcome in along(axis, outcomes)):
-        return {}
+def open_seeds(plan: Plan, outcomes: Outcomes) -> dict[str, int]:
+    """The judged conditions that deserve more seeds, each with how many it should have next."""
     wanted = {}
-    if plan.effort != "quick":
-        wanted = dict.fromkeys(_around_the_break(plan, axis, outcomes), 2 * plan.least_seeds)
-    key = condition_key(plan.axes, {axis.name: _judged_level(plan, axis, outcomes)})
-    # The probe's seeds hang on its gap alone, so that it is judged alike at every effort.
-    wanted.pop(key, None)
-    gap = opening(plan, outcomes, key)
-    # A weakness takes every seed even once it is sure, since its place in the ranking is not.
-    if gap is not None and gap.high >= LEAST_GAP:
-        wanted[key] = len(plan.seeds)
+    for axis in plan.axes.values():
+        if any(outcome.failures for _, outcome in along(axis, outcomes)):
+            continue
+        key = condition_key(plan.axes, {axis.name: _judged_level(plan, axis, outcomes)})
+        gap, runs = opening(plan, outcomes, key), outcomes[key].runs or 0
+        # A weakness takes every seed even once it is sure, since its place in the ranking is not.
+        if runs < len(plan.seeds) and gap is not None and gap.high >= LEAST_GAP:
+            wanted[key] = min(2 * runs, len(plan.seeds))
     return wanted
+
+
+def open_levels(plan: Plan, ladder: SweptAxis, outcomes: Outcomes) -> list[float]:
+    """The levels of an axis to run next, of all those that its ``ladder`` has.
+
+    That is the one nearest to where the tracker seems to break, until the last level that holds
+    and the first that breaks are neighbours.
+    """
+    axis, start, levels = plan.axes[ladder.name], outcomes[OPERATING_POINT], ladder.harsher
+    if start.failures:
+        return []
+    run = along(axis, outcomes)
+    failed = any(outcome.failures for _, outcome in run)
+    if EFFORTS[plan.effort].whole_curves and not failed and is_weakness(_gap(plan, axis, outcomes)):
+        return levels
+    # A fault that changes no score at all is of something that the tracker does not read.
+    if all(_is_unmoved(start, outcome) for _, outcome in run):
+        return []
+    drop, (held, lost) = plan.breaking.drop, (axis.operating, 0.0)
+    for value, outcome in run[1:]:
+        found = paired(start, outcome, plan.breaking.metric)
+        if outcome.failures or (found and found.mean >= drop):
+            share = 0.5 if outcome.failures or not found else (drop - lost) / (found.mean - lost)
+            between = levels[levels.index(held) + 1 : levels.index(value)]
+            return sorted(between, key=lambda x: abs(x - held - share * (value - held)))[:1]
+        held, lost = value, found.mean if found else lost
+    beyond, reach = levels[levels.index(held) + 1 :], abs(held - axis.operating)
+    # The first at which it would break if its loss grew in proportion, or else the last.
+    return [x for x in beyond if lost * abs(x - axis.operating) >= drop * reach][:1] or beyond[-1:]
+
+
+def _is_unmoved(start: ConditionScores, outcome: ConditionScores) -> bool:
+    runs = outcome.runs
+    return not outcome.failures and all(
+        values[:runs] == outcome.scores.get(name, [])[:runs]
+        for name, values in start.scores.items()
+    )
 
 
 def opening(
@@ -123,19 +158,3 @@ def _gap(plan: Plan, axis: SweptAxis, outcomes: Outcomes) -> AxisGap:
         reference=reference,
         perfect=perfect,
     )
-
-
-def _around_the_break(plan: Plan, axis: SweptAxis, outcomes: Outcomes) -> list[str]:
-    """Of the last level that holds and the first that breaks, those that may yet do otherwise."""
-    rule, bracket = plan.breaking, dict[float, Estimate]()
-    for value, outcome in along(axis, outcomes)[1:]:
-        loss = paired(outcomes[OPERATING_POINT], outcome, rule.metric, plan.independent)
-        if loss is not None:
-            bracket = dict([*bracket.items(), (value, loss)][-2:])
-            if loss.mean >= rule.drop:
-                break
-    return [
-        condition_key(plan.axes, {axis.name: value})
-        for value, loss in bracket.items()
-        if loss.low < rule.drop < loss.high
-    ]

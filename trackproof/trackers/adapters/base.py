@@ -33,7 +33,7 @@ class Adapter:
 
     def __init__(self, inner: Any) -> None:
         self.inner = inner
-        self.velocity_frame = getattr(inner, "velocity_frame", "sensor")
+        self.velocity_frame = getattr(inner, "velocity_frame", None)
         if hasattr(inner, "reset"):
             self.reset = inner.reset
 
@@ -138,31 +138,27 @@ def returned_tracks(ids: Any, boxes: Any, **columns: Any) -> Tracks:
 
 
 def with_unreported(
-    reported: Tracks,
+    ids: Any,
+    boxes: Any,
+    rows: Any,
     live: Iterable[Any],
     id_of: Callable[[Any], int],
     state_of: Callable[[Any], tuple[ArrayLike, int]],
 ) -> Tracks:
-    """Add to a library's output those of its ``live`` track objects that it left out.
+    """A library's output, as arrays, with those of its ``live`` track objects that it left out.
 
     ``state_of`` gives a track's shape and row. Each reported ID accounts for one object only, so
     that two objects with one ID both show.
     """
-    unclaimed = Counter(reported.ids.tolist())
-    ids, boxes, rows = [], [], []
+    ids, rows, count = ids.tolist(), rows.tolist(), len(ids)
+    unclaimed, others = Counter(ids), []
     for track in {id(track): track for track in live}.values():
-        track_id = id_of(track)
-        if unclaimed[track_id]:
+        if unclaimed.get(track_id := id_of(track)):
             unclaimed[track_id] -= 1
             continue
         box, row = state_of(track)
         ids.append(track_id)
-        boxes.append(box)
+        others.append(box)
         rows.append(row)
-    assert reported.rows is not None
-    return returned_tracks(
-        reported.ids.tolist() + ids,
-        np.vstack([reported.boxes, *boxes]),
-        rows=reported.rows.tolist() + rows,
-        reported=[True] * len(reported) + [False] * len(ids),
-    )
+    boxes = np.concatenate([boxes, others]) if others else boxes
+    return returned_tracks(ids, boxes, rows=rows, reported=np.arange(len(ids)) < count)

@@ -18,7 +18,6 @@ from trackproof.trackers.adapters.base import (
     classes_of,
     replaced,
     returned_table,
-    returned_tracks,
     with_unreported,
 )
 from trackproof.trackers.parameters import parameters_of
@@ -40,16 +39,16 @@ _POOLS = ("active_tracks", "lost_stracks", "lost_tracks", "trackers")
 class BoxmotAdapter(Adapter):
     def _step(self, detections: Detections) -> Tracks:
         if detections.embeddings is not None and self.inner.use_embeddings:
-            reported = self._update_with_embeddings(detections)
+            ids, boxes, rows = self._update_with_embeddings(detections)
         else:
             table = np.column_stack([detections.boxes, detections.scores, classes_of(detections)])
             output = returned_table(
                 self._update(table, detections),
                 *("x1", "y1", "x2", "y2", "id", "score", "class", "row"),
             )
-            reported = returned_tracks(output[:, 4], output[:, :4], rows=output[:, -1])
+            ids, boxes, rows = output[:, 4], output[:, :4], output[:, -1]
         live = (track for pool in _POOLS for track in getattr(self.inner, pool, ()))
-        return with_unreported(reported, live, attrgetter("id"), self._state)
+        return with_unreported(ids, boxes, rows, live, attrgetter("id"), self._state)
 
     def _update(self, given: Any, detections: Detections) -> Any:
         image, stand_ins = detections.image, dict[str, object]()
@@ -62,7 +61,7 @@ class BoxmotAdapter(Adapter):
         with replaced(self.inner, **stand_ins):
             return self.inner.update(self._handed(given), image, timestamp_s=detections.time)
 
-    def _update_with_embeddings(self, detections: Detections) -> Tracks:
+    def _update_with_embeddings(self, detections: Detections) -> tuple[Any, Any, Any]:
         given = structures.Detections(
             geometry=structures.Boxes(torch.tensor(detections.boxes, dtype=torch.float32)),
             scores=torch.tensor(detections.scores, dtype=torch.float32),
@@ -71,9 +70,7 @@ class BoxmotAdapter(Adapter):
             embeddings=torch.tensor(detections.embeddings),
         )
         output = self._update(given, detections)
-        return returned_tracks(
-            output.track_ids, output.geometry.values, rows=output.detection_indices
-        )
+        return output.track_ids, output.geometry.values, output.detection_indices
 
     def _state(self, track: Any) -> tuple[Any, int]:
         if isinstance(track, BoxTrack):

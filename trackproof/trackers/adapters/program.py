@@ -197,7 +197,7 @@ class ProgramAdapter(Adapter):
                 f"{self._process.name} gave the geometry {geometry!r}, not box, cuboid or point"
             )
         self.geometry = Geometry(geometry)
-        self.velocity_frame = reply.get("velocity_frame", "sensor")
+        self.velocity_frame = reply.get("velocity_frame")
         if reply.get("reusable") is True:
             self.close.detach()
             self.close = weakref.finalize(self, _release, self._process, idle)

@@ -13,7 +13,6 @@ from trackproof.core.protocol import NO_ROW, Detections, Tracks
 from trackproof.trackers.adapters.base import (
     Adapter,
     returned_table,
-    returned_tracks,
     with_unreported,
 )
 
@@ -43,8 +42,8 @@ class Ab3dmotAdapter(Adapter):
         )
         ids, frames, rows = output[:, len(_TO_KITTI) :].T
         rows = np.where(frames == frame, rows, NO_ROW)
-        reported = returned_tracks(ids, output[:, _FROM_KITTI], rows=rows)
-        return with_unreported(reported, self.inner.trackers, attrgetter("id"), self._state)
+        boxes, live = output[:, _FROM_KITTI], self.inner.trackers
+        return with_unreported(ids, boxes, rows, live, attrgetter("id"), self._state)
 
     def _state(self, track: Any) -> tuple[Any, int]:
         frame, row = track.info

@@ -12,10 +12,8 @@ from trackproof.core.protocol import NO_ROW, Detections, Tracks
 from trackproof.trackers.adapters.base import (
     Adapter,
     KnownWarp,
-    classes_of,
     replaced,
     returned_table,
-    returned_tracks,
     with_unreported,
 )
 
@@ -34,24 +32,24 @@ _ANY_SHAPE = (1080, 1920)
 
 class UltralyticsAdapter(Adapter):
     def _step(self, detections: Detections) -> Tracks:
-        table = np.column_stack([detections.boxes, detections.scores, classes_of(detections)])
+        table = np.empty((len(detections), 6), np.float32)
+        table[:, :4], table[:, 4] = detections.boxes, detections.scores
+        table[:, 5] = 0 if detections.classes is None else detections.classes
         image, features = detections.image, None
         if detections.embeddings is not None and getattr(self.inner.args, "with_reid", False):
             features = self._handed(detections.embeddings.copy())
-        boxes = Boxes(table.astype(np.float32), _ANY_SHAPE if image is None else image.shape[:2])
+        boxes = Boxes(table, _ANY_SHAPE if image is None else image.shape[:2])
         # Reading this caches it on the object, which must not pass for a change to the input.
         _ = boxes.xywh
-        stand_ins = {}
         if image is None and detections.warp is not None and self._takes_warp(features):
-            image, stand_ins = KnownWarp.image, {"gmc": KnownWarp(detections.warp)}
-        with replaced(self.inner, **stand_ins):
+            with replaced(self.inner, gmc=KnownWarp(detections.warp)):
+                returned = self.inner.update(self._handed(boxes), KnownWarp.image, feats=features)
+        else:
             returned = self.inner.update(self._handed(boxes), image, feats=features)
         output = returned_table(returned, *("x1", "y1", "x2", "y2", "id", "score", "class", "row"))
+        live = self.inner.tracked_stracks + self.inner.lost_stracks
         return with_unreported(
-            returned_tracks(output[:, 4], output[:, :4], rows=output[:, -1]),
-            self.inner.tracked_stracks + self.inner.lost_stracks,
-            attrgetter("track_id"),
-            self._state,
+            output[:, 4], output[:, :4], output[:, -1], live, attrgetter("track_id"), self._state
         )
 
     def _takes_warp(self, features: Any) -> bool:

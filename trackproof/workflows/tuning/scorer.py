@@ -11,7 +11,7 @@ from trackproof.execution.examples import Example
 from trackproof.execution.scoring import track_and_score
 from trackproof.execution.supervisor import Lost
 from trackproof.execution.workers import Workers
-from trackproof.harness.stress.cells import Entrant
+from trackproof.harness.stress.entrants import Entrant
 from trackproof.harness.stress.inputs import CellInput
 from trackproof.metrics.own import ScoreError
 from trackproof.metrics.table import Measures, MetricLike, Tally, metric_named
