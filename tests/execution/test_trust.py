@@ -4,7 +4,12 @@ import pytest
 import trackproof
 from tests.trackers.walkers import dancing, detections_of, straight, written
 from trackproof.core.errors import InputError
+from trackproof.core.run import Run, View
 from trackproof.execution.examples import Origin, inferred_examples, read_examples
+from trackproof.execution.running import track
+from trackproof.execution.scoring import score_run
+from trackproof.harness.stress.laps import SequenceCounts, lap_of
+from trackproof.metrics.table import Measures
 
 
 def test_detections_alone_make_examples_that_say_so(tmp_path):
@@ -28,7 +33,7 @@ def test_frames_that_nobody_looked_at_are_closed_up(tmp_path):
     ("paths", "reason"),
     [
         (dancing(), "erratically"),
-        (dancing(length=3000)[:, ::60], "too far apart|too few"),
+        (dancing(length=3000)[:, ::60], "cannot be trusted|too few"),
         (straight(2, 20), "too few"),
     ],
 )
@@ -85,3 +90,66 @@ def test_a_sequence_with_no_objects_gets_none_from_what_the_others_teach():
     )
     full, empty = inferred_examples([busy, ghosts])
     assert (len(set(full.truth.ids.tolist())), len(empty.truth)) == (6, 0)
+
+
+def named(paths, name):
+    return detections_of(paths, name=name)
+
+
+def test_doubt_names_the_sequences_and_a_small_one_does_not_spoil_the_rest():
+    dance, street = named(dancing(), "dance"), named(straight(), "street")
+    doubt = inferred_examples([dance, street])[1].doubt
+    assert "trusted on dance:" in doubt
+    assert "other sequences" in doubt
+    longer = [named(straight(seed=seed), f"street-{seed}") for seed in range(7)]
+    assert not inferred_examples([dance, *longer])[0].doubt
+
+
+def meeting(length=120):
+    """Two walk side by side, vanish together for a second, and are found side by side again."""
+    x = np.arange(length) * 2.0
+    apart = np.where(np.arange(length) < length // 2, [[6], [-6]], [[1], [-1]])
+    paths = np.stack([np.tile(x, (2, 1)), 300 + apart], axis=2)
+    seen = np.tile(np.abs(np.arange(length) - length // 2) > 15, (2, 1))
+    others = straight(4, length) + 2000
+    return detections_of(np.r_[paths, others], np.r_[seen, np.ones((4, length), bool)], noise=0.3)
+
+
+def hota(example, tracks):
+    run = Run(tracks, tracks, np.arange(len(tracks)), np.ones(len(tracks), bool), View.ALL)
+    return score_run(example, run).scores()["HOTA"]
+
+
+def test_a_tracker_gains_little_by_making_the_same_guess_as_hindsight():
+    found = meeting()
+    (example,) = inferred_examples([found])
+    swapped = found.replace(
+        ids=np.where((found.frames > 60) & (found.ids < 2), 1 - found.ids, found.ids)
+    )
+    gaps = [
+        abs(hota(each, found) - hota(each, swapped)) for each in (example, example.but(draws=()))
+    ]
+    assert gaps[0] < 0.8 * gaps[1]
+
+
+def test_sure_links_are_the_same_in_every_draw_and_a_clip_has_clipped_draws():
+    found = detections_of(straight(3) + np.array([0, 2000, 4000])[:, None, None])
+    (example,) = inferred_examples([found])
+    assert len(example.draws) > 1
+    assert {len(set(each.ids.tolist())) for each in example.draws} == {3}
+    assert hota(example.clip(1, 51), found.clip(1, 51)) > 0.95
+
+
+@pytest.mark.parametrize("scale", [1, 100])
+def test_following_weak_boxes_earns_less_than_following_strong_ones(scale):
+    found = detections_of(straight() + 1000 * np.arange(6)[:, None, None])
+    found = found.replace(scores=scale * np.where(found.ids == 0, 0.1, 0.9))
+    (example,) = inferred_examples([found])
+    without_weak, without_strong = (hota(example, found.select(found.ids != k)) for k in (0, 1))
+    assert without_strong + 0.05 < without_weak
+
+
+def test_compare_counts_each_object_once():
+    (example,) = inferred_examples([detections_of(straight())])
+    run = track(trackproof.make_tracker("sort"), example.detections)
+    assert lap_of([SequenceCounts.of(example, run, Measures(), 1)]).objects == 6

@@ -10,7 +10,7 @@ from trackproof import Sequence
 from trackproof.execution.running import track
 from trackproof.metrics.scoring import score_sequence
 from trackproof.simulator.detector import default_detector
-from trackproof.trackers.hindsight.unseen import with_unseen_ends
+from trackproof.trackers.hindsight.unseen import unseen_frames, with_unseen_ends
 
 
 def hindsight(detections, **settings):
@@ -177,13 +177,13 @@ def test_as_labels_its_tracks_run_on_for_as_long_as_they_go_undetected():
     paths = straight(length=200)
     seen = ~hidden(paths, 20, 180) & hidden(paths, 80, 90)
     run = hindsight(detections_of(paths, seen))
-    longer = with_unseen_ends(run)
+    longer = with_unseen_ends(run.tracks, unseen_frames(run))
     assert (longer.frames.min(), longer.frames.max(), len(longer)) == (11, 190, 6 * 180)
     assert (
         score_sequence(detections_of(paths, noise=0).clip(11, 191), longer).as_dict()["MOTA"] == 1
     )
     always = hindsight(detections_of(paths, ~hidden(paths, 20, 180)))
-    assert len(with_unseen_ends(always)) == len(always.tracks)
+    assert unseen_frames(always) == 0
 
 
 def test_a_jolt_of_the_camera_breaks_no_track():

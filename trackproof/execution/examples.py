@@ -15,6 +15,7 @@ import numpy as np
 from trackproof.core.arrays import Ints
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
+from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.execution.identification import identify_all, of_one_class
 from trackproof.execution.scope import Scope, choose_scope
@@ -46,6 +47,8 @@ class Example:
             on truth that is in doubt.
         frame_numbers: Where the files have only every so many frames, these are numbered one
             after another here, and this has the files' number for each.
+        draws: Where the truth is inferred, several that are plausible. Scores are then taken over
+            all of these together, and ``truth`` is the likeliest, for showing and simulating.
     """
 
     truth: Sequence
@@ -57,6 +60,7 @@ class Example:
     seed: int = 0
     doubt: str = ""
     frame_numbers: Ints | None = None
+    draws: tuple[Sequence, ...] = ()
 
     @property
     def name(self) -> str:
@@ -82,7 +86,8 @@ class Example:
     def clip(self, start: int, stop: int) -> Self:
         """Frames ``start`` up to but excluding ``stop``."""
         truth, detections = self.truth.clip(start, stop), self.detections.clip(start, stop)
-        return self.but(truth=truth, detections=detections)
+        draws = tuple(each.clip(start, stop) for each in self.draws)
+        return self.but(truth=truth, detections=detections, draws=draws)
 
     @cached_property
     def identified(self) -> Self:
@@ -94,7 +99,8 @@ class Example:
             return self
         marked = of_one_class(self.truth, self.class_name or default_class([self.truth]))
         ((truth, found),) = identify_all([(marked, self.detections)])
-        return self.but(truth=truth, detections=found, scope=Scope("plain"), has_identities=True)
+        plain = self.but(scope=Scope("plain"), has_identities=True, draws=())
+        return plain.but(truth=truth, detections=found)
 
 
 def read_examples(
@@ -166,27 +172,37 @@ def _inferred_once(found: _Detected) -> list[Example]:
 
 
 def inferred_examples(
-    detections: list[Sequence], class_name: str | None = None, **settings: Any
+    detections: list[Sequence], class_name: str | None = None, fragments: bool = False
 ) -> list[Example]:
-    """With ``hindsight``'s tracks as their truth. They are in doubt all together, or not at all."""
+    """With ``hindsight``'s tracks as their truth. They are in doubt all together, or not at all.
+
+    With ``fragments``, it is those tracks and no more, in which ``explain`` looks for errors.
+    """
     # Only this needs SciPy's solvers, which are slow to import.
     from trackproof.execution.trust import doubt_about
+    from trackproof.trackers.hindsight.draws import as_truths, draw_count, redraw
     from trackproof.trackers.hindsight.pooling import without_false_tracks
-    from trackproof.trackers.hindsight.tracker import Hindsight
-    from trackproof.trackers.hindsight.unseen import with_unseen_ends
+    from trackproof.trackers.hindsight.tracker import Hindsight, run_of
+    from trackproof.trackers.hindsight.unseen import unseen_frames, with_unseen_ends
+
+    def drawn(found: Sequence, frames: Ints | None) -> list[Run]:
+        found = found if frames is None else closed_up(found, frames)
+        linker = Hindsight(fragments=fragments).link(found)
+        return redraw(run_of(found, linker), linker, 1 if fragments else draw_count(detections))
 
     numbers = list(map(sampled_frames, detections))
-    runs = [
-        Hindsight(**settings).track_sequence(each if frames is None else closed_up(each, frames))
-        for each, frames in zip(detections, numbers, strict=True)
+    by_draw = zip(*map(drawn, detections, numbers), strict=True)
+    runs = [without_false_tracks(list(each)) for each in by_draw]
+    shared: dict[str, Any] = {"class_name": class_name, "doubt": doubt_about(runs[0])}
+    examples = [
+        Example(run.tracks, run.detections, Origin.INFERRED, frame_numbers=frames, **shared)
+        for run, frames in zip(runs[0], numbers, strict=True)
     ]
-    runs = without_false_tracks(runs)
-    shared: dict[str, Any] = {"class_name": class_name, "doubt": doubt_about(runs)}
-    # Against unseen ends, ``explain`` would advise coasting where labels show no gain.
-    truths = [run.tracks if settings.get("fragments") else with_unseen_ends(run) for run in runs]
+    if fragments:
+        return examples
     return [
-        Example(truth, run.detections, Origin.INFERRED, frame_numbers=frames, **shared)
-        for truth, run, frames in zip(truths, runs, numbers, strict=True)
+        example.but(truth=with_unseen_ends(run.tracks, unseen_frames(run)), draws=draws)
+        for example, run, draws in zip(examples, runs[0], as_truths(runs), strict=True)
     ]
 
 

@@ -27,8 +27,9 @@ def score_run(example: Example, run: Run, measures: Measures = USUAL) -> Tally:
     """
     follows = example.has_identities and "kinematic" in measures.names
     results = with_followed_objects(run) if follows else run.results
-    tally = example.scope.tally(example.truth, results, measures)
-    return tally + _association(example, run, measures)
+    truths = example.draws or [example.truth]
+    tallies = (example.scope.tally(truth, results, measures) for truth in truths)
+    return sum(tallies, Tally()) + _association(example, run, measures)
 
 
 def score_in_parts(
@@ -37,11 +38,14 @@ def score_in_parts(
     """As ``score_run``, and the counts of ``count`` parts, whose spread gives an interval.
 
     The parts are groups of objects for a measure that can be split so, and otherwise stretches of
-    time. They depend on the truth alone.
+    time. They depend on the truth alone, and on the first of its ``draws`` where it has those.
     """
     splits = {name: split for name, m in MEASURES.items() if (split := m.split)}
     whole, parts = _association(example, run, measures), [Tally()] * count
-    for scored in example.scope.match(example.truth, run.results):
+    truth, *draws = example.draws or [example.truth]
+    for each in draws:
+        whole += example.scope.tally(each, run.results, measures)
+    for scored in example.scope.match(truth, run.results):
         whole += measures.tally(scored)
         groups = scored.matching.groups(count)
         for name in splits.keys() & measures.names:
@@ -52,7 +56,7 @@ def score_in_parts(
         cuts = example.truth.first_frame + np.arange(count + 1) * example.truth.length // count
         for k, (start, stop) in enumerate(pairwise(cuts.tolist())):
             if stop > start:
-                stretch = example.but(truth=example.truth.clip(start, stop))
+                stretch = example.but(truth=truth.clip(start, stop), draws=())
                 parts[k] += score_run(stretch, _clip(run, start, stop), others)
     return whole, parts
 

@@ -50,6 +50,7 @@ class SequenceCounts:
     frames: int
     whole: Tally
     parts: list[Tally]
+    objects: int
     seconds_a_frame: float | None = None
 
     @classmethod
@@ -63,7 +64,10 @@ class SequenceCounts:
         measures = replace(measures, names=measures.names | given | set(USUAL_MEASURES))
         groups = min(-(-_GROUPS // sequences), _MOST_GROUPS)
         whole, parts = score_in_parts(example, run, measures, groups)
-        return cls(example.name, example.digest, example.truth.length, whole, parts)
+        figures = whole.figures()
+        # Each draw of inferred truth has all the objects once more.
+        objects = (figures["MT"] + figures["PT"] + figures["ML"]) // (len(example.draws) or 1)
+        return cls(example.name, example.digest, example.truth.length, whole, parts, objects)
 
     def as_dict(self) -> dict[str, Any]:
         tallies = [each.counts for each in (self.whole, *self.parts)]
@@ -82,6 +86,7 @@ class SequenceCounts:
             values["frames"],
             whole,
             parts,
+            values["objects"],
             values["seconds_a_frame"],
         )
 
@@ -130,8 +135,7 @@ def lap_digest(digests: Iterable[str]) -> str:
 def lap_of(sequences: list[SequenceCounts]) -> Lap:
     """Pool the counts, and leave out each part in turn."""
     whole = sum((each.whole for each in sequences), Tally())
-    figures = whole.figures()
-    objects = figures["MT"] + figures["PT"] + figures["ML"]
+    objects = sum(each.objects for each in sequences)
     scores = whole.scores() if objects else {}
     parts = [part for each in sequences for part in each.parts]
     before = [Tally(), *accumulate(parts)]

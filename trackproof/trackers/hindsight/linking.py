@@ -1,5 +1,7 @@
 """From single detections to tracks: the surest links first, over ever longer gaps."""
 
+import copy
+
 import numpy as np
 
 from trackproof.core.arrays import Bools, Floats
@@ -34,6 +36,8 @@ _LEAST_SECONDS, _LEAST_ROWS = 0.15, 2
 # From so many detections on, no step is repeated: that would gain little, and take long.
 _AMPLE_ROWS = 1_000_000
 _SELDOM_CLUTTER, _SWERVE, _DASH = 0.45, 30.0, 4.0
+# A redraw hides this share of the frames, and shakes log odds and log variances by these spreads.
+_HIDDEN_SHARE, _ODDS_SPREAD, _DYNAMICS_SPREAD = 0.2, 1.5, 0.7
 
 
 class Linker:
@@ -52,6 +56,7 @@ class Linker:
         self._ranks = _ranks(np.ones(count) if detections.scores is None else detections.scores)
         self.dynamics = guess_dynamics(seen, self._ranks)
         self._likeness: Likeness | None = None
+        self._luck: np.random.Generator | None = None
         self.kept, self.persistence = np.ones(count, bool), np.ones(count)
         self._horizon = seen.frames_in(longest_gap)
         gaps = np.arange(1.0, self._horizon + 1) ** _GAP_POWER
@@ -73,9 +78,33 @@ class Linker:
                 steady = estimate_camera(seen, self.chains, self.dynamics.looseness, list(jolts))
                 self.camera = with_jolts(steady, jolts, seen)
             self._fit(detections)
-        self._begin((1, _SURE), (1, _SURE), (2, _SURE), (seen.frames_in(0.15, 2), _LIKELY))
+        self._begin_in_earnest()
         self._fit(detections)
         self._bridge()
+
+    def redrawn(self, luck: np.random.Generator) -> "Linker":
+        """Other links among the same objects' detections, about as likely as these.
+
+        Where objects cross or hide, the likeliest links are often wrong, and wrong in the same way
+        as a tracker's. Those come out otherwise from draw to draw, while sure ones stay.
+        """
+        other, usual = copy.copy(self), self.dynamics
+        shown = (luck.random(len(self.seen.times)) > _HIDDEN_SHARE)[self.seen.steps]
+        shown[self.chains.heads] = shown[self.chains.tails] = True
+        other.kept, other._luck = self.kept & shown, luck
+        jitter, wander, agility = luck.lognormal(0, _DYNAMICS_SPREAD, (3, len(usual.jitter)))
+        other.dynamics = usual._replace(
+            jitter=jitter * usual.jitter,
+            wander=wander * usual.wander,
+            agility=agility * usual.agility,
+        )
+        other._begin_in_earnest()
+        other._bridge()
+        other.dynamics = usual
+        return other
+
+    def _begin_in_earnest(self) -> None:
+        self._begin((1, _SURE), (1, _SURE), (2, _SURE), (self.seen.frames_in(0.15, 2), _LIKELY))
 
     def _bridge(self) -> None:
         """Join the short tracks across gaps, and drop the clutter."""
@@ -134,6 +163,8 @@ class Linker:
         links = self._candidates(gap)
         if self._likeness is not None:
             links.gains[:] += self._likeness.odds(chains, links)
+        if self._luck is not None:
+            links.gains[:] += self._luck.normal(0, _ODDS_SPREAD, len(links.gains))
         chances = _chances(links)
         passed = chances > least
         ends, starts, chances = links.rows[passed], links.columns[passed], chances[passed]

@@ -16,21 +16,24 @@ from trackproof.trackers.hindsight.observations import Observations
 _MOST_SECONDS, _COURSE_SECONDS = 1.0, 0.4
 
 
-def with_unseen_ends(run: Run) -> Sequence:
-    """The tracks, each carried straight on at both ends for as long as tracks go undetected.
+def unseen_frames(run: Run) -> int:
+    """For how many frames the average track goes undetected."""
+    if not len(run.tracks):
+        return 0
+    clock = Observations.of(run.tracks.select(slice(1)))
+    ids = run.tracks.ids
+    undetected = np.bincount(ids, run.rows == NO_ROW)[np.bincount(ids) > 0]
+    return int(np.minimum(undetected, clock.frames_in(_MOST_SECONDS)).mean())
 
-    Labels follow an object that the detector has lost. Against tracks that stop with the
-    detections, a tracker would be blamed for every frame in which it rightly does the same.
-    """
-    tracks = run.tracks
-    if not len(tracks):
+
+def with_unseen_ends(tracks: Sequence, reach: int) -> Sequence:
+    """The tracks, each carried straight on at both ends for ``reach`` frames."""
+    if not (len(tracks) and reach):
         return tracks
     clock = Observations.of(tracks.select(slice(1)))
     order = np.argsort(tracks.ids, kind="stable")
     firsts = np.flatnonzero(np.diff(tracks.ids[order], prepend=0))
     lasts = np.append(firsts[1:], len(order)) - 1
-    undetected = np.add.reduceat((run.rows[order] == NO_ROW).astype(np.int64), firsts)
-    reach = int(np.minimum(undetected, clock.frames_in(_MOST_SECONDS)).mean())
     spans = np.minimum(lasts - firsts, clock.frames_in(_COURSE_SECONDS, 2))
 
     ends, inner = order[np.r_[firsts, lasts]], order[np.r_[firsts + spans, lasts - spans]]
