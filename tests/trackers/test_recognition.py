@@ -340,4 +340,4 @@ def test_a_class_column_that_is_out_of_step_is_still_read_as_one():
             return np.c_[kept, self.ids(kept), rows[: len(kept), 5]]
 
     name = "class_and_score_are_its_own"
-    assert search(FiltersBoxesOnly, [name]).tallies[name].case
+    assert search(FiltersBoxesOnly, [name]).standings[name].case

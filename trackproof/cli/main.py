@@ -9,6 +9,7 @@ import os
 import pkgutil
 import sys
 import traceback
+from bdb import BdbQuit
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -24,11 +25,14 @@ class BadInput(click.ClickException):
 
 
 class CommandPackage(click.Group):
-    """A group with one command for each module of a package, imported when it is needed."""
+    """A group with one command for each module of a package, imported when it is needed.
 
-    def __init__(self, package: str, **options: Any) -> None:
+    Its help lists the ``first`` commands before the others.
+    """
+
+    def __init__(self, package: str, first: tuple[str, ...] = (), **options: Any) -> None:
         super().__init__(**options)
-        self.package = package
+        self.package, self.first = package, first
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         try:
@@ -40,7 +44,8 @@ class CommandPackage(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         path = importlib.import_module(self.package).__path__
-        return sorted(module.name for module in pkgutil.iter_modules(path))
+        names = {module.name for module in pkgutil.iter_modules(path)}
+        return [*self.first, *sorted(names.difference(self.first))]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
@@ -57,8 +62,14 @@ class CommandPackage(click.Group):
             return super().make_context(*arguments, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _never_status_one():
-            return super().invoke(ctx)
+        has_program = any(word.lower().startswith("exec:") for word in ctx.args)
+        try:
+            with _never_status_one():
+                return super().invoke(ctx)
+        except click.UsageError as error:
+            if has_program and "extra argument" in error.message:
+                error.message += '; put the command in quotes, as in "exec:node tracker.js"'
+            raise
 
 
 @contextmanager
@@ -79,7 +90,7 @@ def _never_status_one() -> Iterator[None]:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         raise BadInput(f"{place}{error.strerror or error}") from error
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, BdbQuit):
         click.echo("Interrupted.", err=True)
         raise click.exceptions.Exit(130) from None
     except (Exception, SystemExit) as error:
@@ -114,6 +125,7 @@ def _prepare() -> None:
 main = click.version_option(__version__, prog_name="trackproof")(
     CommandPackage(
         "trackproof.cli.commands",
+        first=("check", "stress", "compare", "explain", "tune"),
         name="trackproof",
         callback=_prepare,
         help="Find out how a multi-object tracker fails, before the road or the camera does.",

@@ -32,6 +32,8 @@ from trackproof.trackers.parameters import (
 )
 from trackproof.trackers.recognition.search import recognised
 
+_PROGRAM_HINT = '. For a program, give the command that starts it, as in "exec:node tracker.js"'
+
 
 def parse_source(text: str, start: Path = Path()) -> "Source":
     """Tell the form of a TRACKER. The path of a Python file begins at ``start``."""
@@ -45,10 +47,11 @@ def parse_source(text: str, start: Path = Path()) -> "Source":
         return LibrarySource(library, tail.lower())
     if split_reference(text):
         return NamedSource(Reference.read(text, start))
+    hint = _PROGRAM_HINT if fingerprints.named_files(text.split()) else ""
     raise InputError(
         f"there is no tracker {text!r}; {choices(text, BUILT_IN)}, LIBRARY:NAME (with "
         f"{', '.join(LIBRARIES)}), module:factory, file.py:Factory, exec:COMMAND, tuned.toml and "
-        "a library's YAML"
+        f"a library's YAML{hint}"
     )
 
 

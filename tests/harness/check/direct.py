@@ -12,8 +12,8 @@ class Direct:
         self.steps = self.work = self.deaths = 0
         self.broken = {}
 
-    def call(self, method, *arguments):
-        answer = getattr(self.judge, method)(*arguments)
+    def call(self, function, *arguments):
+        answer = function(self.judge, *arguments)
         usage = self.judge.settle()
         self.steps += usage.steps
         self.work += usage.work

@@ -27,5 +27,5 @@ def test_a_traceback_starts_in_the_tracker():
 
 def test_runs_that_number_their_tracks_differently_say_so():
     name = "row_order_is_irrelevant"
-    message = search(OldestChoosesFirst, [name]).tallies[name].case.message
+    message = search(OldestChoosesFirst, [name]).standings[name].case.message
     assert "track 1 of the first run was track 2 of the second" in message

@@ -1,5 +1,7 @@
 import json
 import shlex
+import sys
+from bdb import BdbQuit
 from pathlib import Path
 
 import numpy as np
@@ -118,3 +120,25 @@ def test_the_page_never_replaces_another_file(cli):
     Path("check.html").write_text("mine")
     cli("check", SOUND, "-o", ".", status=2)
     assert Path("check.html").read_text() == "mine"
+
+
+def test_only_takes_a_file_and_replay_asks_for_it(cli):
+    Path("own.py").write_text(OWN)
+    (found,) = outcomes(cli("check", SOUND, "--only", "own.py", "--json")).values()
+    assert (found["name"], found["status"]) == ("at_most_one_track", "failed")
+    assert "add --invariants FILE" in cli("replay", found["case"], SOUND, status=2).output
+
+
+def test_quitting_the_debugger_is_no_failure_of_ours(cli, monkeypatch):
+    def quit_at_once():
+        raise BdbQuit
+
+    (found,) = outcomes(cli("check", BROKEN, *ONLY, "--json", status=1)).values()
+    monkeypatch.setattr(sys, "breakpointhook", quit_at_once)
+    assert "Traceback" not in cli("replay", found["case"], BROKEN, "--pdb", status=130).output
+
+
+@pytest.mark.parametrize("words", [["ab.js"], ["node ab.js"], ["exec:node", "ab.js"]], ids=str)
+def test_a_program_that_is_named_wrongly_is_told_how(cli, words):
+    Path("ab.js").touch()
+    assert '"exec:node tracker.js"' in cli("check", *words, status=2).output

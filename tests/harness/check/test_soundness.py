@@ -16,6 +16,7 @@ from tests.harness.check.sound import (
     Overlap,
 )
 from trackproof import Declarations, Sequence, TrackerSpec
+from trackproof.harness.check.judging import Judge
 from trackproof.trackers.builtin import ONLINE
 
 SEEDS = int(os.environ.get("TRACKPROOF_SEEDS", "0"))
@@ -28,9 +29,11 @@ TRACKERS = {
 
 def errors_of(found):
     return {
-        name: tally.case.message
-        for name, tally in found.tallies.items()
-        if tally.case and found.invariants[name].severity == "error" and not tally.case.by_design
+        name: standing.case.message
+        for name, standing in found.standings.items()
+        if standing.case
+        and found.invariants[name].severity == "error"
+        and not standing.case.by_design
     }
 
 
@@ -39,14 +42,14 @@ def errors_of(found):
 def test_sound_tracker_has_no_error(name, seed):
     found = search(TRACKERS[name], seed=seed, effort="default" if SEEDS else "quick", vary=True)
     assert errors_of(found) == {}
-    assert sum(tally.scenes > 0 for tally in found.tallies.values()) >= 25
+    assert sum(standing.scenes > 0 for standing in found.standings.values()) >= 25
 
 
 @pytest.mark.parametrize("tracker", DESIGNS, ids=lambda tracker: tracker.__name__)
 def test_what_a_sound_design_does_is_a_warning(tracker):
     found = search(tracker, None if SEEDS else [DESIGNS[tracker]])
     assert errors_of(found) == {}
-    assert found.tallies[DESIGNS[tracker]].case.by_design
+    assert found.standings[DESIGNS[tracker]].case.by_design
 
 
 def test_a_tie_between_sums_of_distances_is_a_warning():
@@ -54,7 +57,7 @@ def test_a_tie_between_sums_of_distances_is_a_warning():
     boxes, frames = places + np.array([0, 0, 50, 100]), np.arange(8) // 2 + 1
     scene = Sequence(frames=frames, ids=np.arange(8) % 2, boxes=boxes, scores=np.ones(8))
     name = "row_order_is_irrelevant"
-    case = Direct(Manhattan, Declarations()).call("judge", [name], scene)[name]
+    case = Direct(Manhattan, Declarations()).call(Judge.judge, [name], scene)[name]
     assert case.by_design
     assert "Manhattan" in case.cause
 
@@ -80,7 +83,7 @@ def test_declarations_are_respected():
     declared = {"image_size": (640, 480), "score_range": (-5, 15), "classes": (3, 7)}
     found = search(Fussy, effort="quick", frame_rate=25, max_objects=12, **declared)
     assert errors_of(found) == {}
-    assert found.tallies["life_ignores_distant_objects"].scenes > 0
+    assert found.standings["life_ignores_distant_objects"].scenes > 0
 
 
 def test_top_speed_spares_a_tracker_of_slow_things():
@@ -108,9 +111,9 @@ def test_probing_finds_the_boundaries():
     ],
 )
 def test_what_cannot_apply_is_not_passed(tracker, invariant, reason):
-    tally = search(tracker, [invariant], effort="quick").tallies[invariant]
-    assert tally.scenes == 0
-    assert reason in tally.reason
+    standing = search(tracker, [invariant], effort="quick").standings[invariant]
+    assert standing.scenes == 0
+    assert reason in standing.reason
 
 
 def test_dead_tracks_may_be_kept_for_a_while():
@@ -121,5 +124,7 @@ def test_dead_tracks_may_be_kept_for_a_while():
             del dead[:-900]
             super().prune()
 
-    tally = search(KeepsForReidentification, ["state_stays_bounded"]).tallies["state_stays_bounded"]
-    assert (tally.scenes, tally.case) == (2, None)
+    standing = search(KeepsForReidentification, ["state_stays_bounded"]).standings[
+        "state_stays_bounded"
+    ]
+    assert (standing.scenes, standing.case) == (2, None)

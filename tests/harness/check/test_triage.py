@@ -5,17 +5,21 @@ import json
 import pytest
 
 from tests.harness.check.direct import search
-from tests.harness.check.sound import Nearest, Ungated
+from tests.harness.check.sound import Kalman, Nearest, Ungated
 from tests.harness.check.zoo import (
     HandsCornersForSizes,
     KeepsAspectRatio,
     KeepsPeopleOnly,
+    NanReachesSolver,
     RemovedButMatchable,
     StrictOnBothSides,
 )
-from trackproof import Declarations, Sequence, check_tracker, replay
+from trackproof import Declarations, Sequence, TrackerSpec, Tracks, check_tracker, replay
 from trackproof.harness.check import api
 from trackproof.harness.check.report import check_report
+from trackproof.harness.invariants.traces import TrackerOnTrial
+from trackproof.harness.strategies.scripts import lone
+from trackproof.harness.strategies.world import World
 
 
 class ShortHistory(Nearest):
@@ -47,7 +51,7 @@ def test_a_life_span_that_rounds_to_nothing_is_an_error():
             return track.misses < self.max_age
 
     name = "clean_object_is_reported"
-    case = search(ScalesItsBuffer, [name], effort="quick", vary=True).tallies[name].case
+    case = search(ScalesItsBuffer, [name], effort="quick", vary=True).standings[name].case
     assert (case.settings, case.by_design) == ({"frame_rate": 1, "buffer": 1}, False)
 
 
@@ -61,7 +65,7 @@ def test_any_number_of_a_second_instance_is_varied():
             return track.misses * self.step_time < 0.55
 
     name = "instances_are_isolated"
-    assert "other settings" in search(SharesItsStep, [name]).tallies[name].case.message
+    assert "other settings" in search(SharesItsStep, [name]).standings[name].case.message
 
 
 def test_one_cause_is_one_finding():
@@ -102,8 +106,8 @@ def test_findings_go_by_how_often_input_meets_them():
 
 def test_a_class_that_is_not_tracked_is_an_error_if_it_is_declared():
     name = "every_class_is_tracked"
-    assert not search(KeepsPeopleOnly, [name], classes=(0, 1, 2)).tallies[name].case.by_design
-    assert search(KeepsPeopleOnly, [name], classes=(0,)).tallies[name].case is None
+    assert not search(KeepsPeopleOnly, [name], classes=(0, 1, 2)).standings[name].case.by_design
+    assert search(KeepsPeopleOnly, [name], classes=(0,)).standings[name].case is None
 
 
 class AlwaysRaises:
@@ -138,4 +142,35 @@ def test_to_pass_an_input_on_is_not_to_use_it(name):
         def step(self, d):
             return super().step(type(d)(d.boxes, d.scores, embeddings=d.embeddings, warp=d.warp))
 
-    assert "does not use" in search(Forwards, [name]).tallies[name].reason
+    assert "does not use" in search(Forwards, [name]).standings[name].reason
+
+
+def test_a_tracker_that_crashes_on_flat_boxes_does_not_accept_them():
+    only = ["no_crash_on_degenerate_input", "accepts_degenerate_input"]
+    result = check_tracker(NanReachesSolver, only=only, effort="quick")
+    assert [result[name].status for name in only] == ["failed", "skipped"]
+
+
+def test_the_rows_of_a_broken_run_are_inferred_as_those_of_a_sound_one_are():
+    class BreaksInItsThirdFrame:
+        frames = 0
+
+        def step(self, detections):
+            self.frames += 1
+            assert self.frames < 3
+            return Tracks([1], detections.boxes)
+
+    trace = TrackerOnTrial(TrackerSpec(BreaksInItsThirdFrame)).trace(lone(World(), 4).render())
+    assert trace.error
+    assert trace.evidence.rows.tolist() == [0, 1]
+
+
+def test_a_velocity_that_is_wrong_only_without_time_stamps_says_so():
+    class PresumesARate(Kalman):
+        def step(self, detections):
+            if detections.time is None:
+                detections.time = (self.time or 0) + 0.1
+            return super().step(detections)
+
+    name = "velocity_converges"
+    assert "no time stamp" in check_tracker(PresumesARate, only=[name])[name].trigger.text

@@ -8,6 +8,7 @@ import pytest
 from tests.harness.check.direct import search
 from tests.harness.check.zoo import FATAL, ZOO, EightBitIds, MaxOfNothing, MissesNeverReset
 from trackproof.harness.check.cases import Case
+from trackproof.harness.check.judging import Judge
 from trackproof.harness.invariants.catalogue import INVARIANTS
 
 
@@ -17,7 +18,7 @@ def searched(tracker):
 
 
 def case_for(tracker):
-    return searched(tracker).tallies[ZOO[tracker]].case
+    return searched(tracker).standings[ZOO[tracker]].case
 
 
 @pytest.mark.parametrize("tracker", ZOO, ids=lambda tracker: tracker.__name__)
@@ -27,7 +28,7 @@ def test_slip_is_caught_and_its_stored_case_fails_again(tracker):
     assert case.expected
     assert case.cause
     stored = Case.from_dict(json.loads(json.dumps(case.as_dict(), allow_nan=False)))
-    verdicts = searched(tracker).supervisor.call("judge", [case.invariant], stored.scene)
+    verdicts = searched(tracker).judge.call(Judge.judge, [case.invariant], stored.scene)
     assert isinstance(verdicts[case.invariant], Case)
 
 
@@ -44,8 +45,8 @@ def test_cases_are_small():
 
 def test_a_second_gap_shrinks_fully_at_the_quick_effort():
     name = "survives_later_miss"
-    case = search(MissesNeverReset, [name], effort="quick").tallies[name].case
-    thorough = search(MissesNeverReset, [name], effort="thorough").tallies[name].case
+    case = search(MissesNeverReset, [name], effort="quick").standings[name].case
+    thorough = search(MissesNeverReset, [name], effort="thorough").standings[name].case
     assert case.scene.length == thorough.scene.length
 
 
@@ -54,10 +55,10 @@ def test_one_crash_does_not_hide_another():
         def hit(self, track, detections, row):
             super().hit(track, detections, row + (len(self.tracks) == 3) * 9)
 
-    cases = search(TwoCrashes, ["no_crash"], effort="quick").tallies["no_crash"].cases
+    cases = search(TwoCrashes, ["no_crash"], effort="quick").standings["no_crash"].cases
     assert [case.kind.split()[0] for case in cases] == ["ValueError", "IndexError"]
 
 
 def test_a_limit_on_one_frame_does_not_limit_turnover():
     found = search(EightBitIds, ["ids_are_unique"], effort="quick", max_objects=5)
-    assert np.bincount(found.tallies["ids_are_unique"].case.scene.frames).max() <= 5
+    assert np.bincount(found.standings["ids_are_unique"].case.scene.frames).max() <= 5

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trackproof import Faults, apply_faults, detector_faults, load_scene, simulate, simulated_scenes
-from trackproof.harness.invariants.mishaps import fewest, mishaps_of, told, with_only
+from trackproof.harness.check.shrinking import fewest
+from trackproof.harness.invariants.mishaps import mishaps_of, told, with_only
 from trackproof.simulator.events import Dip, Gap
 
 

@@ -28,7 +28,9 @@ def test_a_broken_requirement_is_listed_found_drawn_and_replayed(cli, visit):
     command = shlex.split(re.search(r"trackproof (replay .*)", text)[1])
     (again,) = json.loads(cli(*command, "--json", status=1).stdout)["invariants"]
     assert (again["parameters"], again["margin"]) == (found["parameters"], found["margin"])
-    assert "holds" in cli("replay", found["case"], "kinematic", *own).output
+    passed = cli("replay", found["case"], "kinematic", *own).output
+    assert "holds" in passed
+    assert "car.velocity_error(after=1) has a margin of 0." in passed
 
 
 def test_a_requirement_is_a_test(tmp_path):

@@ -7,7 +7,6 @@ import click
 from trackproof.cli import options
 
 if TYPE_CHECKING:
-    from trackproof.harness.check.results import Outcome
     from trackproof.harness.invariants.base import Invariant
 
 
@@ -38,41 +37,6 @@ def _list_invariants(given: list["Invariant"]) -> None:
     )
 
 
-def outcome_summary(outcome: "Outcome") -> dict[str, Any]:
-    """An invariant's entry in the JSON output. Its ``case`` is the path of the saved file."""
-    case = outcome.case
-    requirement: dict[str, Any] = {}
-    if outcome.survey or outcome.parameters is not None:
-        requirement = {"parameters": outcome.parameters, "margin": outcome.margin}
-    if survey := outcome.survey:
-        rate = survey.rate
-        requirement["failure_rate"] = rate and {"estimate": rate.estimate, **dict(rate)}
-        requirement["found_after"] = survey.found_after
-        requirement["worst"] = [
-            each.readings[0].model_dump(exclude={"identity", "frames", "values", "counts_from"})
-            | {"parameters": each.parameters}
-            for each in survey.worst
-        ]
-    return {
-        "name": outcome.name,
-        "status": outcome.status,
-        "severity": outcome.severity,
-        "case": outcome.path,
-        "reason": outcome.reason or None,
-        "scenes": outcome.scenes,
-        "message": case and case.message,
-        "frame": case and case.frame,
-        "ids": case and case.ids,
-        "objects": case and case.objects,
-        "settings": case and dict(case.settings),
-        "same_as": outcome.same_as or None,
-        "trigger": outcome.trigger
-        and {"text": outcome.trigger.text, "times": outcome.trigger.times},
-        "others": list(map(outcome_summary, outcome.others)),
-        **requirement,
-    }
-
-
 @click.command()
 @click.argument("tracker", required=False, metavar="TRACKER")
 @options.output_option(
@@ -86,7 +50,12 @@ def outcome_summary(outcome: "Outcome") -> dict[str, Any]:
     show_default=True,
     help="How many scenes to try.",
 )
-@click.option("--only", metavar="NAME", multiple=True, help="Run this invariant. May be repeated.")
+@click.option(
+    "--only",
+    metavar="NAME",
+    multiple=True,
+    help="Run this invariant, or those of this file.py. May be repeated.",
+)
 @click.option(
     "--from",
     "recording",
@@ -123,11 +92,13 @@ def command(
     class_name: str | None,
     as_json: bool,
 ) -> None:
-    """Find the smallest scene on which a tracker breaks each invariant.
+    """Find a tracker's bugs, and the requirements that it breaks.
 
-    Each failure is saved as a case for `trackproof replay`. The exit status is 1 if an invariant
-    whose severity is error fails, or if the tracker breaks down before any can pass.
+    Each failure is shrunk to a small scene, and saved as a case for `trackproof replay`. The exit
+    status is 1 if an invariant whose severity is error fails, or if the tracker breaks down before
+    any can pass.
     """
+    from trackproof.core.loading import split_reference
     from trackproof.core.storage import require_replaceable
     from trackproof.harness.check.api import check_tracker
     from trackproof.harness.check.report import check_report
@@ -135,7 +106,12 @@ def command(
     from trackproof.reporting.tables import printable
     from trackproof.trackers.loading import TrackerSpec
 
-    given, words = given_invariants(references)
+    files = tuple(name for name in only if split_reference(name))
+    only = (
+        *(name for name in only if name not in files),
+        *(e.name for e in given_invariants(files)[0]),
+    )
+    given, words = given_invariants(tuple(dict.fromkeys(references + files)))
     if listing:
         _list_invariants(given)
         return
@@ -168,7 +144,7 @@ def command(
     if as_json:
         summary = {name: getattr(result, name) for name in ("tracker", "seed", "effort", "probed")}
         summary["findings"] = [each.name for each in result.findings]
-        options.print_json(summary | {"invariants": list(map(outcome_summary, result.outcomes))})
+        options.print_json(summary | {"invariants": [each.summary() for each in result.outcomes]})
     else:
         click.echo(report.terminal())
         if result.failures or any(each.survey for each in result.outcomes):

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from trackproof.cli import options
-from trackproof.cli.commands.check import given_invariants, invariants_option, outcome_summary
+from trackproof.cli.commands.check import given_invariants, invariants_option
 
 
 @click.command()
@@ -45,12 +45,14 @@ def command(
     if output and outcome.case:
         failure_report(outcome, [*spec.arguments(), *words]).write(output)
     if as_json:
-        options.print_json({"invariants": [outcome_summary(outcome) | {"case": str(case)}]})
+        options.print_json({"invariants": [outcome.summary() | {"case": str(case)}]})
     elif outcome.case:
         click.echo(failure_report(outcome, [*spec.arguments(), *words]).terminal())
-    elif outcome.reason:
+    elif outcome.status == "skipped":
         click.echo(printable(f"{outcome.name} no longer applies to this case: {outcome.reason}."))
     else:
         click.echo(printable(f"{outcome.name} holds: {spec.name} passes this case."))
+        if outcome.reason:
+            click.echo(printable(outcome.reason))
     if outcome.case:
         click.get_current_context().exit(1)

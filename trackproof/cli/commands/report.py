@@ -9,9 +9,10 @@ from trackproof.cli import options
 @click.argument("results", type=options.EXISTING_PATH)
 @options.output_option(None, "The folder to write to; by default, that of RESULTS.")
 def command(results: Path, output: Path | None) -> None:
-    """Rebuild the reports from a results.json or a comparison.json, or the folder with one.
+    """Make the reports of an earlier run again.
 
-    Nothing is run again, so neither the tracker nor the data is needed.
+    RESULTS is a results.json or a comparison.json, or the folder with one. Nothing is run again,
+    so neither the tracker nor the data is needed.
     """
     from trackproof.cli.rebuilding import rebuild
 

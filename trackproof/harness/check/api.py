@@ -84,8 +84,8 @@ def check_tracker(
         longest = max(each.length + len(each) // 8 for each in recordings)
         budgets = budgets._replace(shrinking=4 * budgets.shrinking + _RUNS_OF_A_RECORDING * longest)
 
-    with SupervisedJudge(spec, declared, own) as supervisor:
-        search = Search(supervisor, chosen, budgets)
+    with SupervisedJudge(spec, declared, own) as judge:
+        search = Search(judge, chosen, budgets)
         if recordings is None:
             for case in saved:
                 search.try_saved(case)
@@ -112,7 +112,7 @@ def check_tracker(
         severity = "warning" if case.by_design else outcome.severity
         return replace(outcome, case=case, path=str(path) if path else None, severity=severity)
 
-    outcomes = [_outcome(each, search.tallies[each.name], declared, keep) for each in chosen]
+    outcomes = [_outcome(each, search.standings[each.name], declared, keep) for each in chosen]
     identified = _identified(detections) if any(each.case for each in outcomes) else []
 
     return CheckResult(
@@ -121,7 +121,7 @@ def check_tracker(
         seed=seed,
         effort=effort,
         probed=_summary(search.world) | {"variants": search.variants_tried, "inert": search.inert},
-        steps=supervisor.steps,
+        steps=judge.steps,
         outcomes=triaged(outcomes, search.world, identified),
     )
 
@@ -134,9 +134,9 @@ def _carry_out(steps: Collection[Callable[[], None]], search: Search, progress: 
         nonlocal due
         if time.monotonic() > due:
             due = time.monotonic() + _LOG_SECONDS
-            failed = sum(bool(tally.cases) for tally in search.tallies.values())
+            failed = sum(bool(standing.cases) for standing in search.standings.values())
             sys.stderr.write(
-                f"Checking: part {done + 1} of {len(steps)}, {search.supervisor.steps:,} steps, "
+                f"Checking: part {done + 1} of {len(steps)}, {search.judge.steps:,} steps, "
                 f"{failed} failed so far.\n"
             )
             sys.stderr.flush()
@@ -160,7 +160,7 @@ def _identified(detections: Iterable[Sequence]) -> list[Sequence]:
 
 def _outcome(
     invariant: Invariant,
-    tally: Standing,
+    standing: Standing,
     declared: Declarations,
     keep: Callable[[Outcome, Case], Outcome],
 ) -> Outcome:
@@ -170,15 +170,15 @@ def _outcome(
         severity=invariant.severity,
         why=invariant.why,
         reason=declared.expected_failures.get(invariant.name, ""),
-        scenes=tally.scenes,
-        survey=tally.survey,
+        scenes=standing.scenes,
+        survey=standing.survey,
     )
-    if tally.cases:
+    if standing.cases:
         failed = replace(outcome, status="expected" if outcome.reason else "failed")
-        first, *others = (keep(failed, case) for case in tally.cases)
+        first, *others = (keep(failed, case) for case in standing.cases)
         return replace(first, others=tuple(others))
-    if not tally.scenes:
-        return replace(outcome, status="skipped", reason=tally.reason, blocked=tally.blocked)
+    if not standing.scenes:
+        return replace(outcome, status="skipped", reason=standing.reason, blocked=standing.blocked)
     return replace(outcome, reason=outcome.reason and "it is declared to fail, but did not")
 
 

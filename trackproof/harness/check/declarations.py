@@ -114,17 +114,17 @@ def own_invariants(declared: Declarations, given: Iterable[Invariant]) -> list[I
         if each.name in names:
             raise InputError(f"two invariants are called {each.name}; rename one")
         names.add(each.name)
-    require_known(declared.expected_failures, names, "expected_failures")
+    _require_known(declared.expected_failures, names, "expected_failures")
     return found
 
 
 def selected(own: list[Invariant], only: Collection[str] | None) -> list[Invariant]:
     every = [*INVARIANTS, *own]
-    require_known(only or (), [each.name for each in every], "the selection")
+    _require_known(only or (), [each.name for each in every], "the selection")
     return [each for each in every if not only or each.name in only]
 
 
-def require_known(names: Iterable[str], known: Collection[str], source: object) -> None:
+def _require_known(names: Iterable[str], known: Collection[str], source: object) -> None:
     for name in names:
         if name not in known:
             close = get_close_matches(name, known, n=1)

@@ -1,10 +1,10 @@
 """Putting scenes to invariants, in the process where the tracker runs."""
 
 import traceback
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
@@ -79,9 +79,6 @@ class Judge:
         with fresh(self.tracker.spec, self.declared.hang_seconds) as tracker:
             return wanted_geometry(tracker) and self.declared_world().geometry
 
-    def perform(self, function: Callable[[Self, Any], Any], task: object) -> Any:
-        return function(self, task)
-
     def variant(self, settings: Mapping[str, Any] | None) -> TrackerOnTrial:
         """The tracker with some settings changed. Its steps count as the tracker's own."""
         if not settings:
@@ -112,7 +109,7 @@ class Judge:
         return Trial(
             tracker,
             scene,
-            lambda: replace(self.world, confirm=max([self.world.confirm or 1, *waits])),
+            lambda: replace(self.world, confirm=max([self.world.delay, *waits])),
         )
 
     def judge(

@@ -171,15 +171,13 @@ def _other_fields(
 
 
 def _jump(world: World, lead: int, gap: int, distance: float) -> Script:
-    second = ScriptedObject(
-        world.away(distance, _DIAGONAL), (world.confirm or 1) + 2, after=lead + gap
-    )
+    second = ScriptedObject(world.away(distance, _DIAGONAL), world.tail, after=lead + gap)
     return Script(world, (ScriptedObject(world.home, lead), second))
 
 
 def _follows(tracker: TrackerOnTrial, world: World, place: Place) -> bool:
     """Whether a settled track follows its object to a place, and no other begins there."""
-    second = ScriptedObject(place, (world.confirm or 1) + 2, after=world.settled)
+    second = ScriptedObject(place, world.tail, after=world.settled)
     scene = Script(world, (ScriptedObject(world.home, world.settled), second)).render()
     # It is one object that steps aside, and so looks the same.
     same = scene.select(np.zeros(len(scene), int), frames=scene.frames, boxes=scene.boxes)
@@ -218,7 +216,7 @@ def _longest_gap(tracker: TrackerOnTrial, world: World) -> int | None:
 
     def survives(gap: int) -> bool:
         nonlocal answered
-        run = _run(tracker, lone(world, world.settled, gap, (world.confirm or 1) + 2))
+        run = _run(tracker, lone(world, world.settled, gap, world.tail))
         answered |= run is not None
         return run is not None and Return(run, world).survived
 
@@ -253,7 +251,7 @@ def _reach(tracker: TrackerOnTrial, world: World) -> float | None:
 
     longest = world.longest_gap or 0
     longest = longest if longest < max(world.gaps) else max(world.gaps) + 2
-    leads = dict.fromkeys((world.settled, 1, 2, world.confirm or 1))
+    leads = dict.fromkeys((world.settled, 1, 2, world.delay))
     reach, gated = 0.0, False
     for gap, lead in product(dict.fromkeys((0, min(1, longest), longest)), leads):
         if (apart := fate(lead, gap, farthest)) is None:

@@ -13,7 +13,6 @@ from trackproof.harness.check.cases import Case
 from trackproof.harness.check.declarations import (
     Declarations,
     own_invariants,
-    require_known,
     selected,
 )
 from trackproof.harness.check.judging import Judge, Verdict
@@ -21,8 +20,10 @@ from trackproof.harness.check.results import Outcome
 from trackproof.harness.check.supervision import Died, SupervisedJudge
 from trackproof.harness.invariants.base import Invariant, NotApplicable
 from trackproof.harness.invariants.catalogue import WATCHERS
+from trackproof.harness.invariants.margins import amount
 from trackproof.harness.invariants.recorded import recorded_object_keeps_its_id
 from trackproof.harness.invariants.traces import TrackerOnTrial
+from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.requirements.results import readings_of, restored
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 
@@ -52,14 +53,19 @@ def replay(
     )
     own = [*own_invariants(Declarations.find(), invariants), recorded_object_keeps_its_id]
     known = {each.name: each for each in selected(own, None)}
-    require_known([case.invariant], known, "the case")
+    if case.invariant not in known:
+        raise InputError(
+            f"the case is of {case.invariant}, which is not built in; add --invariants FILE, with "
+            "the file that defines it"
+        )
     names = list(dict.fromkeys([case.invariant, *(each.name for each in WATCHERS)]))
     verdicts: dict[str, Verdict]
+    note = ""
     if case.fatal and not (debug or in_process):
-        with SupervisedJudge(spec, declared, own) as supervisor:
-            supervisor.call("perform", _require_geometry, case.scene.geometry)
+        with SupervisedJudge(spec, declared, own) as judge:
+            judge.call(_require_geometry, case.scene.geometry)
             try:
-                verdicts = supervisor.call("judge", names, case.scene)
+                verdicts = judge.call(Judge.judge, names, case.scene)
             except Died as death:
                 verdicts = {death.case.invariant: death.case}
     else:
@@ -77,6 +83,8 @@ def replay(
         if isinstance(own_verdict, Case) and case.instance:
             instance = case.instance.but(readings=readings_of(trial.clauses, own_verdict.kind))
             own_verdict = replace(own_verdict, truth=case.truth, instance=instance)
+        elif case.instance and own_verdict is None:
+            note = _closest_call(trial)
         verdicts = {case.invariant: own_verdict}
         verdicts |= {name: judge.verdict(name, trial) for name in names[1:]}
 
@@ -88,10 +96,21 @@ def replay(
         status="failed" if found else "skipped" if verdict else "passed",
         severity="warning" if found and found.by_design else invariant.severity,
         why=invariant.why,
-        reason=verdict if isinstance(verdict, str) else "",
+        reason=verdict if isinstance(verdict, str) else "" if found else note,
         scenes=1,
         case=found
         and replace(found, tracker=spec.name, declared=case.declared, settings=case.settings),
+    )
+
+
+def _closest_call(trial: Trial) -> str:
+    """A requirement's case was shrunk until it only just failed, so any change may pass it."""
+    margins = [
+        f"{each.quantity.name} has a margin of {amount(each.margin, each.quantity.unit, 3)}. "
+        for each in trial.clauses.values()
+    ]
+    return (
+        f"{''.join(margins)}This case was the mildest failure, so run check again for the others."
     )
 
 

@@ -85,6 +85,39 @@ class Outcome:
     def is_error(self) -> bool:
         return self.status == "failed" and self.severity == "error"
 
+    def summary(self) -> dict[str, Any]:
+        """Its entry under ``--json``, where ``case`` is the path of the saved file."""
+        case = self.case
+        requirement: dict[str, Any] = {}
+        if self.survey or self.parameters is not None:
+            requirement = {"parameters": self.parameters, "margin": self.margin}
+        if survey := self.survey:
+            rate = survey.rate
+            requirement["failure_rate"] = rate and {"estimate": rate.estimate, **dict(rate)}
+            requirement["found_after"] = survey.found_after
+            requirement["worst"] = [
+                each.readings[0].model_dump(exclude={"identity", "frames", "values", "counts_from"})
+                | {"parameters": each.parameters}
+                for each in survey.worst
+            ]
+        return {
+            "name": self.name,
+            "status": self.status,
+            "severity": self.severity,
+            "case": self.path,
+            "reason": self.reason or None,
+            "scenes": self.scenes,
+            "message": case and case.message,
+            "frame": case and case.frame,
+            "ids": case and case.ids,
+            "objects": case and case.objects,
+            "settings": case and dict(case.settings),
+            "same_as": self.same_as or None,
+            "trigger": self.trigger and {"text": self.trigger.text, "times": self.trigger.times},
+            "others": [other.summary() for other in self.others],
+            **requirement,
+        }
+
     def as_dict(self) -> dict[str, Any]:
         others = [other.as_dict() for other in self.others]
         case, survey = (

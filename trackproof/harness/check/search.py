@@ -12,7 +12,7 @@ from hypothesis.strategies import SearchStrategy
 from trackproof.core.sequence import Sequence
 from trackproof.harness.check import variants
 from trackproof.harness.check.cases import Case
-from trackproof.harness.check.judging import BROKE_DOWN, Verdict
+from trackproof.harness.check.judging import BROKE_DOWN, Judge, Verdict
 from trackproof.harness.check.shrinking import OutOfBudget, shrunk
 from trackproof.harness.check.supervision import Died, SupervisedJudge
 from trackproof.harness.invariants.base import Invariant, Source
@@ -79,32 +79,34 @@ class Standing:
     @property
     def reason(self) -> str:
         """Why it applied to no scene."""
-        return max(self.reasons, key=self.reasons.__getitem__, default="it had no scenes")
+        return max(
+            self.reasons,
+            key=self.reasons.__getitem__,
+            default="none of its scenes suits this tracker",
+        )
 
 
 class Search:
     """One check. Building it probes the tracker."""
 
-    def __init__(
-        self, supervisor: SupervisedJudge, invariants: list[Invariant], effort: Effort
-    ) -> None:
-        self.supervisor, self.effort = supervisor, effort
+    def __init__(self, judge: SupervisedJudge, invariants: list[Invariant], effort: Effort) -> None:
+        self.judge, self.effort = judge, effort
         self.invariants = {each.name: each for each in invariants}
-        self.tallies = {name: Standing() for name in self.invariants}
+        self.standings = {name: Standing() for name in self.invariants}
         self._shrinking_left = effort.shrinking
         self._deaths = 0
         self._seen_faults: set[str] = set()
         self._pending: list[Case] = []
         self.variants_tried, self.inert = 0, list[str]()
         self.on_scene: Callable[[], None] = lambda: None
-        self.world: World = supervisor.call("probe_further")
+        self.world: World = judge.call(Judge.probe_further)
         try:
-            while known := supervisor.call("probe_further"):
+            while known := judge.call(Judge.probe_further):
                 self.world = known
         except Died as death:
             self._pending.append(death.case)
-        supervisor.call("assume", self.world)
-        supervisor.world = self.world
+        judge.call(Judge.assume, self.world)
+        judge.world = self.world
 
     def try_saved(self, case: Case) -> None:
         """A saved case that still fails stands for its invariant as it is."""
@@ -113,8 +115,8 @@ class Search:
         if self.world.allows(case.scene):
             again = self._failure(case.invariant, case.subject, case.settings)
             if again and self._is_news(again):
-                self.tallies[case.invariant].add(again)
-                self.tallies[case.invariant].scenes += 1
+                self.standings[case.invariant].add(again)
+                self.standings[case.invariant].scenes += 1
 
     def sources(self) -> list[Source]:
         """A second instance may spoil the process, so the scenes for isolation come last."""
@@ -146,18 +148,18 @@ class Search:
         self.follow_up()
         if not set(variants.AT_ANY_SETTING) & set(self._open()) or self.world.confirm is None:
             return
-        limit = self.supervisor.work + self.effort.variants
-        single = self.supervisor.call("perform", variants.variants, None)
+        limit = self.judge.work + self.effort.variants
+        single = self.judge.call(variants.variants)
         effects: dict[str, list[bool]] = {name: [] for each in single for name in each}
         sound: list[dict[str, Any]] = []
         for settings in chain(single, variants.at_low_rates(sound)):
-            if self.supervisor.work > limit or self._deaths >= self.effort.deaths:
+            if self.judge.work > limit or self._deaths >= self.effort.deaths:
                 effects |= {name: [] for name in settings if len(settings) == 1}
                 continue
             self.on_scene()
             names = [name for name in variants.AT_ANY_SETTING if name in self._open()]
             try:
-                found = self.supervisor.call("perform", variants.attempt, (settings, names))
+                found = self.judge.call(variants.attempt, settings, names)
             except Died as death:
                 self._deaths += 1
                 found = variants.VariantResult(replace(death.case, settings=settings), True)
@@ -173,10 +175,10 @@ class Search:
     def examine(self, recording: Sequence) -> None:
         """Judge a recording by the invariants that hold on any scene."""
         # Whatever the probes broke is not what the user asked about.
-        self.supervisor.broken, self._pending = {}, []
+        self.judge.broken, self._pending = {}, []
         for name in self._open():
             if not self.invariants[name].general:
-                self.tallies[name].reasons["it needs scenes of its own, and not a recording"] += 1
+                self.standings[name].reasons["it needs scenes of its own, and not a recording"] += 1
         self.put([name for name in self._open() if self.invariants[name].general], recording)
         self.follow_up()
 
@@ -186,15 +188,15 @@ class Search:
         verdicts: dict[str, Verdict] = dict.fromkeys(names, _KEPT_DYING)
         if alive := self._deaths < self.effort.deaths:
             try:
-                verdicts = self.supervisor.call("judge", names, scene)
+                verdicts = self.judge.call(Judge.judge, names, scene)
             except Died as death:
                 self._deaths, alive = self._deaths + 1, False
                 self._pending.append(death.case)
         for name, verdict in verdicts.items():
             if isinstance(verdict, str):
-                self.tallies[name].reasons[verdict] += 1
+                self.standings[name].reasons[verdict] += 1
                 continue
-            self.tallies[name].scenes += 1
+            self.standings[name].scenes += 1
             if verdict:
                 self._record(verdict)
         return alive
@@ -207,17 +209,17 @@ class Search:
         """Report the crashes, hangs and malformed output that probes and changed scenes met."""
         while self._pending:
             self._record(self._pending.pop(0))
-        faults, self.supervisor.broken = self.supervisor.broken, {}
+        faults, self.judge.broken = self.judge.broken, {}
         for kind, scene in faults.items():
             if kind in self._seen_faults or self._deaths >= self.effort.deaths:
                 continue
             self._seen_faults.add(kind)
             try:
-                verdicts = self.supervisor.call("judge", [each.name for each in WATCHERS], scene)
+                verdicts = self.judge.call(Judge.judge, [each.name for each in WATCHERS], scene)
             except Died as death:
                 verdicts = {death.case.invariant: death.case}
             cases = [verdict for verdict in verdicts.values() if isinstance(verdict, Case)]
-            if not cases and kind not in self.supervisor.broken:
+            if not cases and kind not in self.judge.broken:
                 self._record_unrepeated(scene, f"One run broke down ({kind}).")
             for case in cases:
                 self._record(case)
@@ -227,14 +229,14 @@ class Search:
         room = {no_crash.name: _MOST_CRASHES}
         return [
             name
-            for name, tally in self.tallies.items()
-            if sum(not each.by_design for each in tally.cases) < room.get(name, 1)
+            for name, standing in self.standings.items()
+            if sum(not each.by_design for each in standing.cases) < room.get(name, 1)
         ]
 
     def _is_news(self, case: Case) -> bool:
         if case.invariant not in self._open():
             return False
-        known = self.tallies[case.invariant].cases
+        known = self.standings[case.invariant].cases
         if case.by_design:
             return not known
         return all(each.by_design or each.kind != case.kind for each in known)
@@ -250,7 +252,7 @@ class Search:
                 self._record_unrepeated(case.scene, f"{name} failed: {case.message}")
                 return
             case = self._shrunk(case)
-        self.tallies[name].add(case)
+        self.standings[name].add(case)
 
     def _record_unrepeated(self, scene: Sequence, what: str) -> None:
         if (name := replay_is_identical.name) not in self._open():
@@ -264,13 +266,13 @@ class Search:
             "that outlives an instance.",
             scene=scene,
         )
-        self.tallies[name].add(case)
+        self.standings[name].add(case)
 
     def _failure(
         self, name: str, scene: Subject, settings: Mapping[str, Any] | None = None
     ) -> Case | None:
         try:
-            verdict = self.supervisor.call("judge", [name], scene, settings)[name]
+            verdict = self.judge.call(Judge.judge, [name], scene, settings)[name]
         except Died as death:
             return (
                 replace(death.case, settings=settings or {})
@@ -280,15 +282,15 @@ class Search:
         return verdict if isinstance(verdict, Case) else None
 
     def _shrunk(self, case: Case) -> Case:
-        supervisor = self.supervisor
-        work, deaths = supervisor.work, supervisor.deaths
+        judge = self.judge
+        work, deaths = judge.work, judge.deaths
         budget = max(self._shrinking_left // 4, _LEAST_SHRINKING)
 
         def test(scene: Subject) -> Case | None:
-            if supervisor.work - work > budget or supervisor.deaths - deaths >= self.effort.deaths:
+            if judge.work - work > budget or judge.deaths - deaths >= self.effort.deaths:
                 raise OutOfBudget
             # An attempt that is turned down before any step still takes time.
-            supervisor.work += 2
+            judge.work += 2
             found = self._failure(case.invariant, scene, case.settings)
             return (
                 found
@@ -297,5 +299,5 @@ class Search:
             )
 
         case = shrunk(case, test, self.world)
-        self._shrinking_left -= supervisor.work - work
+        self._shrinking_left -= judge.work - work
         return case

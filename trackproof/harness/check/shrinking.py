@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,13 +19,15 @@ from trackproof.core.columns import INPUT_COLUMNS
 from trackproof.core.geometry import LENGTH, YAW, Geometry, boxes_around, geometry_of, positions
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.harness.check.cases import Case
-from trackproof.harness.invariants.mishaps import fewest, mishaps_of, with_only
+from trackproof.harness.invariants.mishaps import mishaps_of, with_only
 from trackproof.harness.invariants.subjects import Subject, simulated
 from trackproof.harness.strategies.world import World
 
+Part = TypeVar("Part")
+
 _MOST_ROUNDS = 4
-# Beyond these, the scene is not going to be readable, and simpler values would only cost time.
 _EXTRA_INPUTS = sorted(INPUT_COLUMNS.keys() - {"boxes", "scores", "classes", "times"})
+# Beyond these, the scene is not going to be readable, and simpler values would only cost time.
 _FEW_OBJECTS, _FEW_ROWS = 6, 80
 
 
@@ -47,6 +50,17 @@ def shrunk(case: Case, test: Callable[[Subject], Case | None], world: World | No
             if shrinker.case is before:
                 break
     return shrinker.case
+
+
+def fewest(parts: list[Part], suffice: Callable[[list[Part]], bool]) -> None:
+    """Leave out ever shorter stretches of ``parts``, for as long as the rest suffice."""
+    length = len(parts)
+    while length:
+        start = 0
+        while start < len(parts):
+            fewer = parts[:start] + parts[start + length :]
+            parts, start = (fewer, start) if suffice(fewer) else (parts, start + length)
+        length = (min(length, len(parts)) + 1) // 2 if length > 1 else 0
 
 
 def _shrunk_with_truth(case: Case, test: Callable[[Subject], Case | None]) -> Case:
@@ -90,12 +104,12 @@ class _Shrinker:
 
     def make_round(self) -> None:
         self._trim()
-        self._remove(lambda scene: len(np.unique(scene.ids)), _with_objects)
+        self._remove(len(np.unique(self.scene.ids)), _with_objects)
         for simpler in self._simplifications(self.world) if self.world else ():
             self._attempt(simpler)
-        self._remove(lambda scene: scene.length, _with_steps)
+        self._remove(self.scene.length, _with_steps)
         if len(self.scene) <= _FEW_ROWS:
-            self._remove(len, Sequence.select)
+            self._remove(len(self.scene), Sequence.select)
 
     def _attempt(self, scene: Sequence) -> bool:
         scene = scene.replace(ids=np.unique(scene.ids, return_inverse=True)[1])
@@ -122,18 +136,13 @@ class _Shrinker:
                 return
             kept *= 2
 
-    def _remove(
-        self, count: Callable[[Sequence], int], keep: Callable[[Sequence, Bools], Sequence]
-    ) -> None:
-        """Remove stretches of ever shorter length, from the end backwards."""
-        length = count(self.scene)
-        while length := (min(length, count(self.scene)) + 1) // 2 if length > 1 else 0:
-            stop = count(self.scene)
-            while stop > 0:
-                kept = np.ones(count(self.scene), bool)
-                kept[max(0, stop - length) : stop] = False
-                self._attempt(keep(self.scene, kept))
-                stop -= length
+    def _remove(self, count: int, keep: Callable[[Sequence, Bools], Sequence]) -> None:
+        """Of the scene's ``count`` objects, frames or rows, the last are tried first."""
+        whole, every = self.scene, np.arange(count)
+        if count > 1:
+            fewest(
+                every[::-1].tolist(), lambda kept: self._attempt(keep(whole, np.isin(every, kept)))
+            )
 
     def _simplifications(self, world: World) -> Iterator[Sequence]:
         """Each is made from the best scene at the time."""

@@ -3,7 +3,6 @@
 import pickle
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from traceback import FrameSummary
@@ -71,29 +70,27 @@ class SupervisedJudge:
     def __exit__(self, *exception: object) -> None:
         self._supervisor.close()
 
-    def call(self, method: str, *arguments: object) -> Any:
-        """Call a method of the judge. Raises ``Died`` if the child does."""
+    def call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        """``function(judge, *arguments)`` in the child. Raises ``Died`` if the child does."""
+        if isinstance(answer := self._answer(function, *arguments), Died):
+            raise Died(self._blamed(answer.case))
+        return answer
+
+    def _answer(self, function: Callable[..., Any], *arguments: object) -> Any:
         if not self._supervisor.has_child:
             self._settled(self._supervisor.call(_start, self._recipe, self.world))
-        answer = self._settled(self._supervisor.call(_ask, method, arguments))
-        if isinstance(answer, Died):
-            raise Died(self._blamed(answer.case)) if method != "survives" else answer
-        return answer
+        return self._settled(self._supervisor.call(_ask, function, *arguments))
 
     def _blamed(self, case: Case) -> Case:
         """A death that does not occur without a flat box, say, is put down to that."""
         scene = case.scene
-        if case.kind != "death" or not (
-            what := crashes.oddity(scene, scene.first_frame, case.frame or 0)
-        ):
+        what = crashes.oddity(scene, scene.first_frame, case.frame or 0)
+        if case.kind != "death" or not what:
             return case
-        with suppress(Died):
-            self.call("survives", crashes.without_degeneracy(scene))
-            expected = crashes.expected_of(what)
-            return replace(
-                case, invariant=crashes.no_crash_on_degenerate_input.name, expected=expected
-            )
-        return case
+        if isinstance(self._answer(Judge.survives, crashes.without_degeneracy(scene)), Died):
+            return case
+        name = crashes.no_crash_on_degenerate_input.name
+        return replace(case, invariant=name, expected=crashes.expected_of(what))
 
     def map(
         self, workers: Workers, function: Callable[[Judge, Task], Any], tasks: Iterable[Task]
@@ -140,13 +137,13 @@ def _start(recipe: _Recipe, world: World | None) -> tuple[None, Usage]:
     return None, _judges[recipe.key].settle()
 
 
-def _ask(method: str, arguments: tuple[object, ...]) -> tuple[Any, Usage]:
+def _ask(function: Callable[..., Any], *arguments: object) -> tuple[Any, Usage]:
     (judge,) = _judges.values()
-    return getattr(judge, method)(*arguments), judge.settle()
+    return function(judge, *arguments), judge.settle()
 
 
 def _apply(
     recipe: _Recipe, world: World | None, function: Callable[[Judge, Task], Any], task: Task
 ) -> tuple[Any, Usage]:
     _start(recipe, world)
-    return function(judge := _judges[recipe.key], task), judge.settle()
+    return _ask(function, task)

@@ -12,9 +12,10 @@ from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.core.wording import counted
 from trackproof.harness.check.cases import Case
 from trackproof.harness.check.results import Outcome, Trigger
+from trackproof.harness.invariants import crashes
 from trackproof.harness.invariants.reading import distances, is_flat
 from trackproof.harness.invariants.wording import number
-from trackproof.harness.strategies.world import World
+from trackproof.harness.strategies.world import TIMES, World
 
 _BY_DISTANCE = "life_ignores_distant_objects distant_detection_is_irrelevant"
 _BY_PLACE = "translation_is_irrelevant mirroring_is_irrelevant"
@@ -69,6 +70,7 @@ _USES = {
     "camera_motion_keeps_ids": _Condition("a camera that moves", 200),
 }
 _ANY = _Condition("", 1000)
+_EMPTY = _Condition("an empty frame", 20, lambda each: int((np.diff(each.offsets) == 0).sum()))
 _LONG_GAP, _CROWD, _LONG_RUN = 4, 20, 200
 
 
@@ -88,6 +90,10 @@ def triaged(
 
     found = {each.name: with_trigger(each) for each in outcomes}
     failed = {name: each for name, each in found.items() if each.status == "failed"}
+    accepts = found.get(crashes.accepts_degenerate_input.name)
+    crash = found.get(crashes.no_crash_on_degenerate_input.name)
+    if accepts and accepts.status == "passed" and crash and crash.case:
+        found[accepts.name] = replace(accepts, status="skipped", reason="it crashes on such input")
     for cause, effect in _pairs(failed, world):
         cause = found[cause].same_as or cause
         graver = found[effect].is_error and not found[cause].is_error
@@ -133,6 +139,11 @@ def _conditions(case: Case, world: World) -> Iterator[_Condition]:
         yield _Condition("other settings than these", 0.001)
     if case.invariant in _USES:
         yield _USES[case.invariant]
+    # This one tries time stamps first, if the tracker takes them.
+    if case.invariant == "velocity_converges" and scene.times is None and TIMES in world.fields:
+        yield _Condition(
+            "a frame with no time stamp", 100, lambda each: each.length * (each.time_stamps is None)
+        )
     if is_flat(scene.boxes).any():
         yield _Condition(_FLAT, 0.01, lambda each: int(is_flat(each.boxes).sum()))
     elif sizes(scene.boxes).min(initial=np.inf) < world.unit / 30:
@@ -159,16 +170,14 @@ def _conditions(case: Case, world: World) -> Iterator[_Condition]:
     if len(scene) and (gap := int(_gaps(scene).max(initial=0))):
         yield _gap(case, gap, world)
     elif case.invariant == "no_crash" and case.frame not in scene.frames:
-        yield _Condition("an empty frame", 20, lambda each: int((np.diff(each.offsets) == 0).sum()))
+        yield _EMPTY
     if scene.scores is not None and len(scene) and (score := scene.scores.min()) < world.top_score:
         yield _score(case, float(score), world)
 
 
 def _gap(case: Case, gap: int, world: World) -> _Condition:
     if case.invariant == "empty_frames_age_tracks":
-        return _Condition(
-            "an empty frame", 20, lambda each: int((np.diff(each.offsets) == 0).sum())
-        )
+        return _EMPTY
     if gap >= _LONG_GAP and gap == world.longest_gap:
         text = f"a gap of exactly {counted(gap, 'frame')}"
         return _Condition(text, 300 / gap**2, lambda each: int((_gaps(each) == gap).sum()))

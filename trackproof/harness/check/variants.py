@@ -5,20 +5,18 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
 from trackproof.harness.check.cases import Case
+from trackproof.harness.check.judging import Judge
 from trackproof.harness.invariants import clean_objects, crashes
 from trackproof.harness.invariants.catalogue import WATCHERS
 from trackproof.harness.invariants.settings import far_values
 from trackproof.harness.strategies.scripts import Script, ScriptedObject, lone
 from trackproof.harness.strategies.world import CLASSES, EMBEDDINGS, WARPS, World
 from trackproof.simulator.events import Dip, Gap, Relabel
-
-if TYPE_CHECKING:
-    from trackproof.harness.check.judging import Judge
 
 _REPORTED = clean_objects.clean_object_is_reported.name
 # These hold at any setting.
@@ -40,7 +38,7 @@ class VariantResult(NamedTuple):
     accepted: bool = True
 
 
-def variants(judge: "Judge", _: object) -> list[dict[str, Any]]:
+def variants(judge: Judge) -> list[dict[str, Any]]:
     """One change each: all the flags and low numbers, then the high numbers."""
     values = far_values(judge.tracker.spec)
     return [{name: each[k]} for k in (0, 1) for name, each in values.items() if len(each) > k]
@@ -53,9 +51,8 @@ def at_low_rates(sound: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     yield from (rate | other for rate in rates for other in ones if other not in rates)
 
 
-def attempt(judge: "Judge", task: tuple[dict[str, Any], list[str]]) -> VariantResult:
+def attempt(judge: Judge, settings: dict[str, Any], names: list[str]) -> VariantResult:
     """Put a few scenes to a variant, up to the first that breaks one of the named invariants."""
-    settings, names = task
     if (world := _world_for(judge, settings)) is None:
         return VariantResult(None, False, accepted=False)
     differs = False
@@ -70,7 +67,7 @@ def attempt(judge: "Judge", task: tuple[dict[str, Any], list[str]]) -> VariantRe
     return VariantResult(None, differs)
 
 
-def _world_for(judge: "Judge", settings: dict[str, Any]) -> World | None:
+def _world_for(judge: Judge, settings: dict[str, Any]) -> World | None:
     """With the inputs that a variant needs; None if it refuses its settings, or those inputs."""
     tracker, world = judge.variant(settings), judge.world
     with suppress(InputError):
@@ -128,7 +125,7 @@ def _bustle(world: World) -> Script:
     return Script(world, cast[: world.max_objects], frames + 3, "rotating", fields=fields)
 
 
-def _own_digest(judge: "Judge", scene: Sequence) -> bytes:
+def _own_digest(judge: Judge, scene: Sequence) -> bytes:
     key = scene.length, len(scene), scene.embeddings is None
     if key not in judge.digests:
         judge.digests[key] = _digest(judge.tracker.trace(scene).outputs)

@@ -176,7 +176,7 @@ def _undisputed_spells(trial: Trial) -> list[tuple[Spell, int]]:
 
 def _patience(spell: Spell, world: World) -> int:
     """The steps that a tracker may take to report an object, or to trust it again after a gap."""
-    return 2 * (world.confirm or 1) + 1 + spell.gap
+    return 2 * world.delay + 1 + spell.gap
 
 
 def _due(spells: list[Spell], world: World) -> list[Spell]:

@@ -20,8 +20,8 @@ from trackproof.harness.invariants.edits import mirrored
 from trackproof.harness.invariants.sameness import (
     EXACT,
     Shown,
+    as_violation,
     difference,
-    parting,
     require_repeatable,
 )
 from trackproof.harness.invariants.settings import far_values
@@ -60,7 +60,7 @@ def reset_starts_afresh(trial: Trial) -> None:
     change = "after a first pass and a reset"
     expected = "A tracker that has been reset acts like a new one."
     cause = "The reset misses some state: the lost tracks, the frame count or the last time stamp."
-    if violation := _parting(trial, trace, change, expected, cause):
+    if violation := _violation_in(trial, trace, change, expected, cause):
         require_repeatable(trial)
         raise violation
 
@@ -71,7 +71,7 @@ def instances_are_isolated(trial: Trial) -> None:
     require_repeatable(trial)
     for change, hook in _disturbances(trial):
         expected = "A tracker's output does not depend on any other instance."
-        if violation := _parting(
+        if violation := _violation_in(
             trial, trial.tracker.trace(trial.scene, hook), change, expected, _SHARED
         ):
             violation.kind = change
@@ -104,7 +104,7 @@ def copy_goes_on_alike(trial: Trial) -> None:
             (f"as a copy made by {how} in frame {middle}", copied),
             ("once it has been copied", trace),
         ):
-            if violation := _parting(trial, each, change, expected, cause):
+            if violation := _violation_in(trial, each, change, expected, cause):
                 require_repeatable(trial)
                 raise violation
     if refusal:
@@ -151,7 +151,7 @@ def _pickled(tracker: Any) -> Any:
     return Unpickler(io.BytesIO(file.getvalue())).load()
 
 
-def _parting(
+def _violation_in(
     trial: Trial, trace: TrialTrace, change: str, expected: str, cause: str
 ) -> Violation | None:
     runs = {"as it is": trial.run, change: trace.evidence}
@@ -159,7 +159,7 @@ def _parting(
         message = f"The scene runs cleanly, but {change} the tracker raises {trace.error!r}."
         return Violation(message, expected, cause, trace.last_frame, runs=runs)
     found = difference(Shown.of(trial.run), Shown.of(trace.evidence), trial.world, EXACT)
-    return parting(found, runs, expected, cause) if found else None
+    return as_violation(found, runs, expected, cause) if found else None
 
 
 def _disturbances(trial: Trial) -> Iterator[tuple[str, Hook]]:

@@ -120,7 +120,7 @@ def first_frame_track_survives_miss(trial: Trial) -> None:
     if gap != 1 or not world.longest_gap:
         raise NotApplicable(_NO_GAP)
     if (early := Return(trial.run, world)).lost:
-        late = (0, world.settled, world.confirm or 1, 1, max(tail, world.settled))
+        late = (0, world.settled, world.delay, 1, max(tail, world.settled))
         if Return(control := trial.run_on(restaged(trial.scene, world, *late)), world).survived:
             raise early.violation(
                 f"An object that appears later keeps its first reported ID through a miss, but "
@@ -202,7 +202,7 @@ def _recovers_at_length(trial: Trial, gap: int, again: int) -> bool:
     """Asked once of a tracker: so long a run for each smaller scene would use up the shrinking."""
     world, known = trial.world, _RECOVERIES.setdefault(trial.tracker, {})
     if (gap, again) not in known:
-        pattern = world.settled, gap, _LONG_RECOVERY + 4 * gap, again, (world.confirm or 1) + 2
+        pattern = world.settled, gap, _LONG_RECOVERY + 4 * gap, again, world.tail
         known[gap, again] = Return(trial.run_on(lone(world, *pattern)), world, gap=1).survived
     return known[gap, again]
 

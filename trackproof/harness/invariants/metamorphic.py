@@ -15,8 +15,8 @@ from trackproof.harness.invariants.sameness import (
     CLOSE,
     EXACT,
     Shown,
+    as_violation,
     difference,
-    parting,
     require_same,
 )
 from trackproof.harness.invariants.trial import Trial
@@ -40,7 +40,7 @@ def replay_is_identical(trial: Trial) -> None:
     for _ in range(min(max(1, _REPLAYED_FRAMES // max(trial.scene.length, 1)), _MOST_REPLAYS)):
         again = trial.run_on(trial.scene)
         if found := difference(Shown.of(first), Shown.of(again), trial.world, EXACT):
-            raise parting(
+            raise as_violation(
                 found,
                 {"as it is": first, "when it is run again": again},
                 "A fresh tracker gives the same tracks for the same detections.",
@@ -89,7 +89,7 @@ def _design_behind(trial: Trial, other: Run, order: Ints, frame: int) -> str:
     starts = [s.start for i in np.unique(scene.ids).tolist() for s in spells_of(scene, i)]
     for each in (run, other):
         listed = each.tracks.frames[np.unique(each.tracks.ids, return_index=True)[1]]
-        delays = range(1 if each.view is View.ALL else world.confirm or 1)
+        delays = range(1 if each.view is View.ALL else world.delay)
         twice = np.flatnonzero(np.bincount(listed - scene.first_frame) > 1).tolist()
         starts += 2 * [step - delay for step in twice for delay in delays if step >= delay]
     births = np.flatnonzero(np.bincount(starts) > 1) + scene.first_frame

@@ -3,9 +3,9 @@
 The list comes from comparing them with the truth, so it serves every fault, users' own too.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from itertools import groupby
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,6 @@ from trackproof.core.geometry import Geometry, positions
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.harness.invariants.margins import amount
 from trackproof.harness.invariants.wording import object_name
-
-Part = TypeVar("Part")
 
 _NONE = -1
 _MOST_STRETCHES = 6
@@ -71,17 +69,6 @@ def with_only(kept: Collection[Mishap], truth: Sequence, detections: Sequence) -
         else:
             columns[mishap.kind][row] = ideal[mishap.kind][differences.sources[row]]
     return detections.replace(**changes, **{name: each[present] for name, each in columns.items()})
-
-
-def fewest(parts: list[Part], suffice: Callable[[list[Part]], bool]) -> None:
-    """Leave out ever shorter stretches of ``parts``, for as long as the rest suffice."""
-    length = len(parts)
-    while length:
-        start = 0
-        while start < len(parts):
-            fewer = parts[:start] + parts[start + length :]
-            parts, start = (fewer, start) if suffice(fewer) else (parts, start + length)
-        length = (min(length, len(parts)) + 1) // 2 if length > 1 else 0
 
 
 def told(truth: Sequence, detections: Sequence) -> list[str]:

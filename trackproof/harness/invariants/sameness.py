@@ -118,7 +118,7 @@ def require_same(
         require_repeatable(trial)
         if undo and found.second != changed.text(found.frame):
             found = found._replace(second=f"{found.second}, once that is undone")
-        raise parting(found, {"as it is": trial.run, change: other}, expected, cause)
+        raise as_violation(found, {"as it is": trial.run, change: other}, expected, cause)
 
 
 def require_repeatable(trial: Trial) -> None:
@@ -128,7 +128,7 @@ def require_repeatable(trial: Trial) -> None:
         raise NotApplicable("the tracker does not repeat itself")
 
 
-def parting(found: Divergence, runs: dict[str, Run], expected: str, cause: str) -> Violation:
+def as_violation(found: Divergence, runs: dict[str, Run], expected: str, cause: str) -> Violation:
     """``runs`` has the two runs, the second under a phrase that says what sets it apart."""
     change = list(runs)[1]
     return Violation(

@@ -63,7 +63,7 @@ def embeddings_keep_objects_apart(trial: Trial) -> None:
     ids = follower_ids(trial.run, 0, world)
     before, after = ids[met - 1], ids[-1]
     if len(before) != 1 or len(follower_ids(trial.run, 1, world)[met - 1]) != 1:
-        raise NotApplicable("the tracker did not follow two objects side by side")
+        raise NotApplicable("it needs a tracker that keeps two overlapping objects apart")
     if after == before:
         return
     rows = np.arange(len(scene))

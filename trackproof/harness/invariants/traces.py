@@ -55,7 +55,13 @@ class TrialTrace(Trace):
             first_frame=scene.first_frame,
             length=scene.length,
         )
-        return Run(scene, tracks, np.array(rows, np.int64), np.array(reported, bool), View.INFERRED)
+        taken = np.array(rows, np.int64)
+        if all(output.rows is None for output in self.outputs if len(output)):
+            # It brings in numba, which the supervisor's process has no use for.
+            from trackproof.trackers.inference import infer_rows
+
+            taken = infer_rows(tracks, scene)
+        return Run(scene, tracks, taken, np.array(reported, bool), View.INFERRED)
 
 
 class BrokenRun(Exception):

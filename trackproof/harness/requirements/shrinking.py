@@ -1,12 +1,14 @@
 """Making a failure as mild as it can be, while it stays a draw from its scenario."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from operator import ne
 
-from trackproof.harness.invariants.mishaps import fewest, mishaps_of
+from trackproof.harness.check.shrinking import fewest
+from trackproof.harness.invariants.mishaps import mishaps_of
 from trackproof.harness.requirements.draws import Draw
 from trackproof.harness.requirements.examining import Examined, Examiner
 from trackproof.harness.requirements.parameters import ScenarioParameter, Token
@@ -92,15 +94,9 @@ class _Softener:
         milder = ladder[rung:][::-1] if upwards else ladder[: rung + (ladder[rung] == token)]
         if not milder or self._fails_at(name, milder[0]):
             return
-        holds, fails = 0, len(milder)
         # After the first round, most parameters are where they will stay.
-        if milder[-1] == token and not self._fails_at(name, milder[-2]):
-            return
-        while fails - holds > 1:
-            middle = (holds + fails) // 2
-            holds, fails = (
-                (holds, middle) if self._fails_at(name, milder[middle]) else (middle, fails)
-            )
+        if milder[-1] != token or self._fails_at(name, milder[-2]):
+            bisect_left(milder, True, lo=1, key=partial(self._fails_at, name))
 
     def _simplify(self, name: str, parameter: ScenarioParameter) -> None:
         """Take the first simpler token that fails, and again from there."""

@@ -26,7 +26,7 @@ def survey_requirements(
     scheduler: str | None,
     quiet: bool | None,
 ) -> None:
-    """Fill in the tallies of the search's requirements.
+    """Fill in the standings of the search's requirements.
 
     Unless ``workers`` or a ``scheduler`` says otherwise, jobs run in the search's own child for
     as long as that is quicker than starting a pool. ``quiet`` is tqdm's ``disable``.
@@ -40,11 +40,11 @@ def survey_requirements(
             dispatch.run([*more])
         dispatch.run([job for each in dossiers for job in each.shrinking_jobs()])
     for each in dossiers:
-        tally, briefs = search.tallies[each.name], each.briefs(SurveyJob)
-        tally.reasons.update(brief.reason for brief in briefs if brief.reason)
-        tally.scenes = sum(not brief.reason for brief in briefs)
-        tally.cases = [case] if (case := each.case()) else []
-        tally.survey = each.survey() if tally.scenes else None
+        standing, briefs = search.standings[each.name], each.briefs(SurveyJob)
+        standing.reasons.update(brief.reason for brief in briefs if brief.reason)
+        standing.scenes = sum(not brief.reason for brief in briefs)
+        standing.cases = [case] if (case := each.case()) else []
+        standing.survey = each.survey() if standing.scenes else None
 
 
 def _unguided_jobs(dossiers: list[Dossier], seed: int) -> Iterator[UnguidedJob]:
@@ -95,7 +95,7 @@ class _Dispatch(ExitStack):
                     self.dossiers[name].harvests.append((job, harvest))
 
     def _results(self, jobs: list[SurveyJob]) -> Iterator[tuple[SurveyJob, object]]:
-        judge = self.search.supervisor
+        judge = self.search.judge
         for index, job in enumerate(jobs):
             if self.started or self.insists or self._is_worth_a_pool(jobs[index:]):
                 if not self.started:
@@ -106,7 +106,7 @@ class _Dispatch(ExitStack):
             if self._is_wanted(job):
                 start = time.perf_counter()
                 try:
-                    result = judge.call("perform", run_job, job)
+                    result = judge.call(run_job, job)
                 except Died as death:
                     result = death
                 self.paces.append((time.perf_counter() - start) / job.scenes)

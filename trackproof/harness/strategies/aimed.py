@@ -54,7 +54,7 @@ def near_misses(world: World) -> Iterator[Script]:
     """
     if not world.gate or math.isinf(world.gate) or world.max_objects < 2:
         return
-    lead, tail = world.settled, (world.confirm or 1) + 2
+    lead, tail = world.settled, world.tail
     for inside, outside in ((0.9, 1.1), (0.8, 1.25)):
         step, beyond = inside * world.gate, outside * world.gate
         cast = (
@@ -73,7 +73,7 @@ def camera_jerks(world: World) -> Iterator[Sequence]:
         return
     size = min(max(world.unit, 1.5 * (world.gate or 0)), (2 if world.bounds else 50) * world.unit)
     for gap in dict.fromkeys((0, min(world.longest_gap or 0, len(_JERKS) - 2))):
-        still = lone(world, world.settled, gap, len(_JERKS) + (world.confirm or 1)).render()
+        still = lone(world, world.settled, gap, len(_JERKS) + world.delay).render()
         steps = np.zeros(still.length)
         steps[world.settled : world.settled + len(_JERKS)] = size * np.array(_JERKS)
         shifts = np.cumsum(steps)
@@ -109,7 +109,7 @@ def far_jumps(world: World) -> Iterator[Script]:
     """An object goes, and another appears three widths away, far from the origin."""
     if world.geometry is Geometry.BOX:
         start, step = world.away(6 * world.unit, (1, 0.4)), 3 * world.sizes[0][0]
-        tail = (world.confirm or 1) + 2
+        tail = world.tail
         second = ScriptedObject((start[0] + step, start[1]), tail, after=world.settled)
         yield Script(world, (ScriptedObject(start, world.settled), second))
 

@@ -22,23 +22,23 @@ _PASSERS = {Geometry.BOX: 1040, Geometry.POINT: 1040, Geometry.CUBOID: 300}
 def single_gaps(world: World) -> Iterator[Script]:
     """A settled object with each gap that is shorter than the longest that it survives."""
     for gap in range(1, min(max(world.longest_gap or 0, 2), _MOST_GAPS)):
-        yield lone(world, world.settled, gap, _tail(world))
+        yield lone(world, world.settled, gap, world.tail)
 
 
 def gap_then_miss(world: World) -> Iterator[Script]:
     for gap in _survivable_gaps(world):
-        yield lone(world, world.settled, gap, world.settled, 1, _tail(world))
+        yield lone(world, world.settled, gap, world.settled, 1, world.tail)
 
 
 def gap_twice(world: World) -> Iterator[Script]:
     for gap in _survivable_gaps(world):
-        yield lone(world, world.settled, gap, world.settled, gap, _tail(world))
+        yield lone(world, world.settled, gap, world.settled, gap, world.tail)
 
 
 def early_misses(world: World) -> Iterator[Script]:
     """A miss in each frame of a track's youth, from the first frame on and from a later one."""
     for late in (0, world.settled):
-        for lead in range(1, (world.confirm or 1) + 2):
+        for lead in range(1, world.tail):
             yield lone(world, 0, late, lead, 1, 2 * world.settled + 8)
 
 
@@ -50,13 +50,11 @@ def boundary_gaps(world: World) -> Iterator[Script]:
             {300} if world.longest_gap == HORIZON else {world.longest_gap, world.longest_gap + 1}
         )
     for gap in sorted(gaps - {0}):
-        yield lone(world, world.settled, gap, _tail(world))
-    for lead in range(1, (world.confirm or 1) + 1):
-        yield lone(world, lead, 1, _tail(world))
+        yield lone(world, world.settled, gap, world.tail)
+    for lead in range(1, world.delay + 1):
+        yield lone(world, lead, 1, world.tail)
     if (classed := world.fields | {CLASSES}) in (world.fields, *world.other_fields):
-        script = lone(
-            world, world.settled, max(world.gaps), _tail(world), class_id=world.classes[-1]
-        )
+        script = lone(world, world.settled, max(world.gaps), world.tail, class_id=world.classes[-1])
         yield replace(script, fields=classed)
 
 
@@ -68,7 +66,7 @@ def gaps_in_company(world: World) -> Iterator[Script]:
     longest = min(world.longest_gap or 0, max(world.gaps))
     spells = ((world.settled, longest + 1), (world.settled, max(longest, 1)), (1, 1))
     for (lead, gap), rows in product(spells, _ROW_ORDERS):
-        (subject,) = lone(world, lead, gap, _tail(world)).actors
+        (subject,) = lone(world, lead, gap, world.tail).actors
         others = (ScriptedObject(place, lead) for place in world.remote_places(1))
         yield Script(world, (subject, *others), rows=rows)
 
@@ -77,12 +75,12 @@ def departures(world: World) -> Iterator[Script]:
     """A settled object, and one seen only once, that stay away until their tracks should end."""
     gap = 4 + (world.longest_gap or 0) % HORIZON
     for lead in (world.settled, 1):
-        yield lone(world, lead, gap, _tail(world))
+        yield lone(world, lead, gap, world.tail)
 
 
 def score_scenes(world: World, score: float) -> Iterator[Script]:
     """An object that has ``score`` from birth, and a confirmed one whose score falls to it."""
-    lead = (world.confirm or 1) + 1
+    lead = world.delay + 1
     yield Script(world, (ScriptedObject(world.home, lead + 1, score=score),))
     # Where a missed track is still reported, only its end may show that it was missed.
     hold = min((world.longest_gap or 0) + 2, 64) if world.coasts else 1
@@ -128,13 +126,13 @@ def long_lives(world: World) -> Iterator[Script]:
 def crowds(world: World) -> Iterator[Script]:
     """One object, in the last row, and a crowd far away from it."""
     places = [world.home, *world.remote_places(_CROWDS[world.geometry])]
-    frames = (world.confirm or 1) + 1
+    frames = world.delay + 1
     yield Script(world, tuple(ScriptedObject(place, frames) for place in places), rows="reversed")
 
 
 def turnover(world: World) -> Iterator[Script]:
     """One object that stays, while up to a thousand others come and go."""
-    lasts = (world.confirm or 1) + 1
+    lasts = world.delay + 1
     at_once = min(4 if world.geometry is Geometry.CUBOID else 8, world.max_objects - 1)
     if not at_once:
         return
@@ -150,13 +148,13 @@ def turnover(world: World) -> Iterator[Script]:
 
 def passers_by(world: World) -> Iterator[Script]:
     """An object that lasts just long enough to be confirmed, and one that lasts a frame."""
-    yield lone(world, (world.confirm or 1) + 1)
+    yield lone(world, world.delay + 1)
     yield lone(world, 1)
 
 
 def arrivals(world: World) -> Iterator[Script]:
     """A second object that comes while the first is there, missed, or long gone."""
-    frames, tail = world.settled, _tail(world)
+    frames, tail = world.settled, world.tail
     second = world.away(1.5 * min(world.far, 1e6 * world.unit))
     speed = min(world.unit / 50, world.top_speed / 2)
     first = ScriptedObject(world.home, frames + tail, velocity=(0.0, speed), jitter=speed / 3)
@@ -178,11 +176,6 @@ def cruises(world: World) -> Iterator[Script]:
     actor = ScriptedObject(world.home, 150, velocity=along(-0.5, speed), yaw=-0.5)
     for fields in dict.fromkeys((world.fields, *world.other_fields[:1])):
         yield Script(world, (actor,), fields=fields)
-
-
-def _tail(world: World) -> int:
-    """Enough frames for a new track to be reported, should the old one have ended."""
-    return (world.confirm or 1) + 2
 
 
 def _survivable_gaps(world: World) -> list[int]:

@@ -88,11 +88,11 @@ def scattered_scenes(draw: st.DrawFn, world: World) -> Script:
 @st.composite
 def relays(draw: st.DrawFn, world: World) -> Script:
     """One object goes, and at once or after a gap another appears far away."""
-    lasts = pick(draw, (world.settled, world.confirm or 1, 1))
+    lasts = pick(draw, (world.settled, world.delay, 1))
     gap = pick(draw, pick(draw, ((0,), world.gaps)))
     distance = _finite_far(world) * pick(draw, (1.5, 5.0, 20.0))
     place = world.away(distance, pick(draw, _DIRECTIONS))
-    second = ScriptedObject(place, (world.confirm or 1) + 2, after=lasts + gap)
+    second = ScriptedObject(place, world.tail, after=lasts + gap)
     if pick(draw, range(4)) == 3:
         second = replace(second, events=(Dip(0, 1, draw(scores(world))),))
     cast = [ScriptedObject(world.home, lasts), second]
@@ -151,11 +151,11 @@ def drives(draw: st.DrawFn, world: World) -> Script:
 @st.composite
 def lives_in_company(draw: st.DrawFn, world: World) -> Script:
     """A still object with gaps and dips, while others come and go far away from it."""
-    lead = pick(draw, (world.settled, world.confirm or 1, 1, 2))
+    lead = pick(draw, (world.settled, world.delay, 1, 2))
     gap = Gap(lead, pick(draw, pick(draw, ((0,), world.gaps))))
     subject = ScriptedObject(
         world.home,
-        lead + gap.frames + (world.confirm or 1) + 3,
+        lead + gap.frames + world.delay + 3,
         after=pick(draw, (0, 0, 1, world.settled)),
         class_id=pick(draw, world.classes),
         events=(gap, *draw(events(world, lead + 3))),
@@ -228,7 +228,7 @@ def events(draw: st.DrawFn, world: World, frames: int) -> tuple[Event, ...]:
     drawn: list[Event] = []
     for _ in range(pick(draw, range(3))):
         # Frame 2 and the frame of confirmation are where life cycles have their special cases.
-        after = pick(draw, pick(draw, ((1, world.confirm or 1), range(1, max(2, frames)))))
+        after = pick(draw, pick(draw, ((1, world.delay), range(1, max(2, frames)))))
         length = pick(draw, range(1, 4))
         match pick(draw, ("gap", "dip", "two gaps", "dip", "gap", "relabel")):
             case "gap":

@@ -114,6 +114,16 @@ class World:
         return self.score_range[1]
 
     @property
+    def delay(self) -> int:
+        """``confirm``, or 1 for a tracker that reports nothing."""
+        return self.confirm or 1
+
+    @property
+    def tail(self) -> int:
+        """Enough frames for a new track to be reported, should the old one have ended."""
+        return self.delay + 2
+
+    @property
     def settled(self) -> int:
         """A number of frames after which a clean object's track is surely confirmed."""
         return max(8, 2 * (self.confirm or 3) + 2)

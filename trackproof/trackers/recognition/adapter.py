@@ -30,7 +30,9 @@ class Caller(Adapter):
     def __init__(self, inner: Any, call: Call) -> None:
         super().__init__(inner)
         self.geometry = Geometry(getattr(inner, "geometry", Geometry.BOX))
-        self.inputs = frozenset(name for name, roles in _INPUTS.items() if roles & call.roles)
+        self.inputs = frozenset(
+            name for name, meanings in _INPUTS.items() if meanings & call.meanings
+        )
         self._call, self._count = call, 0
         self._time: float | None = None
         if hasattr(inner, "reset"):

@@ -114,21 +114,23 @@ _FIELDS = {
 _SPELT_OUT = {"xyxy": Layout.CORNERS, "tlbr": Layout.CORNERS, "tlwh": Layout.SIZES}
 
 
-def roles_for(parameter: Parameter) -> tuple[Meaning, ...]:
+def meanings_of(parameter: Parameter) -> tuple[Meaning, ...]:
     """What a parameter's name may mean, the likeliest first."""
     name = parameter.name.lower()
-    roles = next((roles for words, roles in _NAMES.items() if re.fullmatch(words, name)), ())
-    if Meaning.NUMBER in roles and parameter.annotation in (int, "int"):
+    meanings = next(
+        (meanings for words, meanings in _NAMES.items() if re.fullmatch(words, name)), ()
+    )
+    if Meaning.NUMBER in meanings and parameter.annotation in (int, "int"):
         return (Meaning.NUMBER,)
-    if Meaning.TIME in roles and parameter.annotation in (int, "int"):
+    if Meaning.TIME in meanings and parameter.annotation in (int, "int"):
         # It may count frames, milliseconds or nanoseconds.
         return ()
-    return () if isinstance(parameter.default, bool) else roles
+    return () if isinstance(parameter.default, bool) else meanings
 
 
 class Argument(NamedTuple):
     name: str
-    role: Meaning
+    meaning: Meaning
     required: bool
     by_keyword: bool
 
@@ -158,24 +160,24 @@ class Call:
     own_class: type | None = None
 
     @property
-    def roles(self) -> set[Meaning]:
-        return {argument.role for argument in self.arguments}
+    def meanings(self) -> set[Meaning]:
+        return {argument.meaning for argument in self.arguments}
 
     def values(self, frame: Detections, moment: FrameContext) -> tuple[list[Any], dict[str, Any]]:
         """The positional arguments and the keywords. All but the image are new objects."""
         positional, keywords = [], {}
-        for name, role, required, by_keyword in self.arguments:
-            value = self._value(role, frame, moment)
-            if value is None and required and role in _MISSING:
-                raise InputError(f"its {self.method}() needs {_MISSING[role]}")
+        for name, meaning, required, by_keyword in self.arguments:
+            value = self._value(meaning, frame, moment)
+            if value is None and required and meaning in _MISSING:
+                raise InputError(f"its {self.method}() needs {_MISSING[meaning]}")
             if not by_keyword:
                 positional.append(value)
             elif required or value is not None:
                 keywords[name] = value
         return positional, keywords
 
-    def _value(self, role: Meaning, frame: Detections, moment: FrameContext) -> Any:
-        match role:
+    def _value(self, meaning: Meaning, frame: Detections, moment: FrameContext) -> Any:
+        match meaning:
             case Meaning.DETECTIONS:
                 return self._packed(frame)
             case Meaning.SCORES:
@@ -185,12 +187,12 @@ class Call:
             case Meaning.EMBEDDINGS:
                 return None if frame.embeddings is None else self._array(frame.embeddings)
             case Meaning.MILLISECONDS | Meaning.NANOSECONDS:
-                return None if frame.time is None else round(frame.time * _TICKS[role])
+                return None if frame.time is None else round(frame.time * _TICKS[meaning])
             case Meaning.WARP | Meaning.FLAT_WARP | Meaning.SQUARE_WARP:
                 warp = np.eye(3)
                 warp[:2] = warp[:2] if frame.warp is None else frame.warp
                 forms = {Meaning.WARP: warp[:2], Meaning.FLAT_WARP: warp[:2].ravel().tolist()}
-                return forms.get(role, warp)
+                return forms.get(meaning, warp)
         width, height = moment.image_size
         return {
             Meaning.IMAGE: frame.image,
@@ -202,7 +204,7 @@ class Call:
             Meaning.WAIT: moment.wait,
             Meaning.NUMBER: moment.number,
             Meaning.POSE: frame.pose,
-        }.get(role)
+        }.get(meaning)
 
     def _array(self, values: NDArray[Any]) -> Any:
         if self.arrays == "lists":
@@ -239,7 +241,7 @@ class Call:
                     Meaning.EMBEDDINGS: frame.embeddings,
                 }
                 fields = (fields_of(self.own_class) or {}).items()
-                given = ((name, columns[role]) for name, role in fields)
+                given = ((name, columns[meaning]) for name, meaning in fields)
                 return self.own_class(**{k: self._array(v) for k, v in given if v is not None})
             case Packing.SUPERVISION:
                 from trackproof.trackers.adapters.sv_detections import to_supervision
@@ -261,9 +263,9 @@ class Call:
             }
             if self.own_class and self.packing is Packing.OWN_CLASS:
                 fields = fields_of(self.own_class) or {}
-                yield self.own_class(**{name: values[role] for name, role in fields.items()})
+                yield self.own_class(**{name: values[meaning] for name, meaning in fields.items()})
                 continue
-            record = {name: values[role] for role, names in _FIELDS.items() for name in names}
+            record = {name: values[meaning] for meaning, names in _FIELDS.items() for name in names}
             if len(shape) == 4:
                 box = frame.boxes[row : row + 1]
                 record |= {name: self._array(each.of(box)[0]) for name, each in _SPELT_OUT.items()}
@@ -273,7 +275,7 @@ class Call:
         """Such as ``update(dets: rows of x1, y1, x2, y2, score; img: the image)``."""
         arrays = "" if self.arrays == ARRAYS[0] else f", as {self.arrays}"
         words = {Meaning.DETECTIONS: self.packing.format(shape) + arrays}
-        parts = (f"{name}: {words.get(role, role)}" for name, role, *_ in self.arguments)
+        parts = (f"{name}: {words.get(meaning, meaning)}" for name, meaning, *_ in self.arguments)
         return f"{self.method}({'; '.join(parts)})"
 
 
@@ -282,13 +284,13 @@ def fields_of(kind: type) -> dict[str, Meaning] | None:
     """What to hand to each parameter of a class of detections; None if one is unknown."""
     fields: dict[str, Meaning] = {}
     for parameter in signature_of(kind) or ():
-        role = next(iter(roles_for(parameter)), None)
+        meaning = next(iter(meanings_of(parameter)), None)
         if parameter.name in _FIELDS[Meaning.CENTRE]:
-            role = Meaning.CENTRE
-        elif role is None and re.search("box|rect|xy|tl|lt", parameter.name):
-            role = None if Meaning.DETECTIONS in fields.values() else Meaning.DETECTIONS
-        if role in _FIELDS:
-            fields[parameter.name] = role
+            meaning = Meaning.CENTRE
+        elif meaning is None and re.search("box|rect|xy|tl|lt", parameter.name):
+            meaning = None if Meaning.DETECTIONS in fields.values() else Meaning.DETECTIONS
+        if meaning in _FIELDS:
+            fields[parameter.name] = meaning
         elif parameter.required:
             return None
     return fields if {Meaning.DETECTIONS, Meaning.CENTRE} & {*fields.values()} else None

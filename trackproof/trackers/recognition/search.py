@@ -36,7 +36,7 @@ from trackproof.trackers.recognition.calls import (
     Meaning,
     Packing,
     fields_of,
-    roles_for,
+    meanings_of,
 )
 from trackproof.trackers.recognition.experiments import Laboratory, TriedCall
 from trackproof.trackers.recognition.fitting import Fit, fit_of
@@ -170,7 +170,7 @@ class _Search:
         if self._is_plain(fit):
             return ArrayAdapter, line + self.note
         # Anything that it asked of this image would raise.
-        blind = Meaning.IMAGE in fit.call.roles and fit_of(
+        blind = Meaning.IMAGE in fit.call.meanings and fit_of(
             self.laboratory.attempt(fit.call, object())
         )
         reads_pixels = not (blind and blind.merit == fit.merit)
@@ -258,9 +258,9 @@ class _Search:
         """Groups of calls, the likeliest first. Only within a group can two be confused."""
         parameters = self._parameters(method)
         own_class = self._own_class(method)
-        separate = any(roles_for(each) == (Meaning.SCORES,) for each in parameters)
+        separate = any(meanings_of(each) == (Meaning.SCORES,) for each in parameters)
         groups: list[tuple[Packing, ...]] = [TABLES, (Packing.SHAPES,)][:: -1 if separate else 1]
-        if not separate and sum(each.required and not roles_for(each) for each in parameters) > 1:
+        if not separate and sum(each.required and not meanings_of(each) for each in parameters) > 1:
             groups = [(Packing.SCORE, Packing.SHAPES), TABLES[1:]]
         own = [Packing.OWN_CLASS, Packing.OWN_BATCH] if own_class else []
         lists = [Packing.TRIPLES, Packing.PAIRS, Packing.DICTS, Packing.OBJECTS]
@@ -311,11 +311,11 @@ class _Search:
         by_layout = {fit.call.layout: fit for fit in reversed(plain + fits)}
         self.fit = best = self._by_layout(by_layout)
         rivals = [f for f in fits if (f.merit, f.call.layout) == (best.merit, best.call.layout)]
-        for k, (name, role, *_) in enumerate(best.call.arguments):
-            roles = dict.fromkeys(fit.call.arguments[k].role for fit in rivals)
-            named = roles_for(Parameter(name))
-            if len(roles) > 1 and role is not Meaning.NOTHING and not named:
-                raise Undecided(f"{name} may be {' or '.join(roles)}")
+        for k, (name, meaning, *_) in enumerate(best.call.arguments):
+            meanings = dict.fromkeys(fit.call.arguments[k].meaning for fit in rivals)
+            named = meanings_of(Parameter(name))
+            if len(meanings) > 1 and meaning is not Meaning.NOTHING and not named:
+                raise Undecided(f"{name} may be {' or '.join(meanings)}")
         return best
 
     def _by_layout(self, fits: dict[Layout, Fit]) -> Fit:
@@ -327,7 +327,7 @@ class _Search:
         if len(fits) == 1:
             return next(iter(fits.values()))
         names = [
-            argument.name for argument in call.arguments if argument.role is Meaning.DETECTIONS
+            argument.name for argument in call.arguments if argument.meaning is Meaning.DETECTIONS
         ]
         if call.own_class and call.packing in (Packing.OWN_CLASS, Packing.OWN_BATCH):
             names += [*(fields_of(call.own_class) or ()), inspect.getdoc(call.own_class) or ""]
@@ -374,7 +374,7 @@ class _Search:
         given = {Meaning.DETECTIONS: "boxes", Meaning.SCORES: "scores", Meaning.CLASSES: "classes"}
         given |= {Meaning.EMBEDDINGS: "embeddings", Meaning.IMAGE: "image", Meaning.TIME: "time"}
         arguments = (
-            f"detections.{given[each.role]}" if each.role in given else f"{each.name}=..."
+            f"detections.{given[each.meaning]}" if each.meaning in given else f"{each.name}=..."
             for each in _arguments(parameters, optional=False)[0]
         )
         module = self.name.rpartition(":")[0] if kind.__module__ == "builtins" else kind.__module__
@@ -408,18 +408,20 @@ def _decorated(wrapper: Any, name: str, depth: int = 4) -> FunctionType | None:
 
 def _arguments(parameters: list[Parameter], optional: bool) -> tuple[tuple[Argument, ...], ...]:
     """Each way to fill the parameters; with ``optional``, also those that have a default."""
-    first = next((each for each in parameters if not roles_for(each)), parameters[0])
+    first = next((each for each in parameters if not meanings_of(each)), parameters[0])
     choices, by_keyword = [], False
     for each in parameters:
-        roles = (Meaning.DETECTIONS,) if each is first else roles_for(each)
-        if not (each.required or each is first or (optional and roles)):
+        meanings = (Meaning.DETECTIONS,) if each is first else meanings_of(each)
+        if not (each.required or each is first or (optional and meanings)):
             by_keyword = True
             continue
-        if Meaning.IMAGE in roles and not each.required:
-            roles = (Meaning.IMAGE,)
+        if Meaning.IMAGE in meanings and not each.required:
+            meanings = (Meaning.IMAGE,)
         keyword = by_keyword or each.keyword_only or not (each.required or each is first)
         by_keyword = keyword
-        choices.append([Argument(each.name, r, each.required, keyword) for r in roles or UNNAMED])
+        choices.append(
+            [Argument(each.name, r, each.required, keyword) for r in meanings or UNNAMED]
+        )
     return tuple(islice(product(*choices), _MOST_CHOICES))
 
 
