@@ -6,7 +6,7 @@ from scipy.optimize import linear_sum_assignment
 
 from tests.metrics.cases import crowd, squares
 from trackproof.core.errors import InputError
-from trackproof.core.overlap import cuboid_iou, overlapping_boxes
+from trackproof.core.overlap import cuboid_iou
 from trackproof.core.sequence import Sequence
 from trackproof.metrics.matching import match_frames
 from trackproof.metrics.pairs import find_pairs
@@ -158,14 +158,6 @@ def test_a_frame_too_large_for_a_matrix_is_still_solved_exactly():
 def test_bad_input_is_refused(results, options, message):
     with pytest.raises(InputError, match=message):
         score_sequence(squares(*still([1, 2])), results, **options)
-
-
-def test_a_frame_that_is_taken_in_blocks_has_the_same_pairs():
-    corners = np.random.default_rng(0).uniform(0, 500, (3000, 2))
-    boxes = np.hstack([corners, corners + 10])
-    pairs = find_pairs(one_frame(boxes), one_frame(boxes + 1))
-    whole = overlapping_boxes(boxes, boxes + 1, 0.0)
-    assert all(map(np.array_equal, (pairs.rows, pairs.columns, pairs.similarities), whole))
 
 
 def test_a_pile_of_boxes_in_one_frame_is_refused():

@@ -217,7 +217,7 @@ def test_a_step_that_outgrows_its_space_is_taken_only_once(name):
 def test_a_pile_of_boxes_beyond_the_limit_is_refused():
     tracker, pile = make_tracker("sort"), Detections([BOX] * 7100)
     tracker.step(pile)
-    with pytest.raises(InputError, match="limit is 50,000,000"):
+    with pytest.raises(InputError, match="more than 50,000,000 pairs"):
         tracker.step(pile)
     assert tracker.step(Detections([BOX])).rows.max() == 0
 
@@ -239,3 +239,12 @@ def test_one_part_of_a_design_can_be_changed():
         assert tracker.step(Detections(shifted(9, -10))).rows.tolist() == rows
     with pytest.raises(InputError, match="does not apply to a box"):
         design.but(stages=[design.stages[0].but(affinity=Affinity.GIOU_3D)])
+
+
+def test_the_frame_after_one_with_too_many_pairs_takes_its_own_step():
+    tracker, pile = make_tracker("botsort"), np.tile([0.0, 0, 50, 100], (7200, 1))
+    tracker.step(Detections(pile))
+    with pytest.raises(InputError, match="pairs"):
+        tracker.step(Detections(pile))
+    moved = tracker.step(Detections(np.empty((0, 4)), warp=[[1, 0, 500], [0, 1, 0]]))
+    assert moved.boxes[0, 0] == pytest.approx(500)

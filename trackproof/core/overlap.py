@@ -11,11 +11,26 @@ import numpy as np
 from trackproof.core.arrays import Floats, Ints
 from trackproof.core.assignment import Candidates
 from trackproof.core.compiled import kernel, lean_kernel
+from trackproof.core.errors import InputError
 from trackproof.core.geometry import HEIGHT, LENGTH, WIDTH, X1, X2, Y1, Y2, YAW, X, Y, Z
 
 MAX_PAIRS_IN_FRAME = 50_000_000
 _ROUNDING = 1e-12
 _CORNERS = 4
+_PILED_UP = (
+    f"more than {MAX_PAIRS_IN_FRAME:,} pairs of shapes overlap in one frame; check the frame "
+    "column and the coordinates or, for points, lower the distance"
+)
+
+
+class PiledUpError(InputError):
+    """A frame has more pairs than memory is likely to hold."""
+
+
+@lean_kernel
+def require_few_pairs(count: int) -> None:
+    if count > MAX_PAIRS_IN_FRAME:
+        raise PiledUpError(_PILED_UP)
 
 
 @lean_kernel
@@ -104,6 +119,7 @@ def list_overlaps(
             # The next pair overwrites one that is apart: a branch here is hard to predict.
             found.rows[place], found.columns[place] = i, near
             count += meets
+        require_few_pairs(count)
     if count > last:
         return count
     kept = 0

@@ -10,11 +10,12 @@ from trackproof.core.addable import Addable
 from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.assignment import UNASSIGNED, unassigned
 from trackproof.core.compiled import kernel
+from trackproof.core.errors import InputError
 from trackproof.metrics.links import Numbering
 from trackproof.metrics.matching import gains_from, match_frames
 from trackproof.metrics.pairs import Indices, Pairs
 
-_MOSTLY_TRACKED, _MOSTLY_LOST = 0.8, 0.2
+MOSTLY_TRACKED, MOSTLY_LOST = 0.8, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +85,11 @@ def ratio(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
 
 
+def require_threshold(threshold: float) -> None:
+    if not 0 < threshold <= 1:
+        raise InputError(f"the threshold must be above 0 and at most 1, not {threshold}")
+
+
 def match_clear(
     pairs: Pairs, objects: Numbering, tracks: Numbering, threshold: float
 ) -> ClearMatches:
@@ -110,8 +116,8 @@ def count_clear(
     count = int(np.count_nonzero(matched))
     present = objects.sizes > 0
     coverage = np.bincount(objects.numbers, matched)[present] / objects.sizes[present]
-    tracked = int(np.count_nonzero(coverage > _MOSTLY_TRACKED))
-    lost = int(np.count_nonzero(coverage < _MOSTLY_LOST))
+    tracked = int(np.count_nonzero(coverage > MOSTLY_TRACKED))
+    lost = int(np.count_nonzero(coverage < MOSTLY_LOST))
     return ClearCounts(
         matches=count,
         misses=len(matched) - count,

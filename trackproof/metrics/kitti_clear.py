@@ -18,7 +18,13 @@ from trackproof.core.compiled import kernel
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
-from trackproof.metrics.clear import ClearCounts, ratio
+from trackproof.metrics.clear import (
+    MOSTLY_LOST,
+    MOSTLY_TRACKED,
+    ClearCounts,
+    ratio,
+    require_threshold,
+)
 from trackproof.metrics.kitti_rules import excusable_results, ignorable_truth, of_class
 from trackproof.metrics.links import number_ids, renumber
 from trackproof.metrics.pairs import find_pairs
@@ -27,7 +33,6 @@ DEFAULT_IOU = 0.25
 RECALL_STEPS = 40
 NO_CUT = -math.inf
 _NO_SCORE = -1.0
-_MOSTLY_TRACKED, _MOSTLY_LOST = 0.8, 0.2
 # One more match outweighs any loss of overlap.
 _MATCH_REWARD = 1024.0
 
@@ -136,8 +141,7 @@ class KittiComparison:
         class_name: str | None = None,
         threshold: float = DEFAULT_IOU,
     ) -> None:
-        if not 0 < threshold <= 1:
-            raise InputError(f"the threshold must be above 0 and at most 1, not {threshold}")
+        require_threshold(threshold)
         if any(len(each) and each.geometry is not Geometry.CUBOID for each in (truth, results)):
             raise InputError(
                 f"KITTI 3D CLEAR needs cuboids, and {results.name or 'the sequence'} has none; "
@@ -297,9 +301,9 @@ def _follow_objects(
             ):
                 fragments += 1
             last = track
-        if counted and covered / counted > _MOSTLY_TRACKED:
+        if counted and covered / counted > MOSTLY_TRACKED:
             tracked += 1
-        elif counted and covered / counted < _MOSTLY_LOST:
+        elif counted and covered / counted < MOSTLY_LOST:
             lost += 1
         elif counted:
             partly += 1

@@ -11,7 +11,7 @@ from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.compiled import kernel
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import LENGTH, WIDTH, Geometry, X, Z, boxes_around
-from trackproof.core.overlap import MAX_PAIRS_IN_FRAME, cuboid_iou, overlapping_boxes
+from trackproof.core.overlap import PiledUpError, cuboid_iou, overlapping_boxes
 from trackproof.core.sequence import Sequence
 
 # A crowd has several pairs for each box, so their row numbers are kept narrow.
@@ -19,10 +19,6 @@ Indices: TypeAlias = NDArray[np.int32]
 
 DEFAULT_DISTANCE = 2.0
 MAX_PAIRS = 500_000_000
-# A crowded frame's truth is taken in blocks, so that too many pairs are noticed before they fill
-# the memory. Each block bins the results again, and so must not be too small.
-_PAIRS_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 2**22, 256
-_PILED_UP = -1
 EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -121,13 +117,10 @@ def _overlaps(
     while True:
         rows, columns = np.empty(capacity, np.int32), np.empty(capacity, np.int32)
         ious = np.empty(capacity)
-        count = _list_overlaps(truth_starts, result_starts, truth, results, rows, columns, ious)
-        if count == _PILED_UP:
-            raise InputError(
-                f"more than {MAX_PAIRS_IN_FRAME:,} pairs of shapes overlap in one frame of "
-                f"{name or 'the sequence'}; check its frame column and its coordinates or, for "
-                "points, lower the distance"
-            )
+        try:
+            count = _list_overlaps(truth_starts, result_starts, truth, results, rows, columns, ious)
+        except PiledUpError as error:
+            raise InputError(f"{name or 'the sequence'}: {error}") from None
         if count <= capacity:
             return rows[:count], columns[:count], ious[:count]
         if count > MAX_PAIRS:
@@ -175,26 +168,18 @@ def _list_overlaps(
     columns: Indices,
     ious: Floats,
 ) -> int:
-    """Fill the last three arrays as far as they reach, and return the length that they need.
-
-    That is ``_PILED_UP`` if one frame has too many pairs.
-    """
+    """Fill the last three arrays as far as they reach, and return the length that they need."""
     count = 0
     for frame in range(len(truth_starts) - 1):
-        column, stop, before = result_starts[frame], truth_starts[frame + 1], count
-        others = results[column : result_starts[frame + 1]]
-        block = max(_PAIRS_AT_ONCE // (len(others) + 1), _FEWEST_ROWS_AT_ONCE)
-        for row in range(truth_starts[frame], stop, block):
-            found_rows, found_columns, found_ious = overlapping_boxes(
-                truth[row : min(row + block, stop)], others, 0.0
-            )
-            for k in range(min(len(found_rows), len(rows) - count)):
-                rows[count + k] = row + found_rows[k]
-                columns[count + k] = column + found_columns[k]
-                ious[count + k] = found_ious[k]
-            count += len(found_rows)
-            if count - before > MAX_PAIRS_IN_FRAME:
-                return _PILED_UP
+        row, column = truth_starts[frame], result_starts[frame]
+        found_rows, found_columns, found_ious = overlapping_boxes(
+            truth[row : truth_starts[frame + 1]], results[column : result_starts[frame + 1]], 0.0
+        )
+        for k in range(min(len(found_rows), len(rows) - count)):
+            rows[count + k] = row + found_rows[k]
+            columns[count + k] = column + found_columns[k]
+            ious[count + k] = found_ious[k]
+        count += len(found_rows)
         if count > MAX_PAIRS:
             break
     return count

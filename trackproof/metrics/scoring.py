@@ -8,9 +8,14 @@ import numpy as np
 from trackproof.core.addable import Addable
 from trackproof.core.arrays import Bools, Ints
 from trackproof.core.assignment import UNASSIGNED
-from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
-from trackproof.metrics.clear import ClearCounts, ClearMatches, count_clear, match_clear
+from trackproof.metrics.clear import (
+    ClearCounts,
+    ClearMatches,
+    count_clear,
+    match_clear,
+    require_threshold,
+)
 from trackproof.metrics.groups import Groups
 from trackproof.metrics.hota import HotaCounts, match_hota, sum_matches
 from trackproof.metrics.identity import IdentityCounts, match_identity
@@ -66,8 +71,7 @@ class Matching:
         results_kept: Bools,
         threshold: float = DEFAULT_THRESHOLD,
     ) -> None:
-        if not 0 < threshold <= 1:
-            raise InputError(f"the threshold must be above 0 and at most 1, not {threshold}")
+        require_threshold(threshold)
         self.truth, self.results, self.threshold = truth, results, threshold
         self.truth_kept, self.results_kept = truth_kept, results_kept
         self._pairs = pairs.among(truth_kept, results_kept)

@@ -1,6 +1,9 @@
 """T-GOSPA, after García-Fernández, Rahmathullah and Svensson, *A metric on the space of finite
 sets of trajectories for evaluation of multi-target tracking algorithms* (2020).
 
+This is their multi-dimensional assignment metric, in whole assignments, and not its relaxation to
+a linear program.
+
 The assignment chooses *pairs* of rows, each with a gain. A *link* is an object and a track, which
 are both *members*; it pays a ``toll`` whenever it begins or ends, unless it could have been held
 from the first frame or to the last. A member can serve one link in each frame in which it has a
@@ -14,9 +17,6 @@ earned before it and, by the previous sweep in the opposite direction, can earn 
 Both are kept as *credits*: what being on is worth over being off, plus all that the link's two
 members had paid by then. Subtracting what they have paid by now ages a credit over any gap, so a
 link costs nothing in the frames in which it makes no offer.
-
-This is their multi-dimensional assignment metric, in whole assignments, and not its relaxation to
-a linear program. ``trajectory_sweeps`` explains the terms.
 """
 
 import math

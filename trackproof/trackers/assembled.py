@@ -9,7 +9,6 @@ from pydantic import Field, model_validator
 from trackproof.core.arrays import Floats
 from trackproof.core.errors import InputError, refusing
 from trackproof.core.geometry import Geometry, geometry_of
-from trackproof.core.overlap import MAX_PAIRS_IN_FRAME
 from trackproof.core.protocol import Detections, Tracks
 from trackproof.core.settings import Settings
 from trackproof.trackers.parts.appearance import Embeddings
@@ -176,11 +175,6 @@ class AssembledTracker:
         limit = MAX_BOXES if self.geometry is Geometry.BOX else MAX_COMPARED_PAIRWISE
         if count > limit:
             raise InputError(f"a frame has {count:,} detections; the limit is {limit:,}")
-        if pairs > MAX_PAIRS_IN_FRAME:
-            raise InputError(
-                f"{pairs:,} pairs of a track and a detection are close enough to match in one "
-                f"frame; the limit is {MAX_PAIRS_IN_FRAME:,}"
-            )
         # The kernel's own count, since Ctrl-C can come before ours is brought up to date.
         most = int(self._store[:STATE_BYTES].view(STATE)["live"][0]) + count
         if most > self._room:

@@ -11,7 +11,7 @@ from trackproof.core.assignment import (
     assign_sparse_into,
 )
 from trackproof.core.compiled import kernel, lean_kernel
-from trackproof.core.overlap import list_overlaps
+from trackproof.core.overlap import list_overlaps, require_few_pairs
 from trackproof.core.protocol import NO_ROW
 from trackproof.trackers.parts.affinity import (
     Frame,
@@ -106,6 +106,7 @@ def _list_pairs(
                 if count < len(gains):
                     suitors[count], partners[count], gains[count] = column, rows[k], affinities[k]
                 count += 1
+        require_few_pairs(count)
     return count
 
 

@@ -218,20 +218,25 @@ def correct(track: Record, measured: Floats, row: int, motion: Record) -> None:
         if is_heading:
             value = _wrap(value)
             state.position = _aligned(state.position, value)
-        noise = measurement_variance(track, motion.axes[k])
-        weight = 1.0 / (state.pp + noise)
-        pull = (value - state.position) * weight
-        state.position += state.pp * pull
-        state.velocity += state.pv * pull
-        state.acceleration += state.pa * pull
-        state.vv -= state.pv * state.pv * weight
-        state.va -= state.pv * state.pa * weight
-        state.aa -= state.pa * state.pa * weight
-        state.pp *= noise * weight
-        state.pv *= noise * weight
-        state.pa *= noise * weight
+        _observe(state, value, measurement_variance(track, motion.axes[k]))
         if is_heading:
             state.position = _wrap(state.position)
+
+
+@lean_kernel
+def _observe(state: Record, position: float, noise: float) -> None:
+    """The Kalman update of one axis, by a position that was measured with this variance."""
+    weight = 1.0 / (state.pp + noise)
+    pull = (position - state.position) * weight
+    state.position += state.pp * pull
+    state.velocity += state.pv * pull
+    state.acceleration += state.pa * pull
+    state.vv -= state.pv * state.pv * weight
+    state.va -= state.pv * state.pa * weight
+    state.aa -= state.pa * state.pa * weight
+    state.pp *= noise * weight
+    state.pv *= noise * weight
+    state.pa *= noise * weight
 
 
 @kernel
@@ -319,20 +324,18 @@ def correct_velocities(tracks: Table, motion: Record, measured: Floats, std: flo
     for i in range(len(tracks)):
         for k in range(measured.shape[1]):
             state = tracks[i].axes[k]
-            if not math.isfinite(measured[i, k]):
-                continue
-            noise = (std * _unit(tracks[i], motion.axes[k])) ** 2
-            weight = 1.0 / (state.vv + noise)
-            pull = (measured[i, k] - state.velocity) * weight
-            state.position += state.pv * pull
-            state.velocity += state.vv * pull
-            state.acceleration += state.va * pull
-            state.pp -= state.pv * state.pv * weight
-            state.pa -= state.pv * state.va * weight
-            state.aa -= state.va * state.va * weight
-            state.pv *= noise * weight
-            state.va *= noise * weight
-            state.vv *= noise * weight
+            if math.isfinite(measured[i, k]):
+                noise = (std * _unit(tracks[i], motion.axes[k])) ** 2
+                _exchange(state)
+                _observe(state, measured[i, k], noise)
+                _exchange(state)
+
+
+@lean_kernel
+def _exchange(state: Record) -> None:
+    """Put the velocity in the position's place, and the position in the velocity's."""
+    state.position, state.velocity = state.velocity, state.position
+    state.pp, state.vv, state.pa, state.va = state.vv, state.pp, state.va, state.pa
 
 
 @kernel

@@ -97,6 +97,8 @@ def advance(
         if len(ego_motion) > 0:
             _follow_sensor(state, tracks, ego_motion)
         age(tracks)
+    # Should this frame be refused for its pairs, the next one must not take its step over.
+    state.predicted = 0
 
     # Until the step's end, the output holds the predictions and then the measurements.
     prediction = Prediction(tracks, out_boxes[out_start:], memory)
@@ -105,8 +107,8 @@ def advance(
     measure(boxes, design.motion, frame.measured)
     scratch = lay_out(space)
     pairs = _run_stages(frame, prediction, design, scratch)
-    state.predicted = pairs > 0
-    if state.predicted:
+    if pairs > 0:
+        state.predicted = 1
         return -pairs
 
     for i in range(len(tracks)):
