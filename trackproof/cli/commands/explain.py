@@ -26,6 +26,13 @@ from trackproof.cli.vision_options import detection_options
     metavar="NUMBER",
     help="In place of the report, save this switch as a small case for replay and pytest.",
 )
+@click.option(
+    "--play",
+    type=click.IntRange(min=1),
+    default=1,
+    metavar="NUMBER",
+    help="Play the switches from this one on, where a page cannot hold them all.",
+)
 @click.option("--no-advice", is_flag=True, help="Try no other settings, which takes many runs.")
 @options.set_option
 @options.class_option
@@ -42,6 +49,7 @@ def command(
     subject: str,
     output: Path | None,
     shrink: int | None,
+    play: int,
     no_advice: bool,
     settings: dict[str, Any],
     as_json: bool,
@@ -58,6 +66,7 @@ def command(
     from trackproof.reporting.files import PAGE
     from trackproof.trackers.loading import TrackerSpec
     from trackproof.workflows.explain.api import explain
+    from trackproof.workflows.explain.commands import Commands
     from trackproof.workflows.explain.report import explanation_report
     from trackproof.workflows.explain.subject import is_output
 
@@ -80,11 +89,12 @@ def command(
         else:
             click.echo(f"Saved switch {shrink} as {path}. To run it again:\n{again}")
         return
-    words = ["trackproof", "explain", *(spec.arguments() if spec else [subject])]
-    for name, value in arguments.items():
-        words += [f"--{name.removesuffix('_name').replace('_', '-')}", str(value)]
-    words += read_options().arguments()
-    report = explanation_report(found, words, found.save_advice(page.with_name("advised.yaml")))
+    typed = {name.removesuffix("_name").replace("_", "-"): each for name, each in arguments.items()}
+    commands = Commands(spec or subject, typed, read_options().arguments(), not no_advice)
+    saved = page.with_name("advised.yaml")
+    if saved.resolve() == Path(subject).resolve():
+        saved = saved.with_stem("advised-again")
+    report = explanation_report(found, commands, found.save_advice(saved), play)
     report.write(page)
     if as_json:
         options.print_json(found.as_dict())

@@ -2,13 +2,15 @@
 
 Each setting of the search space is moved half-way to either end of its range, and further where
 that helps. A tracker with no space has each number tried from a third to three times. The best
-three are then tried together. On long footage, all but the last four runs see 10,000 frames.
+three are then tried together. All but the last four runs see at most 10,000 frames, and go without
+the footage's pixels if the tracker does about as well on the warps alone.
 """
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ from tqdm import tqdm
 
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
+from trackproof.execution.examples import Example
 from trackproof.execution.workers import Workers
 from trackproof.metrics.hota import HotaCounts
 from trackproof.trackers.configured import Range, SearchSpace
@@ -30,6 +33,7 @@ from trackproof.workflows.tuning.space import guessed_space, own_space
 MOST_ADVISED = 3
 # Settings are screened on at most this many frames, so that an hour takes only a few whole runs.
 _SCREENING_FRAMES = 10_000
+_SAME_WITHOUT_PIXELS = 0.015
 _SHOWN_CHANGES = ("DetA", "AssA", "DetRe", "DetPr")
 
 Change = tuple[tuple[str, Any], ...]
@@ -45,6 +49,15 @@ class _Rerun(NamedTuple):
     def hota(self) -> float:
         return hota_of(self.counts)
 
+    @classmethod
+    def of(cls, matched: Iterable[tuple[Example, list[Stints]]]) -> "_Rerun":
+        rerun = cls([], [])
+        for example, all_stints in matched:
+            rerun.counts.append(sum((each.counts for each in all_stints), HotaCounts()))
+            for each in all_stints:
+                rerun.switches.extend(((example.name, who), at) for who, at in each.switched())
+        return rerun
+
 
 @dataclass(frozen=True)
 class _Attempt:
@@ -55,18 +68,16 @@ class _Attempt:
 
     def run(self) -> _Rerun | None:
         """None if the tracker refuses these settings, or fails with them."""
-        rerun = _Rerun([], [])
-        for clip in self.clips:
-            try:
-                run = clip.run(TrackerSpec(self.spec, dict(self.change)), self.timeout)
-            except InputError:
-                return None
-            example = clip.example
-            all_stints = list(map(Stints, example.scope.match(example.truth, run.results)))
-            rerun.counts.append(sum((each.counts for each in all_stints), HotaCounts()))
-            for each in all_stints:
-                rerun.switches.extend(((example.name, who), at) for who, at in each.switched())
-        return rerun
+        spec = TrackerSpec(self.spec, dict(self.change))
+
+        def matched(clip: FilmedExample) -> tuple[Example, list[Stints]]:
+            example, results = clip.example, clip.run(spec, self.timeout).results
+            return example, list(map(Stints, example.scope.match(example.truth, results)))
+
+        try:
+            return _Rerun.of(map(matched, self.clips))
+        except InputError:
+            return None
 
 
 class _Reruns:
@@ -77,25 +88,45 @@ class _Reruns:
         self.done: dict[Change, _Rerun] = {}
         self.tried: set[Change] = set()
 
-    def gains(self, changes: Iterable[Change]) -> dict[Change, float]:
-        """Of those that ran, the best first."""
-        changes = list(dict.fromkeys(changes))
-        new = [each for each in dict.fromkeys([(), *changes]) if each not in self.tried]
+    def run(self, changes: Iterable[Change]) -> None:
+        new = [each for each in dict.fromkeys(changes) if each not in self.tried]
         self.tried.update(new)
         attempts = (replace(self._attempt, change=each) for each in new)
         for attempt, rerun in self._workers.map(_Attempt.run, attempts):
             if isinstance(rerun, _Rerun):
                 self.done[attempt.change] = rerun
             self._bar.update()
+
+    def gains(self, changes: Iterable[Change]) -> dict[Change, float]:
+        """Of those that ran, the best first."""
+        self.run([(), *(changes := list(changes))])
         if (before := self.done.get(())) is None:
             raise InputError(f"{self._attempt.spec.name} failed when it was run a second time")
         gains = {each: ran.hota - before.hota for each in changes if (ran := self.done.get(each))}
         return dict(sorted(gains.items(), key=lambda each: -each[1]))
 
+    def screening(self) -> "_Reruns":
+        """Runs that are cheaper than these, if there are any that can stand in for them."""
+        clips, screen = self._attempt.clips, self
+        share = _SCREENING_FRAMES / sum(each.example.detections.length for each in clips)
+        if share < 1:
+            clips = [c.first_frames(int(share * c.example.detections.length) + 1) for c in clips]
+            screen = self._on(clips)
+        if any(each.footage for each in clips):
+            blind = self._on([FilmedExample(each.example) for each in clips])
+            for each in (screen, blind):
+                each.run([()])
+            ours, theirs = screen.done.get(()), blind.done.get(())
+            if ours and theirs and abs(ours.hota - theirs.hota) < _SAME_WITHOUT_PIXELS:
+                return blind
+        return screen
+
+    def _on(self, clips: list[FilmedExample]) -> "_Reruns":
+        return _Reruns(replace(self._attempt, clips=clips), self._workers, self._bar)
+
 
 def advised(
     explanation: Explanation,
-    clips: list[FilmedExample],
     workers: Workers,
     timeout: float,
     progress: bool,
@@ -103,19 +134,21 @@ def advised(
     """The explanation with its ``advice``."""
     spec = explanation.tracker
     assert spec is not None
+    matched = [
+        (clip, [sightings.stints for _, sightings in parts])
+        for clip, parts in groupby(explanation.sightings, lambda each: each[0].clip)
+    ]
+    clips = [clip for clip, _ in matched]
     causes = {each.name for each in explanation.causes}
     ladders = _ladders(spec, [each.example.detections for each in clips], causes)
     if not ladders:
         return explanation
-    frames = sum(each.example.detections.length for each in clips)
-    share = min(_SCREENING_FRAMES / frames, 1)
     with tqdm(None, "Trying settings", None, False, disable=None if progress else True) as bar:
-        whole = screen = _Reruns(_Attempt((), spec, clips, timeout), workers, bar)
-        if share < 1:
-            cut = [
-                each.first_frames(int(share * each.example.detections.length) + 1) for each in clips
-            ]
-            screen = _Reruns(_Attempt((), spec, cut, timeout), workers, bar)
+        whole = _Reruns(_Attempt((), spec, clips, timeout), workers, bar)
+        # The run that was explained need not be made again.
+        whole.tried.add(())
+        whole.done[()] = _Rerun.of((clip.example, each) for clip, each in matched)
+        screen = whole.screening()
         gains = whole.gains(_promising(ladders, screen))
     confirmed = [
         each for each, gain in gains.items() if gain >= MIN_GAIN and _is_broad(each, whole)

@@ -1,11 +1,13 @@
 """``explain`` as one call."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from trackproof.core.errors import InputError
 from trackproof.core.heartbeat import HANG_SECONDS
+from trackproof.execution.workers import Workers
 from trackproof.formats.locating import Selection, Source
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 from trackproof.workflows.explain.diagnosis import diagnose
@@ -75,13 +77,13 @@ def explain(
         tracked = output_runs(subject, data, detections, films, class_name=class_name, **options)
         name = os.fspath(subject) if isinstance(subject, str | os.PathLike) else "the tracks"
         return diagnose(name, None, tracked, detections is not None)
-    spec, tracked = tracker_runs(spec, data, detections, films, **options)
-    explanation = diagnose(spec.name, spec, tracked, True)
-    if not advise or explanation.doubt:
-        return explanation
-    # These bring in Optuna and the pool.
-    from trackproof.execution.workers import Workers
-    from trackproof.workflows.explain.advice import advised
+    # A wrong address is refused before the tracker is run.
+    with Workers(workers, scheduler) if advise else nullcontext() as pool:
+        spec, tracked = tracker_runs(spec, data, detections, films, timeout, progress, **options)
+        explanation = diagnose(spec.name, spec, tracked, True)
+        if pool is None or explanation.doubt:
+            return explanation
+        # This brings in Optuna.
+        from trackproof.workflows.explain.advice import advised
 
-    with Workers(workers, scheduler) as pool:
-        return advised(explanation, [each.clip for each in tracked], pool, timeout, progress)
+        return advised(explanation, pool, timeout, progress)

@@ -56,6 +56,8 @@ class Break:
         faint: The frames of that hole in which it had a weak one, and their best ``score``.
         miss: How far from a straight course the object turned up, in its own sizes.
         camera: How much of that all other objects shared.
+        leap: How far the object's next detection lay from the old track's last, in its own sizes.
+        growth: How many times as large it was.
         stolen_by: The object that the old track had moved on to, or ``CLUTTER``.
         came_from: The object that the new track had been on, or ``CLUTTER``.
         is_doubled: Both tracks had detections at once, and neither of another object.
@@ -69,6 +71,8 @@ class Break:
     score: float
     miss: float
     camera: float
+    leap: float
+    growth: float
     stolen_by: int
     came_from: int
     is_doubled: bool
@@ -195,6 +199,8 @@ class Sightings:
 
         own, at = self._by_object[subject]
         between = slice(*np.searchsorted(at, [left + 1, back]))
+        following = own[between.start] if between.start < len(own) else NO_ROW
+        leap, growth = self._change(self.takes[last], following)
         own, at = own[between], at[between]
         scores = np.full(len(own), np.inf) if found.scores is None else found.scores[own]
         seen = np.concatenate([[left], at[scores >= confident], [back]])
@@ -224,11 +230,21 @@ class Sightings:
             score=float(faint.max()) if len(faint) else 0.0,
             miss=miss,
             camera=camera,
+            leap=leap,
+            growth=growth,
             stolen_by=stolen_by,
             came_from=came_from,
             is_doubled=bool(both_took) and stolen_by == came_from == CLUTTER,
             classes=self._classes(self.takes[last], self.takes[first]),
         )
+
+    def _change(self, before: int, after: int) -> tuple[float, float]:
+        if NO_ROW in (before, after):
+            return 0.0, 1.0
+        shapes = self.detections.boxes[[before, after]]
+        extents, places = extents_of(shapes), places_of(shapes)
+        leap = np.linalg.norm((places[1] - places[0]) / extents[0])
+        return float(leap), float(np.prod(extents[1] / extents[0]))
 
     def _taking(self, stint: int, otherwise: int) -> Ints:
         """The rows of a stint that took a detection."""

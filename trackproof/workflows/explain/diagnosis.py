@@ -7,6 +7,7 @@ import numpy as np
 from trackproof.core.arrays import Ints
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.execution.examples import Origin
 from trackproof.metrics.hota import HotaCounts
 from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.explain.causes import (
@@ -64,6 +65,7 @@ def diagnose(
     ]
     errors = _errors(parts, breaks, causes, habits, has_detections)
     takeovers = summed(lambda each: len(each.takeovers))
+    taken_over = [] if example.origin is Origin.INFERRED else _taken_over(parts, len(errors) + 1)
     losses = [
         misses,
         loss(
@@ -87,6 +89,8 @@ def diagnose(
         errors=errors,
         causes=_worst_first(each for each in ranked if each.count),
         takeovers=loss("takeovers", takeovers, map(Stints.without_takeovers, all_stints)),
+        taken_over=taken_over,
+        sightings=parts,
     )
 
 
@@ -138,6 +142,34 @@ def _errors(
             )
             errors.append(error)
     return sorted(errors, key=lambda error: error.number)
+
+
+def _taken_over(parts: list[tuple[Tracked, Sightings]], first: int) -> list[IdentityError]:
+    """The longest first. Each is of the newcomer, and has the object that lost the ID second."""
+    found = [(*part, stint) for part in parts for stint in part[1].stints.takeovers.tolist()]
+    found.sort(key=lambda each: -min(len(each[1].stints.rows_of(each[2] - k)) for k in (0, 1)))
+    errors = []
+    for number, (tracked, sightings, stint) in enumerate(found, first):
+        stints, clip, results = sightings.stints, tracked.clip, sightings.stints.results
+        before, row = stints.rows_of(stint - 1), stints.rows_of(stint)[0]
+        left, frame = results.frames[[before[stints.objects[before] != CLUTTER][-1], row]].tolist()
+        track, objects = int(results.ids[row]), stints.held[[stint, stint - 1]].tolist()
+        newcomer, owner = (_name(stints.truth, each) for each in objects)
+        error = IdentityError(
+            number=number,
+            sequence=clip.example.name,
+            frame=clip.number(frame),
+            kind="takeover",
+            truth_id=newcomer,
+            track_id=_name(results, track),
+            previous_track_id=_name(results, track),
+            cause=SwitchCause.CROSSING,
+            since=clip.number(left),
+            story=f"It had been on object {owner}, and object {newcomer} had no ID yet.",
+            whereabouts=Whereabouts(tracked, sightings, left, frame, tuple(objects), (track,)),
+        )
+        errors.append(error)
+    return errors
 
 
 def _name(sequence: Sequence, identity: int) -> int | str:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,48 +12,75 @@ from trackproof.core.protocol import NO_ROW
 from trackproof.core.sequence import Sequence
 from trackproof.execution.examples import Origin
 from trackproof.reporting.pictures import Canvas, Picture, Still
-from trackproof.workflows.explain.results import IdentityError, Whereabouts
+from trackproof.workflows.explain.causes import SwitchCause
+from trackproof.workflows.explain.results import IdentityError
 from trackproof.workflows.vision.footage import Footage, Image
 from trackproof.workflows.vision.libraries import library
 
-# These keep a page under 20 MB.
-MOST_PLAYED, MOST_BESIDE_FOOTAGE, MOST_FILMED = 200, 100, 40
-_JPEG_BYTES = 10_000_000
-_OF_EACH_CAUSE = 3
-_LEAD, _BETWEEN, _SHOWN_RATE = 7, 8, 15
-_BYSTANDERS, _ROOM = 3, 2.0
-_STILL_WIDTH, _QUALITIES = 560, (75, 55, 35, 20, 10)
+# With these, a page stays under 20 MB, and takes a few seconds to draw.
+MOST_PLAYED, MOST_FILMED = 1000, 100
+_JPEG_BYTES = 11_000_000
+_OF_EACH_CAUSE, _SHOWN_RATE, _ROOM = 3, 15, 2.0
+_QUALITIES = (75, 55, 35, 20)
 
 
-def pictures_of(errors: list[IdentityError]) -> dict[int, Picture]:
-    """By number, for the gravest errors of each cause and then for the gravest of all."""
-    seen: Counter[str] = Counter()
+class _Cut(NamedTuple):
+    """How much of an error is shown.
+
+    Attributes:
+        lead: The frames on either side of it; ``between`` are those of its gap.
+        width: That of its stills, in pixels.
+    """
+
+    lead: int
+    between: int
+    bystanders: int
+    width: int
+
+
+_FULL, _BRIEF = _Cut(7, 8, 3, 560), _Cut(3, 3, 1, 420)
+_IN_FULL = 30
+
+
+def pictures_of(errors: list[IdentityError], first: int = 1) -> dict[int, Picture]:
+    """By number, for as many as a page holds from ``first`` on.
+
+    The first page also has the gravest few of each cause, whatever their numbers.
+    """
+    seen: Counter[tuple[str, str]] = Counter()
 
     def is_minor(error: IdentityError) -> bool:
-        seen[error.cause] += 1
-        return seen[error.cause] > _OF_EACH_CAUSE
+        seen[error.kind, error.cause] += 1
+        return first > 1 or seen[error.kind, error.cause] > _OF_EACH_CAUSE
 
-    shown = sorted(errors, key=is_minor)
+    shown = sorted(errors[first - 1 :], key=is_minor)
     is_filmed = any(error.whereabouts.tracked.clip.footage for error in shown[:1])
-    shown = shown[: MOST_BESIDE_FOOTAGE if is_filmed else MOST_PLAYED]
-    pictures = {error.number: _picture(error.whereabouts) for error in shown}
+    shown = shown[: MOST_FILMED if is_filmed else MOST_PLAYED]
+    cuts = {
+        error.number: _FULL if place < _IN_FULL else _BRIEF for place, error in enumerate(shown)
+    }
+    pictures = {error.number: _picture(error, cuts[error.number]) for error in shown}
     by_footage: defaultdict[Footage, list[IdentityError]] = defaultdict(list)
-    for error in shown[:MOST_FILMED]:
+    for error in shown:
         if footage := error.whereabouts.tracked.clip.footage:
             by_footage[footage].append(error)
-    stills = sum(len(pictures[error.number].frames) for error in shown[:MOST_FILMED])
+    area = sum(len(pictures[number].frames) * cut.width**2 for number, cut in cuts.items())
     for footage, filmed in by_footage.items():
         # Some tools count a video's frames from 0.
-        first = filmed[0].whereabouts.tracked.clip.example.detections.first_frame
+        start = filmed[0].whereabouts.tracked.clip.example.detections.first_frame
         own = {error.number: pictures[error.number] for error in filmed}
-        pictures |= _filmed(own, footage, min(first, footage.first_frame), _JPEG_BYTES // stills)
+        pictures |= _filmed(own, cuts, footage, min(start, footage.first_frame), _JPEG_BYTES / area)
     return pictures
 
 
-def _picture(at: Whereabouts) -> Picture:
+def _picture(error: IdentityError, shown: _Cut) -> Picture:
+    at = error.whereabouts
     stints, clip = at.sightings.stints, at.tracked.clip
     step = max(round((at.tracked.run.detections.frame_rate or 0) / _SHOWN_RATE), 1)
-    lead, between = step * np.arange(_LEAD + 1), np.linspace(at.left, at.frame, _BETWEEN + 2)
+    lead, between = (
+        step * np.arange(shown.lead + 1),
+        np.linspace(at.left, at.frame, shown.between + 2),
+    )
     frames = np.concatenate([at.left - lead, between.round().astype(int), at.frame + lead])
     first = stints.truth.first_frame
     frames = np.unique(frames.clip(first, first + stints.truth.length - 1)).tolist()
@@ -86,15 +114,16 @@ def _picture(at: Whereabouts) -> Picture:
         frames=[clip.number(frame) for frame in frames],
         objects=at.objects,
         track_ids=at.tracks,
-        bystanders=_BYSTANDERS,
+        # Only the others show that everything shifted.
+        bystanders=(_FULL if error.cause is SwitchCause.CAMERA else shown).bystanders,
         room=_ROOM,
     )
 
 
 def _filmed(
-    pictures: dict[int, Picture], footage: Footage, first: int, most_bytes: int
+    pictures: dict[int, Picture], cuts: dict[int, _Cut], footage: Footage, first: int, share: float
 ) -> dict[int, Picture]:
-    """The footage is decoded once, from its start."""
+    """The footage is decoded once. A still may take ``share`` bytes for its width squared."""
     wanted: defaultdict[int, list[int]] = defaultdict(list)
     for number, picture in pictures.items():
         for frame in picture.frames:
@@ -104,23 +133,23 @@ def _filmed(
     frames = sorted(wanted)
     for frame, image in zip(frames, footage.images_at(k - first for k in frames), strict=False):
         for number in wanted[frame]:
-            if still := _still(image, windows[number], most_bytes):
+            width = cuts[number].width
+            if still := _still(image, windows[number], width, share * width**2):
                 stills[number][frame] = still
     return {number: replace(each, stills=stills[number]) for number, each in pictures.items()}
 
 
-def _still(image: Image, window: Floats, most_bytes: int) -> Still | None:
-    cv2, (height, width) = library("cv2"), image.shape[:2]
-    left, top, right, bottom = window.round().clip(0, [width, height] * 2).astype(int).tolist()
+def _still(image: Image, window: Floats, width: float, most_bytes: float) -> Still | None:
+    cv2, corner = library("cv2"), image.shape[1::-1]
+    left, top, right, bottom = window.round().clip(0, corner * 2).astype(int).tolist()
     if (part := image[top:bottom, left:right]).size == 0:
         return None
-    if (shrink := _STILL_WIDTH / (window[2] - window[0])) < 1:
+    shrink = min(width / (window[2] - window[0]), 1)
+    while True:
         size = [max(round(side * shrink), 1) for side in part.shape[1::-1]]
-        part = cv2.resize(part, size, interpolation=cv2.INTER_AREA)
-    for quality in _QUALITIES:
-        if (
-            len(jpeg := cv2.imencode(".jpg", part, [cv2.IMWRITE_JPEG_QUALITY, quality])[1])
-            <= most_bytes
-        ):
-            break
-    return Still((left, top, right, bottom), jpeg.tobytes())
+        small = cv2.resize(part, size, interpolation=cv2.INTER_AREA)
+        for quality in _QUALITIES:
+            jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+            if len(jpeg) <= most_bytes or max(size) == 1:
+                return Still((left, top, right, bottom), jpeg.tobytes())
+        shrink *= 0.7

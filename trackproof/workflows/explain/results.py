@@ -28,7 +28,7 @@ class Whereabouts(NamedTuple):
 
 @dataclass(frozen=True)
 class IdentityError:
-    """One switch, with frames and IDs as the user's files have them.
+    """One switch or takeover, with frames and IDs as the user's files have them.
 
     Attributes:
         number: Its rank, from 1 for the one that parts the longest stretches of an object's path.
@@ -90,6 +90,8 @@ class Explanation:
         undetected: How many of the misses had no detection; None if the detections were not given.
         causes: Those of the ``errors``, the costliest first.
         takeovers: Where a track passes to an object that had no ID yet, which is no switch.
+        taken_over: Those as errors, numbered after the switches. There are none without labels,
+            since then most are breaks in ``hindsight``'s own tracks.
         tried: How many other settings were run.
     """
 
@@ -105,6 +107,8 @@ class Explanation:
     errors: list[IdentityError]
     causes: list[Loss]
     takeovers: Loss
+    taken_over: list[IdentityError]
+    sightings: list[tuple[Tracked, Sightings]]
     advice: list[Advice] = field(default_factory=list)
     tried: int = 0
 
@@ -147,4 +151,5 @@ class Explanation:
             "advice": list(map(asdict, self.advice)),
             "tried": self.tried,
             "errors": [error.as_dict() for error in self.errors],
+            "taken_over": [error.as_dict() for error in self.taken_over],
         }

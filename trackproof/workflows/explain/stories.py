@@ -1,9 +1,10 @@
 """The causes in words, for someone who has never looked inside a tracker."""
 
 from trackproof.core.sequence import CLUTTER
-from trackproof.core.wording import counted
+from trackproof.core.wording import counted, listed
 from trackproof.workflows.explain.causes import Break, Habits, SwitchCause
 
+_NOTABLE = 0.15
 # A title, and what it means.
 CAUSES = {
     SwitchCause.LONG_GAP: (
@@ -61,4 +62,7 @@ def story_of(
         case SwitchCause.PREDICTION:
             return f"{unseen}, and came back {miss} off a straight course. Track {old} missed it."
         case _:
-            return f"It was seen all along, but track {old} did not take its next box."
+            moved = [f"had moved by {event.leap:.1f} times its size"] * (event.leap >= _NOTABLE)
+            grown = [f"was {event.growth:.1f} times as large"] * (abs(event.growth - 1) >= _NOTABLE)
+            which = f", which {listed(moved + grown)}" if moved or grown else ""
+            return f"It was seen all along, but track {old} did not take its next box{which}."

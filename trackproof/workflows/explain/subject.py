@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from trackproof.core.arrays import Ints
 from trackproof.core.errors import InputError
@@ -56,12 +57,14 @@ class FilmedExample:
         cut = self.example.clip(start, start + count).but(frame_numbers=self.frame_numbers[:count])
         return FilmedExample(cut, self.footage)
 
-    def run(self, spec: TrackerSpec, hang_seconds: float = HANG_SECONDS) -> Run:
+    def run(self, spec: TrackerSpec, hang_seconds: float, progress: bool = False) -> Run:
         detections = self.example.detections
         with globally_seeded(0), fresh(spec, hang_seconds) as tracker:
             footage = self.footage if "image" in inputs_of(tracker) else None
             steps = steps_with_images(detections, footage, self.example.frame_numbers)
-            return track(tracker, detections, steps, hang_seconds=hang_seconds)
+            hidden, title = None if progress else True, f"{self.example.name}: tracking"
+            with tqdm(steps, title, detections.length, False, delay=2, disable=hidden) as counted:
+                return track(tracker, detections, iter(counted), hang_seconds=hang_seconds)
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,13 @@ def is_output(subject: Any) -> bool:
 
 
 def tracker_runs(
-    spec: TrackerSpec, data: Source, detections: Source, footage: list[Footage], **options: Any
+    spec: TrackerSpec,
+    data: Source,
+    detections: Source,
+    footage: list[Footage],
+    timeout: float = HANG_SECONDS,
+    progress: bool = False,
+    **options: Any,
 ) -> tuple[TrackerSpec, list[Tracked]]:
     """Run a tracker, as it is set for the class that it follows. ``options`` go to the readers."""
     with fresh(spec) as tracker:
@@ -95,7 +104,7 @@ def tracker_runs(
         examples = read_examples(data, detections, spec.class_name, geometry=geometry, **options)
     spec = TrackerSpec(spec, class_name=examples[0].class_name)
     clips = _clips(examples, footage)
-    runs = (clip.run(spec) for clip in clips)
+    runs = (clip.run(spec, timeout, progress) for clip in clips)
     return spec, [Tracked(c, run, run.results) for c, run in zip(clips, runs, strict=True)]
 
 

@@ -16,6 +16,8 @@ NMS_IOU = 0.7
 MAX_DETECTIONS = 1000
 SCORE, CLASS = 4, 5
 STRIDE, MAX_SIZE = 32, 8192
+# Those whose module and package have one name.
+_RUNTIMES = ("openvino", "onnxruntime", "tensorrt", "ncnn", "coremltools", "tensorflow")
 
 
 @dataclass(frozen=True)
@@ -88,4 +90,6 @@ class Yolo:
 
     def _failure(self, error: Exception) -> InputError:
         cause = str(error).strip().partition("\n")[0]
+        if isinstance(error, ModuleNotFoundError) and error.name in _RUNTIMES:
+            cause = f"its format needs a further package; run: pip install {error.name}"
         return InputError(f"Ultralytics cannot run {self.weights.path}: {cause}")
