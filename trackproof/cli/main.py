@@ -120,6 +120,8 @@ def _prepare() -> None:
     logger.setLevel(logging.INFO)
     # Collecting numba's objects at exit would take a fifth of a short command's time.
     atexit.register(gc.freeze)
+    # With a collection after every 700 new objects, a large JSON file takes half as long again.
+    gc.set_threshold(50_000)
 
 
 main = click.version_option(__version__, prog_name="trackproof")(

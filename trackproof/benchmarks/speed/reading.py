@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -116,10 +117,10 @@ FORMATS: dict[str, Writer] = {
 }
 
 
-def _written(name: str, data: Input) -> tuple[Path, dict[str, Any]]:
+@lru_cache(maxsize=2)
+def _written(name: str, truth: Sequence, scratch: Path) -> tuple[Path, dict[str, Any]]:
     """The file, and the options that it takes to read it."""
-    (truth,), folder = data.truth, data.scratch / name
-    folder.mkdir(parents=True, exist_ok=True)
+    (folder := scratch / name).mkdir(parents=True, exist_ok=True)
     assert truth.image_size
     shares = np.hstack([positions(truth.boxes), sizes(truth.boxes)]) / np.tile(truth.image_size, 2)
     columns = [truth.frames, truth.frames - 1, truth.ids, *truth.boxes.T, *sizes(truth.boxes).T]
@@ -134,7 +135,7 @@ def _written(name: str, data: Input) -> tuple[Path, dict[str, Any]]:
 
 
 def in_python(name: str, data: Input) -> Prepared:
-    path, options = _written(name, data)
+    path, options = _written(name, data.truth[0], data.scratch)
 
     def read() -> list[Sequence]:
         with reading(**options):
@@ -145,5 +146,5 @@ def in_python(name: str, data: Input) -> Prepared:
 
 def by_command(name: str, data: Input) -> Prepared:
     """The file is both the truth and the results, and so is read twice."""
-    path, options = _written(name, data)
+    path, options = _written(name, data.truth[0], data.scratch)
     return with_peak_memory("eval", path, path, *ReadOptions(**options).arguments())

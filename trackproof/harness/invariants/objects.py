@@ -33,13 +33,12 @@ class TrackedObject:
         truth: Its rows of the truth, from its appearance on.
     """
 
-    def __init__(
-        self, name: str, truth: Sequence, rows: Ints, results: Sequence, followers: Ints
-    ) -> None:
+    def __init__(self, name: str, rows: Ints, following: "_Following") -> None:
+        truth, results, self._following = following.truth, following.results, following
         if truth.visibility is not None:
             rows = rows[np.argmax(truth.visibility[rows] > 0) :]
         self.name, self._whole, self._rows, self._results = name, truth, rows, results
-        self._frames, self._followers = truth.frames[rows], followers[rows]
+        self._frames, self._followers = truth.frames[rows], following.rows[rows]
         self._followed = self._followers != NO_ROW
         stamps, steps = truth.time_stamps, self._frames - truth.first_frame
         self._second = "frames" if stamps is None else "s"
@@ -96,19 +95,14 @@ class TrackedObject:
 
     def position_error(self, after: float = 0.0) -> Quantity:
         """The greatest distance to its track, from ``after`` seconds after it appears."""
-        return self._error("position_error", self._length, self._errors.position, after)
+        return self._error("position_error", self._length, self._following.errors.position, after)
 
     def velocity_error(self, after: float = 0.0) -> Quantity:
         """The same for the velocity that its track reports."""
         if self._whole.velocities is None:
             raise NotApplicable("the truth has no velocities")
         unit = f"{self._length}/{'s' if self._second == 's' else 'frame'}"
-        return self._error("velocity_error", unit, self._errors.velocity, after)
-
-    @cached_property
-    def _errors(self) -> StateErrors:
-        pairs = self._rows[self._followed], self._followers[self._followed]
-        return state_errors(self._whole, self._results, *pairs)
+        return self._error("velocity_error", unit, self._following.errors.velocity, after)
 
     @property
     def _length(self) -> str:
@@ -129,7 +123,8 @@ class TrackedObject:
 
     def _error(self, name: str, unit: str, errors: Floats, after: float) -> Quantity:
         values = np.full(len(self._rows), np.nan)
-        values[self._followed] = error_lengths(errors)
+        pairs = self._following.followed.searchsorted(self._rows[self._followed])
+        values[self._followed] = error_lengths(errors[pairs])
         name += f"(after={after:g})" if after else "()"
         first = int(np.searchsorted(self._ages, round(after, _DECIMALS)))
         if self.tracked and first == len(values):
@@ -160,23 +155,33 @@ class TrackedObject:
         )
 
 
+class _Following:
+    """Which result follows each row of the truth, found once for all objects.
+
+    Attributes:
+        rows: For each row of the truth, that of the results, or ``NO_ROW``.
+        followed: The rows of the truth that have one, ascending. ``errors`` are theirs.
+    """
+
+    def __init__(self, truth: Sequence, run: Run) -> None:
+        self.truth, self.results, self.rows = truth, run.results, np.full(len(truth), NO_ROW)
+        self.followed, followers = pair_by_identity(truth, run)
+        self.rows[self.followed] = followers
+
+    @cached_property
+    def errors(self) -> StateErrors:
+        return state_errors(self.truth, self.results, self.followed, self.rows[self.followed])
+
+
 class TrackedObjects(Mapping[str, TrackedObject]):
     """A trial's objects by their actors' names, or else as A, B, C and so on."""
 
     def __init__(self, truth: Sequence, run: Run) -> None:
-        self._truth, self._run = truth, run
+        self._truth, self._run, self._following = truth, run, _Following(truth, run)
         self._identities: dict[str, list[int]] = {}
         for identity in np.unique(truth.ids).tolist():
             name = truth.id_names.get(identity) or object_name(identity)
             self._identities.setdefault(name, []).append(identity)
-
-    @cached_property
-    def _followers(self) -> Ints:
-        """For each row of the truth, the row of the results that follows it, or ``NO_ROW``."""
-        followers = np.full(len(self._truth), NO_ROW)
-        true_rows, rows = pair_by_identity(self._truth, self._run)
-        followers[true_rows] = rows
-        return followers
 
     def __getitem__(self, name: str) -> TrackedObject:
         if name not in self._identities:
@@ -188,7 +193,7 @@ class TrackedObjects(Mapping[str, TrackedObject]):
         hidden = self._truth.visibility is not None and not self._truth.visibility[rows].any()
         if hidden and self._truth.ids[rows[0]] not in self._run.detections.ids:
             raise NotApplicable(f"{name} never came into view")
-        return TrackedObject(name, self._truth, rows, self._run.results, self._followers)
+        return TrackedObject(name, rows, self._following)
 
     def __contains__(self, name: object) -> bool:
         return name in self._identities

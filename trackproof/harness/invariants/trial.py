@@ -58,10 +58,15 @@ class Trial:
     @property
     def objects(self) -> Mapping[str, "TrackedObject"]:
         """How each true object was tracked: by its actor's name, or else as A, B, C and so on."""
+        self.read_truth = not isinstance(self._subject, Sequence)
+        return self._objects
+
+    @cached_property
+    def _objects(self) -> Mapping[str, "TrackedObject"]:
         # It brings in numba, which a check that runs no simulation has no use for.
         from trackproof.harness.invariants.objects import TrackedObjects
 
-        return TrackedObjects(self.truth, self.run)
+        return TrackedObjects(self._truth, self.run)
 
     @cached_property
     def trace(self) -> TrialTrace:
