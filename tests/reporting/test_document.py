@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
+from tests.reporting import pages
 from tests.reporting.names import CONTROL, MARKUP
 from tests.reporting.pages import hidden_sideways
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
-from trackproof.reporting.charts import Bars, Curves, HeatMap, Histogram, Mark, Series
+from trackproof.reporting.charts import Bars, Curves, HeatMap, Mark, Series
 from trackproof.reporting.document import Document, Finding
 from trackproof.reporting.pictures import MOST_FRAMES, Canvas, Picture
 from trackproof.reporting.plotting import to_svg
@@ -28,7 +29,6 @@ def charts(name):
         HeatMap(**words, values=[[1, None]], rows=[name], columns=[name, "b"]),
         Bars(**words, categories=[name, "b"], series=series),
         Bars(**words, categories=[name, "b"], series=series, stacked=True),
-        Histogram(**words, samples={name: [1, 2, np.nan], "none": []}),
     ]
 
 
@@ -138,7 +138,7 @@ def test_a_long_scene_is_cut_to_the_frames_around_the_mark():
 
 def test_from_above_what_is_further_is_higher():
     near, far = Canvas(Picture(truth=swap(7).truth)).shapes(1)
-    assert far.y < near.y
+    assert far.label.y < near.label.y
 
 
 @pytest.mark.parametrize("boxes", [[], [[5, 5, 5, 5]], [[0, 0, 1, 1], [-1e308, 0, 1e308, 1e308]]])
@@ -293,13 +293,13 @@ def test_a_dark_screen_is_dark_and_loses_no_label(visit, tmp_path, forced):
     assert brightness(tab, ".chart .key")[2] > 0.4
 
 
-def test_print_has_every_tab_and_fold(visit, tmp_path):
-    tab = visit(written(everything(), tmp_path))
+def test_print_has_every_tab_fold_and_column(visit, tmp_path):
+    page = everything()
+    with page.tab("three"):
+        page.table(["Heading"] * 13, [["name", *[123456.0] * 12]])
+    tab = visit(written(page, tmp_path))
     assert tab.get_by_text("inside two").is_hidden()
-    tab.emulate_media(media="print")
-    tab.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert tab.get_by_text("inside two").is_visible()
-    assert tab.get_by_role("heading", name="two").is_visible()
+    assert pages.lost_in_print(tab) == []
 
 
 def test_copy_needs_no_clipboard_api(visit, tmp_path):
@@ -334,3 +334,73 @@ def test_tracks_that_are_seen_together_differ_in_colour():
     canvas = Canvas(Picture(tracks=tracks))
     for frame in range(1, 31):
         assert len({shape.classes for shape in canvas.shapes(frame)}) == 4
+
+
+def test_a_tick_says_where_it_stands():
+    chart = Curves(title="", x=[0.03, 0.13], series=[Series("a", [1, 2])], x_format="{:.0%}")
+    assert {"5%", "7.5%", "10%", "12.5%"} <= set(texts(to_svg(chart)))
+
+
+def test_a_long_category_is_shown_whole():
+    name = "the detector's clutter at 12.6 a frame"
+    chart = Bars(title="", categories=[name], series=[Series("", [1])])
+    assert name in " ".join(texts(to_svg(chart)))
+
+
+def heap(count):
+    """Objects and their tracks in nearly one place, in a corner of the view."""
+    frames, ids = np.repeat([1, 2], count), np.tile(np.arange(count), 2)
+    boxes = np.c_[ids, 0 * ids, ids + 20, 0 * ids + 50] + 300 * (frames[:, None] - 1)
+    truth = Sequence(frames=frames, ids=ids, boxes=boxes)
+    return Picture(truth=truth, tracks=truth.replace(ids=ids + 100), room=1)
+
+
+@pytest.mark.parametrize("width", [1366, 390])
+def test_labels_in_a_heap_can_all_be_read(visit, tmp_path, width):
+    page = Document("t")
+    page.picture(heap(3))
+    page.player(heap(5))
+    tab = visit(written(page, tmp_path), width)
+    assert tab.locator(".player .now text").count() == 10
+    assert pages.unreadable_labels(tab) == []
+
+
+def test_a_track_is_never_drawn_without_the_truth_under_it():
+    """Five objects have no track, and are nearer the marked one than the object that has."""
+    boxes = [[x, 0, x + 5, 50] for x in (0, 6, 12, 18, 24, 30, 36)]
+    truth = Sequence(frames=[1] * 7, ids=range(7), boxes=boxes)
+    tracks = truth.select(np.isin(truth.ids, [0, 6]))
+    picture = Picture(truth=truth, tracks=tracks, objects=[0], track_ids=[0], bystanders=2)
+    shapes = Canvas(picture).shapes(1)
+    truths, tracks = ({x.path for x in shapes if name in x.classes} for name in ("truth", "tracks"))
+    assert len(tracks) == 2
+    assert tracks < truths
+
+
+def test_the_panels_show_the_object_before_its_gap():
+    detections = Sequence(frames=[1, 7, 9], ids=[0] * 3, boxes=[[0, 0, 5, 9]] * 3)
+    tracks = detections.replace(ids=[1, 1, 2])
+    canvas = Canvas(Picture(detections=detections, tracks=tracks, rows=np.arange(3)))
+    assert canvas.panels == [1, 7, 8, 9]
+    assert [each.frames for each in canvas.lanes[0][1] if each.classes == "missed"] == [5, 1]
+
+
+@pytest.mark.parametrize(
+    ("caption", "true"),
+    [
+        ("Object 0 passes from track 1 to track 2.", True),
+        ("Object 0 passes from track 2 to track 1.", False),
+        ("Object 0 passes from track 9 to track 2.", False),
+        ("In frame 8: Object 1 passes from track 2 to track 1.", False),
+        ("Object 0 has no track in frames 5 to 6.", True),
+        ("Object 0 is detected, but has no track in frames 5 to 6.", False),
+        ("Object 1 has no track in frame 5.", False),
+        ("Track 1 follows false detections in frames 2 to 3.", False),
+    ],
+)
+def test_a_false_caption_would_be_noticed(visit, tmp_path, caption, true):
+    page = Document("t")
+    page.player(swap(), caption)
+    claims = pages.claims(visit(written(page, tmp_path)))
+    assert claims
+    assert all(holds for _, holds in claims) == true

@@ -4,8 +4,8 @@ Nothing here imports matplotlib: ``trackproof.reporting.plotting`` draws them wh
 A missing value is NaN or None.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -140,16 +140,3 @@ class Bars(Chart):
     @property
     def legend(self) -> list[str]:
         return [series.name for series in self.series]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Histogram(Chart):
-    """The share of each named sample that falls in each of the same bins."""
-
-    samples: Mapping[str, Numbers] = field(default_factory=dict)
-    bins: int | Sequence[float] = 30
-    log_y: bool = False
-
-    @property
-    def legend(self) -> list[str]:
-        return list(self.samples)

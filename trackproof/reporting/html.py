@@ -12,8 +12,9 @@ from trackproof import __version__
 from trackproof.reporting.charts import Chart
 from trackproof.reporting.document import Block, Document
 from trackproof.reporting.files import PAGE_START
-from trackproof.reporting.palette import COLOURS, DARK
-from trackproof.reporting.pictures import HEIGHT, WIDTH, Canvas
+from trackproof.reporting.labels import HEIGHT, WIDTH
+from trackproof.reporting.palette import COLOURS, DARK, INK, MUTED, PAPER
+from trackproof.reporting.pictures import Canvas
 from trackproof.reporting.text import printable_lines
 
 _PICTURES = ("picture", "player", "players")
@@ -64,4 +65,5 @@ def _templates() -> jinja2.Environment:
     )
     environment.globals.update(version=__version__, colours=COLOURS, width=WIDTH, height=HEIGHT)
     environment.globals.update(Canvas=Canvas, drawn=_drawn, dark=DARK)
+    environment.globals.update(inks={"ink": INK, "muted": MUTED, "paper": PAPER})
     return environment

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations, groupby, pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,28 +14,25 @@ from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.geometry import X1, X2, Y1, Y2, Geometry, X, Y, footprints
 from trackproof.core.protocol import NO_ROW
 from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.reporting.labels import HEIGHT, PANEL_WIDTHS, PLAYER_WIDTHS, WIDTH, Label, placed
 from trackproof.reporting.palette import COLOURS
+from trackproof.reporting.text import shortened
 
-WIDTH, HEIGHT = 1000, 660
 _CORNER = np.array([WIDTH, HEIGHT])
 MOST_FRAMES = 150
 PANELS = 4
 _MOST_LANES = 6
-_MOST_LABELS = 12
+_MOST_LABELS, _MOST_LETTERS = 12, 16
 # The view follows what is marked where that shows it this many times as large, with so much room.
 _WORTH_FOLLOWING, _ROOM_TO_FOLLOW = 2.0, 4.0
 
 
 class Outline(NamedTuple):
-    """An outline on the canvas, and its label's place in per cent of the width and height."""
+    """A shape or a line on the canvas."""
 
     path: str
     classes: str
-    label: str
-    x: float
-    y: float
-    shift: float = 0
-    """How far the label is moved aside, in ems, to clear another."""
+    label: Label | None = None
 
 
 class Stretch(NamedTuple):
@@ -123,7 +120,8 @@ class Canvas:
         for _, stretches in self.lanes:
             ends = np.cumsum([stretch.frames for stretch in stretches[:-1]], dtype=int)
             changes.update((self.frames[0] + ends - 1).tolist())
-        before = sorted((frame for frame in changes if frame < self.marked), reverse=True)
+        before = [frame for frame in changes if frame < self.marked]
+        before.sort(key=lambda frame: (self.is_blank(frame), -frame))
         around = sorted(self.frames, key=lambda frame: (abs(frame - self.marked), frame))
         return sorted(list(dict.fromkeys([self.marked, *before[:2], *around]))[:PANELS])
 
@@ -163,22 +161,41 @@ class Canvas:
         if (sides >= 0).all() or (sides <= 0).all():
             return []
         beyond = (corners * 3 - _CORNER).tolist()
-        return [Outline(f"{_path(beyond)}z{_path(polygon.tolist())}z", "unseen", "", 0, 0)]
+        return [Outline(f"{_path(beyond)}z{_path(polygon.tolist())}z", "unseen")]
+
+    def is_blank(self, frame: int) -> bool:
+        return not any(len(_rows_in(layer, frame)) for layer in self.layers.values())
 
     def shapes(self, frame: int) -> list[Outline]:
-        shapes = []
-        for name, layer in self.layers.items():
-            rows = np.arange(*np.searchsorted(layer.frames, [frame, frame + 1]))
+        shapes: list[Outline] = []
+        tracks = np.empty((0, 1, 2))
+        # Tracks are chosen first, so that none is drawn without what lies under it.
+        for name, layer in reversed(self.layers.items()):
+            rows = _rows_in(layer, frame)
             outlines = self._on_canvas(self._outlines(layer, rows), frame)
             seen = (outlines.max(1) >= 0).all(1) & (outlines.min(1) <= _CORNER).all(1)
             crowded = seen.sum() > _MOST_LABELS
             if marks := self._marks(name):
                 marked = np.isin(layer.ids[rows], marks)
                 off_centre = np.abs(outlines.mean(1) - _CORNER / 2).sum(1) * ~marked
-                seen &= off_centre.argsort().argsort() < len(marks) + self.picture.bystanders
-            for row, outline in zip(rows[seen].tolist(), outlines[seen].tolist(), strict=True):
-                shapes.append(self._shape(name, row, outline, crowded))
-        return _spread_labels(shapes)
+                chosen = off_centre.argsort().argsort() < len(marks) + self.picture.bystanders
+                if len(rows):
+                    apart = np.abs(tracks.mean(1)[:, None] - outlines.mean(1)).sum(2)
+                    chosen[apart.argmin(1)] = True
+                seen &= chosen
+            if name == "tracks":
+                tracks = outlines[seen]
+            drawn = zip(rows[seen].tolist(), outlines[seen].tolist(), strict=True)
+            shapes[:0] = (self._shape(name, row, outline, crowded) for row, outline in drawn)
+        return shapes
+
+    @staticmethod
+    def labels(shapes: list[Outline], in_panel: bool = False) -> list[Label]:
+        """A panel is too small for those of bystanders."""
+        found = [each.label for each in shapes if each.label]
+        if in_panel:
+            return placed((each for each in found if "unmarked" not in each.classes), PANEL_WIDTHS)
+        return placed(found, PLAYER_WIDTHS)
 
     def trails(self, frame: int | None = None) -> list[Outline]:
         """The path of each marked object through the frames shown, dotted where it has no row."""
@@ -193,9 +210,9 @@ class Canvas:
             breaks = np.flatnonzero(steps > steps.min()) + 1
             classes = f"trail {self._colour(name, identity)}"
             whole = "".join(_path(part.tolist()) for part in np.split(centres, breaks))
-            trails.append(Outline(whole, classes, "", 0, 0))
+            trails.append(Outline(whole, classes))
             if gaps := "".join(_path(centres[k - 1 : k + 1].tolist()) for k in breaks):
-                trails.append(Outline(gaps, f"{classes} gap", "", 0, 0))
+                trails.append(Outline(gaps, f"{classes} gap"))
         return trails
 
     @cached_property
@@ -205,11 +222,17 @@ class Canvas:
         name = next(iter(self.layers))
         layer, lanes = self.layers[name], []
         identities = set(picture.objects) or set(layer.ids[self._shown(layer)].tolist())
-        if name == "tracks" or len(identities - {CLUTTER}) > _MOST_LANES:
+        of_a_track = name == "tracks" or (picture.track_ids and not picture.objects)
+        if of_a_track or len(identities - {CLUTTER}) > _MOST_LANES:
             return []
         for identity in sorted(identities - {CLUTTER}):
-            there = "missed" if len(self.layers) > 1 else f"taken {self._colour(name, identity)}"
+            there = "missed"
+            if list(self.layers) == ["truth"]:
+                there = f"taken {self._colour(name, identity)}"
             present = layer.frames[self._shown(layer, [identity])].tolist()
+            if name == "detections" and present and not picture.frames:
+                # With no truth, an object is taken to be there between its detections.
+                present = range(present[0], present[-1] + 1)
             states = dict.fromkeys(present, (there, ""))
             if picture.detections is not None:
                 rows = self._shown(picture.detections, [identity])
@@ -250,6 +273,14 @@ class Canvas:
         rows = [] if self.picture.rows is None else self.picture.rows.tolist()
         return {taken: row for row, taken in enumerate(rows) if taken != NO_ROW}
 
+    def _holders(self) -> set[int]:
+        """The tracks that take a marked object, and so stand side by side in its lane."""
+        tracks, detections = self.picture.tracks, self.picture.detections
+        if tracks is None or detections is None or not self.picture.objects:
+            return set()
+        rows = self._shown(detections, self.picture.objects).tolist()
+        return {int(tracks.ids[self._takers[row]]) for row in rows if row in self._takers}
+
     def _marks(self, name: str) -> list[int]:
         return sorted(self.picture.track_ids if name == "tracks" else self.picture.objects)
 
@@ -267,7 +298,10 @@ class Canvas:
         tracks, marks = self.layers["tracks"], self._marks("tracks")
         rows = self._shown(tracks)
         ids, frames = tracks.ids[rows], tracks.frames[rows]
-        order = sorted(dict.fromkeys(ids.tolist()), key=lambda track: track not in marks)
+        holders = self._holders()
+        order = sorted(
+            dict.fromkeys(ids.tolist()), key=lambda k: (k not in marks, k not in holders)
+        )
         colours: dict[int, int] = {}
         for track in order:
             beside = {*marks, *ids[np.isin(frames, frames[ids == track])].tolist()}
@@ -286,7 +320,8 @@ class Canvas:
         classes = [name, self._colour(name, identity)]
         label = layer.id_names.get(identity, str(identity))
         xs, ys = zip(*outline, strict=True)
-        x, y = (min(xs) + max(xs)) / 2, max(ys)
+        # The middle of the part that shows.
+        x, y = (max(min(xs), 0) + min(max(xs), WIDTH)) / 2, max(ys)
         if name == "tracks":
             label, y = f"#{label}", min(ys)
             if picture.reported is not None and not picture.reported[row]:
@@ -306,8 +341,11 @@ class Canvas:
             radius = {"truth": 16, "detections": 9, "tracks": 24}[name]
             path = f"M{x - radius:.0f} {y:.0f}a{radius} {radius} 0 1 0 0-.1z"
             y += -radius if name == "tracks" else radius
-        place = min(max(100 * x / WIDTH, 3), 97), min(max(100 * y / HEIGHT, 6), 93)
-        return Outline(path, " ".join(classes), label, round(place[0], 1), round(place[1], 1))
+        x, y = round(100 * x / WIDTH, 1), round(min(max(100 * y / HEIGHT, 0), 100), 1)
+        words = " ".join(classes)
+        needed = "unmarked" not in classes
+        text = Label(shortened(label, _MOST_LETTERS), words, x, y, name == "tracks", needed)
+        return Outline(path, words, text if label else None)
 
     def _shown(self, layer: Sequence, identities: Collection[int] = ()) -> Ints:
         rows = np.arange(*np.searchsorted(layer.frames, [self.frames.start, self.frames.stop]))
@@ -379,22 +417,8 @@ class Canvas:
         return np.asarray(np.clip(placed, -9 * WIDTH, 9 * WIDTH))
 
 
-def _spread_labels(shapes: list[Outline]) -> list[Outline]:
-    """Move apart two labels that would be written over one another, and drop an unmarked third."""
-    free = [k for k, shape in enumerate(shapes) if shape.label]
-    free.sort(key=lambda k: "unmarked" in shapes[k].classes)
-    for pair in combinations(free, 2):
-        left, right = sorted(pair, key=lambda k: shapes[k].x)
-        close = shapes[right].x - shapes[left].x < 6 and abs(shapes[right].y - shapes[left].y) < 6
-        if not (close and shapes[left].label and shapes[right].label):
-            continue
-        if not (shapes[left].shift or shapes[right].shift):
-            for k, side in ((left, -1), (right, 1)):
-                shift = round(len(shapes[k].label) / 2.6 + 0.2, 1)
-                shapes[k] = shapes[k]._replace(shift=side * shift)
-        elif "unmarked" in shapes[pair[1]].classes:
-            shapes[pair[1]] = shapes[pair[1]]._replace(label="")
-    return shapes
+def _rows_in(layer: Sequence, frame: int) -> Ints:
+    return np.arange(*np.searchsorted(layer.frames, [frame, frame + 1]))
 
 
 def _stretches(states: dict[int, tuple[str, str]], frames: range) -> list[Stretch]:

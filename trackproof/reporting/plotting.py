@@ -6,6 +6,7 @@ label twice. Their titles and legends are left to HTML, where long names wrap.
 
 import io
 import re
+import textwrap
 import threading
 import warnings
 from collections.abc import Iterator
@@ -24,7 +25,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from trackproof.core.arrays import Floats
 from trackproof.core.storage import atomic_path
-from trackproof.reporting.charts import Bars, Chart, Curves, HeatMap, Histogram, Mark
+from trackproof.reporting.charts import Bars, Chart, Curves, HeatMap, Mark
 from trackproof.reporting.palette import DARK, GRID, INK, MUTED, PAPER, colour
 from trackproof.reporting.text import shortened
 
@@ -145,24 +146,24 @@ def _width(chart: Chart) -> float:
 def _room_for(chart: Chart) -> tuple[float, float]:
     """The left margin and the whole height, in inches."""
     margin = 0.32 if chart.y_label else 0.12
-    if isinstance(chart, Bars):
-        bars = 1 if chart.stacked else len(chart.series)
-        return margin + _width_of(chart.categories), 0.55 + len(chart.categories) * (
-            0.06 + bars / 7
-        )
-    if isinstance(chart, HeatMap):
-        return margin + _width_of(chart.rows), max(HEIGHT, 0.6 + 0.22 * len(chart.rows))
-    return margin + 0.34, HEIGHT
-
-
-def _width_of(labels: Any) -> float:
+    if not isinstance(chart, Bars | HeatMap):
+        return margin + 0.34, HEIGHT
+    labels = _labels(chart, chart.categories if isinstance(chart, Bars) else chart.rows)
+    lines = [line for label in labels for line in label.split("\n")]
     # Capitals are about a third wider.
-    letters = (len(each) + sum(map(str.isupper, each)) / 3 for each in _labels(labels))
-    return _INCHES_PER_LETTER * max(letters, default=0)
+    letters = max((len(each) + sum(map(str.isupper, each)) / 3 for each in lines), default=0)
+    margin += _INCHES_PER_LETTER * letters
+    row = 0.29 if len(lines) > len(labels) else 0.0
+    if isinstance(chart, HeatMap):
+        return margin, max(HEIGHT, 0.6 + max(row, 0.22) * len(labels))
+    bars = 1 if chart.stacked else len(chart.series)
+    return margin, 0.55 + len(labels) * max(row, 0.06 + bars / 7)
 
 
-def _labels(names: Any) -> list[str]:
-    return [shortened(str(name), 26) for name in names]
+def _labels(chart: Chart, names: Any) -> list[str]:
+    """On two lines, where one is too short."""
+    width = 44 if chart.wide else 26
+    return [textwrap.fill(shortened(str(name), 44), width, max_lines=2) for name in names]
 
 
 def _numbers(values: Any) -> Floats:
@@ -188,8 +189,10 @@ def _mark(axes: Axes, mark: Mark, index: int) -> None:
         axes.plot(mark.x, mark.y, "o", ms=9, mfc="none", mec=shade, mew=1.4)
         place, transform = (mark.x, mark.y), axes.transData
     elif mark.x is not None:
+        height = 0.11 * (index % 4)
+        place = mark.x, 0.98 - max(height, 0.11) if _curves_run_low(axes) else height
+        transform = axes.get_xaxis_transform()
         axes.axvline(mark.x, **line)
-        place, transform = (mark.x, 0.11 * (index % 4)), axes.get_xaxis_transform()
     elif mark.y is not None:
         axes.axhline(mark.y, **line)
         place, transform = (1.0, mark.y), axes.get_yaxis_transform()
@@ -201,13 +204,21 @@ def _mark(axes: Axes, mark: Mark, index: int) -> None:
         axes.annotate(
             shortened(mark.label, 28),
             place,
-            xytext=(-4 if on_the_right else 4, 4),
+            xytext=(-6 if on_the_right else 6, 5),
             xycoords=transform,
             textcoords="offset points",
             ha="right" if on_the_right else "left",
             color=shade,
             size=7.5,
+            bbox={"fc": PAPER, "ec": "none", "pad": 1, "alpha": 0.85},
         )
+
+
+def _curves_run_low(axes: Axes) -> bool:
+    curves = [each.get_xydata() for each in axes.lines if each.get_transform() is axes.transData]
+    points = np.concatenate([np.empty((0, 2)), *curves])
+    heights = (axes.transData - axes.transAxes).transform(points)[:, 1]
+    return bool((heights < 0.4).sum() > (heights >= 0.4).sum())
 
 
 def _scale(axes: Axes, name: str, log: bool, pattern: str = "{:g}") -> None:
@@ -220,7 +231,12 @@ def _scale(axes: Axes, name: str, log: bool, pattern: str = "{:g}") -> None:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
     else:
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: pattern.format(round(value, 12) + 0)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(round(value, 12) + 0, pattern)))
+
+
+def _tick(value: float, pattern: str) -> str:
+    """A tick at 7.5% must not read 8%."""
+    return f"{100 * value:.4g}%" if pattern.endswith("%}") else pattern.format(value)
 
 
 @singledispatch
@@ -274,8 +290,8 @@ def _heat_map(chart: HeatMap, axes: Axes) -> None:
         ink = "#fefefe" if depth[row, column] > 0.6 else "#101010"
         ink = MUTED if np.isnan(value) else ink
         axes.text(column + 0.5, row + 0.5, label, ha="center", va="center", color=ink, size=size)
-    axes.set_xticks(np.arange(len(chart.columns)) + 0.5, _labels(chart.columns), size=size)
-    axes.set_yticks(np.arange(len(chart.rows)) + 0.5, _labels(chart.rows))
+    axes.set_xticks(np.arange(len(chart.columns)) + 0.5, _labels(chart, chart.columns), size=size)
+    axes.set_yticks(np.arange(len(chart.rows)) + 0.5, _labels(chart, chart.rows))
     axes.invert_yaxis()
     axes.spines["bottom"].set_visible(False)
     axes.tick_params(length=0)
@@ -300,23 +316,10 @@ def _bars(chart: Bars, axes: Axes) -> None:
         for place, tip, value in zip(y, tips, values, strict=True):
             label = "n/a" if np.isnan(value) else chart.value_format.format(value)
             axes.text(max(tip, 0), place, f"\u00a0{label}", va="center", size=7.5)
-    axes.set_yticks(places, _labels(chart.categories), color=INK)
+    axes.set_yticks(places, _labels(chart, chart.categories), color=INK)
     axes.set_ylim(max(len(places), 1) - 0.5, -0.5)
     axes.set_xmargin(0 if chart.stacked else 0.2)
     axes.set_xlim(chart.x_range)
     _scale(axes, "x", False)
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.grid(True, axis="x")
-
-
-@_draw.register
-def _histogram(chart: Histogram, axes: Axes) -> None:
-    samples = [values[~np.isnan(values)] for values in map(_numbers, chart.samples.values())]
-    edges = np.histogram_bin_edges(np.concatenate([[], *samples]), chart.bins)
-    for index, sample in enumerate(samples):
-        shares = np.histogram(sample, edges)[0] / max(len(sample), 1)
-        axes.stairs(shares, edges, color=colour(index), alpha=0.18, fill=True)
-        axes.stairs(shares, edges, color=colour(index), lw=1.3)
-    _scale(axes, "x", False)
-    _scale(axes, "y", chart.log_y)
-    axes.grid(True, axis="y")

@@ -1,5 +1,7 @@
 "use strict";
 
+const printing = matchMedia("print");
+
 // Players side by side are one player: the first has the controls, and all have the keys.
 function setUpPlayers(players) {
   const slider = players[0].querySelector("input[type=range]");
@@ -113,21 +115,24 @@ function reveal(hash) {
 
 function setUpTable(holder) {
   const [top, ...rows] = holder.querySelector("table").rows;
+  function fit() {
+    holder.classList.remove("stacked");
+    if (holder.scrollWidth <= holder.clientWidth) return;
+    for (const cell of rows.flatMap((row) => [...row.cells])) {
+      cell.dataset.heading = top.cells[cell.cellIndex].textContent;
+      cell.classList.toggle("long", cell.textContent.length > 45);
+    }
+    holder.classList.add("stacked");
+  }
   let width = 0;
   new ResizeObserver(() => {
     if (holder.clientWidth === width) return;
     width = holder.clientWidth;
     // In the next frame, since the holder's own height changes.
-    requestAnimationFrame(() => {
-      holder.classList.remove("stacked");
-      if (holder.scrollWidth <= holder.clientWidth) return;
-      for (const cell of rows.flatMap((row) => [...row.cells])) {
-        cell.dataset.heading = top.cells[cell.cellIndex].textContent;
-        cell.classList.toggle("long", cell.textContent.length > 45);
-      }
-      holder.classList.add("stacked");
-    });
+    requestAnimationFrame(fit);
   }).observe(holder);
+  // Paper has a width of its own, of which no observer hears.
+  printing.addEventListener("change", fit);
 }
 
 function setUpCopy(button) {
