@@ -226,7 +226,7 @@ def test_a_result_can_be_stored_and_reported(result):
     stored = CheckResult.from_dict(json.loads(json.dumps(result.as_dict(), allow_nan=False)))
     text = " ".join(check_report(stored).terminal().split())
     assert text == " ".join(check_report(result).terminal().split())
-    assert "least margin 0.25, failure rate below 6%" in text
+    assert "0.25 to spare, failure rate below 6%" in text
     assert "within the allowed 30%" in text
     assert "above the allowed 5%" in text
 

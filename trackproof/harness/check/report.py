@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from itertools import groupby
 
 import numpy as np
@@ -11,19 +12,30 @@ from trackproof.core.protocol import NO_ROW
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.core.system import command_line
-from trackproof.core.wording import counted, listed
+from trackproof.core.wording import capitalised, counted, listed
 from trackproof.harness.check.cases import Case, named
 from trackproof.harness.check.results import CheckResult, Outcome, Trigger
 from trackproof.harness.invariants.reading import is_flat
 from trackproof.harness.invariants.wording import number, object_name, shape, vector
-from trackproof.harness.requirements.report import add_counterexample, add_survey, summary_text
+from trackproof.harness.requirements.report import (
+    add_counterexample,
+    add_survey,
+    summary_text,
+    worst_case_text,
+)
 from trackproof.harness.requirements.results import Survey
 from trackproof.harness.strategies.world import HORIZON
+from trackproof.reporting.commands import in_own_folder
 from trackproof.reporting.document import TEXT, Document, Finding
 from trackproof.reporting.pictures import Picture
 from trackproof.reporting.tables import Cell, Tone, text_table
 
-KEY = "Under each object is its score. 1:A is track 1 on A, and a track in ( ) is not reported."
+KEY = (
+    "In the tables, A, B and so on are objects. Under each is its score, or - if it is not "
+    "detected. 1:A is track 1 on A, and a track in ( ) is alive but not reported."
+)
+_SHRUNK = "Each failure is shrunk to a small scene that shows it. A, B and so on are its objects."
+_SHAPES = {"box": "boxes", "cuboid": "cuboids", "point": "points"}
 _NOTHING_RAN = "Nothing could be checked."
 _MOST_OBJECTS, _MOST_TRACKS, _MOST_ROWS = 5, 4, 12
 
@@ -120,48 +132,87 @@ def _tracks(run: Run, frame: int) -> str:
 
 
 def check_report(result: CheckResult) -> Document:
-    """Every invariant's status, each failure in full, and the verdict."""
-    document = Document(f"Check of {result.tracker}")
-    findings = [
-        Finding(_message(each.case), _tone(each), each.name, each.name)
-        for each in result.findings
-        if each.case
-    ]
+    """The verdict, every invariant's status, and each failure in full."""
+    document = Document(_verdict(result))
     with document.only("html"):
-        document.text(verdict_text(result), muted=True)
-        document.findings(
-            findings
-            or [
-                Finding("No invariant fails.", "good")
-                if result.ran
-                else Finding(_NOTHING_RAN, "bad")
-            ]
-        )
-    document.text(f"{result.tracker} {probed_text(result)}", muted=True)
-    if note := _settings_text(result):
-        document.text(note, muted=True)
+        document.text(_tally(result), muted=True)
+        document.findings(_findings(result))
+    document.text(f"{_probed_text(result)} {_settings_text(result)}".strip(), muted=True)
     with document.only(*TEXT):
-        document.records(
-            {"invariant": each.name, "status": _status(each), "": _remark(each)}
-            for each in result.outcomes
-        )
-        if any(each.case and not each.case.instance for each in result.failures):
+        _add_statuses(document, result)
+    if any(each.case and not each.case.instance for each in result.failures):
+        with document.only(*TEXT):
             document.text(KEY)
-    add_outcomes(document, result)
+        with document.only("html"):
+            document.text(_SHRUNK, muted=True)
+    add_outcomes(document, result, commands=True)
     with document.only(*TEXT):
-        document.text(verdict_text(result))
+        document.text(_tally(result))
     return document
+
+
+def _verdict(result: CheckResult) -> str:
+    errors = [each for each in result.findings if each.is_error]
+    unmet = sum(map(_is_requirement, errors))
+    faults = [f"has {counted(len(errors) - unmet, 'bug')}"] * (len(errors) > unmet)
+    faults += [f"fails {counted(unmet, 'requirement')}"] * bool(unmet)
+    if faults:
+        return f"{result.tracker} {listed(faults)}"
+    if not result.ran:
+        return f"{result.tracker} could not be checked"
+    if all(each.survey and each.status == "passed" for each in result.outcomes):
+        return f"{result.tracker} meets {counted(len(result.outcomes), 'requirement')}"
+    return f"No {'new ' * bool(_expected(result))}bug was found in {result.tracker}"
+
+
+def _is_requirement(outcome: Outcome) -> bool:
+    return bool(outcome.case and outcome.case.instance)
+
+
+def _expected(result: CheckResult) -> list[Outcome]:
+    return [each for each in result.outcomes if each.status == "expected"]
+
+
+def _findings(result: CheckResult) -> list[Finding]:
+    found = []
+    for each in result.findings:
+        assert each.case
+        notes = [worst_case_text(each.survey, each.case)] if each.survey else []
+        notes += ["This may be by design."] * (not each.is_error)
+        detail = " ".join([*notes, f"({each.name})"])
+        found.append(Finding(_message(each.case), _tone(each), detail, each.name))
+    if not result.ran:
+        return found or [Finding(_NOTHING_RAN, "bad")]
+    if not (kept := sum(each.status == "passed" for each in result.outcomes)):
+        return found
+    tests = counted(kept, "other test" if found or _expected(result) else "test")
+    return [*found, Finding(f"It passes {tests}.", "good")]
+
+
+def _add_statuses(document: Document, result: CheckResult) -> None:
+    """What simply passed shares one paragraph, so that the rest stands out."""
+    passed = [x.name for x in result.outcomes if x.status == "passed" and not x.survey]
+    if passed:
+        document.text(f"Passed: {', '.join(passed)}.")
+    rest = [each for each in result.outcomes if each.name not in passed]
+    document.records(
+        {"invariant": each.name, "status": _status(each), "": _remark(each)}
+        for each in sorted(rest, key=lambda each: (each.status != "skipped", each.is_error))
+    )
 
 
 def failure_report(outcome: Outcome, arguments: list[str]) -> Document:
     """One failure alone. ``arguments`` name the tracker in the command that replays it."""
     assert outcome.case
-    document = Document(f"Check of {outcome.case.tracker}")
-    _add_failure(document, outcome, arguments)
+    document = Document(f"{outcome.case.tracker} fails {outcome.name}")
+    with _card(document, outcome):
+        _add_failure(document, outcome, arguments)
+        if outcome.survey:
+            add_survey(document, outcome.survey, outcome.case)
     return document
 
 
-def verdict_text(result: CheckResult) -> str:
+def _tally(result: CheckResult) -> str:
     counts = Counter(_status(each) for each in result.outcomes if not each.same_as)
     parts = [counted(counts["ERROR"], "error"), counted(counts["warning"], "warning")]
     parts += [
@@ -193,27 +244,28 @@ def _message(case: Case) -> str:
 
 def _trigger_text(trigger: Trigger) -> str:
     if not trigger.text:
-        return "It takes nothing out of the ordinary."
+        return "It happens on ordinary input."
+    text = f"To happen, it needs {trigger.text}"
     if trigger.times is None:
-        return f"It takes {trigger.text}."
+        return f"{text}."
     met = counted(trigger.times, "time") if trigger.times else "nowhere"
-    return (
-        f"It takes {trigger.text}, which occurs {met} in your {counted(trigger.frames, 'frame')}."
-    )
+    return f"{text}, which occurs {met} in your {counted(trigger.frames, 'frame')}."
 
 
-def probed_text(result: CheckResult) -> str:
-    """What probing found, as the rest of a sentence about the tracker."""
+def _probed_text(result: CheckResult) -> str:
     probed = result.probed
-    facts = [f"follows {probed['geometry']} shapes"]
-    if probed["confirm"]:
-        facts.append(f"reports an object in its frame {probed['confirm']}")
-    if (gap := probed["longest_gap"]) is not None:
-        spans = {0: "no gap", HORIZON: "any gap"}
-        facts.append(f"keeps its ID through {spans.get(gap, 'a gap of ' + counted(gap, 'frame'))}")
+    facts = [f"tracks {_SHAPES[probed['geometry']]}"]
+    if confirm := probed["confirm"]:
+        when = "at once" if confirm == 1 else f"once it has seen it {confirm} times"
+        facts.append(f"reports an object {when}")
+    if (gap := probed["longest_gap"]) == 0:
+        facts.append("loses its ID at the first miss")
+    elif gap is not None:
+        span = "any gap" if gap == HORIZON else f"a gap of {counted(gap, 'frame')}"
+        facts.append(f"keeps its ID through {span}")
     if probed["thresholds"]:
         facts.append(f"has score thresholds near {', '.join(_roundest(probed['thresholds']))}")
-    return f"{listed(facts)}."
+    return f"It {listed(facts)}."
 
 
 def _roundest(scores: list[float]) -> list[str]:
@@ -223,23 +275,33 @@ def _roundest(scores: list[float]) -> list[str]:
     return [min(map(number, run), key=lambda text: (len(text), text[-1] != "5")) for run in runs]
 
 
-def replay_command(path: str, arguments: list[str]) -> str:
-    return command_line(["trackproof", "replay", path, *arguments])
+def add_outcomes(
+    document: Document, result: CheckResult, anchor_prefix: str = "", commands: bool = False
+) -> None:
+    """A card for each failure and requirement, and on a page a table of all invariants.
 
+    With ``commands``, each search of a scenario is followed by the one that repeats it.
+    """
 
-def add_outcomes(document: Document, result: CheckResult, anchor_prefix: str = "") -> None:
-    """A card for each failure, and on a page a table of all invariants."""
-    expected = [each for each in result.outcomes if each.status == "expected"]
+    def add(outcome: Outcome) -> None:
+        with _card(document, outcome, anchor_prefix):
+            if outcome.case:
+                effects = [each.name for each in result.failures if each.same_as == outcome.name]
+                _add_failure(document, outcome, result.arguments, effects)
+            if outcome.survey:
+                add_survey(document, outcome.survey, outcome.case)
+                words = ["trackproof", "check", *result.arguments, "--only", outcome.name]
+                words += ["--effort", result.effort, "--seed", str(result.seed)]
+                document.command(in_own_folder(words, outcome.name) * commands, typed=True)
+
     for each in result.findings:
-        effects = [other.name for other in result.failures if other.same_as == each.name]
-        _add_failure(document, each, result.arguments, anchor_prefix, effects)
+        add(each)
     with document.only("html"):
-        for each in expected:
-            _add_failure(document, each, result.arguments, anchor_prefix)
+        for each in _expected(result):
+            add(each)
     for each in result.outcomes:
         if each.survey and each.status == "passed":
-            with document.card(f"PASSED {each.name}", "good", f"{anchor_prefix}{each.name}"):
-                add_survey(document, each.survey, None)
+            add(each)
     rows = [
         [
             Cell(
@@ -250,54 +312,58 @@ def add_outcomes(document: Document, result: CheckResult, anchor_prefix: str = "
         ]
         for each in result.outcomes
     ]
-    summary = f"All {counted(len(rows), 'invariant')}"
-    with document.details(summary, expanded=not (result.failures or expected)):
+    with document.details(f"All {counted(len(rows), 'test')}, and how each went"):
         document.table(["Invariant", "Status", "Why it matters"], rows)
 
 
-def _add_failure(
-    document: Document,
-    outcome: Outcome,
-    arguments: list[str],
-    anchor_prefix: str = "",
-    effects: Iterable[str] = (),
-) -> None:
+def _card(document: Document, outcome: Outcome, prefix: str = "") -> AbstractContextManager[None]:
     title = f"{_status(outcome).upper()} {outcome.name}"
-    with document.card(title, _tone(outcome), f"{anchor_prefix}{outcome.name}"):
-        for found in (outcome, *outcome.others):
-            assert found.case
-            add_case(document, found.case, found.survey)
-            if found.trigger and not found.case.instance:
-                document.text(_trigger_text(found.trigger))
-            if found.path:
-                document.command(replay_command(found.path, arguments))
-        if effects := list(effects):
-            document.text(f"The same cause is likely to be what breaks {listed(effects)}.")
-        if outcome.why:
-            document.text(f"Why it matters: {outcome.why}", muted=True)
+    return document.card(title, _tone(outcome), f"{prefix}{outcome.name}")
+
+
+def _add_failure(
+    document: Document, outcome: Outcome, arguments: list[str], effects: Iterable[str] = ()
+) -> None:
+    for found in (outcome, *outcome.others):
+        assert found.case
+        add_case(document, found.case, found.survey)
+        if found.trigger and not found.case.instance:
+            document.text(_trigger_text(found.trigger))
+        if found.path:
+            document.command(command_line(["trackproof", "replay", found.path, *arguments]))
+    if effects := list(effects):
+        document.text(f"The same cause is likely to be what breaks {listed(effects)}.")
+    if outcome.why:
+        document.text(f"Why it matters: {outcome.why}", muted=True)
 
 
 def add_case(document: Document, case: Case, survey: Survey | None = None) -> None:
     """What happened, the scene as pictures and as a table, and the likely cause."""
     document.text(_message(case))
     if case.instance:
-        add_counterexample(document, case, survey)
+        picture = next(iter(_pictures_of(case).values())) if case.runs else None
+        add_counterexample(document, case, survey, picture)
     else:
         _add_scene(document, case)
     if case.detail:
         document.code(case.detail)
     for line in _explanations(case):
         document.text(line)
-    if survey:
-        add_survey(document, survey, case)
 
 
 def _add_scene(document: Document, case: Case) -> None:
-    pictures = _pictures_of(case)
+    pictures, cast = _pictures_of(case), cast_lines(case.scene)
+    with document.only("html"):
+        document.lines(cast)
     for label, picture in pictures.items():
-        document.picture(picture, label.capitalize() if len(pictures) > 1 else "")
+        if len(pictures) > 1:
+            with document.only("html"):
+                document.heading(capitalised(label), level=4)
+        document.picture(picture)
+    with document.only(*TEXT):
+        document.code("\n".join(cast))
     with document.details("The scene, frame by frame", in_text=True):
-        document.code("\n".join([*cast_lines(case.scene), "", text_table(timeline(case))]))
+        document.code(text_table(timeline(case)))
         with document.only("html"):
             document.text(KEY, muted=True)
         document.player(next(iter(pictures.values())))
@@ -308,8 +374,8 @@ def _pictures_of(case: Case) -> dict[str, Picture]:
         return {"": Picture(detections=named(case.scene), frame=case.frame)}
     return {
         label: Picture(
-            truth=None if case.truth is None else named(case.truth),
-            detections=named(run.detections),
+            truth=None if case.truth is None else named(case.truth, case.truth),
+            detections=named(run.detections, case.truth),
             tracks=run.tracks,
             rows=run.rows,
             reported=run.reported,

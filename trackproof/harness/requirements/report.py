@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from trackproof.core.wording import counted
-from trackproof.harness.check.cases import Case, named
+from trackproof.core.wording import counted, listed
+from trackproof.harness.check.cases import Case
 from trackproof.harness.invariants.margins import amount
 from trackproof.harness.requirements.parameters import is_number, label
 from trackproof.harness.requirements.results import (
@@ -28,29 +28,28 @@ _CELLS = 4
 _FAILURES_FOR_SHARES = 20
 
 
-def add_counterexample(document: Document, case: Case, survey: Survey | None) -> None:
+def add_counterexample(
+    document: Document, case: Case, survey: Survey | None, picture: Picture | None
+) -> None:
     """What follows its message: the parameters, the faults, the plots and the scene."""
     instance = case.instance
     assert instance
     when = "" if case.frame is None else f" frame {case.frame} of"
-    document.text(f"That happens in{when} this scene of {instance.scenario}:")
-    document.records(
-        {"parameter": name, "value": shortened(label(value), 200)}
-        | ({"range": shortened(survey.ranges.get(name, ""), 60)} if survey else {})
-        for name, value in instance.parameters.items()
+    document.text(
+        f"That is in{when} the simplest failing scene of {instance.scenario} that was found:"
     )
-    document.lines(instance.mishaps or ["The detector makes no mistake in it."])
-    readings = [each for each in instance.readings[:_MOST_CHARTS] if each.frames]
-    document.charts(*map(_history, readings))
-    for run in list(case.runs.values())[:1]:
-        picture = Picture(
-            truth=None if case.truth is None else named(case.truth, case.truth),
-            detections=named(run.detections, case.truth),
-            tracks=run.tracks,
-            rows=run.rows,
-            reported=run.reported,
-            frame=case.frame,
-        )
+    # On a wide page, the charts stand beside the parameters.
+    with document.columns():
+        with document.stack():
+            document.records(
+                {"parameter": name, "value": shortened(label(value), 200)}
+                | ({"range": shortened(survey.ranges.get(name, ""), 60)} if survey else {})
+                for name, value in instance.parameters.items()
+            )
+            document.lines(instance.mishaps or ["The detector makes no mistake in it."])
+        telling = [x for x in instance.readings if x.margin < 0 or len(set(x.values)) > 1]
+        document.charts(*(_history(each) for each in telling[:_MOST_CHARTS] if each.frames))
+    if picture:
         concerned = [each.identity for each in instance.readings[:1] if each.identity is not None]
         document.picture(replace(picture, objects=concerned))
         with document.details("Play the scene"):
@@ -60,24 +59,45 @@ def add_counterexample(document: Document, case: Case, survey: Survey | None) ->
 def add_survey(document: Document, survey: Survey, case: Case | None) -> None:
     """The failure rate, the worst that each clause met, and where in the ranges that lies."""
     if survey.rate:
-        document.text(rate_text(survey.rate))
+        document.text(_rate_text(survey.rate, bool(case)))
     if survey.searched and not case:
         document.text(
-            f"A guided search of {counted(survey.searched, 'more scene')} found no failure."
+            f"A search for the worst case tried {counted(survey.searched, 'more scene')}, and "
+            "found no failure."
         )
-    document.records(_worst_row(each, survey) for each in survey.worst[:_MOST_CLAUSES])
+    for each in survey.worst[:_MOST_CLAUSES]:
+        document.text(_worst_text(each, survey))
     marked = case.instance if case else next(iter(survey.worst), None)
-    charts = list(_map(survey, marked, "counter-example" if case else "closest call"))
+    charts = list(_map(survey, marked, "the scene above" if case else "closest call"))
     if charts:
         with document.details(f"Where in the ranges of {survey.scenario}", expanded=bool(case)):
+            if survey.worst:
+                quantity = survey.worst[0].readings[0].quantity
+                document.text(
+                    f"Each dot is a scene that was tried. Its margin is the room that {quantity} "
+                    "has left: below 0, the bound is broken.",
+                    muted=True,
+                )
             document.charts(*charts)
 
 
-def rate_text(rate: FailureRate) -> str:
+def worst_case_text(survey: Survey, case: Case) -> str:
+    """A case is shrunk until it barely fails, which makes the failure look smaller than it is."""
+    for shown in case.instance.readings[:1] if case.instance else ():
+        for worst in (each.readings[0] for each in survey.worst):
+            same = (worst.quantity, worst.at_most) == (shown.quantity, shown.at_most)
+            if same and worst.margin < shown.margin and _value(worst) != _value(shown):
+                return f"In the worst scene it is {_value(worst)}."
+    return ""
+
+
+def _rate_text(rate: FailureRate, failed: bool) -> str:
     text = (
-        f"It fails in {rate.failures:,} of {counted(rate.scenes, 'unguided scene')}, so with 95% "
+        f"It fails in {rate.failures:,} of {counted(rate.scenes, 'random scene')}, so with 95% "
         f"confidence its failure rate is {_interval(rate)}."
     )
+    if failed and not rate.failures:
+        text = f"The failure is rare. {text}"
     if rate.allowed is None:
         return text
     allowed = f"the allowed {_per_cent(rate.allowed)}"
@@ -93,7 +113,8 @@ def summary_text(survey: Survey) -> str:
         (each.readings[0] for each in survey.worst), key=lambda each: each.margin, default=None
     )
     if reading and reading.value is not None:
-        parts.insert(0, f"least margin {amount(reading.margin, reading.unit, 3)}")
+        room = amount(abs(reading.margin), reading.unit, 3)
+        parts.insert(0, f"off by up to {room}" if reading.margin < 0 else f"{room} to spare")
     return ", ".join(parts)
 
 
@@ -107,20 +128,20 @@ def _per_cent(share: float) -> str:
     return f"{amount(100 * share, digits=2 if share < 0.1 else 3)}%"
 
 
-def _worst_row(instance: Instance, survey: Survey) -> dict[str, str]:
+def _worst_text(instance: Instance, survey: Survey) -> str:
     reading = instance.readings[0]
-    values = (
+    values = [
         f"{name}={amount(value, digits=3) if is_number(value) else shortened(label(value), 20)}"
         for name, value in instance.parameters.items()
         if name in survey.influential
-    )
-    worst = "not measured" if reading.value is None else amount(reading.value, reading.unit, 3)
-    return {
-        "quantity": reading.quantity,
-        "bound": _demand(reading),
-        "worst": worst,
-        "at": " ".join(values),
-    }
+    ]
+    place = f", with {listed(values)}" if values else ""
+    demand = f"{reading.quantity} must be {_demand(reading)}."
+    return f"{demand} At its worst it is {_value(reading)}{place}."
+
+
+def _value(reading: ClauseReading) -> str:
+    return "not measurable" if reading.value is None else amount(reading.value, reading.unit, 3)
 
 
 def _demand(reading: ClauseReading) -> str:
@@ -142,7 +163,6 @@ def _history(reading: ClauseReading) -> Chart:
         series=[Series("", reading.values)],
         y_range=(0, top or None),
         marks=marks,
-        caption=f"Margin: {amount(reading.margin, reading.unit, 3)}.",
     )
 
 
@@ -188,7 +208,6 @@ def _map(survey: Survey, marked: Instance | None, mark: str) -> Iterator[Chart]:
                 series=dots(columns[name], margins if measured else failed),
                 marks=[Mark(y=0, dashed=True)] if measured else [],
                 joined=False,
-                caption=f"Of {reading.quantity}." if reading and measured else "",
             )
 
 
@@ -197,7 +216,7 @@ def _shares(x: Any, y: Any, failed: Any, across: str, up: str) -> Chart:
     counts, failures = (np.histogram2d(x, y, edges, weights=w)[0] for w in (None, failed))
     columns, rows = ([amount(middle, digits=2) for middle in (e[1:] + e[:-1]) / 2] for e in edges)
     return HeatMap(
-        title="Share of unguided scenes that fail",
+        title="Share of random scenes that fail",
         x_label=across,
         y_label=up,
         values=(failures / np.where(counts, counts, np.nan)).T[::-1],
@@ -217,7 +236,7 @@ def _by_choice(name: str, values: list[Any], spots: tuple[Spot, ...]) -> Iterato
     if any(shares.values()):
         choices = sorted(shares, key=lambda value: -shares[value])[:_MOST_CHOICES]
         yield Bars(
-            title=f"Share of unguided scenes that fail, by {name}",
+            title=f"Share of random scenes that fail, by {name}",
             categories=choices,
             series=[Series("", [shares[each] for each in choices])],
             value_format="{:.0%}",

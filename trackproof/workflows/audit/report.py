@@ -6,10 +6,11 @@ import numpy as np
 
 from trackproof.core.arrays import Floats
 from trackproof.core.sequence import Sequence
-from trackproof.core.wording import capitalised, counted, listed
+from trackproof.core.wording import capitalised, counted, first_few, listed
 from trackproof.reporting.document import TEXT, Document, Finding
 from trackproof.reporting.pictures import Picture
 from trackproof.reporting.tables import Cell, Tone
+from trackproof.reporting.text import shortened
 from trackproof.workflows.audit.paths import Paths
 from trackproof.workflows.audit.results import Audit, Flag, Kind
 from trackproof.workflows.audit.view import FieldOfView
@@ -19,19 +20,30 @@ _MOST_LINES = 30
 # Evidence from which a flag is seldom a false alarm.
 _STRONG = 3.0
 _LEAD_IN = 8
-_NOUNS = {
-    Kind.SWAP: "swap",
-    Kind.SPLIT: "split",
-    Kind.REUSE: "reused ID",
-    Kind.JUMP: "jump",
-    Kind.DUPLICATE: "duplicate",
-    Kind.GAP: "gap",
+_NOUNS = {Kind.REUSE: "reused ID"}
+_MEANINGS = {
+    Kind.SWAP: "two IDs trade objects",
+    Kind.SPLIT: "one object has two IDs in turn",
+    Kind.REUSE: "an ID comes back on another object",
+    Kind.JUMP: "a box leaves its path",
+    Kind.DUPLICATE: "one object has two IDs at once, or one ID two boxes",
+    Kind.GAP: "an object has no labels for a while",
 }
 
 
 def audit_report(audit: Audit, command: str = "") -> Document:
-    document = Document("Annotation audit", counted(len(audit.sequences), "sequence"))
+    names = [shortened(each.name, 40) for each in audit.sequences if each.name]
+    extent = ": ".join(
+        filter(None, [counted(len(audit.sequences), "sequence"), first_few(names, 3)])
+    )
+    document = Document("Annotation audit", extent)
     document.findings([_verdict(audit)])
+    if audit.flags:
+        document.text(
+            "The strongest come first. An evidence of 1 is only just enough for a flag: look at "
+            "the video before you change a label, since two people who cross behind something can "
+            "look like one."
+        )
     document.command(command, typed=True)
     with document.only(*TEXT):
         _add_strongest(document, audit)
@@ -61,11 +73,6 @@ def _add_flags(document: Document, audit: Audit) -> None:
     sequences = {each.name: each for each in audit.sequences if each.name in flagged}
     views = {name: FieldOfView(Paths(each)).outline() for name, each in sequences.items()}
     document.heading("Flags")
-    document.text(
-        "The strongest come first. Evidence is how many times over a flag passes the bar for its "
-        "kind. Near 1, look at the video before changing a label: two people who cross behind "
-        "something can look like one."
-    )
     document.table(
         ["Flag", "Sequence", "Frame", "IDs", "Evidence"],
         (
@@ -92,8 +99,11 @@ def _add_flags(document: Document, audit: Audit) -> None:
 
 
 def _title(rank: int, flag: Flag) -> str:
-    noun = _NOUNS[flag.kind]
-    return f"{rank}. {capitalised(noun)}"
+    return f"{rank}. {capitalised(_noun(flag.kind))}"
+
+
+def _noun(kind: Kind) -> str:
+    return _NOUNS.get(kind, kind.value)
 
 
 def _verdict(audit: Audit) -> Finding:
@@ -104,7 +114,7 @@ def _verdict(audit: Audit) -> Finding:
     return Finding(
         f"{counted(len(audit.flags), 'likely mistake')} in {boxes} ({audit.rate:.2f} per 1,000):",
         "bad",
-        f"{listed([counted(count, _NOUNS[kind]) for kind, count in kinds])}.",
+        f"{listed([f'{counted(n, _noun(kind))} ({_MEANINGS[kind]})' for kind, n in kinds])}.",
     )
 
 
