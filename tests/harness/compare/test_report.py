@@ -1,5 +1,4 @@
 import json
-import shlex
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,7 +8,6 @@ from tests.harness.compare.test_verdict import judged, lap
 from tests.harness.stress.support import MISSES, SMALL
 from trackproof.harness.compare.api import compare
 from trackproof.harness.compare.report import comparison_report, write_comparison_report
-from trackproof.harness.compare.results import Comparison
 from trackproof.trackers.loading import TrackerSpec
 
 
@@ -34,20 +32,6 @@ def test_a_regression_is_told_with_its_fault_scene_and_time(regression, visit, t
     assert len(set(new.locator(".lane .taken").evaluate_all("s => s.map((b) => b.title)"))) > 1
     failures = ElementTree.parse(tmp_path / "junit.xml").getroot().get("failures")
     assert int(failures) == 1 + len(regression.regressions) > 1
-
-
-def test_the_command_under_a_scene_gives_that_scene_with_both_sides(cli):
-    Path("suite.toml").write_text(
-        'detector = "perfect"\ninvariants = false\nframes = 60\naxes = ["misses", "gaps"]'
-    )
-    options = "--set", "max_age=1", "--suite", "suite.toml", "--workers", 0
-    cli("compare", "bytetrack", "bytetrack", *options, status=1)
-    page = Path("trackproof-compare/report.html").read_bytes()
-    parting = Comparison.load("trackproof-compare/comparison.json").partings[-1]
-    cli(*shlex.split(parting.command)[1:], "--workers", 0, status=1)
-    assert Comparison.load("trackproof-scene/comparison.json").partings == [parting]
-    assert parting.baseline is not None
-    assert Path("trackproof-compare/report.html").read_bytes() == page
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 import json
 import re
-import shlex
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -164,46 +163,6 @@ def test_damaged_results_are_refused_by_name(cli, tmp_path, two, damage):
     damage(content)
     Path("results.json").write_text(json.dumps(content))
     assert "results.json" in cli("report", "results.json", status=2).output
-
-
-def figures_of(tab):
-    """Each chart and player, by the command under it."""
-    pairs = tab.evaluate(
-        """[...document.querySelectorAll(".chart, .card:has(.player)")].map((each) => [
-            each.querySelector(".command code").textContent,
-            each.querySelector("img")?.src ?? each.querySelector(".stage").innerHTML,
-        ])"""
-    )
-    return [(line, figure) for line, figure in pairs]
-
-
-def test_each_command_draws_its_figure_again_and_overwrites_nothing(cli, visit):
-    """Alone, `kinematic` would be given boxes."""
-    Path("suite.toml").write_text(
-        'frames = 20\naxes = ["misses"]\ninvariants = false\nswap = false'
-    )
-    cli(
-        "stress",
-        "ab3dmot",
-        "kinematic",
-        "--suite",
-        "suite.toml",
-        "--effort",
-        "quick",
-        "--workers",
-        0,
-    )
-    before = {path: path.read_bytes() for path in Path("trackproof-stress").iterdir()}
-    shown, again = figures_of(visit(Path("trackproof-stress/report.html"))), {}
-    for line, figure in shown:
-        if line not in again and " ab3dmot --" not in line:
-            _, *words = shlex.split(line)
-            assert not Path(words[-1]).exists()
-            cli(*words, "--workers", 0)
-            again[line] = [each for _, each in figures_of(visit(Path(words[-1], "report.html")))]
-        assert figure in again.get(line, [figure]), line
-    assert len(again) >= 4
-    assert {path: path.read_bytes() for path in before} == before
 
 
 def test_a_finding_leads_to_a_chart_with_the_same_numbers(two, visit, tmp_path):

@@ -48,10 +48,10 @@ from trackproof.harness.stress.runner import Runner, running
 from trackproof.harness.stress.suite import Suite, portable
 from trackproof.harness.stress.sweeps import describe_condition
 from trackproof.metrics.table import Measures, MetricLike, metric_named
+from trackproof.reporting.commands import in_own_folder
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 
 Side: TypeAlias = TrackerLike | StressResults
-_SCENE_FOLDER = "trackproof-scene"
 
 
 def compare(
@@ -137,9 +137,11 @@ def compare(
     words = [*_words(sides), *typed, *(["--pick", pick] if pick else [])]
     for k, parting in enumerate(partings):
         part = only_options([parting.candidate.condition or OPERATING_POINT])
-        partings[k] = parting.but(command=command_line([*words, *part, "-o", _SCENE_FOLDER]))
+        partings[k] = parting.but(command=in_own_folder([*words, *part], "scene"))
     comparison = comparison.but(
-        command=command_line([*words, *only_options(only)]), partings=partings, labels=labels
+        command=in_own_folder([*words, *only_options(only)], "compare"),
+        partings=partings,
+        labels=labels,
     )
     if folder is not None:
         if comparison.candidate is None:

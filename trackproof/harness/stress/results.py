@@ -1,7 +1,5 @@
 """What a stress run found: all that ``results.json`` holds."""
 
-import hashlib
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
@@ -11,7 +9,6 @@ from pydantic import Field, model_validator
 from trackproof.core.geometry import Geometry
 from trackproof.core.settings import Settings
 from trackproof.core.storage import read_json, write_json
-from trackproof.core.system import command_line
 from trackproof.harness.check.results import CheckResult
 from trackproof.harness.stress.clips import Clip
 from trackproof.harness.stress.estimates import Estimate
@@ -19,6 +16,7 @@ from trackproof.harness.stress.scorecard import OPERATING_POINT as OPERATING_POI
 from trackproof.harness.stress.scorecard import Scorecard
 from trackproof.metrics.table import METRICS
 from trackproof.metrics.table import metric as metric_of
+from trackproof.reporting.commands import in_own_folder
 
 FORMAT = ("results", 2)
 RESULTS_FILE = "results.json"
@@ -383,7 +381,7 @@ class StressResults(Settings):
             # A tracker that follows any shape may have had this one from the others.
             options = ["--geometry", self.geometry.value, *options]
         return "\n".join(
-            _in_own_folder(["trackproof", "stress", *sources, *settings, *options], only or "all")
+            in_own_folder(["trackproof", "stress", *sources, *settings, *options], only or "all")
             for settings, sources in by_settings.items()
         )
 
@@ -419,10 +417,3 @@ def measured_words(shows: Measured, value: float, unit: bool = True) -> str:
         "objects": (f"{value:.0f}", "objects in view"),
     }[shows]
     return f"{number} {words}" if unit else number
-
-
-def _in_own_folder(words: list[str], part: str) -> str:
-    """No other command has the same folder, so this one can replace only its own output."""
-    name = re.sub(r"\W+", "-", part)
-    digest = hashlib.sha256(repr(words).encode()).hexdigest()[:4]
-    return command_line([*words, "-o", f"trackproof-again/{name}-{digest}"])
