@@ -1,13 +1,26 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 from tests.formats.samples import save, walkers
-from tests.trackers.walkers import dancing, detections_of, written
-from trackproof import InputError, TrackerSpec, evaluate, make_tracker, track_dataset, tune
+from tests.trackers.walkers import dancing, detections_of, straight, written
+from trackproof import (
+    InputError,
+    Sequence,
+    TrackerSpec,
+    evaluate,
+    make_tracker,
+    track_dataset,
+    tune,
+)
+from trackproof.execution.workers import Workers
 from trackproof.formats.writing import write_dataset
 from trackproof.simulator.datasets import simulate_dataset
+from trackproof.workflows.tuning.report import tuning_report
+from trackproof.workflows.tuning.search import search
+from trackproof.workflows.tuning.split import Split
 
 USERS_TRACKER = """
 import os
@@ -86,7 +99,7 @@ def test_a_suite_is_tuned_on_and_other_seeds_are_held_out(tmp_path):
     suite.write_text('seeds = 2\nframes = 40\npairs = []\naxes = [{name="misses", values=[0.5]}]')
     tuned = tune("ab3dmot", suite=suite, objective="f1_strict", trials=6, workers=0)
     before, after = (tuned.scores["tuning"][when]["F1_strict"] for when in ("before", "after"))
-    assert before < after == max(attempt.score for attempt in tuned.attempts)
+    assert before < after == max(attempt.score or 0 for attempt in tuned.attempts)
     assert tuned.scores["held_out"]["before"]["F1_strict"] != before
 
 
@@ -226,3 +239,71 @@ def test_yaml_that_is_no_librarys_settings_is_refused(tmp_path, text, message):
     (path := tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         make_tracker(path)
+
+
+@pytest.fixture
+def searched(monkeypatch):
+    """A search of `sort` on pairs, and the steps that it took."""
+    steps, plain = [], Sequence.steps
+    monkeypatch.setattr(Sequence, "steps", lambda self: steps.append(self.length) or plain(self))
+
+    def run(pairs, held_out=(), space=None, **options):
+        steps.clear()
+        space = space or {"max_age": (1, 12), "min_iou": (0.3, 0.9)}
+        split = Split.of_pairs(pairs, list(held_out))
+        return search(TrackerSpec("sort"), split, Workers(0), space=space, **options), sum(steps)
+
+    return run
+
+
+def gappy(seed, length=120, count=25, gap=8, noise=0.5):
+    paths = straight(count, length, seed) + 1000 * np.arange(count)[:, None, None]
+    seen = (np.arange(length) + 7 * np.arange(count)[:, None]) % 50 >= gap
+    truth = detections_of(paths, noise=0, name=f"walk-{seed}")
+    return truth, detections_of(paths, seen, noise, seed=seed, name=f"walk-{seed}")
+
+
+def test_trials_that_trail_are_dropped_and_the_winner_has_seen_everything(searched):
+    pairs = [gappy(seed, noise=2) for seed in range(8)]
+    (raced, steps), (plain, all_steps) = (searched(pairs, trials=16, racing=x) for x in (1, 0))
+    assert steps < 0.7 * all_steps
+    assert any(each.was_dropped for each in raced.attempts)
+    after = raced.scores["tuning"]["after"]["HOTA"]
+    assert after == max(each.score or 0 for each in raced.attempts)
+    assert after > plain.scores["tuning"]["after"]["HOTA"] - 0.005
+
+
+def test_a_race_resumes_in_the_middle_of_a_round(searched, tmp_path):
+    pairs = [gappy(seed, 60, 45) for seed in range(4)]
+    whole, _ = searched(pairs, trials=14)
+    searched(pairs, trials=13, studies=tmp_path)
+    resumed, _ = searched(pairs, trials=14, studies=tmp_path)
+    assert any(each.was_dropped for each in whole.attempts)
+    assert resumed.as_dict() == whole.as_dict()
+
+
+def test_settings_that_come_up_again_are_not_run_again(searched):
+    _, steps = searched([gappy(0, count=3)], space={"max_age": [2, 30]}, trials=12)
+    assert steps == 3 * 120
+
+
+def test_a_long_sequence_is_raced_in_pieces(searched):
+    tuned, steps = searched([gappy(0, 7200, 2)], trials=4)
+    assert tuned.sources["tuning"] == "walk-0, cut into minutes"
+    assert steps < 5 * 7200
+
+
+def test_a_gain_that_the_held_out_data_outweighs_is_not_taken(searched):
+    truth, found = gappy(1, gap=0)
+    jumpy = np.random.default_rng(0).normal(0, 6, (len(found), 1)) * [1, 0, 1, 0]
+    held_out = [(truth, found.replace(boxes=found.boxes + jumpy))]
+    space = {"max_age": [30], "min_iou": [0.8]}
+    assert searched([gappy(0, count=3)], space=space, trials=1)[0].settings
+    tuned, _ = searched([gappy(0, count=3)], held_out, space, trials=1)
+    assert (tuned.settings, tuned.overfitted) == ({}, True)
+    assert "starting settings stay" in " ".join(tuning_report(tuned).terminal().split())
+
+
+def test_with_nothing_held_out_it_tunes_on_everything(data):
+    tuned = tune("sort", data=data, hold_out="None", trials=1, workers=0)
+    assert (list(tuned.scores), tuned.sources["tuning"].count("crossing")) == (["tuning"], 3)

@@ -98,9 +98,15 @@ def _held_back(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: off for name, off in _NEEDS_IMAGES.items() if values.get(name, off) != off}
 
 
+def library_of(source: Source) -> str | None:
+    """The package whose YAML can hold this tracker's settings, if there is one."""
+    package = source.library.package if isinstance(source, LibrarySource) else None
+    return package if package in _NAME_KEYS else None
+
+
 def require_writable(path: Path, source: Source) -> LibrarySource:
     """Refuse a tracker that has no YAML, and a file that may not be replaced."""
-    if not (isinstance(source, LibrarySource) and source.library.package in _NAME_KEYS):
+    if not (isinstance(source, LibrarySource) and library_of(source)):
         raise InputError(
             f"cannot write {path}: YAML is for ultralytics:NAME and boxmot:NAME; for "
             f"{source.name}, name a file that ends in .toml"

@@ -148,6 +148,11 @@ class TrackerSpec:
         parts = self._form.identity(), settings, sorted(files), ours
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
+    @property
+    def yaml_library(self) -> str | None:
+        """The library whose own YAML ``save`` can write for this tracker, if there is one."""
+        return library_yaml.library_of(self._form)
+
     def require_savable(self, path: Path) -> None:
         """Refuse now, before long work, a path that ``save`` would refuse."""
         if library_yaml.is_yaml(path):

@@ -54,6 +54,13 @@ def test_tune_without_labels_gives_ultralytics_a_file_of_its_own(cli, tmp_path, 
     assert "there already" in cli("tune", "mine.yaml", status=2).output
 
 
+def test_tuning_a_library_by_name_gives_its_yaml_too_and_the_line_to_paste(cli, detections):
+    search = "--search", "track_buffer=120,120", "--trials", 1, "--workers", 0
+    result = cli("tune", "ultralytics:bytetrack", "--detections", detections, *search)
+    assert "model.track(source, tracker='tuned.yaml')" in result.output
+    assert TrackerSpec("tuned.yaml").defaults() == TrackerSpec("tuned.toml").defaults()
+
+
 def test_what_was_scored_is_what_boxmot_reads(tmp_path):
     spec = TrackerSpec("boxmot:botsort", {"track_buffer": 77})
     spec.save(tmp_path / "out.yaml", {"trials": 3})

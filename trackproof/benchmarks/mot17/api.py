@@ -164,6 +164,7 @@ def _tune(
             seed=seed,
             studies=studies,
             progress=progress,
+            racing=False,
         )
         before, after = (tuned.scores["tuning"][when]["HOTA"] for when in ("before", "after"))
         searches[study] = TunedRung(settings=tuned.settings, before=before, after=after)

@@ -13,6 +13,7 @@ from trackproof.benchmarks.speed import (
     scoring,
     simulation,
     tracking,
+    unlabelled,
 )
 from trackproof.benchmarks.speed.commands import our_command
 from trackproof.benchmarks.speed.evaluators import EVALUATORS
@@ -170,8 +171,18 @@ JOBS = (
     _command("tune bytetrack --trials 10"),
     *_both_ways("read", reading, reading.FORMATS, tuple(FILES), "share of the rows"),
     *_both_ways("requirement", requirements, requirements.SIZES, (BUILT_IN,), "scenes"),
+    Job("hindsight", tuple(FILES), Goal(), unlabelled.in_python),
+    Job("hindsight-command", tuple(FILES), Goal(quality="peak MB"), unlabelled.by_command),
     _wait("first-stress", 60, commands.first_stress),
     _wait("check", 25, commands.library_check, "ultralytics"),
     _wait("stress", 60, commands.library_stress, "ultralytics"),
     _wait("compare", 35, commands.library_compare, "ultralytics"),
+    Job(
+        "tune-wait",
+        ("MOT17",),
+        Goal(quality="HOTA gained", ratio=2, worse=0.5, better=None, wait=True),
+        unlabelled.our_tuning,
+        {"trackeval": unlabelled.plain_tuning},
+        needs=("ultralytics",),
+    ),
 )

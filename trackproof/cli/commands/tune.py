@@ -5,6 +5,11 @@ import click
 
 from trackproof.cli import options
 
+_USES = {
+    "ultralytics": "In Ultralytics: model.track(source, tracker={!r})",
+    "boxmot": "In BoxMOT: --tracker-config {}",
+}
+
 
 def _parse_space(
     context: click.Context, option: click.Parameter, terms: tuple[str, ...]
@@ -28,8 +33,8 @@ def _parse_space(
 @click.argument("tracker")
 @options.output_option(
     None,
-    "A TOML file, or YAML for Ultralytics or BoxMOT.  [default: tuned.toml, or tuned.yaml "
-    "if TRACKER is YAML]",
+    "A TOML file, or YAML for Ultralytics or BoxMOT.  [default: tuned.toml, and tuned.yaml "
+    "for those]",
 )
 @click.option("--data", type=options.EXISTING_PATH, help="Annotations: a file, folder or zip.")
 @click.option(
@@ -41,7 +46,9 @@ def _parse_space(
 @options.camera_motion_option
 @options.class_option
 @options.sequences_option
-@click.option("--hold-out", metavar="NAMES", help="Sequences not to tune on.  [default: a third]")
+@click.option(
+    "--hold-out", metavar="NAMES", help="Sequences not to tune on, or none.  [default: a third]"
+)
 @click.option("--protocol", metavar="NAME", help="As for eval.")
 @click.option("--suite", type=options.EXISTING_PATH, help="Tune on all of this stress suite.")
 @click.option("--detector", metavar="FILE", help="Simulate this detector: a file or a profile.")
@@ -85,15 +92,21 @@ def command(
     from trackproof.workflows.tuning.api import tune
     from trackproof.workflows.tuning.report import tuning_report
 
-    output = output or Path("tuned.yaml" if is_yaml(tracker) else "tuned.toml")
     spec = TrackerSpec(tracker, settings)
-    spec.require_savable(output)
-    if output.resolve() == Path(tracker).resolve():
-        raise click.UsageError(f"{output} holds the starting settings; name another file with -o")
+    library = spec.yaml_library
+    suffixes = [".yaml"] * bool(library) + [".toml"] * (not is_yaml(tracker))
+    outputs = [output] if output else [Path(f"tuned{suffix}") for suffix in suffixes]
+    for path in outputs:
+        spec.require_savable(path)
+        if path.resolve() == Path(tracker).resolve():
+            raise click.UsageError(f"{path} holds the starting settings; name another file with -o")
     tuned = tune(spec, progress=True, **options.given(arguments))
-    tuned.save(output)
+    for path in outputs:
+        tuned.save(path)
     if as_json:
-        options.print_json(tuned.as_dict() | {"file": str(output)})
-    else:
-        click.echo(tuning_report(tuned).terminal())
-        click.echo(f"\nWrote {output}; give it to any command as TRACKER.")
+        options.print_json(tuned.as_dict() | {"file": str(outputs[-1])})
+        return
+    click.echo(tuning_report(tuned).terminal())
+    click.echo(f"\nWrote {' and '.join(map(str, outputs))}, which any command takes as TRACKER.")
+    if library and is_yaml(outputs[0]):
+        click.echo(_USES[library].format(outputs[0].as_posix()))

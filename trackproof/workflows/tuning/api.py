@@ -54,7 +54,7 @@ def tune(
         detections: A detector's output for them; by default the data set's own. Without ``data``,
             ``hindsight``'s tracks stand in for the labels.
         offset: Added to those detections' frame numbers.
-        hold_out: The sequences not to tune on, with commas; by default every third.
+        hold_out: The sequences not to tune on, with commas, or ``"none"``; by default every third.
         objective: Any score that ``compare`` takes, a function of one's own included.
         space: For each setting, ``(low, high)``, ``(low, high, True)`` for a log scale, or a list
             of choices. By default the tracker's own ``search_space``.

@@ -17,17 +17,25 @@ def tuning_report(tuned: Tuned) -> Document:
     heading = (
         f"{len(tuned.attempts)} trials of {tuned.tracker.name} for {tuned.objective}, {against}"
     )
+    if dropped := sum(attempt.was_dropped for attempt in tuned.attempts):
+        heading += f" ({dropped} stopped early)"
     sources = [f"{_PARTS[part].capitalize()}: {tuned.sources[part]}" for part in tuned.scores]
     settings = [{"setting": name, "value": str(value)} for name, value in tuned.settings.items()]
     scores = [
         {"data": _PARTS[part], "settings": when} | figures
         for part, both in tuned.scores.items()
         for when, figures in both.items()
+        if settings or when == "before"
     ]
     document = Document()
     document.lines([heading, *sources])
     document.records(settings)
-    if not settings:
+    if tuned.overfitted:
+        document.text(
+            "The best trial lost more on the held-out data than it gained, so the starting "
+            "settings stay. More footage would help."
+        )
+    elif not settings:
         document.text("No trial beat the starting settings, so they stay.")
     document.records(scores, ".4f")
     if inferred:

@@ -1,6 +1,7 @@
-"""Score one choice of settings on many examples, in the workers."""
+"""Count how several trackers do on the same examples, in the workers."""
 
 import pickle
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -14,64 +15,61 @@ from trackproof.execution.workers import Workers
 from trackproof.harness.stress.entrants import Entrant
 from trackproof.harness.stress.inputs import CellInput
 from trackproof.metrics.own import ScoreError
-from trackproof.metrics.table import Measures, MetricLike, Tally, metric_named
+from trackproof.metrics.table import Measures, Tally
 from trackproof.trackers.loading import TrackerSpec
 
-# These are shown whatever the objective.
-OBJECTIVES = ("HOTA", "IDF1", "MOTA", "F1_strict")
 _MAX_BATCHES = 64
+# About the true rows of a simulated scene, which is not made until a worker needs it.
+_SCENE_ROWS = 1000
 
-_unpacked = lru_cache(maxsize=2 * _MAX_BATCHES)(pickle.loads)
+_unpacked = lru_cache(maxsize=4 * _MAX_BATCHES)(pickle.loads)
+
+
+def true_rows(example: Example | CellInput) -> int:
+    return len(example.truth) if isinstance(example, Example) else _SCENE_ROWS
+
+
+def unless_failed(found: Tally | str) -> Tally:
+    if isinstance(found, str):
+        raise TrackerError(found)
+    return found
 
 
 class Scorer:
-    """Scores trackers on fixed examples, from counts pooled over them all."""
+    """Fixed examples, packed once for the workers."""
 
-    def __init__(
-        self,
-        examples: list[Example | CellInput],
-        objective: MetricLike,
-        workers: Workers,
-        timeout: float,
-    ) -> None:
+    def __init__(self, examples: list[Example | CellInput], workers: Workers, timeout: float):
         self._workers, self._timeout = workers, timeout
-        # On a real detector's output, ClavIA would double the work.
-        real = any(isinstance(example, Example) for example in examples)
-        wanted = [*(name for name in OBJECTIVES if not real or name != "F1_strict"), objective]
-        self._names, self.measures = list(map(metric_named, wanted)), Measures.behind(wanted)
         count = min(max(workers.count, 1), len(examples), _MAX_BATCHES)
         # Dealt from the largest, so that batches take about equally long.
-        numbered = sorted(enumerate(examples), key=lambda each: -_size(each[1]))
+        numbered = sorted(enumerate(examples), key=lambda each: -true_rows(each[1]))
         self._batches = [cloudpickle.dumps(dict(numbered[k::count])) for k in range(count)]
 
-    def scores(self, spec: TrackerSpec) -> dict[str, float]:
-        """Each objective that applies.
-
-        Raises:
-            TrackerError: The tracker refused its settings, raised, crashed or hung.
-        """
-        entrant = Entrant.of(spec, self._timeout)
-        tasks = (_Batch(entrant, self.measures, batch) for batch in self._batches)
-        counts: dict[int, Tally] = {}
-        failures = []
-        for _, result in self._workers.map(_Batch.run, tasks):
+    def tallies(self, specs: Iterable[TrackerSpec], measures: Measures) -> list[Tally | str]:
+        """For each tracker its pooled counts, or how it refused, raised, crashed or hung."""
+        entrants = [Entrant.of(spec, self._timeout) for spec in specs]
+        tasks = (
+            _Task(number, entrant, measures, batch)
+            for batch in self._batches
+            for number, entrant in enumerate(entrants)
+        )
+        counts: list[dict[int, Tally]] = [{} for _ in entrants]
+        failures: list[list[str]] = [[] for _ in entrants]
+        for task, result in self._workers.map(_Task.run, tasks):
             if isinstance(result, Lost | str):
-                failures.append(str(result))
+                failures[task.number].append(str(result))
             else:
-                counts |= result
-        if failures:
-            raise TrackerError(min(failures))
+                counts[task.number] |= result
         # Summed in one order, so that the last bit does not depend on the number of workers.
-        scores = sum((counts[number] for number in sorted(counts)), Tally()).scores()
-        return {name: scores[name] for name in self._names if name in scores}
-
-
-def _size(example: Example | CellInput) -> int:
-    return len(example.truth) + len(example.detections) if isinstance(example, Example) else 0
+        return [
+            min(failed) if failed else sum((each[k] for k in sorted(each)), Tally())
+            for each, failed in zip(counts, failures, strict=True)
+        ]
 
 
 @dataclass(frozen=True)
-class _Batch:
+class _Task:
+    number: int
     entrant: Entrant
     measures: Measures
     batch: bytes

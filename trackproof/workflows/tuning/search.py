@@ -1,4 +1,4 @@
-"""The search: an Optuna study that is stored after every trial, and resumes where it stopped."""
+"""The search for a tracker's best settings, and its outcome."""
 
 import hashlib
 from collections.abc import Callable, Mapping
@@ -6,92 +6,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import optuna
-from optuna.distributions import BaseDistribution, FloatDistribution
-from optuna.trial import TrialState, create_trial
 from tqdm import tqdm
 
 from trackproof import __version__
 from trackproof.core.errors import InputError, TrackerError
 from trackproof.core.heartbeat import HANG_SECONDS
 from trackproof.core.parcels import describe
-from trackproof.core.settings import Settings
-from trackproof.core.storage import read_json, write_json
 from trackproof.execution.examples import Example, Origin
 from trackproof.execution.workers import Workers
-from trackproof.metrics.table import METRICS, MetricLike, metric_named
+from trackproof.metrics.table import Measures, MetricLike, Tally, metric_named
 from trackproof.trackers.loading import TrackerSpec
-from trackproof.workflows.tuning.scorer import Scorer
+from trackproof.workflows.tuning.race import Race, in_heats, in_pieces
+from trackproof.workflows.tuning.scorer import Scorer, unless_failed
 from trackproof.workflows.tuning.space import distributions, own_space
 from trackproof.workflows.tuning.split import Split
-
-_KIND, _VERSION = "study", 1
-_DIGITS = 4
-_MOST_HOTA_LOST = 0.01
-
-
-class TuningTrial(Settings):
-    """One trial: its settings and their score. One that failed, or gave up HOTA, has none."""
-
-    settings: dict[str, Any]
-    score: float | None = None
-    failure: str | None = None
-
-
-class _Stored(Settings):
-    attempts: list[TuningTrial]
-
-
-class ResumableStudy:
-    """The k-th suggestion depends only on the seed, the space and the attempts before it."""
-
-    def __init__(
-        self,
-        space: dict[str, BaseDistribution],
-        seed: int,
-        path: Path | None,
-        merit: Callable[[float], float] = float,
-    ) -> None:
-        self._space, self._seed, self._path, self._merit = space, seed, path, merit
-        self.attempts: list[TuningTrial] = []
-        verbosity = optuna.logging.get_verbosity()
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
-        self._study = optuna.create_study(direction="maximize")
-        optuna.logging.set_verbosity(verbosity)
-        if path is not None and path.exists():
-            for attempt in _Stored.parse(read_json(path, _KIND, _VERSION), path).attempts:
-                self._add(attempt)
-
-    def suggest(self) -> dict[str, Any]:
-        seed = np.random.SeedSequence([self._seed, len(self.attempts)]).generate_state(1)[0]
-        self._study.sampler = optuna.samplers.TPESampler(seed=int(seed))
-        asked = self._study.ask(self._space)
-        # The sampler disregards failed trials; the rounded settings are added in this one's place.
-        self._study.tell(asked, state=TrialState.FAIL)
-        return {name: _rounded(value, self._space[name]) for name, value in asked.params.items()}
-
-    def record(self, attempt: TuningTrial) -> None:
-        self._add(attempt)
-        if self._path is not None:
-            write_json(self._path, _KIND, _VERSION, _Stored(attempts=self.attempts).model_dump())
-
-    def _add(self, attempt: TuningTrial) -> None:
-        self.attempts.append(attempt)
-        # A failure ranks last, which steers the search away from settings like it.
-        value = -np.inf if attempt.score is None else self._merit(attempt.score)
-        trial = create_trial(params=attempt.settings, distributions=self._space, value=value)
-        self._study.add_trial(trial)
-
-
-def _rounded(value: Any, distribution: BaseDistribution) -> Any:
-    """To a few digits, so that the settings that were scored are ones that people can read."""
-    if not isinstance(distribution, FloatDistribution):
-        return value
-    return min(max(float(f"{value:.{_DIGITS}g}"), distribution.low), distribution.high)
-
+from trackproof.workflows.tuning.study import ResumableStudy, TuningTrial
 
 MAX_TRIALS = 10_000
+# These are shown whatever the objective.
+_SHOWN = ("HOTA", "IDF1", "MOTA", "F1_strict")
+# Enough to keep a few workers busy. It is fixed, so that their number changes nothing.
+_TRIALS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -106,6 +41,7 @@ class Tuned:
         sources: For each of those two, what it consists of.
         attempts: Every trial, in order.
         merit: Higher wherever the objective is better.
+        overfitted: The best trial lost more on the held-out data than it gained, and was not taken.
     """
 
     tracker: TrackerSpec
@@ -118,6 +54,7 @@ class Tuned:
     sources: dict[str, str]
     attempts: list[TuningTrial]
     merit: Callable[[float], float] = float
+    overfitted: bool = False
 
     def notes(self) -> dict[str, Any]:
         """How the settings were found."""
@@ -136,7 +73,13 @@ class Tuned:
 
     def save(self, path: Path | str) -> None:
         """Write a TOML file, or the library's own YAML, which any command takes as TRACKER."""
-        self.tracker.save(path, self.notes())
+        self.tracker.save(path, _rounded(self.notes()))
+
+
+def _rounded(notes: Any) -> Any:
+    if isinstance(notes, dict):
+        return {name: _rounded(each) for name, each in notes.items()}
+    return round(notes, 4) if isinstance(notes, float) else notes
 
 
 def search(
@@ -151,55 +94,69 @@ def search(
     studies: Path | None = None,
     timeout: float = HANG_SECONDS,
     progress: bool = False,
+    racing: bool = True,
 ) -> Tuned:
     """Tune on ``split`` with TPE; the arguments are those of ``tune``.
 
-    Trials run one after another, each spread over the workers, so their number changes nothing.
+    Without ``racing``, trials run one after another, each on all the data, as in a plain study.
     """
     if not 1 <= trials <= MAX_TRIALS:
         raise InputError(f"the number of trials must be 1 to {MAX_TRIALS:,}, not {trials}")
-    spec = TrackerSpec(spec, class_name=split.class_name)
-    scorer = Scorer(split.tuning, objective, workers, timeout)
-    before = scorer.scores(spec)
-    goal = metric_named(objective)
-    if goal not in before:
-        raise InputError(f"{goal} cannot be measured for this tracker on these detections")
-    metric = scorer.measures.metric(goal)
-    # Tracking nothing makes no errors.
-    least = before["HOTA"] - _MOST_HOTA_LOST if goal in METRICS and not metric.fraction else 0.0
+    spec, goal = TrackerSpec(spec, class_name=split.class_name), metric_named(objective)
+    real = [each for each in split.tuning if isinstance(each, Example)]
     if space is None:
-        real = [each for each in split.tuning if isinstance(each, Example)]
         made = (each.example() for each in split.tuning[:4] if not isinstance(each, Example))
         space = own_space(spec, [each.detections for each in real or made])
     searched = distributions(space, spec)
+    # On a real detector's output, ClavIA would double the work.
+    shown = [*(name for name in _SHOWN if not real or name != "F1_strict"), objective]
+    measures = Measures.behind(shown)
+    merit = measures.metric(goal).merit
+
+    def scores(counts: Tally) -> dict[str, float]:
+        found = counts.scores()
+        return {name: found[name] for name in map(metric_named, shown) if name in found}
+
+    heats = in_heats(list(in_pieces(split.tuning))) if racing else [split.tuning]
+    race = Race(spec, heats, goal, measures, workers, timeout)
+    if goal not in (before := scores(race.start)):
+        raise InputError(f"{goal} cannot be measured for this tracker on these detections")
     keys = [example.key for example in split.tuning]
-    goals = [goal, *(describe(each.function)[0] for each in scorer.measures.own)]
-    identity = __version__, spec.fingerprint(), split.protocol, keys, goals, searched, seed
-    name = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
-    study = ResumableStudy(searched, seed, studies and studies / f"{name}.json", metric.merit)
+    goals = [goal, *(describe(each.function)[0] for each in measures.own)]
+    identity = __version__, spec.fingerprint(), split.protocol, keys, goals, searched, seed, racing
+    path = studies and studies / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}.json"
+    study = ResumableStudy(searched, seed, path, merit, _TRIALS_AT_ONCE if racing else 1)
+    attempts = _run_trials(study, race, trials, progress)
 
-    done, hidden = min(len(study.attempts), trials), None if progress else True
-    for _ in tqdm(range(done, trials), "Tuning", trials, False, disable=hidden, initial=done):
-        settings = study.suggest()
-        try:
-            found = scorer.scores(TrackerSpec(spec, settings))
-            score = found.get(goal) if found["HOTA"] >= least else None
-            study.record(TuningTrial(settings=settings, score=score))
-        except TrackerError as error:
-            study.record(TuningTrial(settings=settings, failure=str(error)))
-
-    attempts = study.attempts[:trials]
-    if all(attempt.failure for attempt in attempts):
-        raise TrackerError(
-            f"every trial failed; with {attempts[0].settings}: {attempts[0].failure}"
-        )
     scored = [(each.score, each.settings) for each in attempts if each.score is not None]
-    _, settings = max([(before[goal], {}), *scored], key=lambda each: metric.merit(each[0]))
+    _, settings = max([(before[goal], {}), *scored], key=lambda each: merit(each[0]))
     best = TrackerSpec(spec, settings)
-    scores = {"tuning": {"before": before, "after": scorer.scores(best)}}
+    counts = {"tuning": [race.start, race.tally(settings)]}
+    overfitted = False
     if split.held_out:
-        unseen = Scorer(split.held_out, objective, workers, timeout)
-        scores["held_out"] = {"before": unseen.scores(spec), "after": unseen.scores(best)}
+        unseen = Scorer(split.held_out, workers, timeout)
+        found = unseen.tallies([spec, best] if settings else [spec], measures)
+        counts["held_out"] = [unless_failed(found[0]), unless_failed(found[-1])]
+        old, new = (scores(one + other)[goal] for one, other in zip(*counts.values(), strict=True))
+        if overfitted := racing and merit(new) < merit(old):
+            best, settings = TrackerSpec(spec, {}), {}
+            counts = {part: [start, start] for part, (start, _) in counts.items()}
+    figures = {part: {"before": scores(a), "after": scores(b)} for part, (a, b) in counts.items()}
     sources = {"tuning": split.tuning_phrase, "held_out": split.held_out_phrase}
+    if sum(map(len, heats)) > len(split.tuning):
+        sources["tuning"] += ", cut into minutes"
     method = goal, split.origin, split.protocol, seed
-    return Tuned(best, settings, *method, scores, sources, attempts, metric.merit)
+    return Tuned(best, settings, *method, figures, sources, attempts, merit, overfitted)
+
+
+def _run_trials(study: ResumableStudy, race: Race, count: int, progress: bool) -> list[TuningTrial]:
+    done, hidden = min(len(study.attempts), count), None if progress else True
+    with tqdm(desc="Tuning", total=count, leave=False, disable=hidden, initial=done) as bar:
+        while settings := study.suggest(count):
+            study.record(race.run(settings, study.attempts))
+            bar.update(len(settings))
+    attempts = study.attempts[:count]
+    if all(attempt.failure for attempt in attempts):
+        first = attempts[0]
+        raise TrackerError(f"every trial failed; with {first.settings}: {first.failure}")
+    return attempts

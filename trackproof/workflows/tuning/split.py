@@ -107,13 +107,14 @@ def simulated_split(suite: Suite, geometry: Geometry, hold_out: str | None) -> S
     source = "simulated scenes" if plan.scenes else plan.source
     phrases = f"{source}, with {plan.operating_point}", "the same under other seeds"
     names = list(dict.fromkeys(excerpt.sequence for excerpt in plan.excerpts))
-    if len(names) > 1 or hold_out is not None:
+    holds_out = not _is_none(hold_out)
+    if holds_out and (len(names) > 1 or hold_out is not None):
         held = _held_out(names, hold_out)
         plan = plan.but(excerpts=[each for each in plan.excerpts if each.sequence not in held])
         other = other.but(excerpts=[each for each in other.excerpts if each.sequence in held])
         tuned = ", ".join(name for name in names if name not in held)
         phrases = f"{tuned}, with {plan.operating_point}", ", ".join(held)
-    tuning, held_out = (_simulated(suite, each) for each in (plan, other))
+    tuning, held_out = _simulated(suite, plan), _simulated(suite, other) if holds_out else []
     return Split([*tuning], [*held_out], Origin.SIMULATED, "plain", *phrases, plan.class_name)
 
 
@@ -125,9 +126,15 @@ def _simulated(suite: Suite, plan: Plan) -> LapInput:
     return CourseInputs.of(whole, []).parts[OPERATING_POINT][0]
 
 
+def _is_none(hold_out: str | None) -> bool:
+    return hold_out is not None and hold_out.strip().lower() == "none"
+
+
 def _held_out(names: list[str], wanted: str | None) -> list[str]:
     if wanted is None:
         return names[1::_HELD_OUT_ONE_IN]
+    if _is_none(wanted):
+        return []
     chosen = {base_name(name.strip()) for name in wanted.split(",")}
     held = [name for name in names if base_name(name) in chosen]
     if chosen - set(map(base_name, held)) or len(held) == len(names):
