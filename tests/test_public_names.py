@@ -10,7 +10,8 @@ import trackproof
 
 def test_the_api_page_lists_each_public_name_once():
     page = (Path(__file__).parents[1] / "docs/api.md").read_text()
-    assert sorted(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE)) == sorted(trackproof.__all__)
+    table = "".join(re.findall(r"^\|.*", page, re.MULTILINE))
+    assert sorted(re.findall(r"`(\w+)`", table)) == sorted(trackproof.__all__)
 
 
 def test_each_public_name_loads_and_has_a_docstring():

@@ -137,7 +137,10 @@ class TrackerSpec:
         return words
 
     def fingerprint(self) -> str:
-        """A digest that changes with the tracker's code, its libraries and its settings."""
+        """A digest that changes with the tracker's code, its libraries and its settings.
+
+        It covers a data file only if a setting, the command or a string in the code names it.
+        """
         return self._fingerprint
 
     @cached_property
