@@ -124,6 +124,7 @@ def test_the_verdict_comes_first_and_nothing_is_cut_off(made, visit, width):
         assert not re.search(JARGON, line)
     assert pages.hidden_sideways(tab) == []
     assert pages.unreadable_labels(tab) == []
+    assert pages.faint_text(tab) == []
 
 
 def test_the_words_agree_with_the_figures_in_the_dark_and_on_paper(made, visit):

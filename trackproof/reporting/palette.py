@@ -1,7 +1,10 @@
-"""Colours that stay apart under colour blindness (Okabe and Ito 2008; Tol's muted scheme)."""
+"""Colours that stay apart under colour blindness, after Okabe and Ito (2008) and Tol.
+
+Each is dark enough for a label on white.
+"""
 
 COLOURS = (
-    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#b97f00", "#332288", "#3a9fd8", "#882255"),
+    *("#0072b2", "#d55e00", "#009e73", "#bf5f97", "#b97f00", "#332288", "#2b8fc9", "#882255"),
     "#555555",
 )
 INK = "#1c2430"
