@@ -1,5 +1,6 @@
 """The files of a report, and how each is known for trackproof's own."""
 
+import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -18,7 +19,24 @@ JUNIT_START = f'<?xml version="1.0" encoding="utf-8"?>\n{MARKDOWN_START}'
 PAGE = starting_with("a page", PAGE_START)
 MARKDOWN = starting_with("a summary", MARKDOWN_START)
 JUNIT = starting_with("a JUnit report", JUNIT_START)
-ROWS = starting_with("a table of runs", "tracker,condition,axis,seed,status")
+_ANY_ROWS = starting_with("a table of runs", "tracker,condition,axis,seed,status")
+_ROWS_SEAL = "<!-- rows.csv: "
+
+
+def _rows_seal(content: bytes) -> str:
+    """CSV has no comments, so the page beside it holds the digest by which an edit shows."""
+    digest = hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]
+    return f"{_ROWS_SEAL}{digest} -->"
+
+
+def _are_our_rows(path: Path) -> bool:
+    page = path.with_name("report.html")
+    text = page.read_text(errors="replace") if page.is_file() else ""
+    is_edited = _ROWS_SEAL in text and _rows_seal(path.read_bytes()) not in text
+    return _ANY_ROWS.is_ours(path) and not is_edited
+
+
+ROWS = FileKind(_ANY_ROWS.noun, _are_our_rows)
 REPORT_FILES = {"report.html": PAGE, "summary.md": MARKDOWN, "junit.xml": JUNIT, "rows.csv": ROWS}
 
 
@@ -41,6 +59,9 @@ def require_report_folder(folder: Path) -> None:
 
 def write_reports(folder: Path, texts: Mapping[str, str]) -> Path:
     """Write some of ``REPORT_FILES``, all or none, and return the page's path."""
+    if "rows.csv" in texts:
+        seal = _rows_seal(texts["rows.csv"].encode())
+        texts = {**texts, "report.html": f"{texts['report.html']}\n{seal}"}
     kinds = {name: REPORT_FILES[name] for name in texts}
     write_files(
         {folder / name: (kind, file_content(kind, texts[name])) for name, kind in kinds.items()}
