@@ -11,7 +11,7 @@ from trackproof.core.derivatives import to_world
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, X, Z
 from trackproof.simulator.faults import Clutter
-from trackproof.simulator.randomness import stream
+from trackproof.simulator.randomness import FIRST_ROW, hold, stream
 from trackproof.simulator.shapes import Shapes
 from trackproof.simulator.targets import Targets, models_of, view_of
 
@@ -55,6 +55,7 @@ def draw_clutter(
     """Each source of clutter has draws of its own, so a higher rate only adds sources."""
     truth = targets.truth
     expected = clutter.rate * (len(truth) if clutter.per_object else truth.length)
+    expected /= 1 - clutter.absent
     if expected > MAX_CLUTTER:
         raise InputError(f"{name}.rate asks for over {MAX_CLUTTER:,} detections; lower it")
     if not len(truth):
@@ -75,7 +76,7 @@ def draw_clutter(
     low, high = view_of(truth)[..., None]
     places = low + (high - low) * np.array(place)
 
-    sources, steps, standings = hosts, starts, traits[-1]
+    sources, steps, standings, ages = hosts, starts, traits[-1], 0 * starts
     if clutter.lifetime > 1:
         lives = 1 + np.log1p(-life) // math.log1p(-1 / clutter.lifetime)
         lives = np.minimum(lives, truth.length).astype(np.int64)
@@ -102,7 +103,12 @@ def draw_clutter(
         steady = clutter.steadiness
         standings = math.sqrt(steady) * traits[-1] + math.sqrt(1 - steady) * flicker[-1]
     scores = scores_at(standings, clutter.levels)
-    return DrawnRows(sources, steps + truth.first_frame, shapes.boxes(), scores)
+    drawn = DrawnRows(sources, steps + truth.first_frame, shapes.boxes(), scores)
+    if not clutter.absent:
+        return drawn
+    luck = stream(seed, f"{name} absence").random(len(ages))
+    hold(luck, np.where(ages > 0, np.arange(len(ages)) - 1, FIRST_ROW), clutter.absence)
+    return DrawnRows(*(column[luck >= clutter.absent] for column in drawn))
 
 
 def _later(targets: Targets, rows: Ints, ages: Ints) -> Ints:

@@ -154,6 +154,8 @@ class Clutter(Settings):
     Attributes:
         rate: How many a frame has on average; for each of its objects if ``per_object``.
         lifetime: The mean of their geometric lifetimes.
+        absent: The share of its life in which each is not detected, to come back at its place.
+        absence: The ``length`` of those spells, as in ``Spells``.
         near: The share that follow an object; the others stand anywhere in view.
         offset: The standard deviation of their distance from that object, in its sizes.
         size_spread: Likewise of the logarithm of their size over its size.
@@ -165,6 +167,8 @@ class Clutter(Settings):
     rate: NonNegativeFloat = 0.0
     per_object: bool = False
     lifetime: Frames = 1.0
+    absent: Annotated[float, Field(ge=0, le=0.9)] = 0.0
+    absence: Frames = 1.0
     near: Share = 0.0
     offset: NonNegativeFloat = 0.7
     size_spread: NonNegativeFloat = 0.15

@@ -34,6 +34,8 @@ _TRAITS = OBSTACLE + 1
 # Wandering comes in bouts of three pieces, each about this many seconds long.
 _BOUT = np.array([BRAKE, ACCELERATE, RESUME])
 _WANDER_SECONDS = 1.2
+# Companions keep within this many metres of their group's middle.
+_COMPANY = 0.7
 
 
 class Population(NamedTuple):
@@ -55,7 +57,7 @@ def populate(scene: Scene, seed: int) -> Population:
         if flow.count * scene.density > _NEGLIGIBLE_COUNT
     }
     groups = [_actor(actor, span) for actor in scene.actors] + [
-        _flow(flow, scene, phase, stream(seed, f"flow {number}")) for number, flow in flows.items()
+        _flow(flow, scene, phase, seed, f"flow {number}") for number, flow in flows.items()
     ]
     classes = None
     if numbers := scene.class_numbers:
@@ -111,15 +113,13 @@ def _bouts(flow: Flow) -> int:
     return math.ceil(longest / (3 * _WANDER_SECONDS)) if flow.turning or flow.stopping else 0
 
 
-def _flow(
-    flow: Flow, scene: Scene, phase: float, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
+def _flow(flow: Flow, scene: Scene, phase: float, seed: int, name: str) -> tuple[Floats, Floats]:
     interval = flow.lifetime / (flow.count * scene.density)
     first = -math.ceil(flow.lifetime * (1 + flow.lifetime_spread) / interval) - 1
     turns = np.arange(first, math.ceil(scene.duration * scene.speed / interval) + 1)
     bouts = _bouts(flow)
     # One row for each object, so that a longer or faster scene only adds objects.
-    draws = rng.uniform(-1, 1, (len(turns), _TRAITS + 7 * bouts))
+    draws = stream(seed, name).uniform(-1, 1, (len(turns), _TRAITS + 7 * bouts))
     start = (phase * interval, flow.lifetime, flow.anchor, *flow.position, flow.heading, flow.speed)
     spreads = (
         *(flow.irregularity * interval / 2, flow.lifetime * flow.lifetime_spread, 0.0),
@@ -128,6 +128,11 @@ def _flow(
     )
     traits = (*start, *flow.size, 0.0, 0.0) + draws[:, :_TRAITS] * (*spreads, 1.0, 0.0)
     traits[:, ENTER] += turns * interval
+    if flow.together:
+        joins, *aside = stream(seed, f"{name} company").random((len(turns), 3)).T
+        leaders = np.maximum.accumulate(np.where(joins < flow.together, 0, np.arange(len(turns))))
+        traits[:, :LENGTH], draws = traits[leaders, :LENGTH], draws[leaders]
+        traits[:, [X, Z]] += _COMPANY * (2 * np.transpose(aside) - 1)
 
     route = flow.plan()
     plans = np.zeros((len(turns), len(route) + 3 * bouts, 4))

@@ -58,6 +58,7 @@ class Flow(Trajectory):
         speed_spread, size_spread, lifetime_spread: Shares of the value.
         turning: After its route, an object wanders in turns of up to this many degrees a second.
         stopping: The share of its wandering that it spends on stopping and going.
+        together: The share of objects that keep company with the one before, about a step away.
     """
 
     count: NonNegativeFloat
@@ -73,6 +74,7 @@ class Flow(Trajectory):
     lifetime_spread: Share = 0.0
     turning: NonNegativeFloat = 0.0
     stopping: Share = 0.0
+    together: Share = 0.0
 
 
 class Scene(Tunable):
@@ -86,6 +88,7 @@ class Scene(Tunable):
         speed: Plays the same paths this many times as fast.
         manoeuvre: Multiplies every weave's amplitude, and flows' turning and stopping.
         camera_motion: Multiplies the camera's pan and shake.
+        gives_warps: Whether trackers are told how the camera moved.
         distinctness: Gives each identity an embedding: at 0 all are alike, at 1 unrelated.
         classes: The number that trackers see for each class name. Names that are not listed get
             the lowest free numbers from 0, in the order of the actors and then the flows.
@@ -101,6 +104,7 @@ class Scene(Tunable):
     speed: NonNegativeFloat = 1.0
     manoeuvre: NonNegativeFloat = 1.0
     camera_motion: NonNegativeFloat = 0.0
+    gives_warps: bool = True
     distinctness: Share | None = None
     embedding_size: Annotated[int, Field(ge=2, le=4096)] = 16
     camera: Camera = Field(default_factory=Camera)

@@ -180,7 +180,7 @@ def _sensor_motion(
         warps = gaze.ground_warps(scene.camera.speed * played)
     else:
         warps = ground_warps_of(poses)
-    return {"warps": warps, "poses": poses}
+    return {"warps": warps if scene.gives_warps else None, "poses": poses}
 
 
 def _times(scene: Scene, seed: int) -> Floats:

@@ -20,14 +20,24 @@ _LINKS = {Geometry.BOX: 0.5, Geometry.CUBOID: 0.15, Geometry.POINT: 0.5}
 _PLACED_PAIRS = 100_000
 _ROUNDS = 60
 _FEWEST_LINKS = 10
+# What a detector mistakes for an object stays where it is, and is mistaken again and again.
+_LONGEST_ABSENCE = 10
 
 
 def link(clutter: Sequence, distance: float) -> tuple[Ints, Ints]:
-    """Each row's predecessor in the frame before (or -1), and the number of its chain."""
-    earlier = clutter.replace(frames=clutter.frames + 1, length=clutter.length + 1)
-    pairs = find_pairs(clutter, earlier, distance)
-    gains = gains_from(pairs, _LINKS[clutter.geometry])
-    previous = matched_columns(pairs, match_frames(pairs, gains)).astype(np.int64)
+    """Each row's predecessor (or -1), from as few frames before as can be, and its chain."""
+    previous, is_last = np.full(len(clutter), -1), np.ones(len(clutter), bool)
+    for lag in range(1, _LONGEST_ABSENCE + 2):
+        firsts, lasts = np.flatnonzero(previous < 0), np.flatnonzero(is_last)
+        earlier = clutter.select(
+            lasts, frames=clutter.frames[lasts] + lag, length=clutter.length + lag
+        )
+        pairs = find_pairs(clutter.select(firsts), earlier, distance)
+        columns = matched_columns(
+            pairs, match_frames(pairs, gains_from(pairs, _LINKS[clutter.geometry]))
+        )
+        previous[firsts[columns >= 0]] = followed = lasts[columns[columns >= 0]]
+        is_last[followed] = False
     return previous, chains_of(previous)
 
 
@@ -38,7 +48,8 @@ def fit_clutter(evidence: Evidence, distance: float) -> dict[str, Any]:
         return {}
     assert clutter.scores is not None
     previous, chains = link(clutter, distance)
-    lengths = np.bincount(chains)
+    absences = np.where(previous < 0, 0, clutter.frames - clutter.frames[previous] - 1)
+    lengths = np.bincount(chains, 1 + absences).astype(np.int64)
     linked = np.flatnonzero(previous >= 0)
     shapes = Shapes.of(clutter.boxes)
     # Second differences show the jitter without the motion; sizes do so better than positions.
@@ -54,10 +65,13 @@ def fit_clutter(evidence: Evidence, distance: float) -> dict[str, Any]:
         weights = shares[chains]
         fitted = {
             **_rate(evidence, weights),
-            "lifetime": max(weights.sum() / shares.sum(), 1.0),
+            "lifetime": max(shares @ lengths / shares.sum(), 1.0),
             "levels": _quantiles(clutter.scores, weights, ndtr(KNOTS)),
             **_place(evidence, shapes, weights),
         }
+        if (returns := weights[absences > 0].sum()) > _FEWEST_LINKS:
+            fitted["absent"] = absent = min(weights @ absences / (shares @ lengths), 0.9)
+            fitted["absence"] = max(weights @ absences / returns * (1 - absent), 1.0)
         if weights[thirds].sum() > _FEWEST_LINKS:
             fitted["jitter"] = np.average(jitters, weights=weights[thirds])
         if (links := weights[linked]).sum() > _FEWEST_LINKS and np.ptp(clutter.scores[linked]):

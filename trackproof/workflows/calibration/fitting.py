@@ -41,7 +41,7 @@ MAX_FRAMES = 1_000_000
 
 _NOISES = ("position", "size", "heading")
 _OF_NOISE = ("std", "tails", "correlated", "memory", "by_occlusion", "by_remoteness", "by_score")
-_OF_CLUTTER = ("lifetime", "near", "offset", "jitter")
+_OF_CLUTTER = ("lifetime", "absent", "absence", "near", "offset", "jitter")
 _MOST_CORRECTION = 1.5
 _REPEATS, _AMPLE_ROWS = 3, 100_000
 
@@ -109,7 +109,9 @@ def _unbiased(key: str, first: float, second: float) -> float:
     factor = min(max(first / second, 1 / _MOST_CORRECTION), _MOST_CORRECTION) if second else 1.0
     if key in ("correlated", "near"):
         return min(first * factor, 1.0)
-    return max(first * factor, 1.0) if key == "lifetime" else first * factor
+    if key == "absent":
+        return min(max(2 * first - second, 0.0), 0.9)
+    return max(first * factor, 1.0) if key in ("lifetime", "absence") else first * factor
 
 
 def operating_point(evidence: Evidence) -> OperatingPoint:

@@ -15,7 +15,7 @@ from trackproof.simulator.targets import Targets, on_ground
 from trackproof.workflows.calibration.clutter import link, neighbours, sample_size
 from trackproof.workflows.calibration.evidence import LAGS, Evidence
 from trackproof.workflows.calibration.noise import sign_correlations
-from trackproof.workflows.calibration.scene import camera_turns
+from trackproof.workflows.calibration.traffic import camera_turns
 
 Source = TypeVar("Source")
 _BINS = 10

@@ -9,11 +9,13 @@ from scipy.special import expit, logit
 from trackproof.core.arrays import Bools, Floats
 from trackproof.simulator.detections import draw_found
 from trackproof.simulator.faults import Faults
+from trackproof.simulator.targets import Targets
 from trackproof.workflows.calibration.evidence import Evidence
 
 # Misses come in runs, so a row is worth far less than an independent trial. A cause of misses is
 # kept only if it gains this much log-likelihood for each frame of a run.
 _WORTH_KEEPING = 8.0
+_BRIDGED = (0, 2, 8, 30, 90)
 _CURVE_BOUNDS = {"occlusion": (-0.3, 1.5), "distance": (-1.0, 5.0)}
 
 
@@ -69,8 +71,24 @@ def _fit_curves(evidence: Evidence) -> tuple[float, dict[str, float]]:
     return float(np.clip(best.x[0], 0, 1)), curves
 
 
+def _unbroken(targets: Targets, found: Bools) -> Floats:
+    """The share of its object's life that a detection's run spans, bridging each of ``_BRIDGED``.
+
+    It is the most that a tracker with so long a memory can keep of an identity. It is high where
+    the gaps gather in a few objects.
+    """
+    rows = targets.by_object[found[targets.by_object]]
+    objects, frames = targets.objects[rows], targets.truth.frames[rows]
+    lives = np.bincount(targets.objects)[objects]
+    others, steps = np.diff(objects, prepend=-1) > 0, np.diff(frames, prepend=0)
+    runs = [np.cumsum(others | (steps > gap + 1)) for gap in _BRIDGED]
+    return np.array([(np.bincount(run)[run] / lives).sum() for run in runs]) / max(len(rows), 1)
+
+
 def _fit_runs(evidence: Evidence, base: float, curves: dict[str, float]) -> dict[str, Any]:
-    """Match how often being detected changes over each lag, for easy and for hard objects."""
+    """Match how often being detected changes over each lag, for easy and for hard objects,
+    and how the gaps are shared among the objects.
+    """
     targets = evidence.targets
     names = [name for name in ("occlusion", "distance") if f"{name}.rate" in curves]
     groups = 1 * (targets.hidden > 0.3) + 2 * (targets.remoteness > np.median(targets.remoteness))
@@ -78,13 +96,14 @@ def _fit_runs(evidence: Evidence, base: float, curves: dict[str, float]) -> dict
 
     def changes(found: Bools) -> Floats:
         counts = [np.bincount(group, found[now] != found[then], 4) for now, then, group in lagged]
-        return np.sqrt(counts).ravel()
+        return np.append(np.sqrt(counts), np.sqrt(len(found)) * _unbroken(targets, found))
 
     def settings(values: Floats) -> dict[str, Any]:
         single = base * expit(values[0])
         chosen = {"misses.rate": single, "bursts.rate": 1 - (1 - base) / max(1 - single, 1e-9)}
         chosen["bursts.length"] = 1 + np.exp(values[1])
-        for name, (share, memory) in zip(names, values[2:].reshape(-1, 2), strict=True):
+        for name, (share, memory, lifelong) in zip(names, values[2:].reshape(-1, 3), strict=True):
+            chosen[f"{name}.lifelong"] = expit(lifelong)
             chosen |= {f"{name}.correlated": expit(share), f"{name}.memory": np.exp(memory)}
         return curves | {name: max(value, 0.0) for name, value in chosen.items()}
 
@@ -101,5 +120,5 @@ def _fit_runs(evidence: Evidence, base: float, curves: dict[str, float]) -> dict
         )
 
     wanted = changes(evidence.found)
-    start = np.array([0.0, np.log(8), *[logit(0.9), np.log(20)] * len(names)])
+    start = np.array([0.0, np.log(8), *[logit(0.9), np.log(20), logit(0.2)] * len(names)])
     return settings(least_squares(mismatch, start, slopes, bounds=(-6, 6), max_nfev=12).x)

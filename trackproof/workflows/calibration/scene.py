@@ -4,22 +4,26 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from trackproof.core.arrays import Floats, Ints
-from trackproof.core.geometry import Y2, Geometry, Y, Z, positions, sizes
+from trackproof.core.geometry import Y2, Geometry, Y, positions, sizes
 from trackproof.core.sequence import Sequence
-from trackproof.simulator.camera import NEAREST, TREMORS, Camera
+from trackproof.simulator.camera import NEAREST, Camera
 from trackproof.simulator.motion import Complexes
 from trackproof.simulator.scene import PEDESTRIAN, Scene
-from trackproof.simulator.shapes import Shapes, wrapped
-from trackproof.simulator.targets import Targets, on_ground, view_of
-from trackproof.simulator.truth import simulate
+from trackproof.simulator.shapes import Shapes
+from trackproof.simulator.targets import Targets, view_of
+from trackproof.workflows.calibration.traffic import (
+    camera_turns,
+    fit_sway,
+    in_front,
+    with_traffic_of,
+)
 
 # A box does not tell its distance, so its object is taken to be this tall. Any height would give
 # the same boxes.
 STATURE = PEDESTRIAN[2]
-_FEWEST_WITNESSES = 3
+_MARGIN = 1.2
 
 
 class Journeys(NamedTuple):
@@ -41,52 +45,6 @@ class Journeys(NamedTuple):
     height: Floats
     rows: Ints
     ends: Ints
-
-
-def in_front(truth: Sequence) -> Complexes:
-    """Cuboids' and points' places. Those behind the sensor are mirrored, to be in view."""
-    boxes = truth.boxes
-    # Nothing says which way is up for points in space; the ground is where they spread.
-    if boxes.shape[1] == Z + 1 and boxes[:, Y].std() > boxes[:, Z].std():
-        boxes = boxes[:, :Z]
-    places = on_ground(boxes)
-    return places.real + 1j * np.abs(places.imag)
-
-
-def camera_turns(targets: Targets, focal_length: float) -> Complexes:
-    """For each frame, radians that the camera turned rightwards plus ``i`` times downwards.
-
-    They come from the warps if there are any, else from what most objects do at once.
-    """
-    truth, (now, before) = targets.truth, targets.pairs_apart(1)
-    steps = truth.frames[now] - truth.first_frame
-    if truth.geometry is Geometry.BOX:
-        if truth.warps is not None:
-            centre = np.append(view_of(truth).mean(axis=0), 1)
-            shifts: Complexes = (truth.warps @ centre - centre[:2]) @ [1, 1j]
-            return -shifts / focal_length
-        moves = positions(truth.boxes[now]) - positions(truth.boxes[before])
-        across, down = (_consensus(each, steps, truth.length) for each in moves.T)
-        return np.asarray(-(across + 1j * down) / focal_length, np.complex128)
-    if truth.warps is not None:
-        return np.arctan2(truth.warps[:, 1, 0], truth.warps[:, 0, 0]) + 0j
-    headings = Shapes.of(truth.boxes).heading
-    if not len(headings):
-        return np.zeros(truth.length, complex)
-    yaws = wrapped(headings[0, now] - headings[0, before])
-    return -_consensus(yaws, steps, truth.length).astype(np.complex128)
-
-
-def _consensus(values: Floats, steps: Ints, length: int) -> Floats:
-    """Each frame's median, where it stands out from the scatter; else carried over or 0."""
-    witnessed = np.flatnonzero(np.bincount(steps, minlength=length) >= _FEWEST_WITNESSES)
-    if not len(witnessed):
-        return np.zeros(length)
-    frames = np.arange(length)
-    medians = np.interp(frames, witnessed, ndimage.median(values, steps, witnessed))
-    scatter = ndimage.median(np.abs(values - medians[steps]), steps, witnessed)
-    shared: Floats = medians * (np.abs(medians) > 2 * np.interp(frames, witnessed, scatter))
-    return shared
 
 
 def journeys(targets: Targets, turns: Complexes, camera: Camera, second: int) -> Journeys:
@@ -156,7 +114,7 @@ def mounting(truth: Sequence) -> tuple[float, float]:
     return float(np.clip(slope, 0.5, 20)) * STATURE, horizon / view_of(truth)[1, 1]
 
 
-_FLOWS = 6
+_FLOWS = 8
 _SCENES = 8
 # People come and go at the edge of the picture. If they appear and vanish in the midst of it, a
 # track that has lost one takes the next, so tight gates and short memory look too good.
@@ -204,8 +162,8 @@ def fit_scene(truths: list[Sequence], name: str, outlasting: float = 1.0) -> Sce
     driving = 0.0
     if main.geometry is Geometry.CUBOID:
         driving = -float(np.median(objects.velocity.imag))
-    groups = _cluster(objects)
-    sway = _sway(everyone, turns, rate, camera.pan_period)
+    numbers, groups = np.unique(_cluster(objects), return_inverse=True)
+    sway = fit_sway(everyone, turns, rate, camera.focal_length)
     scene = Scene.parse(
         {
             "name": name,
@@ -213,16 +171,19 @@ def fit_scene(truths: list[Sequence], name: str, outlasting: float = 1.0) -> Sce
             "duration": _FRAMES / rate,
             "frame_rate": rate,
             "camera_motion": 1.0 if sway else 0.0,
+            "gives_warps": main.warps is not None,
             "camera": dict(camera) | sway | {"speed": driving * rate},
             "flows": [
                 _flow(Journeys(*(each[groups == group] for each in objects)), frames, rate, driving)
-                for group in np.unique(groups)
+                for group in range(len(numbers))
             ],
         },
         "the fitted scene",
     )
     flows = [flow.but(lifetime=flow.lifetime * outlasting) for flow in scene.flows]
-    return _adjusted(scene.but(flows=flows), objects, frames)
+    starts = np.cumsum([0, *(len(each.rows) for each in parts)])
+    rows = [groups[start + each.truth.ids] for start, each in zip(starts, everyone, strict=False)]
+    return with_traffic_of(scene.but(flows=flows), everyone, np.concatenate(rows), frames)
 
 
 def _camera(truths: list[Sequence], main: Sequence) -> Camera:
@@ -232,7 +193,10 @@ def _camera(truths: list[Sequence], main: Sequence) -> Camera:
     if main.geometry is Geometry.BOX:
         width, rows = np.maximum(np.ceil(view_of(main)[1]), 1).astype(int).tolist()
         focal_length = usual.focal_length * width / usual.image_size[0]
-        lens = {"image_size": (width, rows), "focal_length": focal_length, "range": 1000.0}
+        # Nobody is annotated who is much smaller than the smallest.
+        least = np.quantile(np.concatenate([sizes(each.boxes)[:, 1] for each in truths]), 0.01)
+        reach = _MARGIN * STATURE * focal_length / max(least, 1)
+        lens = {"image_size": (width, rows), "focal_length": focal_length, "range": reach}
     else:
         places = np.concatenate([in_front(truth) for truth in truths])
         widest = np.quantile(np.abs(places.real) / np.maximum(places.imag, NEAREST), 0.98)
@@ -241,29 +205,6 @@ def _camera(truths: list[Sequence], main: Sequence) -> Camera:
             "range": 1.05 * places.imag.max() + 2 * NEAREST,
         }
     return Camera.parse(dict(usual) | lens, "the fitted camera")
-
-
-def _sway(
-    everyone: list[Targets], turns: list[Complexes], rate: float, period: float
-) -> dict[str, float]:
-    """A shake with the camera's angular acceleration, and a pan with the rest of its speed.
-
-    Both match the mean magnitude that objects undergo, which a few jolts do not dominate.
-    """
-    steps = [targets.truth.frames - targets.truth.first_frame for targets in everyone]
-    changes, speeds = (
-        np.concatenate([measure(each)[step] for each, step in zip(turns, steps, strict=True)])
-        for measure in (lambda each: np.diff(each, prepend=each[:1]), np.real)
-    )
-    if not changes.any():
-        return {}
-    gains = (2 * np.sin(TREMORS / rate / 2)) ** 2
-    sideways = math.pi / 2 * np.abs(speeds).mean() ** 2
-    shake = min(
-        math.pi / 2 * np.abs(changes.real).mean() ** 2 / np.mean(gains**2), sideways / gains.mean()
-    )
-    pan = math.sqrt(2 * max(sideways - shake * gains.mean(), 0)) * rate * period / (2 * math.pi)
-    return {"pan": min(math.degrees(pan), 45.0), "shake": math.degrees(math.sqrt(shake))}
 
 
 def _cluster(objects: Journeys) -> Ints:
@@ -326,22 +267,3 @@ def _flow(objects: Journeys, frames: int, rate: float, driving: float) -> dict[s
         "size_spread": share(objects.length, 0.3),
         "turning": math.degrees(2 * mean(objects.turning) * rate),
     }
-
-
-def _adjusted(scene: Scene, objects: Journeys, frames: int) -> Scene:
-    """Make up for the objects that wander out of view, and for boxes' slanting sides."""
-    trials = [simulate(scene, seed) for seed in range(8)]
-    if not (rows := sum(map(len, trials))):
-        return scene
-    more = np.clip(objects.rows.sum() / frames / (rows / len(trials) / scene.frames), 0.5, 5)
-    wider = 1.0
-    if scene.geometry is Geometry.BOX:
-        widths, heights = sizes(np.concatenate([trial.boxes for trial in trials])).T
-        real = np.average(objects.width / np.maximum(objects.height, 1e-9), weights=objects.rows)
-        wider = max(real / np.mean(widths / heights), 0.01)
-    flows = [
-        dict(flow)
-        | {"count": flow.count * more, "size": np.multiply(flow.size, [wider, wider, 1]).tolist()}
-        for flow in scene.flows
-    ]
-    return scene.changed({"flows": flows})
