@@ -6,6 +6,8 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry, sizes
 from trackproof.core.sequence import Sequence
 from trackproof.simulator.datasets import simulate_dataset
+from trackproof.simulator.detections import apply_faults
+from trackproof.simulator.detector import Detector
 from trackproof.simulator.faults import Faults
 from trackproof.simulator.scene import load_scene
 from trackproof.simulator.truth import simulate
@@ -23,6 +25,28 @@ def test_a_simulated_detector_is_recovered_within_its_sampling_error(geometry):
         assert fitted.value(name)[4:9] == pytest.approx(np.linspace(low, high, 13)[4:9], abs=0.03)
     if geometry != "cuboid":
         assert fitted.distance.rate == 0
+
+
+def test_clutter_that_comes_back_is_told_from_clutter_that_does_not():
+    def fitted(absent):
+        ghosts = {"rate": 1, "lifetime": 30, "absent": absent, "absence": 2, "jitter": 0.01}
+        detector = Detector(faults=Faults(clutter={"rate": 0.5}, ghosts=ghosts))
+        return fit_detector(simulate_dataset("crossing", detector, {"duration": 100})).faults.ghosts
+
+    steady, recurring = fitted(0), fitted(0.5)
+    assert steady.absent == 0
+    assert recurring.absent == pytest.approx(0.5, abs=0.1)
+    assert (recurring.rate, recurring.lifetime) == pytest.approx((1, 30), rel=0.3)
+
+
+def test_gaps_that_befall_the_same_objects_stay_with_them():
+    [(truth, found)] = simulate_dataset("crowd", "perfect", {"duration": 20, "geometry": "point"})
+    far = np.linalg.norm(found.boxes, axis=1) > np.median(np.linalg.norm(found.boxes, axis=1))
+    lost = far & (found.ids % 3 == 0) & (np.random.default_rng(0).random(len(found)) < 0.5)
+    again = apply_faults(truth, fit_detector([(truth, found.select(~lost))]).faults)
+    size = truth.ids.max() + 1
+    whole = np.bincount(again.ids, minlength=size) == np.bincount(truth.ids)
+    assert whole.mean() > 0.6
 
 
 @pytest.mark.parametrize("geometry", list(Geometry))
@@ -62,6 +86,19 @@ def test_the_cameras_pan_is_found_with_or_without_warps(with_warps):
         assert fitted.camera_motion * fitted.camera.pan == pytest.approx(
             12 * amount, rel=0.2, abs=1
         )
+        assert (simulate(fitted).warps is not None) == (with_warps and amount > 0)
+
+
+def test_people_who_keep_company_hide_each_other_in_the_fitted_scene_too():
+    def hidden(scene):
+        return np.mean([1 - simulate(scene, seed).visibility.mean() for seed in range(8)])
+
+    apart = load_scene("crowd", duration=30, density=0.3)
+    together = apart.but(flows=[flow.but(together=0.6) for flow in apart.flows])
+    assert hidden(together) > hidden(apart) + 0.05
+    fitted = fit_scene([simulate(together, seed) for seed in range(8)], "fitted")
+    alone = fitted.but(flows=[flow.but(together=0) for flow in fitted.flows])
+    assert hidden(fitted) > hidden(alone) + 0.05
 
 
 @pytest.mark.parametrize("geometry", list(Geometry))

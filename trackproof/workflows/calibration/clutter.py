@@ -22,22 +22,29 @@ _ROUNDS = 60
 _FEWEST_LINKS = 10
 # What a detector mistakes for an object stays where it is, and is mistaken again and again.
 _LONGEST_ABSENCE = 10
+# So many frames apart, two false detections in one place show how often that is chance.
+_UNRELATED = 100
 
 
 def link(clutter: Sequence, distance: float) -> tuple[Ints, Ints]:
     """Each row's predecessor (or -1), from as few frames before as can be, and its chain."""
     previous, is_last = np.full(len(clutter), -1), np.ones(len(clutter), bool)
-    for lag in range(1, _LONGEST_ABSENCE + 2):
+
+    def joins(lag: int) -> tuple[Ints, Ints]:
+        """The first rows of chains so far, and the last rows that they would follow."""
         firsts, lasts = np.flatnonzero(previous < 0), np.flatnonzero(is_last)
-        earlier = clutter.select(
-            lasts, frames=clutter.frames[lasts] + lag, length=clutter.length + lag
-        )
+        frames, length = clutter.frames[lasts] + lag, clutter.length + lag
+        earlier = clutter.select(lasts, frames=frames, length=length)
         pairs = find_pairs(clutter.select(firsts), earlier, distance)
-        columns = matched_columns(
-            pairs, match_frames(pairs, gains_from(pairs, _LINKS[clutter.geometry]))
-        )
-        previous[firsts[columns >= 0]] = followed = lasts[columns[columns >= 0]]
-        is_last[followed] = False
+        gains = gains_from(pairs, _LINKS[clutter.geometry])
+        columns = matched_columns(pairs, match_frames(pairs, gains))
+        return firsts[columns >= 0], lasts[columns[columns >= 0]]
+
+    for lag in range(1, _LONGEST_ABSENCE + 2):
+        firsts, lasts = joins(lag)
+        if lag > 1 and len(firsts) <= 2 * len(joins(_UNRELATED)[0]):
+            break
+        previous[firsts], is_last[lasts] = lasts, False
     return previous, chains_of(previous)
 
 

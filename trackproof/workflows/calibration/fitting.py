@@ -1,11 +1,12 @@
 """Fit every fault, and the scenes, to truth with detections.
 
 Misses: logistic curves in visibility and size or range, by maximum likelihood, with run lengths
-from how often detection changes over 1 to 32 frames. Noise: gamma regression, with white, fading
-and lifelong parts from changes over the same lags. Scores: regression on normal ranks. Clutter: a
-transient and a persistent kind, by expectation-maximisation; duplicates are clutter near objects.
-Scenes: moments, for each sequence or for up to eight groups of like density. People live four
-times as long as the real ones were in view, so that most come and go at the picture's edge.
+from how often detection changes over 1 to 32 frames, and from how the gaps gather in a few
+objects. Noise: gamma regression, with white, fading and lifelong parts from changes over the same
+lags. Scores: regression on normal ranks. Clutter: a transient and a persistent kind, by
+expectation-maximisation; duplicates are clutter near objects. Scenes: moments, corrected on trial
+simulations, for each sequence or for up to eight groups of like density. People live four times as
+long as the real ones were in view, so that most come and go at the picture's edge.
 
 Matching is looser than in ``identify``, so that a badly placed box counts as noise. It still
 mistakes some clutter for noise, and some noise for clutter. The fit measures that by fitting its
@@ -41,7 +42,7 @@ MAX_FRAMES = 1_000_000
 
 _NOISES = ("position", "size", "heading")
 _OF_NOISE = ("std", "tails", "correlated", "memory", "by_occlusion", "by_remoteness", "by_score")
-_OF_CLUTTER = ("lifetime", "absent", "absence", "near", "offset", "jitter")
+_OF_CLUTTER = ("rate", "lifetime", "absent", "absence", "near", "offset", "jitter")
 _MOST_CORRECTION = 1.5
 _REPEATS, _AMPLE_ROWS = 3, 100_000
 
