@@ -29,9 +29,11 @@ def test_on_a_known_detector_hindsight_leads_to_the_labels_choices(tmp_path):
     assert f"{len(large)} of {len(large)}" in unlabelled_report(study).terminal()
 
 
-def test_on_real_footage_that_it_was_not_designed_on(fixtures):
+def test_real_footage_where_people_often_cross_is_trusted_and_ranked_rightly(fixtures):
     [found] = measure_unlabelled(
-        fixtures / "data", ["mot15"], settings=50, trials=0, families=[SORT]
+        fixtures / "data", ["mot15"], settings=50, trials=0, trackers=["sort"]
     )
+    assert not found.doubt
     assert found.lead > 2
     assert found.rankings[0].correlation > 0.75
+    assert abs(found.misses[0] - found.misses[1]) < 0.05

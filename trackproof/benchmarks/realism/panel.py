@@ -80,7 +80,7 @@ def measure_panel(
     for name in names:
         for folder in filter(None, FOOTAGE[name][:3]):
             required(data / folder)
-    families = [each for each in families if _is_installed(each)]
+    families = [each for each in families if is_installed(each)]
     with running(Workers(workers), None, False) as runner:
         judges = _Judges(runner, data, faults)
         for name in names:
@@ -99,7 +99,7 @@ def measure_panel(
     return judged
 
 
-def _is_installed(family: Family) -> bool:
+def is_installed(family: Family) -> bool:
     try:
         family.baseline()
     except InputError as error:

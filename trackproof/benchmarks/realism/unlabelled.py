@@ -3,8 +3,7 @@
 Each tracker runs once, and is scored against both. The labels are not shown to ``hindsight``.
 """
 
-import logging
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -14,7 +13,7 @@ from tqdm import tqdm
 
 from trackproof.benchmarks.realism.changes import PANEL, Family
 from trackproof.benchmarks.realism.inputs import required
-from trackproof.benchmarks.realism.panel import FOOTAGE
+from trackproof.benchmarks.realism.panel import FOOTAGE, is_installed
 from trackproof.benchmarks.realism.results import Judged
 from trackproof.benchmarks.realism.settings import FAMILIES, draws
 from trackproof.benchmarks.realism.slips import Slipped
@@ -26,10 +25,13 @@ from trackproof.benchmarks.realism.unlabelled_results import (
 )
 from trackproof.core.errors import InputError
 from trackproof.core.run import Run
-from trackproof.execution.examples import Example, inferred_examples, read_examples
+from trackproof.core.wording import choices
+from trackproof.execution.examples import Example, Origin, inferred_examples, read_examples
+from trackproof.execution.identification import of_one_class
 from trackproof.execution.running import track
 from trackproof.execution.scoring import score_run
 from trackproof.execution.workers import Workers
+from trackproof.formats.classes import default_class
 from trackproof.formats.options import reading
 from trackproof.harness.compare.judging import Contest
 from trackproof.harness.compare.verdict import Gate
@@ -41,6 +43,7 @@ from trackproof.metrics.table import Measures, Tally
 from trackproof.trackers.builtin import HINDSIGHT
 from trackproof.trackers.hindsight.pooling import without_false_tracks
 from trackproof.trackers.loading import TrackerSpec
+from trackproof.workflows.calibration.fitting import gather
 from trackproof.workflows.tuning.search import search
 from trackproof.workflows.tuning.split import split_of
 
@@ -55,7 +58,7 @@ def measure_unlabelled(
     *,
     settings: int = 100,
     trials: int = 60,
-    families: Iterable[Family] = PANEL,
+    trackers: Collection[str] = (),
     workers: int | None = None,
     progress: bool = False,
 ) -> list[UnlabelledSet]:
@@ -64,14 +67,14 @@ def measure_unlabelled(
     Args:
         settings: Each tracker's ranking has a fifth of this many, and a library's half of that.
         trials: Of each tuning; 0 for none.
+        trackers: Only these of the panel.
     """
-    usable = []
-    for family in families:
-        try:
-            family.baseline()
-            usable.append(family)
-        except InputError as error:
-            logging.getLogger("trackproof").info("Leaving out %s: %s", family.tracker, error)
+    known = list(dict.fromkeys(family.tracker for family in PANEL))
+    for name in set(trackers).difference(known):
+        raise InputError(f"the panel has no tracker {name}; {choices(name, known)}")
+    usable = [each for each in PANEL if each.tracker in (trackers or known) and is_installed(each)]
+    if not usable:
+        raise InputError("none of these trackers is installed")
     found = []
     for name in names:
         footage = FOOTAGE[name]
@@ -107,10 +110,21 @@ def measure_set(
             tracker: hota(labelled, both.runs(TrackerSpec(tracker)))
             for tracker in (HINDSIGHT, *FAMILIES[geometry])
         },
+        misses=(_missed(labelled), _missed(both.inferred)),
         rankings=rankings,
         panel=panel,
         tunings=tunings,
     )
+
+
+def _missed(examples: list[Example]) -> float:
+    """The share of objects that ``calibrate`` finds missed."""
+    name = examples[0].class_name or default_class([each.truth for each in examples])
+    is_inferred = examples[0].origin is Origin.INFERRED
+    pairs = [
+        (x.truth if is_inferred else of_one_class(x.truth, name), x.detections) for x in examples
+    ]
+    return float(1 - gather(pairs).found.mean())
 
 
 def hota(examples: list[Example], runs: list[Run]) -> float:

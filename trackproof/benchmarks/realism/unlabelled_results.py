@@ -14,7 +14,7 @@ from trackproof.reporting.tables import Row
 from trackproof.trackers.builtin import HINDSIGHT
 
 INFERRED = "inferred"
-# The constants of hindsight were chosen on these alone.
+# The constants of hindsight's linking were chosen on these alone.
 DESIGNED_ON = ("mot17-frcnn", "kitti-pointrcnn")
 
 
@@ -40,11 +40,17 @@ class TunedBothWays(Settings):
 
 
 class UnlabelledSet(Settings):
-    """One detector's output. ``defaults`` has the HOTA of each built-in tracker."""
+    """One detector's output.
+
+    Attributes:
+        defaults: The HOTA of each built-in tracker.
+        misses: The share of objects that ``calibrate`` finds missed, with labels and without.
+    """
 
     name: str
     doubt: str
     defaults: dict[str, float]
+    misses: tuple[float, float]
     rankings: list[RankedSettings]
     panel: list[Judged]
     tunings: list[TunedBothWays]
@@ -65,10 +71,10 @@ class Unlabelled(StoredStudy):
     sets: list[UnlabelledSet]
 
     def summary(self) -> list[Row]:
-        """A row for each data set, and one for those that were not designed on."""
+        """A row for each data set, and one for all but ``DESIGNED_ON``."""
         groups = {each.name: [each] for each in self.sets}
         if len(others := [each for each in self.sets if each.name not in DESIGNED_ON]) > 1:
-            groups["all not designed on"] = others
+            groups["all the others"] = others
         return [_summary(name, sets) for name, sets in groups.items()]
 
 
@@ -79,8 +85,8 @@ def _summary(name: str, sets: list[UnlabelledSet]) -> Row:
     return {
         "Data": name,
         "Lead": float(np.mean([each.lead for each in sets])),
-        "Spearman": float(np.mean(correlations)),
-        "Least": min(correlations),
+        "Spearman": float(np.mean(correlations)) if correlations else None,
+        "Least": min(correlations, default=None),
         "Right": f"{verdicts.right} of {verdicts.large}",
         "Backwards": verdicts.backwards,
         "False alarms": f"{verdicts.alarms} of {verdicts.neutral}",
@@ -106,6 +112,11 @@ def unlabelled_report(study: Unlabelled) -> Document:
     document.command(study.command, typed=True)
     document.heading("By tracker")
     document.records(_tracker_rows(study), ".2f")
+    document.heading("Objects missed, by calibrate")
+    document.records(
+        [{"Data": x.name, "With labels": x.misses[0], "Without": x.misses[1]} for x in study.sets],
+        ".0%",
+    )
     with document.details("Every verdict"):
         document.records(_change_rows(study), "+.2f")
     return document

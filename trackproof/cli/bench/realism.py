@@ -46,6 +46,13 @@ from trackproof.core.system import command_line
     show_default=True,
     help="The trials of each tuning; 0 for no tuning.",
 )
+@click.option(
+    "--tracker",
+    "trackers",
+    metavar="NAME",
+    multiple=True,
+    help="For --part unlabelled, only this tracker of the panel. May be repeated.",
+)
 @click.option("--no-faults", is_flag=True, help="Judge the panel at the operating point alone.")
 @workers_option
 @json_option
@@ -54,6 +61,7 @@ def command(
     output: Path,
     only: tuple[str, ...],
     part: str | None,
+    trackers: tuple[str, ...],
     no_faults: bool,
     workers: int | None,
     as_json: bool,
@@ -95,7 +103,7 @@ def command(
     names = [name for name in FOOTAGE if name in only or not only]
     options = [f"--{name}={value}" for name, value in sizes.items()] + [f"--only={n}" for n in only]
     options += [f"--part={part}"] * bool(part)
-    options += ["--no-faults"] * no_faults
+    options += ["--no-faults"] * no_faults + [f"--tracker={name}" for name in trackers]
     line = command_line(["trackproof", "bench", "realism", str(data), *options])
     if part == "unlabelled":
         from trackproof.benchmarks.realism import unlabelled_results as results
@@ -107,6 +115,7 @@ def command(
             names,
             settings=sizes["settings"],
             trials=sizes["trials"],
+            trackers=trackers,
             workers=workers,
             progress=True,
         )

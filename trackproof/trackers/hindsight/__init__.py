@@ -7,4 +7,6 @@
 3. It joins tracks over ever longer gaps, surest first, by motion, classes and embeddings.
 4. It drops tracks with too few good scores, fills the gaps, smooths, and gives each track its
    commonest class.
+
+Where its tracks stand in for labels, ``draws`` makes several plausible truths of them.
 """

@@ -11,7 +11,7 @@ from trackproof.core.protocol import NO_ROW
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.trackers.hindsight.linking import Linker
-from trackproof.trackers.hindsight.observations import Observations
+from trackproof.trackers.hindsight.observations import frames_in
 from trackproof.trackers.hindsight.tracker import run_of
 from trackproof.trackers.hindsight.unseen import unseen_frames, with_unseen_ends
 
@@ -71,7 +71,7 @@ def _with_chances(run: Run, none: float, certain: float) -> Sequence:
     shares = np.minimum((scores[rows[seen]] - none) / (certain - none), 1)
     sums = np.append(0, np.cumsum(np.interp(places, seen, shares)))
     stops = np.cumsum(lengths := np.bincount(tracks.ids))
-    reach = Observations.of(tracks.select(slice(1))).frames_in(_SECONDS)
+    reach = frames_in(tracks, _SECONDS)
     starts = np.maximum(places - reach, np.repeat(stops - lengths, lengths))
     stops = np.minimum(places + reach + 1, np.repeat(stops, lengths))
     chances: Floats = np.empty(len(order))

@@ -79,6 +79,11 @@ class Observations(NamedTuple):
         return scales
 
 
+def frames_in(sequence: Sequence, seconds: float, least: int = 1) -> int:
+    """As ``Observations.frames_in``, for a sequence that has rows."""
+    return Observations.of(sequence.select(slice(1))).frames_in(seconds, least)
+
+
 def shapes_of(values: Floats, geometry: Geometry, yaws: Floats | None) -> Floats:
     """Undo ``Observations.of``."""
     if geometry is Geometry.BOX:

@@ -11,7 +11,7 @@ from trackproof.core.geometry import Geometry, positions
 from trackproof.core.protocol import NO_ROW
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
-from trackproof.trackers.hindsight.observations import Observations
+from trackproof.trackers.hindsight.observations import frames_in
 
 _MOST_SECONDS, _COURSE_SECONDS = 1.0, 0.4
 
@@ -20,21 +20,19 @@ def unseen_frames(run: Run) -> int:
     """For how many frames the average track goes undetected."""
     if not len(run.tracks):
         return 0
-    clock = Observations.of(run.tracks.select(slice(1)))
     ids = run.tracks.ids
     undetected = np.bincount(ids, run.rows == NO_ROW)[np.bincount(ids) > 0]
-    return int(np.minimum(undetected, clock.frames_in(_MOST_SECONDS)).mean())
+    return int(np.minimum(undetected, frames_in(run.tracks, _MOST_SECONDS)).mean())
 
 
 def with_unseen_ends(tracks: Sequence, reach: int) -> Sequence:
     """The tracks, each carried straight on at both ends for ``reach`` frames."""
     if not (len(tracks) and reach):
         return tracks
-    clock = Observations.of(tracks.select(slice(1)))
     order = np.argsort(tracks.ids, kind="stable")
     firsts = np.flatnonzero(np.diff(tracks.ids[order], prepend=0))
     lasts = np.append(firsts[1:], len(order)) - 1
-    spans = np.minimum(lasts - firsts, clock.frames_in(_COURSE_SECONDS, 2))
+    spans = np.minimum(lasts - firsts, frames_in(tracks, _COURSE_SECONDS, 2))
 
     ends, inner = order[np.r_[firsts, lasts]], order[np.r_[firsts + spans, lasts - spans]]
     moves = positions(tracks.boxes[ends]) - positions(tracks.boxes[inner])

@@ -58,8 +58,11 @@ def calibration_report(calibration: Calibration, command: str = "") -> Document:
         topic: [each for each in statistics if len(each.x) > 1]
         for topic, statistics in calibration.statistics().items()
     }
+    missed = "objects"
+    if calibration.origin is Origin.INFERRED:
+        missed = "the objects that it finds just before or after"
     summary = (
-        f"The detector misses {detector.observed.misses:.0%} of objects, and adds "
+        f"The detector misses {detector.observed.misses:.0%} of {missed}, and adds "
         f"{detector.observed.clutter:.2g} false detections a frame."
     )
     document = Document(f"Calibration of {detector.name}", _basis(calibration))
