@@ -113,10 +113,10 @@ def made(request, tmp_path_factory):
     return kind, folder
 
 
-@pytest.mark.parametrize("width", [1366, 390])
-def test_the_verdict_comes_first_and_nothing_is_cut_off(made, visit, width):
+@pytest.mark.parametrize(("width", "scheme"), [(1366, "light"), (390, "dark")])
+def test_the_verdict_comes_first_and_all_can_be_read(made, visit, width, scheme):
     kind, folder = made
-    tab = visit(folder / kind.page, width)
+    tab = visit(folder / kind.page, width, color_scheme=scheme)
     lines = pages.first_screen(tab)
     for verdict in kind.verdicts:
         line = next((each for each in lines if re.search(verdict, each)), None)
@@ -127,11 +127,10 @@ def test_the_verdict_comes_first_and_nothing_is_cut_off(made, visit, width):
     assert pages.faint_text(tab) == []
 
 
-def test_the_words_agree_with_the_figures_in_the_dark_and_on_paper(made, visit):
+def test_it_prints_whole_and_its_words_agree_with_its_figures(made, visit):
     kind, folder = made
-    tab = visit(folder / kind.page, color_scheme="dark")
+    tab = visit(folder / kind.page)
     assert pages.lost_in_print(tab) == []
-    assert pages.faint_text(tab) == []
     assert pages.dead_links(tab) == []
     assert pages.unsupported_findings(tab) == []
     assert pages.unreadable_axes(tab) == []
@@ -144,10 +143,12 @@ def test_the_words_agree_with_the_figures_in_the_dark_and_on_paper(made, visit):
 def test_each_command_draws_its_figure_again_and_overwrites_nothing(made, visit, monkeypatch):
     kind, folder = made
     monkeypatch.chdir(folder)
-    if kind.command.startswith(("calibrate", "explain")):
-        pytest.skip("its commands lead on, and draw no figure of this page")
     shown, again = pages.figures(visit(Path(kind.page))), {}
     assert shown
+    if kind.command.startswith("calibrate"):
+        # Its one command is the next step, a whole stress run, and stands under no figure.
+        assert all(" -o trackproof-again/" in line for line, _ in shown)
+        return
     for line, figure in shown:
         if line not in again:
             before = {path: path.read_bytes() for path in Path().rglob("*.*") if path.is_file()}

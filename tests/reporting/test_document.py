@@ -341,6 +341,11 @@ def test_a_tick_says_where_it_stands():
     assert {"5%", "7.5%", "10%", "12.5%"} <= set(texts(to_svg(chart)))
 
 
+def test_a_legend_says_which_curve_is_missing():
+    series = [Series("a", [None, np.nan]), Series("b", [None, 0])]
+    assert Curves(title="", x=[1, 2], series=series).legend == ["a (no values)", "b"]
+
+
 def test_a_long_category_is_shown_whole():
     name = "the detector's clutter at 12.6 a frame"
     chart = Bars(title="", categories=[name], series=[Series("", [1])])

@@ -4,6 +4,7 @@ Nothing here imports matplotlib: ``trackproof.reporting.plotting`` draws them wh
 A missing value is NaN or None.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,12 @@ class Series:
     high: Numbers | None = None
     x: Numbers | None = None
     yardstick: Literal["dashed", "dotted"] | None = None
+
+    @property
+    def label(self) -> str:
+        """So that nobody looks for a curve that is not there."""
+        is_drawn = any(each is not None and math.isfinite(each) for each in self.values)
+        return f"{self.name} (no values)" if self.name and not is_drawn else self.name
 
 
 @dataclass(frozen=True)
@@ -108,7 +115,7 @@ class Curves(Chart):
 
     @property
     def legend(self) -> list[str]:
-        return [series.name for series in self.series]
+        return [series.label for series in self.series]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,4 +146,4 @@ class Bars(Chart):
 
     @property
     def legend(self) -> list[str]:
-        return [series.name for series in self.series]
+        return [series.label for series in self.series]

@@ -248,7 +248,8 @@ class Canvas:
         if "tracks" not in self.layers:
             return {}
         names = self.layers["tracks"].id_names
-        shown = (track for track in self._marks("tracks") if track in self._track_colours)
+        named = dict.fromkeys([*self._marks("tracks"), *sorted(self._holders())])
+        shown = [track for track in named if track in self._track_colours][: len(COLOURS)]
         return {f"#{names.get(track, track)}": self._colour("tracks", track) for track in shown}
 
     @property
@@ -334,7 +335,9 @@ class Canvas:
             classes.append("marked")
         elif self._marks(name):
             classes.append("unmarked")
-        if crowded and not marked:
+        # Among tracks, a bystander's own label would seem to be that of the shape next to it.
+        is_in_the_way = "unmarked" in classes and name != "tracks" and "tracks" in self.layers
+        if (crowded and not marked) or is_in_the_way:
             label = ""
         path = _path(outline) + "z"
         if self.geometry is Geometry.POINT:

@@ -34,6 +34,7 @@ def command(paths: tuple[Path, ...], output: Path, as_json: bool, **arguments: A
     compare or tune as --detector FILE.
     """
     from trackproof.core.storage import require_replaceable
+    from trackproof.reporting.commands import in_own_folder
     from trackproof.reporting.files import PAGE
     from trackproof.simulator.detector import DETECTOR_FILE
     from trackproof.workflows.calibration.api import calibrate
@@ -59,7 +60,7 @@ def command(paths: tuple[Path, ...], output: Path, as_json: bool, **arguments: A
     if detector.geometry == "point":
         usage += ["--set", "geometry=point"]
     detector.save(output)
-    report = calibration_report(calibration, command_line(usage))
+    report = calibration_report(calibration, in_own_folder(usage, "stress"))
     report.write(page)
     if as_json:
         options.print_json(detector.model_dump(mode="json"))
