@@ -29,20 +29,36 @@ _JITTER = 0.015
 
 @dataclass(frozen=True)
 class SwitchCounts:
-    """How many switches the labels show, how many are found without, and how many are both."""
+    """How many switches the labels show, how many are found without, and how many are both.
+
+    Attributes:
+        unscored: Of the others that are found, those with a box that the labels' protocol leaves
+            out, as it does on a van or in a region that nobody labelled.
+        first_causes: The costliest cause with labels, and without.
+        advice: What is advised without labels: the settings, the gain that is claimed, and that by
+            the labels.
+    """
 
     real: int
     found: int
     shared: int
+    unscored: int
+    first_causes: list[str]
+    advice: list[tuple[dict[str, Any], float, float]]
 
 
 def found_without_labels(
-    tracker: TrackerLike, data: Source, detections: Source, class_name: str | None = None
+    tracker: TrackerLike,
+    data: Source,
+    detections: Source,
+    class_name: str | None = None,
+    advise: bool = False,
 ) -> SwitchCounts:
     """Switches pair one to one if they are within ten frames and have a track's ID in common."""
-    options: dict[str, Any] = {"detections": detections, "class_name": class_name, "advise": False}
-    labelled = explain(tracker, data=data, **options)
-    real, found = labelled.errors, explain(tracker, sequences=labelled.sequences, **options).errors
+    options: dict[str, Any] = {"detections": detections, "class_name": class_name}
+    labelled = explain(tracker, data=data, advise=False, **options)
+    inferred = explain(tracker, sequences=labelled.sequences, advise=advise, workers=0, **options)
+    real, found = labelled.errors, inferred.errors
 
     def alike(one: IdentityError, other: IdentityError) -> bool:
         return (
@@ -51,11 +67,28 @@ def found_without_labels(
             and not set(one.whereabouts.tracks).isdisjoint(other.whereabouts.tracks)
         )
 
+    def is_scored(error: IdentityError) -> bool:
+        at, rows = error.whereabouts, scored[base_name(error.sequence)]
+        boxes = zip(at.tracks, (at.left, at.frame), strict=True)
+        return all(track in rows.ids[rows.frames == frame] for track, frame in boxes)
+
+    def gain_of(settings: dict[str, Any]) -> float:
+        changed = explain(TrackerSpec(tracker, settings), data=data, advise=False, **options)
+        return changed.hota - labelled.hota
+
     pairs = np.reshape(
         [alike(one, other) for one in real for other in found], (len(real), len(found))
     )
-    shared = int(np.count_nonzero(maximum_bipartite_matching(csr_array(pairs.astype(bool))) >= 0))
-    return SwitchCounts(len(real), len(found), shared)
+    is_paired = maximum_bipartite_matching(csr_array(pairs.astype(bool))) >= 0
+    scored = {base_name(t.clip.example.name): s.stints.results for t, s in labelled.sightings}
+    return SwitchCounts(
+        real=len(real),
+        found=len(found),
+        shared=int(is_paired.sum()),
+        unscored=sum(not is_scored(found[k]) for k in np.flatnonzero(~is_paired)),
+        first_causes=[each.causes[0].name for each in (labelled, inferred) if each.causes],
+        advice=[(each.settings, each.gain, gain_of(each.settings)) for each in inferred.advice],
+    )
 
 
 class Planting:

@@ -160,6 +160,16 @@ def test_causes_are_ranked_by_cost_and_not_by_count():
     assert (first.name, first.count, second.count) == ("long_gap", 1, 4)
 
 
+def test_mending_one_half_of_a_flicker_does_no_harm():
+    truth = walkers()
+    swapped = np.where(truth.frames == 60, np.array([0, 2, 1, 3, 4, 5])[truth.ids], truth.ids)
+    explanation = explain(truth.replace(ids=swapped), data=truth)
+    stints = explanation.sightings[0][1].stints
+    for mended in np.eye(4, dtype=bool):
+        assert stints.without_switches(mended).as_dict()["HOTA"] > explanation.hota
+    assert explanation.hota + explanation.causes[0].cost == pytest.approx(1)
+
+
 ROWS = st.lists(
     st.tuples(st.integers(1, 7), st.integers(0, 3), st.sampled_from([0, 4, 9, 30])),
     min_size=1,

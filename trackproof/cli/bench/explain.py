@@ -17,6 +17,9 @@ from trackproof.cli import options
 @click.option(
     "--trials", type=click.IntRange(min=1), default=30, show_default=True, help="Clips to plant in."
 )
+@click.option(
+    "--advice", is_flag=True, help="With --detections, hold its advice to the labels too."
+)
 @options.class_option
 @options.seed_option
 @options.json_option
@@ -25,6 +28,7 @@ def command(
     data: Path,
     detections: Path | None,
     trials: int,
+    advice: bool,
     class_name: str | None,
     seed: int,
     as_json: bool,
@@ -43,9 +47,15 @@ def command(
             for cause, ways in planted.items()
         ]
         return click.echo(text_table(rows))
-    found = found_without_labels(tracker, data, detections, class_name)
+    found = found_without_labels(tracker, data, detections, class_name, advice)
     row = asdict(found) | {
         "precision": found.shared / max(found.found, 1),
         "recall": found.shared / max(found.real, 1),
     }
-    return options.print_json(row) if as_json else click.echo(text_table([row], ".2f"))
+    if as_json:
+        return options.print_json(row)
+    del row["advice"]
+    click.echo(text_table([row | {"first_causes": ", ".join(found.first_causes)}], ".2f"))
+    for settings, claimed, real in found.advice:
+        click.echo(f"{settings} claims {100 * claimed:.1f} points, and gains {100 * real:.1f}")
+    return None

@@ -4,13 +4,15 @@ Each setting of the search space is moved half-way to either end of its range, a
 that helps. A tracker with no space has each number tried from a third to three times. The best
 three are then tried together. All but the last four runs see at most 10,000 frames, and go without
 the footage's pixels if the tracker does about as well on the warps alone.
+
+Without labels, a change must also gain against the other truths that ``hindsight`` finds plausible,
+and the smaller gain counts.
 """
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +20,7 @@ from tqdm import tqdm
 
 from trackproof.core.errors import InputError
 from trackproof.core.sequence import Sequence
-from trackproof.execution.examples import Example
+from trackproof.execution.examples import Origin, inferred_examples
 from trackproof.execution.workers import Workers
 from trackproof.metrics.hota import HotaCounts
 from trackproof.trackers.configured import Range, SearchSpace
@@ -34,29 +36,43 @@ MOST_ADVISED = 3
 # Settings are screened on at most this many frames, so that an hour takes only a few whole runs.
 _SCREENING_FRAMES = 10_000
 _SAME_WITHOUT_PIXELS = 0.015
+# In longer footage the luck of single links evens out, and two draws do.
+_DRAWN_ROWS = 150_000
 _SHOWN_CHANGES = ("DetA", "AssA", "DetRe", "DetPr")
 
 Change = tuple[tuple[str, Any], ...]
 
 
 class _Rerun(NamedTuple):
-    """The counts of each clip, and each switch's sequence and object with its frame."""
+    """The counts of each clip, and each switch's sequence and object with its frame.
+
+    ``drawn`` are the counts against all of the examples' ``draws``.
+    """
 
     counts: list[HotaCounts]
     switches: list[tuple[Hashable, int]]
+    drawn: list[HotaCounts]
 
     @property
     def hota(self) -> float:
         return hota_of(self.counts)
 
     @classmethod
-    def of(cls, matched: Iterable[tuple[Example, list[Stints]]]) -> "_Rerun":
-        rerun = cls([], [])
-        for example, all_stints in matched:
+    def of(cls, tracked: Iterable[tuple[FilmedExample, Sequence]]) -> "_Rerun":
+        rerun = cls([], [], [])
+        for clip, results in tracked:
+            example = clip.example
+            all_stints = list(map(Stints, example.scope.match(example.truth, results)))
             rerun.counts.append(sum((each.counts for each in all_stints), HotaCounts()))
             for each in all_stints:
                 rerun.switches.extend(((example.name, who), at) for who, at in each.switched())
+            for truth in example.draws:
+                rerun.drawn.extend(s.matching.hota() for s in example.scope.match(truth, results))
         return rerun
+
+    def gain_on(self, before: "_Rerun") -> float:
+        drawn = hota_of(self.drawn) - hota_of(before.drawn) if self.drawn else np.inf
+        return min(self.hota - before.hota, drawn)
 
 
 @dataclass(frozen=True)
@@ -69,13 +85,8 @@ class _Attempt:
     def run(self) -> _Rerun | None:
         """None if the tracker refuses these settings, or fails with them."""
         spec = TrackerSpec(self.spec, dict(self.change))
-
-        def matched(clip: FilmedExample) -> tuple[Example, list[Stints]]:
-            example, results = clip.example, clip.run(spec, self.timeout).results
-            return example, list(map(Stints, example.scope.match(example.truth, results)))
-
         try:
-            return _Rerun.of(map(matched, self.clips))
+            return _Rerun.of((clip, clip.run(spec, self.timeout).results) for clip in self.clips)
         except InputError:
             return None
 
@@ -102,7 +113,7 @@ class _Reruns:
         self.run([(), *(changes := list(changes))])
         if (before := self.done.get(())) is None:
             raise InputError(f"{self._attempt.spec.name} failed when it was run a second time")
-        gains = {each: ran.hota - before.hota for each in changes if (ran := self.done.get(each))}
+        gains = {each: ran.gain_on(before) for each in changes if (ran := self.done.get(each))}
         return dict(sorted(gains.items(), key=lambda each: -each[1]))
 
     def screening(self) -> "_Reruns":
@@ -134,36 +145,43 @@ def advised(
     """The explanation with its ``advice``."""
     spec = explanation.tracker
     assert spec is not None
-    matched = [
-        (clip, [sightings.stints for _, sightings in parts])
-        for clip, parts in groupby(explanation.sightings, lambda each: each[0].clip)
-    ]
-    clips = [clip for clip, _ in matched]
+    tracked = list({id(each): each for each, _ in explanation.sightings}.values())
+    clips = [each.clip for each in tracked]
     causes = {each.name for each in explanation.causes}
     ladders = _ladders(spec, [each.example.detections for each in clips], causes)
     if not ladders:
         return explanation
+    if explanation.origin is Origin.INFERRED:
+        clips = _with_draws(clips)
+    least = explanation.least_gain
     with tqdm(None, "Trying settings", None, False, disable=None if progress else True) as bar:
         whole = _Reruns(_Attempt((), spec, clips, timeout), workers, bar)
         # The run that was explained need not be made again.
         whole.tried.add(())
-        whole.done[()] = _Rerun.of((clip.example, each) for clip, each in matched)
+        whole.done[()] = _Rerun.of(zip(clips, (each.results for each in tracked), strict=True))
         screen = whole.screening()
-        gains = whole.gains(_promising(ladders, screen))
-    confirmed = [
-        each for each, gain in gains.items() if gain >= MIN_GAIN and _is_broad(each, whole)
-    ]
+        gains = whole.gains(_promising(ladders, screen, least))
+    confirmed = [each for each, gain in gains.items() if gain >= least and _is_broad(each, whole)]
     advice = [_advice(each, gains[each], whole, explanation) for each in confirmed]
     return replace(explanation, advice=advice, tried=len(screen.tried) - 1)
 
 
-def _promising(ladders: list[list[Change]], reruns: _Reruns) -> list[Change]:
+def _with_draws(clips: list[FilmedExample]) -> list[FilmedExample]:
+    found = [each.example.detections for each in clips]
+    count = max(_DRAWN_ROWS // sum(map(len, found)), 2)
+    return [
+        replace(clip, example=clip.example.but(draws=drawn.draws[:count]))
+        for clip, drawn in zip(clips, inferred_examples(found), strict=True)
+    ]
+
+
+def _promising(ladders: list[list[Change]], reruns: _Reruns, least: float) -> list[Change]:
     """The best value of each of the best few settings, and these together if that is better."""
     gains = reruns.gains(ladder[0] for ladder in ladders)
     further = [step for each in ladders if gains.get(each[0], 0) > 0 for step in each[1:]]
     best: dict[str, Change] = {}
     for change, gain in (gains := reruns.gains([*gains, *further])).items():
-        if gain >= MIN_GAIN:
+        if gain >= least:
             best.setdefault(change[0][0], change)
     singles = list(best.values())[:MOST_ADVISED]
     together: Change = ()

@@ -61,6 +61,7 @@ class Break:
         stolen_by: The object that the old track had moved on to, or ``CLUTTER``.
         came_from: The object that the new track had been on, or ``CLUTTER``.
         is_doubled: Both tracks had detections at once, and neither of another object.
+        is_at_edge: On both sides of the gap, the object touches the edge of the image.
         classes: Those of the object's detections on either side, if they differ.
     """
 
@@ -76,6 +77,7 @@ class Break:
     stolen_by: int
     came_from: int
     is_doubled: bool
+    is_at_edge: bool
     classes: tuple[str, str] | None
 
 
@@ -235,8 +237,16 @@ class Sightings:
             stolen_by=stolen_by,
             came_from=came_from,
             is_doubled=bool(both_took) and stolen_by == came_from == CLUTTER,
+            is_at_edge=self._is_at_edge([last, first]),
             classes=self._classes(self.takes[last], self.takes[first]),
         )
+
+    def _is_at_edge(self, rows: list[int]) -> bool:
+        size, boxes = self.detections.image_size, self.stints.results.boxes[rows]
+        if size is None or self.stints.truth.geometry is not Geometry.BOX:
+            return False
+        margins = np.minimum(boxes[:, :2], size - boxes[:, 2:]) / extents_of(boxes)
+        return bool((margins.min(axis=1) < _ON_COURSE).all())
 
     def _change(self, before: int, after: int) -> tuple[float, float]:
         if NO_ROW in (before, after):

@@ -220,7 +220,7 @@ def _advice(explanation: Explanation, saved: Path | None) -> Finding:
     return Finding(
         "Keep the settings.",
         detail=f"None of the {explanation.tried} changes that were tried gained "
-        f"{_points(MIN_GAIN)} points in a rerun.",
+        f"{_points(explanation.least_gain)} points in a rerun.",
     )
 
 

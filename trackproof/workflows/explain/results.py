@@ -13,6 +13,8 @@ from trackproof.workflows.explain.subject import Tracked
 
 # The least gain that is worth a word.
 MIN_GAIN = 0.002
+# Smaller gains against inferred truth are often none against labels.
+_MIN_INFERRED_GAIN = 0.005
 
 
 class Whereabouts(NamedTuple):
@@ -114,6 +116,11 @@ class Explanation:
 
     def __repr__(self) -> str:
         return f"<Explanation of {self.name}: HOTA {self.hota:.4f}, {len(self.errors)} switches>"
+
+    @property
+    def least_gain(self) -> float:
+        """What a change must gain to be advised."""
+        return _MIN_INFERRED_GAIN if self.origin is Origin.INFERRED else MIN_GAIN
 
     def save_case(self, number: int, folder: str | os.PathLike[str] = "trackproof-cases") -> Path:
         """Shrink the error of this number to the detections that cause it, and save it."""

@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.assignment import UNASSIGNED
@@ -101,19 +103,26 @@ class Stints:
         return len(self.results) - self.count_placed()
 
     def without_switches(self, mended: Bools) -> HotaCounts:
-        """Each of these objects keeps its ID, and its old track's further rows are displaced."""
+        """At each, what the two tracks have of the object gets one ID.
+
+        A track's *share* is all its stints on one object. The smaller share leaves its track
+        altogether, or mending a flicker would join two long tracks. The larger is parted only from
+        the other object that its track had at the switch.
+        """
         if not mended.any():
             return self.counts
-        old, new = self.of_row[self.left], self.of_row[self.switches]
-        earlier = self.earlier.copy()
-        displaced = np.isin(earlier, old[mended])
-        displaced[new[mended]] = False
-        earlier[displaced] = UNASSIGNED
-        earlier[new[mended]] = old[mended]
-        # Where an ID flickers, the switch back goes with the switch away.
-        rejoins = displaced[new] & ~np.isin(old, earlier)
-        earlier[new[rejoins]] = old[rejoins]
-        return self._with_ids(chains_of(earlier))
+        tracks = np.cumsum(self.earlier == UNASSIGNED)
+        _, firsts, shares = np.unique([tracks, self.held], True, True, axis=1)
+        sizes = np.bincount(shares, np.diff(self.starts))
+        old, new = self.of_row[self.left[mended]], self.of_row[self.switches[mended]]
+        smaller = shares[np.where(sizes[shares[old]] < sizes[shares[new]], old, new)]
+        # A share hangs on the one in which its track was before it.
+        before = self.earlier[firsts]
+        hangs = (before != UNASSIGNED) & ~np.isin(before, old) & ~np.isin(firsts, new)
+        hangs &= ~np.isin(shares[before], smaller) & ~np.isin(shares[firsts], smaller)
+        ends = shares[np.append(firsts[hangs], old)], shares[np.append(before[hangs], new)]
+        links = coo_array((np.ones(len(ends[0])), ends), (len(firsts), len(firsts)))
+        return self._with_ids(connected_components(links, directed=False)[1][shares])
 
     def without_takeovers(self) -> HotaCounts:
         earlier = self.earlier.copy()
@@ -181,7 +190,7 @@ class Stints:
 
     def _with_ids(self, of_stints: Ints) -> HotaCounts:
         frames, yields = self.results.frames, self.objects == CLUTTER
-        ids = _apart(frames, of_stints[self.of_row], yields, self.of_row)
+        ids = _apart(frames, of_stints.astype(np.int64)[self.of_row], yields, self.of_row)
         return _hota(self.truth, self.results.replace(ids=ids, adopt=True), self._pairs)
 
 

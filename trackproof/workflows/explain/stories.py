@@ -41,6 +41,8 @@ def story_of(
 ) -> str:
     hole = counted(event.hole, "frame")
     unseen = f"It had no {'confident detection' if has_detections else 'box'} for {hole}"
+    if event.is_at_edge and event.hole > 1:
+        unseen += " at the edge of the picture"
     miss = f"{event.miss:.1f} times its own size"
     match cause:
         case SwitchCause.LONG_GAP if habits.is_exact:
