@@ -35,7 +35,7 @@ _SCORE_BANDS, _BAND_ROWS = 20, 40
 _LEAST_SECONDS, _LEAST_ROWS = 0.15, 2
 # From so many detections on, no step is repeated: that would gain little, and take long.
 _AMPLE_ROWS = 1_000_000
-_SELDOM_CLUTTER, _SWERVE, _DASH = 0.45, 30.0, 4.0
+_SELDOM_CLUTTER = 0.45
 # A redraw hides this share of the frames, and shakes log odds and log variances by these spreads.
 _HIDDEN_SHARE, _ODDS_SPREAD, _DYNAMICS_SPREAD = 0.2, 1.5, 0.7
 
@@ -123,7 +123,7 @@ class Linker:
 
     def take_in_fragments(self) -> None:
         """Keep and link more than is safe for a score, since that is where identities break."""
-        seen, usual = self.seen, self.dynamics
+        seen = self.seen
         # In an image, real objects hide each other and so come in pieces. In 3D they do not.
         if seen.is_of_boxes:
             bands = (self._ranks * _SCORE_BANDS).astype(np.int64)
@@ -134,10 +134,6 @@ class Linker:
             for gap in (seen.frames_in(0.15, 2), seen.frames_in(1.0)):
                 self._link(gap, _EVEN)
             self._drop(self.chains.lengths < min(_LEAST_ROWS, len(seen.times)))
-        # What is left over may have swerved as the others seldom do.
-        self.dynamics = usual._replace(agility=_SWERVE * usual.agility, speed=_DASH * usual.speed)
-        self._link(seen.frames_in(0.5), _LIKELY)
-        self.dynamics = usual
 
     def _begin(self, *rounds: tuple[int, float]) -> None:
         self.successors = np.full(len(self.kept), NO_ROW)

@@ -39,7 +39,7 @@ class Commands:
     def shrink(self, number: int) -> str:
         return command_line([*self._explain(), "--shrink", str(number)])
 
-    def with_settings(self, settings: Mapping[str, Any]) -> str:
+    def with_settings(self, settings: dict[str, Any]) -> str:
         return replace(self, subject=TrackerSpec(self.subject, settings)).play(1)
 
     def tune(self) -> list[str]:

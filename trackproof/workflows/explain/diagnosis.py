@@ -39,8 +39,8 @@ def diagnose(
     all_stints = [stints for _, stints, _ in matched]
     hota = hota_of(each.counts for each in all_stints)
 
-    def loss(name: str, count: int, mended: Iterable[HotaCounts]) -> Loss:
-        return Loss(name, count, max(hota_of(mended) - hota, 0.0) if count else 0.0)
+    def loss(name: str, count: int, mended: Iterable[HotaCounts], before: float = hota) -> Loss:
+        return Loss(name, count, max(hota_of(mended) - before, 0.0) if count else 0.0)
 
     def summed(count: Callable[[Stints], int]) -> int:
         return sum(map(count, all_stints))
@@ -55,11 +55,13 @@ def diagnose(
     breaks = [sightings.breaks(habits) for _, sightings in parts]
     memory = memory_of(habits, [each for part in breaks for each in part], example.truth.geometry)
     causes = [np.array([cause_of(each, habits, memory) for each in part], str) for part in breaks]
+    unmended = hota_of(each.unmended for each in all_stints)
     ranked = [
         loss(
             cause,
             sum(int(np.count_nonzero(part == cause)) for part in causes),
             (f.without_switches(part == cause) for f, part in zip(all_stints, causes, strict=True)),
+            unmended,
         )
         for cause in SwitchCause
     ]
@@ -88,7 +90,7 @@ def diagnose(
         undetected=sum(each.count_undetected() for _, each in parts) if has_detections else None,
         errors=errors,
         causes=_worst_first(each for each in ranked if each.count),
-        takeovers=loss("takeovers", takeovers, map(Stints.without_takeovers, all_stints)),
+        takeovers=loss("takeovers", takeovers, map(Stints.without_takeovers, all_stints), unmended),
         taken_over=taken_over,
         sightings=parts,
     )

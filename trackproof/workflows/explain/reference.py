@@ -51,8 +51,8 @@ def _without_copies(tracks: Sequence) -> Sequence:
     inside = is_copy & (lasts[copy] <= lasts[older])
     shown_from[copy[inside]] = lasts[copy[inside]] + 1
     goes_on = is_copy & ~np.isin(older, copy[inside]) & ~np.isin(copy, copy[inside])
-    count = len(firsts)
-    earlier = assign_greedily(copy[goes_on], older[goes_on], 1.0 * counts[goes_on], count, count)
+    count, gains = len(firsts), counts[goes_on].astype(float)
+    earlier = assign_greedily(copy[goes_on], older[goes_on], gains, count, count)
     shown_from[earlier != UNASSIGNED] = lasts[earlier[earlier != UNASSIGNED]] + 1
     kept = tracks.frames >= shown_from[ids]
     return tracks.select(kept, ids=chains_of(earlier)[ids[kept]])

@@ -18,7 +18,7 @@ from trackproof.workflows.vision.footage import Footage, Image
 from trackproof.workflows.vision.libraries import library
 
 # With these, a page stays under 20 MB, and takes a few seconds to draw.
-MOST_PLAYED, MOST_FILMED = 1000, 100
+MOST_PLAYED, MOST_FILMED = 700, 100
 _JPEG_BYTES = 11_000_000
 _OF_EACH_CAUSE, _SHOWN_RATE, _ROOM = 3, 15, 2.0
 _QUALITIES = (75, 55, 35, 20)
@@ -106,7 +106,7 @@ def _picture(error: IdentityError, shown: _Cut) -> Picture:
         letters = {each: truth.id_names.get(each, str(each)) for each in at.objects}
     takes = at.sightings.takes[slice(*np.searchsorted(stints.results.frames, span))]
     return Picture(
-        truth=truth.replace(id_names=dict.fromkeys(truth.ids.tolist(), "") | letters),
+        truth=truth.replace(id_names=dict.fromkeys(np.unique(truth.ids).tolist(), "") | letters),
         detections=cut(detections),
         tracks=cut(stints.results),
         rows=np.where(takes == NO_ROW, NO_ROW, takes - np.searchsorted(detections.frames, span[0])),

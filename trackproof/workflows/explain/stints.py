@@ -102,6 +102,11 @@ class Stints:
     def count_false(self) -> int:
         return len(self.results) - self.count_placed()
 
+    @cached_property
+    def unmended(self) -> HotaCounts:
+        """What ``without_switches`` and ``without_takeovers`` are to be held against."""
+        return _hota(self.truth, self.results, self._close_pairs)
+
     def without_switches(self, mended: Bools) -> HotaCounts:
         """At each, what the two tracks have of the object gets one ID.
 
@@ -110,7 +115,7 @@ class Stints:
         the other object that its track had at the switch.
         """
         if not mended.any():
-            return self.counts
+            return self.unmended
         tracks = np.cumsum(self.earlier == UNASSIGNED)
         _, firsts, shares = np.unique([tracks, self.held], True, True, axis=1)
         sizes = np.bincount(shares, np.diff(self.starts))
@@ -122,18 +127,19 @@ class Stints:
         hangs &= ~np.isin(shares[before], smaller) & ~np.isin(shares[firsts], smaller)
         ends = shares[np.append(firsts[hangs], old)], shares[np.append(before[hangs], new)]
         links = coo_array((np.ones(len(ends[0])), ends), (len(firsts), len(firsts)))
-        return self._with_ids(connected_components(links, directed=False)[1][shares])
+        ids = connected_components(links, directed=False)[1].astype(np.int64)
+        return self._with_ids(ids[shares], self._close_pairs)
 
     def without_takeovers(self) -> HotaCounts:
         earlier = self.earlier.copy()
         earlier[self.takeovers] = UNASSIGNED
-        return self._with_ids(chains_of(earlier))
+        return self._with_ids(chains_of(earlier), self._close_pairs)
 
     def well_associated(self) -> HotaCounts:
         """Every stint has its object's ID."""
         objects = np.unique(self.held, return_inverse=True)[1]
         own = len(objects) + np.arange(len(objects))
-        return self._with_ids(np.where(self.held == CLUTTER, own, objects))
+        return self._with_ids(np.where(self.held == CLUTTER, own, objects), self._pairs)
 
     def without_false(self) -> HotaCounts:
         kept = np.zeros(len(self.results), bool)
@@ -188,10 +194,19 @@ class Stints:
     def _pairs(self) -> Pairs:
         return find_pairs(self.truth, self.results)
 
-    def _with_ids(self, of_stints: Ints) -> HotaCounts:
+    @cached_property
+    def _close_pairs(self) -> Pairs:
+        """In a crowd, most of a score's time goes on boxes that merely touch."""
+        pairs = self._pairs
+        close = pairs.similarities >= self.threshold
+        close |= self.loose_columns[pairs.rows] == pairs.columns
+        kept = pairs.rows[close], pairs.columns[close], pairs.similarities[close]
+        return Pairs(pairs.truth_starts, pairs.result_starts, *kept)
+
+    def _with_ids(self, of_stints: Ints, pairs: Pairs) -> HotaCounts:
         frames, yields = self.results.frames, self.objects == CLUTTER
-        ids = _apart(frames, of_stints.astype(np.int64)[self.of_row], yields, self.of_row)
-        return _hota(self.truth, self.results.replace(ids=ids, adopt=True), self._pairs)
+        ids = _apart(frames, of_stints[self.of_row], yields, self.of_row)
+        return _hota(self.truth, self.results.replace(ids=ids, adopt=True), pairs)
 
 
 def common_switches(ours: Switches, theirs: Switches) -> tuple[set[int], set[int]]:
