@@ -1,6 +1,7 @@
 import json
 import shlex
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,6 +20,21 @@ class Own:
         if patience < 15:
             raise ValueError("too impatient")
         self.step = trackproof.make_tracker("bytetrack", max_age=patience).step
+"""
+ONCE = """
+import trackproof
+
+STEPS = []
+
+class Once:
+    def __init__(self, patience=20):
+        self.inner = trackproof.make_tracker("bytetrack", max_age=patience)
+
+    def step(self, detections):
+        STEPS.append(1)
+        if len(STEPS) > 120:
+            raise OSError("no licence")
+        return self.inner.step(detections)
 """
 
 
@@ -50,6 +66,35 @@ def test_a_tracker_with_no_search_space_has_its_numbers_tried(cli, data):
     assert found["causes"] == [
         {"name": "long_gap", "count": 1, "cost": pytest.approx(0.05, abs=0.03)}
     ]
+
+
+def test_a_cluster_gives_the_same_advice(cli, data):
+    distributed = pytest.importorskip("distributed")
+    words = ["explain", "sort", "--data", data, "--json"]
+    local = {"processes": False, "dashboard_address": None, "host": "127.0.0.1"}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, protocol="tcp", **local) as on:
+        far = json.loads(cli(*words, "--scheduler", on.scheduler_address).stdout)
+    assert far == json.loads(cli(*words, "--workers", 0).stdout)
+    assert far["advice"]
+
+
+def test_without_labels_advice_must_gain_against_every_draw(monkeypatch):
+    _, found = with_gap()
+    assert explain("bytetrack", detections=found, workers=0).advice
+    # Draws in which the gap parts two objects, as the tracker has it.
+    parted = track(TrackerSpec("bytetrack")(), found).results
+    monkeypatch.setattr(
+        "trackproof.workflows.explain.advice.inferred_examples",
+        lambda _: [SimpleNamespace(draws=(parted,))],
+    )
+    assert not explain("bytetrack", detections=found, workers=0).advice
+
+
+def test_reruns_that_all_fail_are_not_taken_for_no_gain(cli, data):
+    Path("own.py").write_text(ONCE)
+    said = cli("explain", "own.py:Once", "--data", data, "--workers", 0, status=2).stderr
+    assert "failed when it was run again" in said
+    assert "no licence" in said
 
 
 def test_nothing_is_advised_where_nothing_helps():

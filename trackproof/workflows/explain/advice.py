@@ -1,9 +1,9 @@
 """Trying a tracker's settings one at a time, and keeping what a rerun on everything confirms.
 
 Each setting of the search space is moved half-way to either end of its range, and further where
-that helps. A tracker with no space has each number tried from a third to three times. The best
-three are then tried together. All but the last four runs see at most 10,000 frames, and go without
-the footage's pixels if the tracker does about as well on the warps alone.
+that helps or changes nothing. A tracker with no space has each number tried from a third to three
+times. The best three are then tried together. All but the last four runs see at most 10,000 frames,
+and go without the footage's pixels if the tracker does about as well on the warps alone.
 
 Without labels, a change must also gain against the other truths that ``hindsight`` finds plausible,
 and the smaller gain counts.
@@ -82,13 +82,13 @@ class _Attempt:
     clips: list[FilmedExample]
     timeout: float
 
-    def run(self) -> _Rerun | None:
-        """None if the tracker refuses these settings, or fails with them."""
+    def run(self) -> _Rerun | str:
+        """The cause, if the tracker refuses these settings or fails with them."""
         spec = TrackerSpec(self.spec, dict(self.change))
         try:
             return _Rerun.of((clip, clip.run(spec, self.timeout).results) for clip in self.clips)
-        except InputError:
-            return None
+        except InputError as error:
+            return str(error)
 
 
 class _Reruns:
@@ -111,8 +111,14 @@ class _Reruns:
     def gains(self, changes: Iterable[Change]) -> dict[Change, float]:
         """Of those that ran, the best first."""
         self.run([(), *(changes := list(changes))])
-        if (before := self.done.get(())) is None:
-            raise InputError(f"{self._attempt.spec.name} failed when it was run a second time")
+        if () not in self.done or (changes and self.done.keys().isdisjoint(changes)):
+            # Perhaps nothing runs there, as on a cluster that lacks the footage.
+            ((_, rerun),) = self._workers.map(_Attempt.run, [self._attempt])
+            if not isinstance(rerun, _Rerun):
+                cause = f": {rerun}" if isinstance(rerun, str) else ""
+                raise InputError(f"{self._attempt.spec.name} failed when it was run again{cause}")
+            self.done[()] = rerun
+        before = self.done[()]
         gains = {each: ran.gain_on(before) for each in changes if (ran := self.done.get(each))}
         return dict(sorted(gains.items(), key=lambda each: -each[1]))
 
@@ -163,7 +169,7 @@ def advised(
         gains = whole.gains(_promising(ladders, screen, least))
     confirmed = [each for each, gain in gains.items() if gain >= least and _is_broad(each, whole)]
     advice = [_advice(each, gains[each], whole, explanation) for each in confirmed]
-    return replace(explanation, advice=advice, tried=len(screen.tried) - 1)
+    return replace(explanation, advice=advice, tried=len(screen.done) - 1)
 
 
 def _with_draws(clips: list[FilmedExample]) -> list[FilmedExample]:
@@ -179,6 +185,8 @@ def _promising(ladders: list[list[Change]], reruns: _Reruns, least: float) -> li
     """The best value of each of the best few settings, and these together if that is better."""
     gains = reruns.gains(ladder[0] for ladder in ladders)
     further = [step for each in ladders if gains.get(each[0], 0) > 0 for step in each[1:]]
+    # A longer memory, for one, changes nothing until it outlasts a gap.
+    further += [each[-1] for each in ladders if gains.get(each[0]) == 0]
     best: dict[str, Change] = {}
     for change, gain in (gains := reruns.gains([*gains, *further])).items():
         if gain >= least:

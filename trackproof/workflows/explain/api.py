@@ -49,7 +49,8 @@ def explain(
     """
     if detection and footage is None:
         raise InputError(f"--{min(detection).replace('_', '-')} needs --footage")
-    films = [] if footage is None else require_footage(Path(footage), sequences)
+    # A cluster's workers have folders of their own.
+    films = [] if footage is None else require_footage(Path(footage).absolute(), sequences)
     options: dict[str, Any] = {"sequences": sequences, "protocol": protocol, "offset": offset}
     spec = None if is_output(subject) else TrackerSpec(subject, class_name=class_name)
     if spec is not None and detections is None and not detection.get("model"):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trackproof.core.arrays import Floats
+from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.columns import WITHOUT_FRAME_COLUMNS
 from trackproof.core.protocol import NO_ROW
 from trackproof.core.sequence import Sequence
@@ -14,13 +14,14 @@ from trackproof.execution.examples import Origin
 from trackproof.reporting.pictures import Canvas, Picture, Still
 from trackproof.workflows.explain.causes import SwitchCause
 from trackproof.workflows.explain.results import IdentityError
+from trackproof.workflows.explain.shapes import places_of
 from trackproof.workflows.vision.footage import Footage, Image
 from trackproof.workflows.vision.libraries import library
 
 # With these, a page stays under 20 MB, and takes a few seconds to draw.
 MOST_PLAYED, MOST_FILMED = 700, 100
 _JPEG_BYTES = 11_000_000
-_OF_EACH_CAUSE, _SHOWN_RATE, _ROOM = 3, 15, 2.0
+_OF_EACH_CAUSE, _SHOWN_RATE, _ROOM, _NEARBY = 3, 15, 2.0, 8
 _QUALITIES = (75, 55, 35, 20)
 
 
@@ -86,30 +87,38 @@ def _picture(error: IdentityError, shown: _Cut) -> Picture:
     frames = np.unique(frames.clip(first, first + stints.truth.length - 1)).tolist()
     span = [frames[0], frames[-1] + 1]
 
-    def cut(sequence: Sequence) -> Sequence:
-        part = sequence.clip(*span)
-        if clip.example.frame_numbers is None:
-            return part
+    whole = stints.truth, at.sightings.detections, stints.results
+    spans = [np.arange(*np.searchsorted(each.frames, span)) for each in whole]
+    takes = at.sightings.takes[spans[2]]
+    marks = [
+        np.isin(each.ids[rows], at.objects) for each, rows in zip(whole[:2], spans, strict=False)
+    ]
+    marks.append(
+        np.isin(stints.results.ids[spans[2]], at.tracks) | np.isin(takes, spans[1][marks[1]])
+    )
+    kept = _nearby(whole, spans, marks, frames)
+
+    def cut(sequence: Sequence, rows: Ints) -> Sequence:
         numbers = np.array([clip.number(frame) for frame in range(*span)])
-        return part.select(
-            slice(None),
-            frames=numbers[part.frames - part.first_frame],
+        return sequence.select(
+            rows,
+            frames=numbers[sequence.frames[rows] - span[0]],
             first_frame=numbers[0],
             length=numbers[-1] - numbers[0] + 1,
             **WITHOUT_FRAME_COLUMNS,
         )
 
-    detections, truth = at.sightings.detections, cut(stints.truth)
+    truth, detections, tracks = map(cut, whole, kept)
     # Inferred objects have no IDs that the user knows, and numbers would pass for the tracker's.
     letters = dict(zip(at.objects, "ABC", strict=False))
     if clip.example.origin is not Origin.INFERRED:
         letters = {each: truth.id_names.get(each, str(each)) for each in at.objects}
-    takes = at.sightings.takes[slice(*np.searchsorted(stints.results.frames, span))]
+    takes = at.sightings.takes[kept[2]]
     return Picture(
         truth=truth.replace(id_names=dict.fromkeys(np.unique(truth.ids).tolist(), "") | letters),
-        detections=cut(detections),
-        tracks=cut(stints.results),
-        rows=np.where(takes == NO_ROW, NO_ROW, takes - np.searchsorted(detections.frames, span[0])),
+        detections=detections,
+        tracks=tracks,
+        rows=np.where(np.isin(takes, kept[1]), np.searchsorted(kept[1], takes), NO_ROW),
         frame=clip.number(at.frame),
         frames=[clip.number(frame) for frame in frames],
         objects=at.objects,
@@ -118,6 +127,23 @@ def _picture(error: IdentityError, shown: _Cut) -> Picture:
         bystanders=(_FULL if error.cause is SwitchCause.CAMERA else shown).bystanders,
         room=_ROOM,
     )
+
+
+def _nearby(
+    layers: tuple[Sequence, ...], spans: list[Ints], marks: list[Bools], frames: list[int]
+) -> list[Ints]:
+    """The marked rows of each layer, and the others that may show. A crowd is slow to lay out."""
+    places = [places_of(each.boxes[rows]) for each, rows in zip(layers, spans, strict=True)]
+    middle = places[0][marks[0]].mean(axis=0)
+    distances = [
+        np.where(np.isin(layer.frames[rows], frames), np.linalg.norm(at - middle, axis=1), np.nan)
+        for layer, rows, at in zip(layers, spans, places, strict=True)
+    ]
+    ranked = np.sort(distances[0][~np.isnan(distances[0])])
+    reach = ranked[most] if (most := _NEARBY * len(frames)) < len(ranked) else np.inf
+    return [
+        rows[own | (far <= reach)] for rows, own, far in zip(spans, marks, distances, strict=True)
+    ]
 
 
 def _filmed(
