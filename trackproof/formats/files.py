@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from trackproof.core.errors import InputError, refusing
@@ -44,7 +45,7 @@ class File:
     def stem(self) -> str:
         return self._without_gz.stem
 
-    @property
+    @cached_property
     def suffix(self) -> str:
         return self._without_gz.suffix.lower()
 

@@ -23,7 +23,6 @@ _NUMBERED = re.compile(r"(.*?)[-_]?(?<!\d)(\d{1,18})")
 _SHARE = rb"[ \t,]+(?:0?\.\d+|[01](?:\.0*)?|\d(?:\.\d+)?e-\d+)"
 _ROW = re.compile(rb"(?=.*\.)\s*\d+(?:%s){4}(?![\d.])" % _SHARE)
 _RECORD = re.compile(rb'\s*\[\s*\{\s*"name"[^{}]*"confidence"[^{}]*"box"')
-_CELL = re.compile(rb"[^\s,]+")
 _TEXT_COLUMNS = ["frame", "class", "cx", "cy", "w", "h"]
 _JSON_COLUMNS = {"name", "class", "confidence", "box_x1"}
 
@@ -59,8 +58,9 @@ def frames_table(files: dict[int, File]) -> Table:
         return records_table(origin, records.rows_in(origin, by_frame))
     rows, places = [], []
     for frame, file in files.items():
-        for number, line in enumerate(plain_lines(file.unpacked(MAX_FRAME_BYTES)).split(b"\n"), 1):
-            cells = _CELL.findall(line)
+        name, lines = file.path.name, plain_lines(file.unpacked(MAX_FRAME_BYTES)).splitlines()
+        for number, line in enumerate(lines, 1):
+            cells = line.replace(b",", b" ").split()
             if not cells or line.startswith(b"#"):
                 continue
             if not 5 <= len(cells) <= 7 or not _ROW.match(line + b" ."):
@@ -70,7 +70,7 @@ def frames_table(files: dict[int, File]) -> Table:
                     "keypoints or turned boxes, save each result's to_json() instead"
                 )
             rows.append(b"%d,%s%s\n" % (frame, b",".join(cells), b"," * (7 - len(cells))))
-            places.append((file.path.name, number))
+            places.append((name, number))
         if len(rows) > MAX_ROWS:
             raise InputError(f"{origin} has over {MAX_ROWS:,} rows for one video")
     names = ",".join([*_TEXT_COLUMNS, "score", "id"]).encode()

@@ -16,7 +16,7 @@ from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.execution.running import fresh, track, wanted_geometry
 from trackproof.formats.classes import followed_class, in_geometry
-from trackproof.formats.coverage import closed_up, sampled_frames, spread_out
+from trackproof.formats.coverage import closed_up, sampled_frames, spread_out, usual_step
 from trackproof.formats.locating import Selection, Source
 from trackproof.formats.options import read_options
 from trackproof.formats.reading import read_detections
@@ -147,7 +147,7 @@ def track_each(
                 shaped = in_geometry(sequence, wanted_geometry(tracker) or sequence.geometry)
                 frames = sampled_frames(shaped)
                 if frames is not None and read_options().frames is None:
-                    _notices.warning(_SAMPLED, sequence.name, frames[1] - frames[0])
+                    _notices.warning(_SAMPLED, sequence.name, usual_step(frames))
                 closed = shaped if frames is None else closed_up(shaped, frames)
                 film = footage[sequence.name] if footage and "image" in inputs_of(tracker) else None
                 run = track(tracker, closed, counted(steps_with_images(closed, film, frames)))

@@ -43,7 +43,7 @@ def with_peak_memory(*words: object) -> Prepared:
     """``trackproof WORDS``, whose quality is the peak of its largest process, in MB."""
     return Prepared(
         lambda: [run_python("-c", _PEAK, sys.executable, "-P", "-m", "trackproof", *words)],
-        lambda outputs: int(outputs[0].split()[-1]) / 1000,
+        lambda outputs: int(outputs[0].split()[-1]) * 1024 // 10**6,
     )
 
 

@@ -83,8 +83,8 @@ def _reader_of(file: File, start: bytes) -> _Reader:
     for pattern, kind in _UNREAD.items():
         if re.match(pattern, start, re.DOTALL):
             raise InputError(
-                f"{file.path} is {kind}; trackproof reads text or CSV in UTF-8, Parquet, Feather, "
-                "JSON, .xlsx and CVAT's XML"
+                f"{file.path} is {kind}; trackproof reads text or CSV in UTF-8 or UTF-16, Parquet, "
+                "Feather, JSON, .xlsx and CVAT's XML"
             )
     if file.suffix in DOCUMENT_SUFFIXES and start.strip():
         return cvat.tables if file.suffix == ".xml" else records.tables

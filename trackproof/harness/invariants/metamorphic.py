@@ -22,7 +22,8 @@ from trackproof.harness.invariants.sameness import (
 from trackproof.harness.invariants.trial import Trial
 from trackproof.harness.invariants.wording import vector
 from trackproof.harness.strategies import scenes
-from trackproof.harness.strategies.scripts import EPOCH, wrapped
+from trackproof.harness.strategies.scripts import EPOCH
+from trackproof.simulator.shapes import wrapped
 
 _FEW: dict[Source, int] = {scenes.tangled_scenes: 24, scenes.clean_scenes: 6}
 _TIE = 1e-3

@@ -17,6 +17,7 @@ from trackproof.core.geometry import Geometry, boxes_around
 from trackproof.core.sequence import Sequence
 from trackproof.harness.strategies.world import CLASSES, EMBEDDINGS, TIMES, WARPS, Place, World
 from trackproof.simulator.events import Event, Gap, apply_events
+from trackproof.simulator.shapes import wrapped
 
 EPOCH = 1_700_000_000.0
 EMBEDDING_LENGTH = 32
@@ -165,11 +166,6 @@ def embeddings_of(identities: Ints) -> NDArray[np.float32]:
     """A unit vector for each identity, all but orthogonal to those of the others."""
     vectors = [_embedding(identity) for identity in identities.tolist()]
     return np.array(vectors, np.float32).reshape(-1, EMBEDDING_LENGTH)
-
-
-def wrapped(angles: Floats) -> Floats:
-    """Angles from -pi to pi; those that are already there keep every bit."""
-    return np.where(np.abs(angles) <= np.pi, angles, (angles + np.pi) % (2 * np.pi) - np.pi)
 
 
 @lru_cache(maxsize=1024)
