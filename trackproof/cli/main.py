@@ -67,9 +67,10 @@ class CommandPackage(click.Group):
             with _never_status_one():
                 return super().invoke(ctx)
         except click.UsageError as error:
-            if has_program and "extra argument" in error.message:
-                error.message += '; put the command in quotes, as in "exec:node tracker.js"'
-            raise
+            if not (has_program and "extra argument" in error.message):
+                raise
+            remedy = 'put the command in quotes, as in "exec:node tracker.js"'
+            raise click.UsageError(f"{error.message}; {remedy}", error.ctx) from None
 
 
 @contextmanager

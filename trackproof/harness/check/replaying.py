@@ -62,10 +62,10 @@ def replay(
     verdicts: dict[str, Verdict]
     note = ""
     if case.fatal and not (debug or in_process):
-        with SupervisedJudge(spec, declared, own) as judge:
-            judge.call(_require_geometry, case.scene.geometry)
+        with SupervisedJudge(spec, declared, own) as supervised:
+            supervised.call(_require_geometry, case.scene.geometry)
             try:
-                verdicts = judge.call(Judge.judge, names, case.scene)
+                verdicts = supervised.call(Judge.judge, names, case.scene)
             except Died as death:
                 verdicts = {death.case.invariant: death.case}
     else:
