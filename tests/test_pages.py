@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.reporting import pages
-from tests.workflows.test_audit import relabelled, save, walkers, without
+from tests.workflows.audit.test_audit import relabelled, save, walkers, without
 from trackproof.cli.main import main
 
 SUITE = 'frames = 40\nseeds = 4\naxes = ["misses"]\ninvariants = false\n'
