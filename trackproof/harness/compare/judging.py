@@ -16,6 +16,7 @@ from trackproof.harness.compare.results import Comparison, SideSummary
 from trackproof.harness.compare.verdict import (
     FEWEST_OBJECTS,
     GATED,
+    MODERN,
     Bar,
     Difference,
     Gate,
@@ -109,9 +110,8 @@ class Contest:
                     if one.digest and other.digest and one.digest != other.digest:
                         raise other_input(key, self.renewal)
             found = self._differences(before, after)
-            still_open = {
-                each.key for each in found if each.is_open and wanted[each.key] < most[each.key]
-            }
+            still_open = {OPERATING_POINT if x.key == MODERN else x.key for x in found if x.is_open}
+            still_open = {key for key in still_open if wanted[key] < most[key]}
             if not still_open or any(
                 each.key == OPERATING_POINT and each.is_plainly_lost for each in found
             ):
@@ -122,6 +122,7 @@ class Contest:
         self, old: Mapping[str, list[Lap]], new: Mapping[str, list[Lap]]
     ) -> list[Difference]:
         simulated = self.inputs.origin is Origin.SIMULATED
+        old, new = _by_detector(old), _by_detector(new)
 
         def of_part(key: str, bar: Callable[[str, Metric], Bar]) -> list[Difference]:
             found = (
@@ -131,8 +132,10 @@ class Contest:
             return [each for each in found if each is not None]
 
         found = of_part(OPERATING_POINT, lambda name, _: self.gate.bar(name, simulated))
+        if MODERN in old and MODERN in new:
+            found += of_part(MODERN, lambda name, _: self.gate.bar_with_modern_detector(name))
         alone = not any(each.raw.value for each in found)
-        for key in [key for key in old if key != OPERATING_POINT]:
+        for key in [key for key in old if key not in (OPERATING_POINT, MODERN)]:
             found += of_part(key, lambda _, metric: self.gate.bar_under_faults(metric, alone))
         return found
 
@@ -157,6 +160,14 @@ def other_input(key: str, renewal: str, how: str = "they differ at") -> InputErr
         "version of trackproof or NumPy has changed. Renew the baseline, on code that you trust, "
         f"with:\n  {renewal}"
     )
+
+
+def _by_detector(parts: Mapping[str, list[Lap]]) -> Mapping[str, list[Lap]]:
+    """Pooled, the scenes of one detector would water down what the other shows."""
+    if not (pairs := [lap.by_detector for lap in parts[OPERATING_POINT] if lap.by_detector]):
+        return parts
+    usual, modern = map(list, zip(*pairs, strict=True))
+    return {**parts, OPERATING_POINT: usual, MODERN: modern}
 
 
 def _is_ungrouped(lap: Lap) -> bool:

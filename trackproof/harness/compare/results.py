@@ -13,16 +13,19 @@ from trackproof.harness.stress.estimates import Estimate
 from trackproof.harness.stress.results import FailedCell, LimitVerdict, StressResults
 
 FORMAT = ("comparison", 2)
+DECIDED = ("regressed", "improved")
 COMPARISON_FILE = "comparison.json"
 
 Verdict: TypeAlias = Literal["better", "worse", "trade-off", "same", "undecided"]
+Part: TypeAlias = Literal["operating", "detector", "overall", "axis", "pair", "condition"]
 
 
 class Change(Settings):
     """The paired difference in one score, at the operating point or under a fault.
 
     Attributes:
-        scope: "operating" for the operating point. Only release 0.1.0 had "overall".
+        scope: "operating" for the operating point. Where nothing is known of the user's detector,
+            "detector" is that point with a modern one. Only release 0.1.0 had "overall".
         name: What ``compare`` takes as ``only``.
         condition: The key of the condition.
         label: The condition in words.
@@ -32,7 +35,7 @@ class Change(Settings):
         verdict: "unclear" if the evidence neither shows a loss nor rules out one of a point.
     """
 
-    scope: Literal["operating", "overall", "axis", "pair", "condition"]
+    scope: Part
     name: str
     condition: str = ""
     label: str
@@ -175,6 +178,15 @@ class Comparison(Settings):
     @property
     def improvements(self) -> list[Change]:
         return [change for change in self.changes if change.verdict == "improved"]
+
+    @property
+    def depends_on_detector(self) -> bool:
+        """Whether the candidate gains with one of the two default detectors, and loses with one."""
+        usual, modern = (
+            {each.verdict for each in self.changes if each.scope == scope} & set(DECIDED)
+            for scope in ("operating", "detector")
+        )
+        return len(usual) == len(modern) == 1 and usual != modern
 
     @property
     def breaks_something(self) -> bool:

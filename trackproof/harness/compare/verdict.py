@@ -14,10 +14,11 @@ import numpy as np
 from pydantic import Field
 
 from trackproof.core.settings import Settings
-from trackproof.harness.compare.results import Change, Comparison, Verdict
+from trackproof.harness.compare.results import DECIDED, Change, Comparison, Part, Verdict
 from trackproof.harness.stress.scorecard import OPERATING_POINT, SCORE_DECIMALS, Lap, Mean
 from trackproof.metrics.table import Metric
 
+MODERN = "modern detector"
 TOLERANCE = 0.004
 ALPHA = 0.05
 # The first leads, and the others count from a point. The last two count
@@ -31,11 +32,14 @@ _IN_SIMULATION = 1.75
 # A setting that makes no odds at the operating point still moves a score by several points under
 # some fault, one way or the other. Where nothing at all moved there, less counts.
 POINTS_UNDER_A_FAULT, POINTS_UNDER_A_FAULT_ALONE = 10.0, 3.0
+# Of the leading score, and of the others.
+POINTS_WITH_A_MODERN_DETECTOR = 1.5, 3.0
 # A measured change of a point decides if it is at least this many standard errors.
 _LEAST_EVIDENCE = 1.0
 # More laps could not change an answer that lies this many standard errors from any other.
 _CLEAR = 3.0
 FEWEST_OBJECTS = 5
+_SCOPES: dict[str, Part] = {OPERATING_POINT: "operating", MODERN: "detector"}
 # Release 0.1.0 stored four decimals.
 _ROUNDING = 6e-5
 
@@ -63,6 +67,12 @@ class Gate(Settings):
         least = POINTS_UNDER_A_FAULT_ALONE if low else POINTS_UNDER_A_FAULT
         tolerated = self.tolerance / POINT
         return Bar(max(tolerated, least), np.inf, max(tolerated, POINTS_UNDER_A_FAULT), leads=False)
+
+    def bar_with_modern_detector(self, name: str) -> "Bar":
+        """Its scenes are few, and there to show the large changes that the others cannot."""
+        point, large = (max(self.tolerance / POINT, x) for x in POINTS_WITH_A_MODERN_DETECTOR)
+        leads = self.metrics is not None or name == GATED[0]
+        return Bar(point if leads else large, np.inf, large, leads=False)
 
     def bar(self, name: str, simulated: bool) -> "Bar":
         """At the operating point."""
@@ -131,6 +141,8 @@ class Difference:
     def is_open(self) -> bool:
         """Whether another lap could change what this says."""
         least, reach = self.bar.if_sure, _CLEAR * self.gain.error
+        if self.key == MODERN:
+            return abs(self.gain.value) > least and self.verdict(1 - ALPHA) not in DECIDED
         if self.bar.leads:
             return abs(abs(self.gain.value) - least) < reach
         # Other scores, and faults, get more laps only if they look like a loss.
@@ -162,20 +174,21 @@ def _point(metric: Metric, before: float, after: float) -> float:
 
 def changes_of(found: list[Difference], gate: Gate, labels: Mapping[str, str]) -> list[Change]:
     """Under faults, Bonferroni's correction makes all the intervals hold at once."""
-    tests = sum(each.key != OPERATING_POINT for each in found)
+    tests = sum(each.key not in _SCOPES for each in found)
     keys = {each.key for each in found}
     changes = []
     for each in found:
-        among = 1 if each.key == OPERATING_POINT else tests
+        among = 1 if each.key in _SCOPES else tests
+        key = OPERATING_POINT if each.key == MODERN else each.key
         confidence, axis = 1 - gate.alpha / among, each.key.partition("=")[0]
         alone = sum(key.startswith(f"{axis}=") and "," not in key for key in keys) == 1
-        scope = "pair" if "," in each.key else "axis" if alone else "condition"
+        scope: Part = "pair" if "," in each.key else "axis" if alone else "condition"
         changes.append(
             Change(
-                scope="operating" if each.key == OPERATING_POINT else scope,
-                name=axis if scope == "axis" else each.key,
-                condition=each.key,
-                label=labels[each.key],
+                scope=_SCOPES.get(each.key, scope),
+                name=axis if scope == "axis" else key,
+                condition=key,
+                label="a modern detector" if each.key == MODERN else labels[key],
                 metric=each.metric,
                 baseline=round(each.baseline, SCORE_DECIMALS),
                 candidate=round(each.candidate, SCORE_DECIMALS),
@@ -197,9 +210,9 @@ def verdict_of(comparison: Comparison) -> Verdict:
         return "undecided"
     if not any(any(each.difference) for each in comparison.changes):
         return "same"
-    if comparison.doubt:
+    if comparison.doubt or comparison.depends_on_detector:
         return "undecided"
-    verdicts = {each.verdict for each in operating}
+    verdicts = {each.verdict for each in comparison.changes if each.scope in _SCOPES.values()}
     gained = "improved" in verdicts or (operating[0].points > 0 and operating[0].is_sure)
     if "regressed" in verdicts or (comparison.regressions and not gained):
         return "worse"

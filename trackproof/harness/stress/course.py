@@ -28,6 +28,7 @@ _SCENES_A_PROBE = 4
 # Identity is kept or lost over tens of seconds, which short scenes do not show.
 _LONG_SCENE = 1000
 _FEWEST_FRAMES, _MOST_FRAMES, _MOST_REPEATS = 4000, 5400, 8
+_MODERN_SCENES, _MODERN_FRAMES = 4, 175
 _CLASSES = ("pedestrian", "cyclist", "wheelchair"), ("car", "van", "truck")
 
 
@@ -96,12 +97,9 @@ def _with_variety(legs: list[Leg], suite: Suite, plan: Plan) -> list[Leg]:
     more: list[Leg] = []
     if modern.geometry is plan.geometry and suite.detector is None and not suite.faults:
         faults = modern.faults.but(appearance=plan.detector.faults.appearance)
-        more += [
-            Leg(
-                scene=_lasting(scene.but(name=f"{scene.name}, modern detector"), 400), faults=faults
-            )
-            for scene in (legs[2].scene, legs[3].scene)
-        ]
+        # The fullest scenes, where a detector that finds hidden people differs the most.
+        short = [_lasting(leg.scene, _MODERN_FRAMES) for leg in legs[-_MODERN_SCENES:]]
+        more = [Leg(scene=x.but(name=f"{x.name}, modern detector"), faults=faults) for x in short]
     return [*legs, *more]
 
 
@@ -121,12 +119,14 @@ class CourseInputs:
     Attributes:
         doubt: Why the truth cannot be trusted; empty if it can.
         source: What the operating point consists of, as a phrase.
+        modern: How many sequences at the end of each of its laps have the modern detector.
     """
 
     parts: dict[str, list[LapInput]]
     origin: Origin
     source: str
     doubt: str = ""
+    modern: int = 0
 
     @classmethod
     def of(cls, plan: Plan, probes: list[str], stored: bool = False) -> Self:
@@ -153,7 +153,8 @@ class CourseInputs:
         if course.legs:
             source = counted(len({leg.scene.name for leg in course.legs}), "simulated scene")
         source += f", with {plan.operating_point}"
-        return cls({OPERATING_POINT: laps, **parts}, origin, source, doubt)
+        modern = sum(leg.faults is not None for leg in course.legs)
+        return cls({OPERATING_POINT: laps, **parts}, origin, source, doubt, modern)
 
     @classmethod
     def of_examples(

@@ -132,8 +132,8 @@ def lap_digest(digests: Iterable[str]) -> str:
     return hashlib.sha256("".join(digests).encode()).hexdigest()[:16]
 
 
-def lap_of(sequences: list[SequenceCounts]) -> Lap:
-    """Pool the counts, and leave out each part in turn."""
+def lap_of(sequences: list[SequenceCounts], modern: int = 0) -> Lap:
+    """Pool the counts, and leave out each part in turn. The last ``modern`` also stand apart."""
     whole = sum((each.whole for each in sequences), Tally())
     objects = sum(each.objects for each in sequences)
     scores = whole.scores() if objects else {}
@@ -159,6 +159,7 @@ def lap_of(sequences: list[SequenceCounts]) -> Lap:
             for k, (name, each) in enumerate(zip(names, sequences, strict=True))
             for hota in [each.whole.scores()["HOTA"]]
         },
+        by_detector=(lap_of(sequences[:-modern]), lap_of(sequences[-modern:])) if modern else None,
     )
 
 
@@ -242,7 +243,9 @@ def _run(
             if not (failure or isinstance(each, Lost))
         ]
         contender.parts.setdefault(key, []).append(
-            Lap(failure=LapFailure(**failure)) if failure else lap_of(counted)
+            Lap(failure=LapFailure(**failure))
+            if failure
+            else lap_of(counted, inputs.modern * (key == OPERATING_POINT))
         )
         if key == OPERATING_POINT:
             contender.paces += [each.seconds_a_frame or 0.0 for each in counted]

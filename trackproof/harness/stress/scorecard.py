@@ -66,6 +66,8 @@ class Lap(Settings):
         digest: A hash of the input; empty if unknown.
         shifts: For each score, how it moves when each group of objects in turn is left out.
         sequences: Each sequence's own HOTA.
+        by_detector: Where the lap has both, its scores with the suite's detector alone, and with
+            the modern one.
     """
 
     digest: str = ""
@@ -74,6 +76,7 @@ class Lap(Settings):
     scores: dict[str, float] = Field(default_factory=dict)
     shifts: dict[str, list[float]] = Field(default_factory=dict)
     sequences: dict[str, float] = Field(default_factory=dict)
+    by_detector: "tuple[Lap, Lap] | None" = None
     failure: LapFailure | None = None
 
 
