@@ -64,6 +64,33 @@ def test_the_rule(operating, fault, verdict, status):
     assert comparison.as_dict()["regressed"] is (status == 1)
 
 
+@pytest.mark.parametrize(
+    ("usual", "modern", "verdict"),
+    [
+        (lap(), lap(1, 0.1), "same"),
+        (lap(), lap(-2, 2), "same"),
+        (lap(), lap(-5, 4), "undecided"),
+        (lap(), lap(-5, 1), "worse"),
+        (lap(), lap(5, 1), "better"),
+        (lap(-2, 0.2), lap(), "worse"),
+        (lap(-0.4, 0.5), lap(5, 1), "better"),
+        (lap(-0.8, 0.1), lap(5, 1), "trade-off"),
+        (lap(-2, 0.2), lap(5, 1), "undecided"),
+        (lap(2, 0.2), lap(-5, 1), "undecided"),
+    ],
+)
+def test_two_detectors_are_judged_apart(usual, modern, verdict):
+    new, old = lap().but(by_detector=(usual, modern)), lap().but(by_detector=(lap(), lap()))
+    assert judged(new, old=old).verdict == verdict
+
+
+def test_a_loss_that_only_a_modern_detector_shows_fails_with_no_data_given():
+    careless = trackproof.TrackerSpec("sort", {"min_hits": 1})
+    found = trackproof.compare("sort", careless, effort="quick", only=OPERATING_POINT, workers=0)
+    assert found.verdict == "worse"
+    assert {each.scope for each in found.regressions} == {"detector"}
+
+
 @pytest.mark.parametrize("error", [0, 0.3, 1, 3, 30])
 def test_a_measured_loss_of_a_point_never_passes_whatever_else_gains(error):
     assert judged(lap(-1.01, error, IDF1=0.9), old=lap(IDF1=0.5)).status != 0

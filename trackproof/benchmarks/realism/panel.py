@@ -1,7 +1,7 @@
 """Does ``compare`` judge the panel's changes as real data does?"""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,7 +63,7 @@ FOOTAGE = {
 def measure_panel(
     data: Path,
     names: Iterable[str],
-    families: Iterable[Family] = PANEL,
+    families: Sequence[Family] = PANEL,
     workers: int | None = None,
     progress: bool = False,
     faults: bool = True,
@@ -73,10 +73,10 @@ def measure_panel(
     The verdicts come from the course and the rule of ``compare``, without its invariants. Changes
     that are neither large nor neutral on the real data are not judged. Library trackers are a
     hundred times slower than built-in ones, so they get the first data set alone, at the quick
-    effort, and are left out if they are not installed. Without ``faults``, only the operating point
-    is judged, in a third of the time.
+    effort and with no faults, and are left out if they are not installed. Without ``faults``, the
+    others too are judged at the operating point alone.
     """
-    names, judged = list(names), []
+    names, judged = list(names) if families else [], []
     for name in names:
         for folder in filter(None, FOOTAGE[name][:3]):
             required(data / folder)
@@ -131,7 +131,7 @@ class _Judges:
     def judge(self, name: str, family: Family, label: str, spec: TrackerSpec) -> Judged:
         footage, effort = FOOTAGE[name], "quick" if family.is_library else "default"
 
-        def compared(mode: str, faults: bool = True) -> Comparison:
+        def compared(mode: str, faults: bool) -> Comparison:
             given = _Given(mode, name, footage.class_name, footage.geometry, effort)
             if mode == "nothing":
                 given = given._replace(name="", class_name=None)
@@ -152,7 +152,7 @@ class _Judges:
             return judged
         # With nothing given, the default scenes have cars, and the tracker its defaults for those.
         modes = ["real", "calibrated", *["nothing"] * (footage.class_name in (None, "car"))]
-        return judged.but(verdicts={x: compared(x).verdict for x in modes})
+        return judged.but(verdicts={x: compared(x, not family.is_library).verdict for x in modes})
 
     def forget(self, name: str) -> None:
         self.inputs = {given: each for given, each in self.inputs.items() if given.name != name}
@@ -163,10 +163,11 @@ class _Judges:
         inputs = self.inputs[given]
         labels = {key: key for key in inputs.parts}
         contest = Contest(self.runner, inputs, Gate(), Measures(), labels)
-        # No fault can undo "worse", so only the other verdicts need them.
+        # A fault can neither undo "worse", nor make more than a trade-off of "better".
         alone = replace(inputs, parts={OPERATING_POINT: inputs.parts[OPERATING_POINT]})
         first = replace(contest, inputs=alone).judge(old, new)
-        return first if first.verdict == "worse" or not faults else contest.judge(old, new)
+        is_open = faults and first.verdict in ("same", "undecided")
+        return contest.judge(old, new) if is_open else first
 
     def _contender(self, given: _Given, family: Family, label: str, spec: TrackerSpec) -> Contender:
         if (key := (given, family.name, label)) not in self.contenders:

@@ -40,6 +40,7 @@ def _tables(realism: Realism) -> dict[str, Rows]:
                 "Right": f"{each.right} of {each.large}",
                 "Backwards": each.backwards,
                 "False alarms": f"{each.alarms} of {each.neutral}",
+                "Those that lose on other data": each.borne_out,
                 "Undecided": each.undecided,
             }
             for name, found in realism.agreements().items()

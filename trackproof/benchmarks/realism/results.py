@@ -155,22 +155,30 @@ class Judged(Settings):
 
 
 class Agreement(NamedTuple):
-    """Counts of changes. ``alarms`` and ``undecided`` are among the neutral ones."""
+    """Counts of changes. The last three are among the neutral ones.
+
+    Attributes:
+        borne_out: The ``alarms`` on changes that lose a point of HOTA on some other real data.
+    """
 
     large: int
     right: int
     backwards: int
     neutral: int
     alarms: int
+    borne_out: int
     undecided: int
 
     @classmethod
-    def of(cls, changes: Iterable[Judged], given: str) -> "Agreement":
+    def of(cls, changes: Iterable[Judged], given: str, panel: Iterable[Judged] = ()) -> "Agreement":
+        harmful = {(each.tracker, each.change) for each in panel if each.hota <= -1}
         changes = [each for each in changes if given in each.verdicts]
         sides = [each.agreement(given) for each in changes if each.is_large]
         neutral = [each.verdicts[given] for each in changes if each.is_neutral]
         counts = len(sides), sides.count(1), sides.count(-1)
-        return cls(*counts, len(neutral), neutral.count("worse"), neutral.count("undecided"))
+        alarms = [x for x in changes if x.is_neutral and x.verdicts[given] == "worse"]
+        borne_out = sum((each.tracker, each.change) in harmful for each in alarms)
+        return cls(*counts, len(neutral), len(alarms), borne_out, neutral.count("undecided"))
 
 
 class Realism(StoredStudy):
@@ -183,7 +191,7 @@ class Realism(StoredStudy):
         """By data set, and by what ``compare`` was given."""
         return {
             name: {
-                given: Agreement.of(changes, given)
+                given: Agreement.of(changes, given, self.panel)
                 for given in GIVEN
                 if any(given in each.verdicts for each in changes)
             }

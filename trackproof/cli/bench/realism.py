@@ -51,7 +51,7 @@ from trackproof.core.system import command_line
     "trackers",
     metavar="NAME",
     multiple=True,
-    help="For --part unlabelled, only this tracker of the panel. May be repeated.",
+    help="Only this tracker of the panel. May be repeated.",
 )
 @click.option("--no-faults", is_flag=True, help="Judge the panel at the operating point alone.")
 @workers_option
@@ -74,6 +74,7 @@ def command(
     MOT20/detections/yolox. The fitted profiles are written beside the report.
     """
     from trackproof.benchmarks.realism.api import measure_realism
+    from trackproof.benchmarks.realism.changes import PANEL
     from trackproof.benchmarks.realism.inputs import CREDITS, profile, public_studies
     from trackproof.benchmarks.realism.panel import FOOTAGE, measure_panel
     from trackproof.benchmarks.realism.report import realism_report, write_realism_report
@@ -132,11 +133,8 @@ def command(
     for study in studies:
         require_replaceable(output / f"{study.name}.toml", DETECTOR_FILE)
 
-    panel = (
-        []
-        if part == "ranking"
-        else measure_panel(data, names, workers=workers, progress=True, faults=not no_faults)
-    )
+    families = [x for x in PANEL if part != "ranking" and (x.tracker in trackers or not trackers)]
+    panel = measure_panel(data, names, families, workers, progress=True, faults=not no_faults)
     realism = measure_realism(studies, workers=workers, progress=True, **sizes).but(panel=panel)
     for study in studies:
         profile(study).save(output / f"{study.name}.toml")

@@ -42,6 +42,7 @@ from trackproof.harness.stress.results import (
     RESULTS_FILE,
     StressResults,
     describe_levels,
+    measured_words,
     only_options,
 )
 from trackproof.harness.stress.runner import Runner, running
@@ -220,7 +221,20 @@ def _on_course(
         key: describe_levels(plan.axes, levels)
         for key, levels in (plan.conditions() | whole.conditions()).items()
     }
-    return CourseInputs.of(plan, keys[1:], bool(stored)), old, new, labels
+    inputs = CourseInputs.of(plan, keys[1:], bool(stored))
+    return inputs, old, new, labels | _measured_labels(plan, inputs)
+
+
+def _measured_labels(plan: Plan, inputs: CourseInputs) -> dict[str, str]:
+    """As ``stress`` words them: "43% missed in all" says more than the 35% that were added."""
+    labels = {}
+    for key, laps in inputs.parts.items():
+        axis = plan.axes.get(key.partition("=")[0])
+        if axis and axis.shows and "," not in key:
+            cells = [x for lap in laps for x in lap if not isinstance(x, Example)]
+            level = describe_condition(cells[: plan.least_seeds], {}).measured[axis.shows]
+            labels[key] = f"{axis.label} ({measured_words(axis.shows, level)})"
+    return labels
 
 
 def _beside_output(

@@ -126,7 +126,7 @@ def find_partings(
         )
         candidate = new.entrant or new.tracks.get(name)
         if source is not None and candidate is not None and after < before:
-            caption = f"In “{name}”, HOTA falls from {100 * before:.1f} to {100 * after:.1f}."
+            caption = f"In “{name}”, HOTA falls from {100 * before:.2f} to {100 * after:.2f}."
             baseline = old.entrant or old.tracks.get(name)
             jobs.append(Divergence(baseline, candidate, source, key, caption))
     found = runner.run(jobs)

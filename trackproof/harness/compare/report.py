@@ -44,6 +44,7 @@ _MEANINGS = {
     "line_crossings": "Line crossings is 1 where the counts at a line are right.",
 }
 _OUTCOMES: dict[int, Literal["failure", "error"] | None] = {0: None, 1: "failure", 2: "error"}
+_PLAINLY = "With no added fault"
 _MOST_NAMED = 3
 _MOST_ROWS = 10
 
@@ -70,8 +71,10 @@ def comparison_report(comparison: Comparison) -> Document:
     document.command(comparison.command, typed=True)
     operating, faults = _operating(comparison), _under_faults(comparison)
     if operating:
-        document.heading("At the operating point", anchor="changes")
-        document.table(*_table(operating, comparison))
+        document.heading(_PLAINLY, anchor="changes")
+        modern = _modern(comparison)
+        usual = [each.but(label="the 2017 detector") for each in operating] if modern else operating
+        document.table(*_table([*usual, *modern], comparison, "With" * bool(modern)))
         document.text(_method(comparison))
     with document.only("html"):
         _add_sequences(document, comparison)
@@ -87,9 +90,13 @@ def _operating(comparison: Comparison) -> list[Change]:
     return [each for each in comparison.changes if each.scope in ("operating", "overall")]
 
 
+def _modern(comparison: Comparison) -> list[Change]:
+    return [each for each in comparison.changes if each.scope == "detector"]
+
+
 def _under_faults(comparison: Comparison) -> list[Change]:
     """The gravest first."""
-    faults = [each for each in comparison.changes if each.scope not in ("operating", "overall")]
+    faults = [each for each in comparison.changes if each.scope in ("axis", "pair", "condition")]
     return sorted(faults, key=lambda each: (each.verdict != "regressed", each.points))
 
 
@@ -107,11 +114,15 @@ def _method(comparison: Comparison) -> str:
 
 def _findings(comparison: Comparison) -> list[Finding]:
     found = _breakages(comparison)
+    if comparison.depends_on_detector:
+        text = "It gains with one kind of detector, and loses with another."
+        found.append(Finding(text, "warning", "Your own --detections would tell which.", "changes"))
     if comparison.doubt and comparison.verdict != "same":
         found.append(Finding("The scores cannot decide.", "warning", comparison.doubt))
     operating, faults = _operating(comparison), _under_faults(comparison)
     if operating:
         found.append(_at_operating_point(comparison, operating))
+    found += _with_modern_detector(comparison)
     losses = [each for each in faults if each.verdict == "regressed"]
     if losses:
         found.append(_lost_under_faults(comparison, losses))
@@ -151,7 +162,9 @@ def _milliseconds(seconds: float | None) -> str:
 
 
 def _at_operating_point(comparison: Comparison, changes: list[Change]) -> Finding:
-    place = "At the operating point" if changes[0].scope == "operating" else "Over the whole suite"
+    place = _PLAINLY if changes[0].scope == "operating" else "Over the whole suite"
+    if any(each.verdict != "unchanged" for each in _modern(comparison)):
+        place = "With the 2017 detector"
     if not any(any(each.difference) for each in changes):
         return Finding(f"{place}, every score is unchanged.", "good", link="changes")
     by_verdict = {name: [x for x in changes if x.verdict == name] for name in _TONES}
@@ -160,10 +173,10 @@ def _at_operating_point(comparison: Comparison, changes: list[Change]) -> Findin
         if not any(each.is_sure for each in moved):
             detail = "That is what was measured here; with other objects it could go either way."
         tone = "plain" if comparison.doubt else _TONES[moved[0].verdict]
-        if comparison.verdict != "undecided" or comparison.doubt:
+        if comparison.verdict != "undecided" or comparison.doubt or not by_verdict["unclear"]:
             return Finding(text, tone, detail, "changes")
-    if unclear := by_verdict["unclear"]:
-        names = listed([each.metric for each in unclear])
+    if (unclear := by_verdict["unclear"]) and comparison.status:
+        names = listed([_name(each.metric) for each in unclear])
         remedy = "Give more footage."
         if comparison.origin is Origin.SIMULATED:
             remedy = "Try --effort thorough, or real --detections."
@@ -172,10 +185,29 @@ def _at_operating_point(comparison: Comparison, changes: list[Change]) -> Findin
     return Finding(f"{place}, no score moves by enough to count.", "good", link="changes")
 
 
+def _with_modern_detector(comparison: Comparison) -> list[Finding]:
+    moved = [each for each in _modern(comparison) if each.verdict != "unchanged"]
+    return [
+        Finding(
+            f"With a modern detector, {listed([_moves(each) for each in alike])}.",
+            _TONES[verdict],
+            "That is on too few scenes to be sure." * (verdict == "unclear"),
+            "changes",
+        )
+        for verdict in _TONES
+        if (alike := [each for each in moved if each.verdict == verdict])
+    ]
+
+
+def _name(key: str) -> str:
+    """A score in words, unless it is an abbreviation or the user's own."""
+    return key.replace("_", " ") if key.islower() and ":" not in key else key
+
+
 def _moves(change: Change) -> str:
     verb = "rises" if change.candidate > change.baseline else "falls"
     old, new = (_number(change.metric, value) for value in (change.baseline, change.candidate))
-    return f"{change.metric} {verb} from {old} to {new}"
+    return f"{_name(change.metric)} {verb} from {old} to {new}"
 
 
 def _lost_under_faults(comparison: Comparison, losses: list[Change]) -> Finding:
@@ -185,7 +217,7 @@ def _lost_under_faults(comparison: Comparison, losses: list[Change]) -> Finding:
     detail = f"With {losses[0].label}, {_moves(losses[0])}."
     passes = comparison.verdict == "trade-off" and comparison.trade_offs
     if passes:
-        detail += " That passes, since the operating point gains; --no-trade-offs forbids it."
+        detail += " That passes, since it gains with no added fault; --no-trade-offs forbids it."
     text = f"It loses under {listed(named)}."
     return Finding(text, "warning" if passes else "bad", detail, "faults")
 
@@ -199,11 +231,7 @@ def _breakages(comparison: Comparison) -> list[Finding]:
         found.append(Finding(text, "bad", shortened(detail, 300), "scenes"))
     if cells := comparison.newly_failed_cells:
         key, cell = first_failure(cells)
-        place = (
-            "at the operating point"
-            if key == OPERATING_POINT
-            else f"with {_label(comparison, key)}"
-        )
+        place = _PLAINLY.lower() if key == OPERATING_POINT else f"with {_label(comparison, key)}"
         found.append(
             Finding(f"It newly gives no result {place}.", "bad", shortened(cell.message, 300))
         )
@@ -236,14 +264,14 @@ def _number(name: str, value: float, sign: str = "") -> str:
     return f"{100 * value:{sign}.2f}" if metric(name).fraction else f"{value:{sign}.4g}"
 
 
-def _table(changes: list[Change], comparison: Comparison, places: bool = False) -> Grid:
+def _table(changes: list[Change], comparison: Comparison, places: str = "") -> Grid:
     interval = f"Change ({100 * (1 - comparison.alpha):g}% interval)"
     return Grid(
-        [*["Under"] * places, "Score", "Verdict", interval, "Baseline", "Candidate"],
+        [*[places] * bool(places), "Score", "Verdict", interval, "Baseline", "Candidate"],
         [
             [
-                *[capitalised(change.label)] * places,
-                change.metric,
+                *[capitalised(change.label)] * bool(places),
+                _name(change.metric),
                 Cell(_verdict(change), _TONES[change.verdict]),
                 _difference(change),
                 _number(change.metric, change.baseline),
@@ -292,12 +320,12 @@ def _add_faults(document: Document, comparison: Comparison, faults: list[Change]
     losses = [each for each in faults if each.verdict == "regressed"]
     with document.only("html", *(TEXT if losses else ())):
         document.heading("Under faults", anchor="faults")
-        document.table(*_table(losses[:_MOST_ROWS], comparison, places=True))
+        document.table(*_table(losses[:_MOST_ROWS], comparison, "Under"))
         if faults[0].condition:
             document.text(
                 "Each fault is tried on a few short scenes. A loss counts if its interval leaves "
                 f"out 0 and it is over {POINTS_UNDER_A_FAULT:g} points, or over "
-                f"{POINTS_UNDER_A_FAULT_ALONE:g} where the operating point is unchanged. These "
+                f"{POINTS_UNDER_A_FAULT_ALONE:g} where nothing moved without a fault. These "
                 "intervals all hold at once, so each is wide."
             )
     shown = (losses or [each for each in faults if each.metric == "HOTA"] or faults)[0].metric
@@ -307,18 +335,17 @@ def _add_faults(document: Document, comparison: Comparison, faults: list[Change]
     if any(means):
         document.charts(
             Bars(
-                title=f"The change in {shown} under each fault",
+                title=f"The change in {_name(shown)} under each fault",
                 x_label="Candidate minus baseline",
-                categories=[each.condition or each.name for each in changes],
+                categories=[capitalised(each.label) for each in changes],
                 series=[Series(shown, means, lows, highs)],
                 value_format="{:+.1f}",
-                caption="The bar is what was measured, and the thin line its interval. Each "
-                "fault is named as --only takes it.",
+                caption="The bar is what was measured, and the thin line its interval.",
                 wide=True,
             )
         )
     with document.details(f"All {counted(len(faults), 'comparison')}"):
-        document.table(*_table(faults, comparison, places=True))
+        document.table(*_table(faults, comparison, "Under"))
 
 
 def _add_disagreements(document: Document, comparison: Comparison) -> None:

@@ -210,9 +210,14 @@ def verdict_of(comparison: Comparison) -> Verdict:
         return "undecided"
     if not any(any(each.difference) for each in comparison.changes):
         return "same"
-    if comparison.doubt or comparison.depends_on_detector:
+    if comparison.doubt:
         return "undecided"
-    verdicts = {each.verdict for each in comparison.changes if each.scope in _SCOPES.values()}
+    verdicts = {each.verdict for each in comparison.changes if each.scope == "detector"}
+    # A clear gain with a modern detector is worth less than a point with the old one.
+    if verdicts - {"unchanged"} != {"improved"} or any(each.points <= -1 for each in operating):
+        if comparison.depends_on_detector:
+            return "undecided"
+        verdicts |= {each.verdict for each in operating}
     gained = "improved" in verdicts or (operating[0].points > 0 and operating[0].is_sure)
     if "regressed" in verdicts or (comparison.regressions and not gained):
         return "worse"

@@ -73,6 +73,8 @@ def calibration_report(calibration: Calibration, command: str = "") -> Document:
     document.findings([*findings, Finding(summary), *_verdicts(topics)])
     document.records(_rows(calibration))
     with document.only("html"):
+        if command:
+            document.text("To stress a tracker with this detector:")
         document.command(command)
         for topic, statistics in topics.items():
             document.heading(topic, anchor=topic.lower())
@@ -91,10 +93,9 @@ def _verdicts(topics: dict[str, list[Statistic]]) -> list[Finding]:
     }
     total = sum(map(len, topics.values()))
     fitting = total - sum(map(len, misfits.values()))
-    text = f"The simulation follows the real data in {fitting} of {total} statistics"
-    if whole := [topic.lower() for topic, titles in misfits.items() if not titles]:
-        text += f", and in all those of {listed(whole)}"
-    findings = [Finding(f"{text}.", "good" if fitting == total else "plain")]
+    text = f"The simulation follows the real data in {fitting} of {total} statistics."
+    detail = "Use it to tell large changes. Confirm one of a point or two on real detections."
+    findings = [Finding(text, "good" if fitting == total else "plain", detail)]
     for topic, titles in misfits.items():
         if titles:
             text = f"{topic}: it fits poorly in {listed(titles)}."
