@@ -108,7 +108,7 @@ def draw_clutter(
         return drawn
     luck = stream(seed, f"{name} absence").random(len(ages))
     hold(luck, np.where(ages > 0, np.arange(len(ages)) - 1, FIRST_ROW), clutter.absence)
-    return DrawnRows(*(column[luck >= clutter.absent] for column in drawn))
+    return DrawnRows._make(column[luck >= clutter.absent] for column in drawn)
 
 
 def _later(targets: Targets, rows: Ints, ages: Ints) -> Ints:

@@ -77,7 +77,7 @@ def fit_clutter(evidence: Evidence, distance: float) -> dict[str, Any]:
             **_place(evidence, shapes, weights),
         }
         if (returns := weights[absences > 0].sum()) > _FEWEST_LINKS:
-            fitted["absent"] = absent = min(weights @ absences / (shares @ lengths), 0.9)
+            fitted["absent"] = absent = min(float(weights @ absences / (shares @ lengths)), 0.9)
             fitted["absence"] = max(weights @ absences / returns * (1 - absent), 1.0)
         if weights[thirds].sum() > _FEWEST_LINKS:
             fitted["jitter"] = np.average(jitters, weights=weights[thirds])

@@ -82,7 +82,7 @@ def _unbroken(targets: Targets, found: Bools) -> Floats:
     lives = np.bincount(targets.objects)[objects]
     others, steps = np.diff(objects, prepend=-1) > 0, np.diff(frames, prepend=0)
     runs = [np.cumsum(others | (steps > gap + 1)) for gap in _BRIDGED]
-    return np.array([(np.bincount(run)[run] / lives).sum() for run in runs]) / max(len(rows), 1)
+    return np.array([(np.bincount(run)[run] / lives).sum() / max(len(rows), 1) for run in runs])
 
 
 def _fit_runs(evidence: Evidence, base: float, curves: dict[str, float]) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """How objects and the camera move as a tracker feels it, and scenes made to move alike."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -80,11 +81,11 @@ class _Paths:
 
     def __init__(self, targets: Targets, turns: Complexes, rate: float, lens: float) -> None:
         truth = targets.truth
-        self.swept = np.cumsum(turns)[truth.frames - truth.first_frame]
+        self.swept: Complexes = np.cumsum(turns)[truth.frames - truth.first_frame]
         if truth.geometry is Geometry.BOX:
             widths, self.unit = np.maximum(sizes(truth.boxes), 1).T
-            self.seen = positions(truth.boxes) @ [1, 1j]
-            self.steady = self.seen + lens * self.swept
+            self.seen: Complexes = positions(truth.boxes) @ [1, 1j]
+            self.steady: Complexes = self.seen + lens * self.swept
             self.distance, self.aspect = 1 / self.unit, widths / self.unit
         else:
             self.seen = in_front(truth)
@@ -151,7 +152,7 @@ def fit_sway(
 class _Traffic(NamedTuple):
     """Each flow's rows a frame, distance and pace; then means over all the rows."""
 
-    count: Floats
+    rows: Floats
     distance: Floats
     pace: Floats
     aspect: float
@@ -188,7 +189,7 @@ def with_traffic_of(scene: Scene, everyone: list[Targets], groups: Ints, frames:
     flow is given is not what the camera sees of it.
     """
     wanted = _Traffic.of(everyone, groups, frames, scene)
-    seeds = int(np.clip(_TRIAL_ROWS / scene.frames / wanted.count.sum(), 8, 32))
+    seeds = int(np.clip(_TRIAL_ROWS / scene.frames / wanted.rows.sum(), 8, 32))
     for _ in range(_ROUNDS):
         named = [flow.but(class_name=str(k)) for k, flow in enumerate(scene.flows)]
         truths = [simulate(scene.but(flows=named), seed) for seed in range(seeds)]
@@ -196,10 +197,11 @@ def with_traffic_of(scene: Scene, everyone: list[Targets], groups: Ints, frames:
             break
         classes = np.concatenate([np.asarray(each.truth.classes) for each in trials])
         found = _Traffic.of(trials, classes, seeds * scene.frames, scene)
-        ratios = (np.add(x, 1e-9) / np.add(y, 1e-9) for x, y in zip(wanted, found, strict=True))
+        both: Iterator[tuple[Any, Any]] = zip(wanted, found, strict=True)
+        ratios = ((x + 1e-9) / (y + 1e-9) for x, y in both)
         more = _Traffic(*(np.clip(x, 1 / _MOST_CORRECTION, _MOST_CORRECTION) for x in ratios))
         flows = [
-            _corrected(flow, more, k, scene.geometry) if found.count[k] else flow
+            _corrected(flow, more, k, scene.geometry) if found.rows[k] else flow
             for k, flow in enumerate(scene.flows)
         ]
         scene = scene.but(flows=[_hiding(x, wanted.hidden, found.hidden, scene) for x in flows])
@@ -218,7 +220,7 @@ def _hiding(flow: Flow, wanted: float, found: float, scene: Scene) -> Flow:
 
 def _corrected(flow: Flow, more: _Traffic, k: int, geometry: Geometry) -> Flow:
     further, faster = more.distance[k], more.pace[k]
-    changes: dict[str, object] = {"count": flow.count * more.count[k]}
+    changes: dict[str, object] = {"count": flow.count * more.rows[k]}
     if geometry is Geometry.BOX:
         # Where a box stands in the picture fixes its distance, so its object's size has to give.
         faster /= further
