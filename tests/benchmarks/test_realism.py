@@ -6,6 +6,7 @@ from trackproof.benchmarks.realism.api import Study, measure_realism
 from trackproof.benchmarks.realism.changes import PANEL, Family
 from trackproof.benchmarks.realism.inputs import profile, public_studies
 from trackproof.benchmarks.realism.panel import measure_panel
+from trackproof.benchmarks.realism.planted import GROUPS
 from trackproof.benchmarks.realism.report import realism_report, write_realism_report
 from trackproof.benchmarks.realism.results import GIVEN, Realism, correlate, spearman
 from trackproof.benchmarks.realism.slips import SLIPS
@@ -66,7 +67,8 @@ def test_the_panel_has_150_changes_and_every_built_in_one_tracks():
     changes = [(family, *change) for family in PANEL for change in family.changes()]
     assert len({(family.name, label) for family, label, _ in changes}) == len(changes) >= 150
     assert len({family.tracker.partition(":")[0] for family in PANEL if family.is_library}) == 3
-    assert {slip for family in PANEL for slip in family.slips} == SLIPS.keys()
+    planted = {plant.slip for group in GROUPS.values() for plant in group.values() if plant.slip}
+    assert {slip for family in PANEL for slip in family.slips} | planted == SLIPS.keys()
     scenes = {
         geometry: simulate_dataset("camera_pan", changes={"duration": 1, "geometry": geometry})[0][
             1

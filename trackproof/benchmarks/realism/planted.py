@@ -1,23 +1,20 @@
 """Does ``stress`` name a weakness that was planted in a sound tracker, and no other first?
 
 Each plant is one setting or one slip in the reference tracker, with the axes that would lead an
-engineer to it. The suite and its probes were chosen while looking at the ``DESIGNED_ON`` plants
-alone.
+engineer to it. The suite and its rules were chosen while looking at the ``DESIGNED_ON`` plants and
+the ``SOUND`` trackers alone.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
 from tqdm import tqdm
 
-from trackproof.core.arrays import Ints
+from trackproof.benchmarks.realism.slips import Slipped
 from trackproof.core.geometry import Geometry
-from trackproof.core.protocol import NO_ROW, Detections, Tracks
+from trackproof.core.protocol import Detections
 from trackproof.harness.stress.api import stress
-from trackproof.harness.stress.plan import plan_suite
 from trackproof.harness.stress.references import reference_tracker
-from trackproof.harness.stress.suite import Suite
 from trackproof.reporting.document import Document, Finding
 from trackproof.reporting.tables import Cell
 from trackproof.trackers.loading import TrackerSpec
@@ -25,15 +22,16 @@ from trackproof.trackers.loading import TrackerSpec
 EFFORTS = ("quick", "default")
 # Few weaknesses, many, and the geometry with the most axes.
 COUNTED = ("bytetrack", "sort", "ab3dmot")
-_NOISE = ("noise", "detector_noise")
+_NOISE = ("noise", "detector_noise", "range_noise", "bearing_noise", "pose_noise", "pose_yaw_noise")
 _MISSES = ("misses", "gaps", "dropped_frames", "detector_misses", "occlusion")
 _CLUTTER = ("clutter", "ghosts", "detector_clutter")
 _MOTION = ("speed", "frame_rate", "manoeuvre")
 _CAMERA, _DIPS, _CROWD = ("camera_motion",), ("score_dips",), ("density",)
+_CLASS = ("class_flicker",)
 
 
 class Plant(NamedTuple):
-    """``axes`` is empty where nothing is wrong. A ``slip`` is a method of ``Slipping``."""
+    """``axes`` is empty where nothing is wrong. A ``slip`` is one of ``SLIPS``."""
 
     axes: tuple[str, ...]
     settings: Mapping[str, Any] = {}
@@ -57,33 +55,49 @@ DESIGNED_ON = {
     "gate of IoU 0.5": Plant(_NOISE, {"min_iou": 0.5}),
     "trusts each detection": Plant(_NOISE, {"measurement_noise": 0.005}),
     "stiff velocity": Plant(_MOTION, {"velocity_noise": 0.0003}),
-    "keeps the best 14": Plant(_CROWD, slip="keep_best"),
+    "keeps the best 14": Plant(_CROWD, slip="best 14 kept"),
+    "cuboids: ignores poses": Plant(_CAMERA, {"camera_motion": False}, geometry=Geometry.CUBOID),
+    "points: stiff": Plant(_MOTION, {"order": 1, "process_std": 0.1}, geometry=Geometry.POINT),
 }
 HELD_OUT = {
     "tight gate for low scores": Plant(_DIPS, {"low_min_iou": 0.9}),
-    "drops scores under 0.45": Plant(_DIPS, slip="drop_doubtful"),
+    "drops scores under 0.45": Plant(_DIPS, slip="doubtful boxes dropped"),
     "memory of 4 frames": Plant(_MISSES, {"max_age": 4}),
     "no memory": Plant(_MISSES, {"max_age": 0}),
-    "resets on an empty frame": Plant(("dropped_frames",), slip="reset_when_empty"),
-    "resets every 200 frames": Plant(("duration",), slip="reset_in_time"),
-    "inverts the warp": Plant(_CAMERA, slip="invert_warp"),
-    "applies each warp twice": Plant(_CAMERA, slip="double_warp"),
-    "applies warps 3 frames late": Plant(_CAMERA, slip="delay_warp"),
+    "resets on an empty frame": Plant(("dropped_frames",), slip="restarted on an empty frame"),
+    "resets every 200 frames": Plant(("duration",), slip="restarted every 200 frames"),
+    "inverts the warp": Plant(_CAMERA, slip="warp inverted"),
+    "applies each warp twice": Plant(_CAMERA, slip="warp applied twice"),
+    "applies warps 3 frames late": Plant(_CAMERA, slip="warp three frames late"),
     "births from a score of 0.2": Plant(_CLUTTER, {"birth_score": 0.2, "high_score": 0.2}),
-    "takes every score for 1": Plant(_CLUTTER, slip="ignore_scores"),
+    "takes every score for 1": Plant(_CLUTTER, slip="scores left out"),
     "reports on the first hit": Plant(_CLUTTER, {"min_hits": 1}),
     "gate of IoU 0.65": Plant(_NOISE, {"min_iou": 0.65}),
     "jumpy velocity": Plant(_NOISE, {"velocity_noise": 0.2}),
     "no velocity": Plant(_MOTION, {"velocity_noise": 1e-7}),
     "smooths far too much": Plant(_MOTION, {"measurement_noise": 0.6}),
-    "suppresses neighbours": Plant(_CROWD, slip="suppress_neighbours"),
-    "gives up past 24 confident": Plant(_CROWD, slip="drop_full_frames"),
-    "drops odd shapes": Plant(("size_noise",), slip="drop_odd_shapes"),
+    "suppresses neighbours": Plant(_CROWD, slip="neighbours suppressed"),
+    "gives up past 24 confident": Plant(_CROWD, slip="full frames dropped"),
+    "drops odd shapes": Plant(("size_noise",), slip="odd shapes dropped"),
     "cuboids: memory of 1 frame": Plant(_MISSES, {"max_age": 1}, geometry=Geometry.CUBOID),
     "cuboids: narrow gate": Plant(_NOISE, {"gate": 4.0}, geometry=Geometry.CUBOID),
-    "cuboids: ignores poses": Plant(_CAMERA, {"camera_motion": False}, geometry=Geometry.CUBOID),
-    "points: stiff": Plant(_MOTION, {"order": 1, "process_std": 0.1}, geometry=Geometry.POINT),
     "points: first hit": Plant(_CLUTTER, {"min_hits": 1}, geometry=Geometry.POINT),
+    "memory of 12 frames": Plant(_MISSES, {"max_age": 12}),
+    "matches within a class": Plant(_CLASS, {"per_class": True}),
+    "warps at half scale": Plant(_CAMERA, slip="warp at half scale"),
+    "keeps the best 20": Plant(_CROWD, slip="best 20 kept"),
+    "squares its scores": Plant(_DIPS, slip="scores squared"),
+    "cuboids: inverts the pose": Plant(_CAMERA, slip="pose inverted", geometry=Geometry.CUBOID),
+    "cuboids: stiff": Plant(_MOTION, {"order": 1, "process_std": 0.05}, geometry=Geometry.CUBOID),
+    "cuboids: confirms after 6 hits": Plant(
+        (*_MISSES, *_MOTION), {"min_hits": 6}, geometry=Geometry.CUBOID
+    ),
+    "cuboids: matches within a class": Plant(_CLASS, {"per_class": True}, geometry=Geometry.CUBOID),
+    "points: ignores poses": Plant(_CAMERA, {"camera_motion": False}, geometry=Geometry.POINT),
+    "points: trusts each detection": Plant(
+        _NOISE, {"measurement_std": 0.08}, geometry=Geometry.POINT
+    ),
+    "points: coasts for 10 frames": Plant(_CLUTTER, {"coast": 10}, geometry=Geometry.POINT),
 }
 SOUND = {
     **{f"the reference for {each} shapes": Plant((), geometry=each) for each in Geometry},
@@ -96,82 +110,14 @@ SOUND = {
 GROUPS = {"designed on": DESIGNED_ON, "held out": HELD_OUT, "sound": SOUND}
 
 
-class Slipping:
-    """The reference tracker for boxes, with one slip in the code that feeds it."""
-
-    def __init__(self, slip: str) -> None:
-        self._slip: Callable[[Detections], Ints | None] = getattr(self, slip)
-        self._inner: Any = reference_tracker(Geometry.BOX)()
-        self._frame = self._resets = 0
-        self._late_warps: list[Any] = [None] * 3
-
-    def step(self, detections: Detections) -> Tracks:
-        self._frame += 1
-        self._warp, self._scores = detections.warp, detections.scores
-        kept = self._slip(detections)
-        rows = np.arange(len(detections)) if kept is None else kept
-        tracks = self._inner.step(
-            Detections(detections.boxes[rows], self._scores[rows], warp=self._warp)
-        )
-        taken = np.append(rows, NO_ROW)[tracks.rows]
-        ids = tracks.ids + 100_000 * self._resets
-        return Tracks(ids, tracks.boxes, rows=taken, reported=tracks.reported)
-
-    def keep_best(self, detections: Detections) -> Ints:
-        return np.argsort(-detections.scores, kind="stable")[:14]
-
-    def drop_doubtful(self, detections: Detections) -> Ints:
-        return np.flatnonzero(detections.scores >= 0.45)
-
-    def drop_full_frames(self, detections: Detections) -> Ints:
-        return np.arange(len(detections) * int((detections.scores > 0.5).sum() <= 24))
-
-    def drop_odd_shapes(self, detections: Detections) -> Ints:
-        """Of upright boxes, those that are too wide or too thin for a person."""
-        width, height = (detections.boxes[:, 2:] - detections.boxes[:, :2]).T
-        return np.flatnonzero((width > height) | ((width > 0.25 * height) & (width < 0.6 * height)))
-
-    def suppress_neighbours(self, detections: Detections) -> Ints:
-        """Any box that holds the centre of a better one."""
-        boxes, scores = detections.boxes, detections.scores
-        centres = (boxes[:, None, :2] + boxes[:, None, 2:]) / 2
-        holds = ((centres > boxes[:, :2]) & (centres < boxes[:, 2:])).all(axis=2)
-        return np.flatnonzero(~(holds & (scores[:, None] > scores)).any(axis=0))
-
-    def ignore_scores(self, detections: Detections) -> None:
-        self._scores = np.ones(len(detections))
-
-    def invert_warp(self, detections: Detections) -> None:
-        self._raise_warp_to(-1)
-
-    def double_warp(self, detections: Detections) -> None:
-        self._raise_warp_to(2)
-
-    def delay_warp(self, detections: Detections) -> None:
-        self._warp, *self._late_warps = *self._late_warps, detections.warp
-
-    def reset_when_empty(self, detections: Detections) -> None:
-        if not len(detections):
-            self._reset()
-
-    def reset_in_time(self, detections: Detections) -> None:
-        if self._frame % 200 == 0:
-            self._reset()
-
-    def _raise_warp_to(self, power: int) -> None:
-        if self._warp is not None:
-            self._warp = np.linalg.matrix_power(np.vstack([self._warp, [0, 0, 1]]), power)[:2]
-
-    def _reset(self) -> None:
-        self._inner.reset()
-        self._resets += 1
-
-
 def planted_tracker(plant: Plant) -> TrackerSpec:
-    if plant.slip:
-        return TrackerSpec(Slipping, {"slip": plant.slip})
     reference = reference_tracker(plant.geometry)
-    return TrackerSpec(reference.source, {**reference.settings, **plant.settings})
+    settings = {**reference.settings, **plant.settings}
+    if plant.geometry is not Geometry.BOX:
+        settings["geometry"] = plant.geometry.value
+    if plant.slip:
+        return TrackerSpec(Slipped, {"tracker": reference.source, "slip": plant.slip, **settings})
+    return TrackerSpec(reference.source, settings)
 
 
 class Diagnosis(NamedTuple):
@@ -202,10 +148,10 @@ def diagnose_plants(
         plants = {name: each for name, each in GROUPS[group].items() if each.geometry is geometry}
         if not plants:
             continue
-        suite = Suite.parse({"effort": effort, "seed": seed, "geometry": geometry}, "the suite")
-        axes = plan_suite(suite, geometry).axes
         trackers = map(planted_tracker, plants.values())
-        results = stress(*trackers, suite=suite, only=axes, workers=workers)
+        suite: dict[str, Any] = {"effort": effort, "seed": seed, "geometry": geometry}
+        # Invariants and swaps name no axis.
+        results = stress(*trackers, workers=workers, invariants=False, swap=False, **suite)
         found += [
             Diagnosis(group, name, effort, {w.axis: w.gap and w.gap.mean for w in each.weaknesses})
             for name, each in zip(plants, results.trackers, strict=True)

@@ -84,18 +84,33 @@ def _every_second_frame(make: Callable[[], Step]) -> Step:
     return skipping
 
 
-def _restarting(make: Callable[[], Step], frames: int = 150) -> Step:
-    step, count = make(), 0
+def _restarting(is_due: Callable[[int, Detections], bool]) -> Slip:
+    """Make a new tracker, with new IDs, before a frame that is due by its index or content."""
 
-    def restarted(frame: Detections) -> Tracks:
-        nonlocal step, count
-        if count and count % frames == 0:
-            step = make()
-        tracks, batch = _shown(step(frame)), count // frames
-        tracks.ids, count = tracks.ids + 1_000_000 * batch, count + 1
-        return tracks
+    def slip(make: Callable[[], Step]) -> Step:
+        step, index, restarts = make(), 0, 0
 
-    return restarted
+        def restarted(frame: Detections) -> Tracks:
+            nonlocal step, index, restarts
+            if index and is_due(index, frame):
+                step, restarts = make(), restarts + 1
+            tracks = _shown(step(frame))
+            tracks.ids, index = tracks.ids + 1_000_000 * restarts, index + 1
+            return tracks
+
+        return restarted
+
+    return slip
+
+
+def _warp_late(make: Callable[[], Step], frames: int = 3) -> Step:
+    step, waiting = make(), list[Floats | None]([None] * frames)
+
+    def delayed(frame: Detections) -> Tracks:
+        waiting.append(frame.warp)
+        return step(_changed(frame, warp=waiting.pop(0)))
+
+    return delayed
 
 
 def _best(count: int) -> Slip:
@@ -125,6 +140,20 @@ def _upright(frame: Detections) -> Bools:
     return np.asarray(boxes[:, X2] - boxes[:, X1] <= 1.6 * (boxes[:, Y2] - boxes[:, Y1]))
 
 
+def _like_a_person(frame: Detections) -> Bools:
+    """Of upright boxes, those that are neither too wide nor too thin."""
+    width, height = sizes(frame.boxes).T
+    return np.asarray((width > height) | ((width > 0.25 * height) & (width < 0.6 * height)))
+
+
+def _holding_no_better(frame: Detections) -> Bools:
+    """The boxes that do not hold the centre of a better one."""
+    boxes, scores = frame.boxes, frame.scores
+    centres = (boxes[:, None, :2] + boxes[:, None, 2:]) / 2
+    holds = ((centres > boxes[:, :2]) & (centres < boxes[:, 2:])).all(axis=2)
+    return np.asarray(~(holds & (scores[:, None] > scores)).any(axis=0))
+
+
 SLIPS: dict[str, Slip] = {
     "scores left out": _before("scores", np.ones_like),
     "scores squared": _before("scores", lambda scores: scores * np.abs(scores)),
@@ -145,7 +174,17 @@ SLIPS: dict[str, Slip] = {
     "cut at 40 m": _keeping(lambda frame: np.hypot(frame.boxes[:, X], frame.boxes[:, Z]) <= 40),
     "two frames late": _late,
     "every second frame": _every_second_frame,
-    "restarted every 150 frames": _restarting,
+    "restarted every 150 frames": _restarting(lambda index, _: index % 150 == 0),
+    "restarted every 200 frames": _restarting(lambda index, _: index % 200 == 0),
+    "restarted on an empty frame": _restarting(lambda _, frame: not len(frame)),
+    "best 14 kept": _best(14),
+    "doubtful boxes dropped": _keeping(lambda frame: frame.scores >= 0.45),
+    "full frames dropped": _keeping(lambda x: np.full(len(x), (x.scores > 0.5).sum() <= 24)),
+    "odd shapes dropped": _keeping(_like_a_person),
+    "neighbours suppressed": _keeping(_holding_no_better),
+    "warp applied twice": _before("warp", lambda warp: warp @ np.vstack([warp, [0, 0, 1]])),
+    "warp three frames late": _warp_late,
+    "pose inverted": _before("pose", np.linalg.inv),
 }
 
 

@@ -10,6 +10,7 @@ from trackproof.simulator.camera import Camera
 from trackproof.simulator.detector import default_detector
 from trackproof.simulator.motion import Weave
 from trackproof.simulator.scene import PEDESTRIAN, Flow, Scene, load_scene
+from trackproof.simulator.sensor import Sensor
 
 MODERN_DETECTOR = "mot17-yolox"
 # What the camera does at a ``camera_motion`` of 1: it is held in the hand, and swings a little.
@@ -20,7 +21,8 @@ _SIZES = {"pedestrian": PEDESTRIAN, "cyclist": (1.8, 0.6, 1.7), "car": (4.3, 1.8
 def default_scenes(geometry: Geometry) -> list[tuple[Scene, bool]]:
     """Each with whether ``MODERN_DETECTOR`` watches it, in place of the default detector."""
     if geometry is not Geometry.BOX:
-        return [(_fitted(geometry), False), (_junction().but(frame_rate=10.0), False)]
+        scenes = _fitted(geometry), _junction().but(frame_rate=10.0)
+        return [(scene.but(sensor=Sensor()), False) for scene in scenes]
     street = _fitted(geometry)
     return [
         (_square("square"), False),

@@ -29,6 +29,9 @@ Outcomes = Mapping[str, ConditionScores]
 LEAST_GAP = 0.015
 # Some twenty axes are tested, so each must be surer than the usual 95%.
 _SURE = 0.99
+# A gap gets more seeds while this interval reaches the least gap. A wider one found no more
+# weaknesses, and took a fifth more steps.
+_OPEN = 0.8
 
 
 def find_gaps(plan: Plan, outcomes: Outcomes) -> list[AxisGap]:
@@ -57,7 +60,7 @@ def open_seeds(plan: Plan, outcomes: Outcomes) -> dict[str, int]:
         if any(outcome.failures for _, outcome in along(axis, outcomes)):
             continue
         key = condition_key(plan.axes, {axis.name: _judged_level(plan, axis, outcomes)})
-        gap, runs = opening(plan, outcomes, key), outcomes[key].runs or 0
+        gap, runs = opening(plan, outcomes, key, _OPEN), outcomes[key].runs or 0
         # A weakness takes every seed even once it is sure, since its place in the ranking is not.
         if runs < len(plan.seeds) and gap is not None and gap.high >= LEAST_GAP:
             wanted[key] = min(2 * runs, len(plan.seeds))
