@@ -91,8 +91,10 @@ class Workers:
                 yield running.pop(future), future.result()
 
     def submit(self, function: Callable[[Task], Result], task: Task) -> Future[Result | Lost]:
-        """Start one task as ``map`` would, and do not wait for it. The ``count`` must not be 0."""
-        assert self._executor is not None
+        """Start one task as ``map`` would. With no workers, it has ended when this returns."""
+        if self._executor is None:
+            (done := Future[Result | Lost]()).set_result(function(task))
+            return done
         # In a parcel, so that only the child ever imports the user's code.
         call = Parcel.of((function, task), "a task")
         return self._executor.submit(_run_in_child, self._session, call)

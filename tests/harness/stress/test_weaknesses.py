@@ -4,6 +4,7 @@ from trackproof.benchmarks.realism.planted import (
     DESIGNED_ON,
     HELD_OUT,
     SOUND,
+    Counting,
     Diagnosis,
     planted_report,
     planted_tracker,
@@ -12,6 +13,7 @@ from trackproof.harness.compare.api import compare
 from trackproof.harness.stress.api import stress
 from trackproof.harness.stress.findings import tracker_findings
 from trackproof.harness.stress.results import OPERATING_POINT
+from trackproof.trackers.loading import TrackerSpec
 
 AXES = ["noise", "gaps", "score_dips", "camera_motion"]
 PLANTS = {
@@ -65,6 +67,17 @@ def test_the_command_of_one_tracker_has_the_levels_that_another_needed(results):
     assert next(curves) == next(curves)
 
 
+def test_further_seeds_and_levels_stop_at_the_most_steps(monkeypatch):
+    def steps():
+        before = Counting.steps
+        stress(TrackerSpec(Counting, {"name": "sort"}), only=["misses", "noise"], workers=0)
+        return Counting.steps - before
+
+    assert steps() > 6000
+    monkeypatch.setattr("trackproof.harness.stress.plan.MOST_STEPS", 6000)
+    assert 4000 < steps() <= 6000
+
+
 def test_a_weakness_is_the_same_alone_at_any_effort_and_however_far_it_is_swept(results):
     further = {"name": "noise", "values": [0.13, 0.6]}
     for settings in ({"effort": "default"}, {"axes": [further]}):
@@ -93,8 +106,10 @@ def test_results_whose_seeds_vary_can_be_a_baseline(results):
 
 
 def test_every_planted_slip_runs_and_is_marked_by_the_axis_that_comes_first():
-    slips = [name for name, plant in (DESIGNED_ON | HELD_OUT).items() if plant.slip]
-    assert swept(*slips, only=["dropped_frames=0.3"], seeds=2, frames=20).holds
+    for shape in ("box", "cuboid"):
+        plants = (DESIGNED_ON | HELD_OUT).items()
+        slips = [name for name, plant in plants if plant.slip and plant.geometry == shape]
+        assert swept(*slips, only=["dropped_frames=0.3"], seeds=2, frames=20).holds
     diagnoses = [
         Diagnosis("designed on", "ignores warps", "quick", {"camera_motion": 0.1, "noise": 0.05}),
         Diagnosis("designed on", "keeps the best 14", "quick", {"noise": 0.1, "density": 0.05}),

@@ -20,8 +20,13 @@ from trackproof.reporting.tables import Cell
 from trackproof.trackers.loading import TrackerSpec
 
 EFFORTS = ("quick", "default")
-# Few weaknesses, many, and the geometry with the most axes.
-COUNTED = ("bytetrack", "sort", "ab3dmot")
+# Few weaknesses; many; the geometry with the most axes; and the dearest invariants too.
+COUNTED: dict[str, dict[str, Any]] = {
+    "bytetrack": {"name": "bytetrack"},
+    "sort": {"name": "sort"},
+    "ab3dmot": {"name": "ab3dmot"},
+    "ab3dmot, memory of 2,000 frames": {"name": "ab3dmot", "max_age": 2000},
+}
 _NOISE = ("noise", "detector_noise", "range_noise", "bearing_noise", "pose_noise", "pose_yaw_noise")
 _MISSES = ("misses", "gaps", "dropped_frames", "detector_misses", "occlusion")
 _CLUTTER = ("clutter", "ghosts", "detector_clutter")
@@ -164,8 +169,8 @@ class Counting:
 
     steps: ClassVar[int] = 0
 
-    def __init__(self, name: str) -> None:
-        tracker: Any = TrackerSpec(name)()
+    def __init__(self, name: str, **settings: Any) -> None:
+        tracker: Any = TrackerSpec(name, settings)()
         self._inner, self.geometry = tracker, tracker.geometry
 
     def step(self, detections: Detections) -> Any:
@@ -176,7 +181,7 @@ class Counting:
 def count_steps(tracker: str, effort: str) -> int:
     """All the steps of a whole run. Those of the invariants are taken in a child process."""
     before = Counting.steps
-    (found,) = stress(TrackerSpec(Counting, {"name": tracker}), effort=effort, workers=0).trackers
+    (found,) = stress(TrackerSpec(Counting, COUNTED[tracker]), effort=effort, workers=0).trackers
     return Counting.steps - before + (0 if found.checked is None else found.checked.steps)
 
 

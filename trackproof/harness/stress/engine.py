@@ -1,6 +1,7 @@
 """Carry out a plan: sweeps, invariants, the swap search, and a clip of each weakness."""
 
 import logging
+from typing import Any
 
 import numpy as np
 
@@ -27,10 +28,14 @@ from trackproof.harness.stress.sweeps import Sweeps
 from trackproof.harness.stress.weaknesses import find_gaps, is_weakness, leads
 
 _MOMENTS = 4
+# More than the invariants take of any tracker: one with the longest memory that they follow takes
+# 85,000 steps, and a usual one 25,000.
+_MOST_INVARIANT_STEPS = 110_000
 _WORTH_AN_ESTIMATE = 60.0
 # Further seeds and levels take about this multiple of the first cells' time.
-_ALL_CELLS_OVER_FIRST = {"quick": 2.4, "default": 3.0, "thorough": 1.2}
+_ALL_CELLS_OVER_FIRST = {"quick": 2.0, "default": 2.3, "thorough": 1.2}
 _QUICK_SHARE = {"default": 0.65, "thorough": 0.05}
+_log = logging.getLogger("trackproof")
 
 
 def execute(
@@ -47,7 +52,7 @@ def execute(
     runner.start(_swap_search(plan, entrant) for entrant in entrants if plan.swap)
     sweeps.run_least()
     if not exact:
-        sweeps.settle()
+        sweeps.settle(lambda number, steps: _affords(runner, sweeps, entrants[number], steps))
     cards = run_course(runner, plan, entrants, sweeps.laps) if plan.course else []
     trackers = []
     for number, (entrant, name) in enumerate(zip(entrants, _names(entrants), strict=True)):
@@ -70,6 +75,27 @@ def execute(
     )
 
 
+def _affords(runner: Runner, sweeps: Sweeps, entrant: Entrant, steps: int) -> bool:
+    """Whether so many steps in the sweeps leave enough for all else, which is never cut short."""
+    if (plan := sweeps.plan).most_steps is None:
+        return True
+    steps += _MOMENTS * max(cells[0].frames for cells in sweeps.inputs.values())
+    steps += plan.swap * _swap_search(plan, entrant).most_steps
+    steps += plan.course.simulated_steps if plan.course else 0
+    # The invariants are waited for only if their count could matter.
+    if plan.invariants and steps + _MOST_INVARIANT_STEPS > plan.most_steps:
+        steps += _invariants(runner, plan, entrant)["steps"]
+    if steps > plan.most_steps:
+        _log.info("To keep to %d steps, %s gets fewer runs.", plan.most_steps, entrant.name)
+    return steps <= plan.most_steps
+
+
+def _invariants(runner: Runner, plan: Plan, entrant: Entrant) -> dict[str, Any]:
+    if isinstance(found := runner.run([Invariants.of(entrant, plan)])[0], Lost):
+        raise TrackerError(f"the invariants of {entrant.name} could not be checked: {found}")
+    return found
+
+
 def _results_of(
     runner: Runner, sweeps: Sweeps, number: int, entrant: Entrant, name: str, exact: bool
 ) -> TrackerResults:
@@ -78,9 +104,6 @@ def _results_of(
     weaknesses = list(filter(is_weakness, gaps))
     shown = [each.condition for each in weaknesses if not each.failed][:_MOMENTS]
     moments = [] if exact else _moments(runner, sweeps, number, entrant, shown or [OPERATING_POINT])
-    invariants = runner.run([Invariants.of(entrant, plan)])[0] if plan.invariants else None
-    if isinstance(invariants, Lost):
-        raise TrackerError(f"the invariants of {name} could not be checked: {invariants}")
     swap = runner.run([_swap_search(plan, entrant)])[0] if plan.swap else {}
     swap = {} if isinstance(swap, Lost) else swap
     cells = [cell for each in sweeps.cells[number].values() for cell in each]
@@ -94,7 +117,7 @@ def _results_of(
         gaps=gaps,
         breaking_points=breaking_points(plan.axes, outcomes, plan.breaking, plan.independent),
         limits=[judge(limit, plan.axes, outcomes) for limit in plan.limits],
-        invariants=invariants,
+        invariants=_invariants(runner, plan, entrant) if plan.invariants else None,
         moments=moments,
         swap=swap.get("clip"),
         swap_scenes=swap.get("scenes", 0),
@@ -130,11 +153,8 @@ def _pilot(runner: Runner, sweeps: Sweeps, entrants: list[Entrant]) -> None:
                 f"{entrant.name} follows {entrant.geometry} shapes, and this suite has "
                 f"{plan.geometry} shapes ({first.message}); choose a tracker and data that agree"
             )
-    lengths = [scene.frames for scene in plan.scenes] + [e.stop - e.start for e in plan.excerpts]
-    cells = _ALL_CELLS_OVER_FIRST[plan.effort] * sum(sweeps.least.values())
-    steps = cells * float(np.mean(lengths))
-    if course := plan.course:
-        steps += course.laps * sum(leg.scene.frames for leg in course.legs)
+    steps = _ALL_CELLS_OVER_FIRST[plan.effort] * sweeps.steps(0, plan.least_cells())
+    steps += plan.course.simulated_steps if plan.course else 0
     seconds = pace * steps / max(runner.workers.count, 1)
     if seconds < _WORTH_AN_ESTIMATE:
         return
@@ -143,7 +163,7 @@ def _pilot(runner: Runner, sweeps: Sweeps, entrants: list[Entrant]) -> None:
     )
     if share := _QUICK_SHARE.get(plan.effort):
         message += f" With --effort quick, it would take about {_roughly(share * seconds)}."
-    logging.getLogger("trackproof").info("%s After Ctrl-C, the same command resumes.", message)
+    _log.info("%s After Ctrl-C, the same command resumes.", message)
 
 
 def _roughly(seconds: float) -> str:

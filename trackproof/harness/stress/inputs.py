@@ -41,6 +41,10 @@ class CellInput:
     seed: int
     key: str
 
+    @property
+    def frames(self) -> int:
+        return self.source.frames if isinstance(self.source, Scene) else self.source.truth.length
+
     def generate(self, embeddings: bool = True) -> tuple[Sequence, Sequence]:
         """Truth and identified detections. Leaving out ``embeddings`` changes nothing else."""
         if isinstance(self.source, Scene):

@@ -41,6 +41,7 @@ from trackproof.simulator.faults import Faults
 from trackproof.simulator.scene import Scene, load_scene
 
 MAX_CELLS = 1_000_000
+MOST_STEPS = 200_000
 
 
 class Excerpt(Settings):
@@ -60,6 +61,7 @@ class Plan(Settings):
         first_seeds: How many seeds a condition starts with; None for all.
         full_axes: Those whose every level gets all seeds, since a limit names them.
         searched: Those whose levels, but for the probe, are run only where they tell something.
+        most_steps: Of each tracker, in all. None where the user has chosen the size.
         source: Where the truth comes from, as a phrase.
         operating_point: What ``detector`` stands for, as a phrase.
         calibrated: The user chose the detector.
@@ -79,6 +81,7 @@ class Plan(Settings):
     first_seeds: PositiveInt | None = None
     full_axes: list[str] = Field(default_factory=list)
     searched: list[str] = Field(default_factory=list)
+    most_steps: PositiveInt | None = None
     source: str
     operating_point: str
     calibrated: bool
@@ -120,6 +123,10 @@ class Plan(Settings):
         """How many seeds every tracker runs under a condition."""
         in_full = len(levels) <= 1 and levels.keys() <= set(self.full_axes)
         return len(self.seeds) if in_full else self.least_seeds
+
+    def least_cells(self) -> dict[str, int]:
+        """``seeds_at`` each condition, by its key."""
+        return {key: self.seeds_at(levels) for key, levels in self.conditions().items()}
 
     def conditions(self) -> dict[str, dict[str, float]]:
         """The axes that each condition moves off the operating point, by its key."""
@@ -350,6 +357,7 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
     knobs, axes = _axes(suite, effort, geometry, scenes[0] if scenes else None, detector, has)
     limited = sorted({limit.axis for limit in suite.limits if limit.axis})
     fixed = {*limited, *(sweep.name for sweep in suite.axes or [] if sweep.values)}
+    sized = files or suite.seeds or suite.frames or suite.scenes or suite.axes or limited
     return Plan.parse(
         {
             "effort": suite.effort,
@@ -366,6 +374,7 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
             "first_seeds": None if suite.seeds else max(effort.least_seeds, len(scenes)),
             "full_axes": limited,
             "searched": [name for name in axes if effort.searches and name not in fixed],
+            "most_steps": MOST_STEPS if effort.searches and not sized else None,
             "source": source,
             "doubt": doubt,
             "operating_point": operating_point,

@@ -55,7 +55,7 @@ class Runner:
     def start(self, jobs: Iterable[KeptJob]) -> None:
         """Begin long jobs now, so that others run beside them. ``run`` gives their results."""
         for job in jobs:
-            if self.workers.count and not self._future(job) and self._kept_result(job) is None:
+            if not self._future(job) and self._kept_result(job) is None:
                 self._started.append((job, self.workers.submit(methodcaller("run"), job)))
 
     def run(self, jobs: Sequence[KeptJob]) -> list[JobResult]:

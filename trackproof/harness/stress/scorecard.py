@@ -46,6 +46,11 @@ class Course(Settings):
     probe_laps: PositiveInt
     metrics: list[str] = Field(default_factory=list)
 
+    @property
+    def simulated_steps(self) -> int:
+        """In all laps of the operating point."""
+        return self.laps * sum(leg.scene.frames for leg in self.legs)
+
 
 class LapFailure(Settings):
     seed: int

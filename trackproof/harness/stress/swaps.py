@@ -123,6 +123,10 @@ class SwapSearch(Work):
     def key(self) -> str:
         return f"{self.geometry} {self.scenes}"
 
+    @property
+    def most_steps(self) -> int:
+        return self.scenes * _FRAMES
+
     def run(self) -> dict[str, Any]:
         tried = 0
         for encounter in islice(encounters(), self.scenes):

@@ -58,11 +58,6 @@ class Sweeps:
         self._summaries: list[dict[str, ConditionScores]] = [{} for _ in entrants]
         self._hopeless: dict[tuple[int, str], str] = {}
 
-    @property
-    def least(self) -> dict[str, int]:
-        """How many seeds every tracker runs under each condition."""
-        return {key: self.plan.seeds_at(levels) for key, levels in self.plan.conditions().items()}
-
     def pilot(self, tracker: int, beside: list[KeptJob]) -> CellResult:
         """Run a tracker's first cell, before the others: kernels then compile only once."""
         result = self._runner.run([self._job(tracker, OPERATING_POINT, 0), *beside])[0]
@@ -73,13 +68,23 @@ class Sweeps:
         return self.cells[tracker][OPERATING_POINT][0]
 
     def run_least(self) -> None:
-        self._wave([dict.fromkeys(self.least, 1)] * len(self.cells))
-        self._wave([self.least] * len(self.cells))
+        least = self.plan.least_cells()
+        self._wave([dict.fromkeys(least, 1)] * len(self.cells))
+        self._wave([least] * len(self.cells))
 
-    def settle(self) -> None:
-        """Add seeds where a weakness is in question, and then levels where they tell something."""
+    def settle(self, affords: Callable[[int, int], bool]) -> None:
+        """Add seeds where a weakness is in question, and then levels where they tell something.
+
+        Args:
+            affords: Whether a tracker, by its number, may take so many steps in the sweeps.
+        """
         trackers = range(len(self.cells))
-        while any(wanted := [open_seeds(self.plan, self.outcomes(each)) for each in trackers]):
+
+        def more_seeds(tracker: int) -> dict[str, int]:
+            wanted = open_seeds(self.plan, self.outcomes(tracker))
+            return wanted if wanted and affords(tracker, self.steps(tracker, wanted)) else {}
+
+        while any(wanted := list(map(more_seeds, trackers))):
             self._wave(wanted)
         for _ in range(EFFORTS[self.plan.effort].searches):
             axes = dict(self.plan.axes)
@@ -87,10 +92,21 @@ class Sweeps:
                 for name in self.plan.searched:
                     levels = open_levels(self.plan, self._ladders[name], outcomes)
                     axes[name] = with_values(axes[name], [*axes[name].values, *levels])
-            if axes == self.plan.axes:
+            further = self.plan.but(axes=axes)
+            if axes == self.plan.axes or not all(
+                affords(each, self.steps(each, further.least_cells())) for each in trackers
+            ):
                 return
-            self.plan = self.plan.but(axes=axes)
+            self.plan = further
             self.run_least()
+
+    def steps(self, tracker: int, wanted: dict[str, int]) -> int:
+        """How many a tracker will have taken once these conditions have so many seeds."""
+        return sum(
+            each.frames
+            for key, cells in self.cells[tracker].items()
+            for each in self.inputs[key][: max(len(cells), wanted.get(key, 0))]
+        )
 
     def outcomes(self, tracker: int) -> dict[str, ConditionScores]:
         """Each condition is summarised again only once it has more cells."""
