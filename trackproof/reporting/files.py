@@ -1,8 +1,8 @@
 """The files of a report, and how each is known for trackproof's own."""
 
 import hashlib
-from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from trackproof.core.storage import (
     FileKind,
@@ -11,6 +11,9 @@ from trackproof.core.storage import (
     starting_with,
     write_files,
 )
+
+if TYPE_CHECKING:
+    from trackproof.reporting.document import Document
 
 PAGE_START = '<!doctype html>\n<meta charset="utf-8">\n<meta name="generator" content="trackproof'
 MARKDOWN_START = "<!-- Written by trackproof -->\n"
@@ -57,13 +60,15 @@ def require_report_folder(folder: Path) -> None:
         require_replaceable(folder / name, kind)
 
 
-def write_reports(folder: Path, texts: Mapping[str, str]) -> Path:
-    """Write some of ``REPORT_FILES``, all or none, and return the page's path."""
-    if "rows.csv" in texts:
-        seal = _rows_seal(texts["rows.csv"].encode())
-        texts = {**texts, "report.html": f"{texts['report.html']}\n{seal}"}
-    kinds = {name: REPORT_FILES[name] for name in texts}
+def write_reports(folder: Path, report: "Document", junit: str, rows: str | None = None) -> Path:
+    """Write ``REPORT_FILES``, all or none, and return the page's path."""
+    page = report.html() if rows is None else f"{report.html()}\n{_rows_seal(rows.encode())}"
+    texts = dict(zip(REPORT_FILES, (page, report.markdown(), junit, rows), strict=True))
     write_files(
-        {folder / name: (kind, file_content(kind, texts[name])) for name, kind in kinds.items()}
+        {
+            folder / name: (kind, file_content(kind, text))
+            for name, kind in REPORT_FILES.items()
+            if (text := texts[name]) is not None
+        }
     )
     return folder / "report.html"

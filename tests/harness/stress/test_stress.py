@@ -185,6 +185,7 @@ def test_the_command_writes_reports_and_fails_on_a_broken_limit(cli, tmp_path):
     arguments = "stress", "sort", "--set", "max_age=5", "--workers", 0, "--effort", "quick"
     output = cli(*arguments, "--suite", tmp_path / "suite.toml", status=1).stdout
     assert "HOTA stays above 0.999" in output
+    assert output.endswith("trackproof compare trackproof-stress sort --set max_age=5\n")
     assert (tmp_path / "trackproof-stress/report.html").exists()
     stored = (tmp_path / "trackproof-stress/results.json").read_text()
     assert str(tmp_path) not in stored

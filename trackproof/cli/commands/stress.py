@@ -37,7 +37,11 @@ def command(
     specs = [TrackerSpec(tracker, settings) for tracker in trackers]
     results = stress(*specs, output=output, progress=True, **options.given(arguments))
 
-    from trackproof.harness.stress.report import stress_report, write_stress_report
+    from trackproof.harness.stress.report import (
+        baseline_command,
+        stress_report,
+        write_stress_report,
+    )
 
     folder = results_folder(results, output)
     page = write_stress_report(results, folder)
@@ -47,4 +51,6 @@ def command(
         options.print_json(results.model_dump(mode="json"))
     else:
         click.echo(f"{stress_report(results).terminal()}\n\nReport: {page}")
+        if after := baseline_command(results, folder):
+            click.echo(f"These results are a baseline too. To judge a later change: {after}")
     click.get_current_context().exit(0 if results.holds else 1)

@@ -25,7 +25,7 @@ from trackproof.harness.compare.sides import (
     stored_results,
 )
 from trackproof.harness.compare.verdict import ALPHA, TOLERANCE, Gate
-from trackproof.harness.stress.api import choose_suite, claim, is_results, listed, prepare
+from trackproof.harness.stress.api import as_list, choose_suite, claim, is_results, prepare
 from trackproof.harness.stress.course import CourseInputs, probes_of
 from trackproof.harness.stress.engine import execute
 from trackproof.harness.stress.entrants import DEFAULT_TIMEOUT, Entrant, start_invariants
@@ -98,7 +98,7 @@ def compare(
         {"tolerance": tolerance, "alpha": alpha, "metrics": names, "trade_offs": trade_offs},
         "compare",
     )
-    folder, only = None if output is None else Path(output), listed(only)
+    folder, only = None if output is None else Path(output), as_list(only)
     sides = [_Given.of(side, pick, folder) for side in (baseline, candidate)]
     fixed = sides[0].results or sides[1].results
     if fixed and suite is not None:

@@ -184,7 +184,7 @@ def _summary(contender: Contender) -> SideSummary:
 
 def _newly_failed(old: Contender, new: Contender) -> list[tuple[str, FailedCell]]:
     return [
-        (key, FailedCell(**dict(lap.failure)))
+        (key, lap.failure)
         for key, laps in new.parts.items()
         for lap in laps
         if lap.failure and not old.has_failed(key)

@@ -12,7 +12,7 @@ from trackproof.harness.compare.results import Change, Comparison, Parting
 from trackproof.harness.compare.verdict import POINTS_UNDER_A_FAULT, POINTS_UNDER_A_FAULT_ALONE
 from trackproof.harness.stress.report import clip_scene
 from trackproof.harness.stress.scorecard import OPERATING_POINT
-from trackproof.harness.stress.wording import first_failure, invariants_of
+from trackproof.harness.stress.wording import first_failure
 from trackproof.metrics.table import metric
 from trackproof.reporting.charts import Bars, Series
 from trackproof.reporting.document import TEXT, Document, Finding
@@ -51,15 +51,7 @@ _MOST_ROWS = 10
 
 def write_comparison_report(comparison: Comparison, folder: Path | str) -> Path:
     """Write report.html, summary.md and junit.xml, and return the first one's path."""
-    report = comparison_report(comparison)
-    return write_reports(
-        Path(folder),
-        {
-            "report.html": report.html(),
-            "summary.md": report.markdown(),
-            "junit.xml": _junit(comparison),
-        },
-    )
+    return write_reports(Path(folder), comparison_report(comparison), _junit(comparison))
 
 
 def comparison_report(comparison: Comparison) -> Document:
@@ -251,7 +243,7 @@ def _label(comparison: Comparison, key: str) -> str:
 
 def _outcomes(comparison: Comparison, names: list[str]) -> list[Outcome]:
     run = comparison.candidate
-    checked = None if run is None else invariants_of(run.trackers[0])
+    checked = None if run is None else run.trackers[0].checked
     return [] if checked is None else [each for each in checked.outcomes if each.name in names]
 
 

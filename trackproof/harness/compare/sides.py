@@ -21,7 +21,7 @@ from trackproof.formats.pairing import read_pairs
 from trackproof.harness.stress.api import is_results
 from trackproof.harness.stress.laps import Contender, SequenceCounts, lap_of
 from trackproof.harness.stress.results import ConditionScores, StressResults
-from trackproof.harness.stress.scorecard import OPERATING_POINT, Lap, LapFailure
+from trackproof.harness.stress.scorecard import OPERATING_POINT, Lap
 from trackproof.harness.stress.suite import portable
 from trackproof.metrics.table import MEASURES, Measures
 from trackproof.trackers.loading import is_output_path
@@ -94,9 +94,7 @@ def stored_contender(results: StressResults, keys: Iterable[str], by_seed: bool)
 
 
 def _laps(outcome: ConditionScores, seeds: list[int], without: Iterable[str]) -> list[Lap]:
-    failures = {
-        each.seed: LapFailure.of(each.seed, each.kind, each.message) for each in outcome.failures
-    }
+    failures = {each.seed: each for each in outcome.failures}
     columns = {name: values for name, values in outcome.scores.items() if name not in without}
     return [
         Lap(

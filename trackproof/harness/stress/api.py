@@ -51,7 +51,7 @@ def stress(
         raise InputError("name at least one tracker")
     folder = None if output is None else Path(output)
     chosen, options = choose_suite(suite, changes)
-    only = listed(only)
+    only = as_list(only)
     names = re.findall(r"(?:^|,)\s*(\w+)", ",".join(only))
     if isinstance(chosen, Suite) and chosen.axes is None and OPTIONAL_AXES & set(names):
         chosen = chosen.but(axes=sorted(set(names) - {"swap", "invariants", "operating"}))
@@ -79,7 +79,7 @@ def results_folder(results: StressResults, folder: Path) -> Path:
     return folder / "part" if results.only and not there.only else folder
 
 
-def listed(names: Iterable[str]) -> list[str]:
+def as_list(names: Iterable[str]) -> list[str]:
     """One name, or several."""
     return [names] if isinstance(names, str) else list(names)
 

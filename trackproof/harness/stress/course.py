@@ -11,7 +11,8 @@ from trackproof.core.wording import counted
 from trackproof.execution.examples import Example, Origin, read_examples
 from trackproof.harness.stress.default_scenes import MODERN_DETECTOR
 from trackproof.harness.stress.inputs import CellInput, plan_inputs
-from trackproof.harness.stress.plan import DISTINCTNESS, PERFECT, Plan, Recording, read_recordings
+from trackproof.harness.stress.plan import DISTINCTNESS, PERFECT, Plan
+from trackproof.harness.stress.recordings import Recording, read_recordings
 from trackproof.harness.stress.results import condition_key
 from trackproof.harness.stress.scorecard import OPERATING_POINT, Course, Leg
 from trackproof.harness.stress.suite import Suite, portable

@@ -19,7 +19,8 @@ from trackproof.execution.running import fresh, globally_seeded, track, wanted_g
 from trackproof.execution.supervisor import Lost
 from trackproof.harness.check.declarations import Declarations
 from trackproof.harness.stress.plan import Plan
-from trackproof.harness.stress.runner import Runner
+from trackproof.harness.stress.runner import JobResult, Runner
+from trackproof.harness.stress.scorecard import FailedCell
 from trackproof.harness.stress.suite import MAX_SEEDS, portable
 from trackproof.trackers.builtin import BUILT_IN
 from trackproof.trackers.loading import TrackerSpec
@@ -97,12 +98,11 @@ class Work:
         return self.entrant.fingerprint
 
 
-def failure_of(result: dict[str, Any] | Lost, seed: int) -> dict[str, Any] | None:
-    """The ``seed``, ``kind`` and ``message`` of a run that failed."""
+def failure_of(result: JobResult, seed: int) -> FailedCell | None:
     if isinstance(result, Lost):
-        return {"seed": seed, "kind": result.kind, "message": str(result)}
+        return FailedCell(seed=seed, kind=result.kind, message=str(result))
     if "error" in result:
-        return {"seed": seed, "kind": "error", "message": result["error"][:_MAX_MESSAGE]}
+        return FailedCell(seed=seed, kind="error", message=result["error"][:_MAX_MESSAGE])
     return None
 
 

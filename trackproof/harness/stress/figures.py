@@ -93,7 +93,7 @@ def gaps_table(results: StressResults, tracker: TrackerResults, every: bool = Tr
     """Each axis at its judged level, or only the weaknesses, under the start of the curves."""
     metric, start = breaking_of(results).metric, tracker.outcomes[OPERATING_POINT]
     scores = start.mean(metric), *start.yardsticks(metric)
-    rows: list[list[object]] = [["No added fault", "", *scores, ""]]
+    rows: list[list[object]] = [["No added fault", "short scenes", *scores, ""]]
     for each in tracker.gaps if every else tracker.weaknesses:
         axis = results.axes[each.axis]
         label = Cell(capitalised(axis.label), link=curve_anchor(results, tracker, each.axis))

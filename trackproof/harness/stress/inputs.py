@@ -13,7 +13,8 @@ from trackproof.core.errors import InputError
 from trackproof.core.loading import load
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.execution.examples import Example, Origin, digest
-from trackproof.harness.stress.plan import DISTINCTNESS, Plan, Recording, read_recordings
+from trackproof.harness.stress.plan import DISTINCTNESS, Plan
+from trackproof.harness.stress.recordings import Recording, read_recordings
 from trackproof.simulator.appearance import with_embeddings
 from trackproof.simulator.detections import add_faults, apply_faults
 from trackproof.simulator.detector import Detector

@@ -22,7 +22,6 @@ from trackproof.harness.stress.inputs import CellInput
 from trackproof.harness.stress.plan import Plan
 from trackproof.harness.stress.results import (
     ConditionScores,
-    FailedCell,
     LimitVerdict,
     TrackerResults,
 )
@@ -31,7 +30,6 @@ from trackproof.harness.stress.scorecard import (
     OPERATING_POINT,
     SCORE_DECIMALS,
     Lap,
-    LapFailure,
     Scorecard,
 )
 from trackproof.harness.stress.suite import Limit
@@ -243,7 +241,7 @@ def _run(
             if not (failure or isinstance(each, Lost))
         ]
         contender.parts.setdefault(key, []).append(
-            Lap(failure=LapFailure(**failure))
+            Lap(failure=failure)
             if failure
             else lap_of(counted, inputs.modern * (key == OPERATING_POINT))
         )
@@ -281,8 +279,6 @@ def with_scorecard(tracker: TrackerResults, scorecard: Scorecard, plan: Plan) ->
 
 
 def operating_limits(scorecard: Scorecard, limits: list[Limit]) -> list[LimitVerdict]:
-    failures = [
-        FailedCell(**dict(each)) for key, each in scorecard.failures if key == OPERATING_POINT
-    ]
+    failures = [each for key, each in scorecard.failures if key == OPERATING_POINT]
     scores = ConditionScores(scores={}, estimates=scorecard.scores, cases={}, failures=failures)
     return [judge(limit, {}, {OPERATING_POINT: scores}) for limit in limits if limit.axis is None]

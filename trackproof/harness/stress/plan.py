@@ -1,23 +1,19 @@
 """A suite with nothing left to decide, which results store and ``compare`` runs again."""
 
 from collections.abc import Iterable
-from itertools import pairwise, product
+from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, PositiveInt, model_validator
 
 from trackproof.core.errors import InputError
-from trackproof.core.geometry import Geometry, X, Z
-from trackproof.core.sequence import Sequence
+from trackproof.core.geometry import Geometry
 from trackproof.core.settings import Settings
-from trackproof.execution.examples import Example, read_examples
-from trackproof.execution.identification import read_identified
-from trackproof.formats.classes import followed_class
-from trackproof.formats.reading import read_objects
 from trackproof.harness.stress.axes import DEFAULT_PAIRS, AxisTemplate, Knob, catalogue
 from trackproof.harness.stress.default_scenes import MODERN_DETECTOR, default_scenes
+from trackproof.harness.stress.recordings import Excerpt, choose_excerpts, inferred, read_recordings
 from trackproof.harness.stress.results import (
     OPERATING_POINT,
     AxisPair,
@@ -42,14 +38,6 @@ from trackproof.simulator.scene import Scene, load_scene
 
 MAX_CELLS = 1_000_000
 MOST_STEPS = 200_000
-
-
-class Excerpt(Settings):
-    """Frames ``start`` up to but excluding ``stop`` of a recorded sequence."""
-
-    sequence: str
-    start: int
-    stop: int
 
 
 class Plan(Settings):
@@ -223,80 +211,6 @@ def with_values(axis: SweptAxis, values: Iterable[float]) -> SweptAxis:
     return axis.but(values=sorted({*values, axis.operating}, reverse=descending))
 
 
-class Recording(NamedTuple):
-    """Truth, with a real detector's identified detections if there are any."""
-
-    truth: Sequence
-    detections: Sequence | None
-
-
-def read_recordings(
-    data: Path | None,
-    detections: Path | None,
-    class_name: str | None,
-    geometry: Geometry | None,
-    camera_motion: Path | None = None,
-) -> tuple[list[Recording], str | None]:
-    """The sequences, in ``geometry`` if the data offers that, and the class that they follow."""
-    shape = Geometry.BOX if geometry is Geometry.BOX else None
-    if data is None:
-        examples = _inferred(detections, class_name, geometry, camera_motion)
-        recordings = [
-            Recording(each.identified.truth, each.identified.detections) for each in examples
-        ]
-    elif detections is None:
-        truths = read_objects(data, class_name, geometry=shape)
-        recordings = [Recording(truth, None) for truth in truths]
-    else:
-        pairs = read_identified(
-            data, detections, class_name, geometry=shape, camera_motion=camera_motion
-        )
-        recordings = [Recording(*pair) for pair in pairs]
-    class_name = class_name or followed_class([recording.truth for recording in recordings])
-    return [
-        Recording(_bare(truth, geometry), None if found is None else _bare(found, geometry))
-        for truth, found in recordings
-    ], class_name
-
-
-def _inferred(
-    detections: Path | None, class_name: str | None, geometry: Geometry | None, warps: Path | None
-) -> list[Example]:
-    shape = Geometry.BOX if geometry is Geometry.BOX else None
-    return read_examples(None, detections, class_name, geometry=shape, camera_motion=warps)
-
-
-def choose_excerpts(truths: list[Sequence], frames: int, most: int) -> list[Excerpt]:
-    """Cut sequences into even parts of about ``frames``; keep ``most`` of those with objects."""
-    excerpts = []
-    for truth in truths:
-        # First, as it refuses a sequence that is too long to cut.
-        offsets = truth.offsets
-        parts = min(max(round(truth.length / frames), 1), truth.length)
-        cuts = np.linspace(0, truth.length, parts + 1).astype(int)
-        excerpts += [
-            Excerpt(sequence=truth.name, start=truth.first_frame + a, stop=truth.first_frame + b)
-            for a, b in pairwise(cuts.tolist())
-            # A glimpse of one object would give a score that is all chance.
-            if offsets[b] - offsets[a] >= min((b - a) / 4, len(truth)) > 0
-        ]
-    if not excerpts:
-        raise InputError("the annotations hold too few objects to track; check --class")
-    kept = np.linspace(0, len(excerpts) - 1, min(most, len(excerpts))).round()
-    # In order of reversed bits, the first few seeds are spread over the whole data set.
-    order = sorted(range(len(kept)), key=lambda place: f"{place:016b}"[::-1])
-    return [excerpts[int(kept[place])] for place in order]
-
-
-def _bare(rows: Sequence, geometry: Geometry | None) -> Sequence:
-    """Without the columns that only files need; cuboids become ground points if asked."""
-    if geometry is not Geometry.POINT or rows.geometry is not Geometry.CUBOID:
-        return rows.replace(extras={})
-    columns = rows.columns(("boxes", "velocities", "accelerations"))
-    flat = {name: each[:, [X, Z]] for name, each in columns.items() if each.shape[1] > 2}
-    return rows.replace(extras={}, **flat)
-
-
 PERFECT = "perfect"
 # Unless the suite says otherwise, looks tell most objects apart, but not without doubt.
 DISTINCTNESS = 0.6
@@ -334,7 +248,7 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
         )
         truths = [recording.truth for recording in recordings]
         if suite.data is None:
-            doubt = _inferred(files, suite.class_name, geometry, suite.camera_motion)[0].doubt
+            doubt = inferred(files, suite.class_name, geometry, suite.camera_motion)[0].doubt
         geometry = truths[0].geometry
         has = {
             "classes": any(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from trackproof.core.system import command_line
 from trackproof.core.wording import capitalised, counted
 from trackproof.harness.check.report import add_outcomes
 from trackproof.harness.stress import figures
@@ -54,6 +55,14 @@ def stress_report(results: StressResults) -> Document:
         for add in (_errors, _motion, _invariants, _method):
             add(document, results)
     return document
+
+
+def baseline_command(results: StressResults, folder: Path) -> str:
+    """The ``compare`` that takes these results as its baseline; empty if they make a poor one."""
+    tracker, *others = results.trackers
+    if others or tracker.scorecard is None or tracker.failed_cells:
+        return ""
+    return command_line(["trackproof", "compare", str(folder), *tracker.arguments])
 
 
 def clip_scene(clip: Clip) -> Picture:
@@ -296,13 +305,5 @@ def _method(document: Document, results: StressResults) -> None:
 
 def write_stress_report(results: StressResults, folder: Path | str) -> Path:
     """Write report.html, summary.md, junit.xml and rows.csv, and return the first one's path."""
-    report = stress_report(results)
-    return write_reports(
-        Path(folder),
-        {
-            "report.html": report.html(),
-            "summary.md": report.markdown(),
-            "junit.xml": stress_junit(results),
-            "rows.csv": csv_table(stress_rows(results)),
-        },
-    )
+    rows = csv_table(stress_rows(results))
+    return write_reports(Path(folder), stress_report(results), stress_junit(results), rows)

@@ -13,6 +13,7 @@ from trackproof.harness.check.results import CheckResult
 from trackproof.harness.stress.clips import Clip
 from trackproof.harness.stress.estimates import Estimate
 from trackproof.harness.stress.scorecard import OPERATING_POINT as OPERATING_POINT
+from trackproof.harness.stress.scorecard import FailedCell as FailedCell
 from trackproof.harness.stress.scorecard import Scorecard
 from trackproof.metrics.table import METRICS
 from trackproof.metrics.table import metric as metric_of
@@ -89,14 +90,6 @@ class Condition(Settings):
     boxes: int
     digest: str
     measured: dict[Measured, float] = Field(default_factory=dict)
-
-
-class FailedCell(Settings):
-    """A seed on which the tracker gave no result. ``skipped`` follows a hang or crash."""
-
-    seed: int
-    kind: Literal["error", "crash", "hang", "skipped"]
-    message: str
 
 
 class ConditionScores(Settings):
@@ -231,7 +224,7 @@ class TrackerResults(Settings):
         """Each with the key of its condition."""
         cells = [(key, cell) for key, found in self.outcomes.items() for cell in found.failures]
         laps = self.scorecard.failures if self.scorecard and not cells else []
-        return cells + [(key, FailedCell(**dict(lap))) for key, lap in laps if key in self.outcomes]
+        return cells + [(key, failure) for key, failure in laps if key in self.outcomes]
 
     @property
     def checked(self) -> CheckResult | None:

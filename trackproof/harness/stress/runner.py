@@ -8,13 +8,13 @@ import hashlib
 import json
 import logging
 import sqlite3
-import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager
 from operator import methodcaller
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 from tqdm import tqdm
 
@@ -23,7 +23,9 @@ from trackproof.execution.supervisor import Lost
 from trackproof.execution.workers import Workers
 from trackproof.trackers.fingerprints import own_digest
 
+Result = TypeVar("Result")
 JobResult: TypeAlias = dict[str, Any] | Lost
+_LOG_SECONDS = 15
 _log = logging.getLogger("trackproof")
 
 
@@ -44,10 +46,10 @@ class KeptJob(Protocol):
 class Runner:
     """Runs jobs whose results it does not have yet. Make one with ``running``."""
 
-    def __init__(self, workers: Workers, kept: sqlite3.Connection, bar: "tqdm[Any]") -> None:
+    def __init__(self, workers: Workers, kept: sqlite3.Connection, progress: "_Progress") -> None:
         self.workers = workers
         self._kept = kept
-        self._bar = bar
+        self._progress = progress
         self._code = own_digest()
         self._tested: set[str] = set()
         self._started: list[tuple[KeptJob, Future[JobResult]]] = []
@@ -65,10 +67,9 @@ class Runner:
             id(job): kept for job in jobs if (kept := self._kept_result(job)) is not None
         }
         missing = [job for job in jobs if id(job) not in results and not self._future(job)]
-        self._bar.total = self._bar.n + len(missing)
-        for job, result in self.workers.map(methodcaller("run"), missing):
+        finished = self.workers.map(methodcaller("run"), missing)
+        for job, result in self._progress.over(finished, len(missing)):
             results[id(job)] = self._keep(job, result)
-            self._bar.update()
         for job, future in self._started:
             if future.done():
                 self._keep(job, future.result())
@@ -119,21 +120,26 @@ def _settled(result: dict[str, Any]) -> str:
     return json.dumps(result | {"seconds_a_frame": None})
 
 
-def _bar(shown: bool) -> "tqdm[Any]":
-    """A terminal gets a moving bar, and a log file a line now and then.
+class _Progress:
+    """A terminal gets a bar, and a log a line now and then.
 
-    Its total grows as answers turn out to be open, so it promises no time.
+    The total grows as answers turn out to be open, so neither promises a time.
     """
-    interval = 0.1 if sys.stderr.isatty() else 15
-    return tqdm(
-        total=0,
-        bar_format="{n_fmt} of {total_fmt} runs so far |{bar:20}| {elapsed}",
-        disable=not shown,
-        leave=False,
-        mininterval=interval,
-        maxinterval=60,
-        delay=max(interval, 1),
-    )
+
+    def __init__(self, shown: bool) -> None:
+        form = "{n_fmt} of {total_fmt} runs so far |{bar:20}| {elapsed}"
+        self.bar = tqdm(total=0, bar_format=form, disable=None if shown else True, leave=False)
+        self._logged, self._done, self._since = shown and self.bar.disable, 0, time.monotonic()
+
+    def over(self, results: Iterable[Result], count: int) -> Iterator[Result]:
+        self.bar.total = self._done + count
+        for result in results:
+            yield result
+            self._done += 1
+            self.bar.update()
+            if self._logged and time.monotonic() > self._since + _LOG_SECONDS:
+                self._since = time.monotonic()
+                _log.info("%d runs so far.", self._done)
 
 
 @contextmanager
@@ -149,7 +155,8 @@ def running(workers: Workers, store: Path | None, progress: bool) -> Iterator[Ru
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA user_version = 1;"
                 "CREATE TABLE IF NOT EXISTS kept (key PRIMARY KEY, tracker, result)"
             )
-            yield Runner(workers, kept, stack.enter_context(_bar(progress)))
+            stack.enter_context((shown := _Progress(progress)).bar)
+            yield Runner(workers, kept, shown)
         except sqlite3.Error as error:
             raise InputError(f"{store}: {error}; free some space, or delete this file") from error
     if store is not None:

@@ -52,16 +52,12 @@ class Course(Settings):
         return self.laps * sum(leg.scene.frames for leg in self.legs)
 
 
-class LapFailure(Settings):
-    seed: int
-    kind: Literal["error", "crash", "hang"]
-    message: str
+class FailedCell(Settings):
+    """A seed on which the tracker gave no result. ``skipped`` follows a hang or crash."""
 
-    @classmethod
-    def of(cls, seed: int, kind: str, message: str) -> Self:
-        """From a cell of the sweeps, which may also have been skipped."""
-        kind = kind.replace("skipped", "error")
-        return cls.model_validate({"seed": seed, "kind": kind, "message": message})
+    seed: int
+    kind: Literal["error", "crash", "hang", "skipped"]
+    message: str
 
 
 class Lap(Settings):
@@ -82,7 +78,7 @@ class Lap(Settings):
     shifts: dict[str, list[float]] = Field(default_factory=dict)
     sequences: dict[str, float] = Field(default_factory=dict)
     by_detector: "tuple[Lap, Lap] | None" = None
-    failure: LapFailure | None = None
+    failure: FailedCell | None = None
 
 
 class Mean(NamedTuple):
@@ -166,7 +162,7 @@ class Scorecard(Settings):
         }
 
     @property
-    def failures(self) -> list[tuple[str, LapFailure]]:
+    def failures(self) -> list[tuple[str, FailedCell]]:
         """Each with the key of its condition."""
         return [
             (key, lap.failure) for key, laps in self.parts.items() for lap in laps if lap.failure

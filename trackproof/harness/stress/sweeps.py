@@ -1,7 +1,7 @@
 """Run the cells of a plan, and spend further ones only where an answer is open."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from trackproof.execution.supervisor import Lost
@@ -19,7 +19,7 @@ from trackproof.harness.stress.results import (
     FailedCell,
 )
 from trackproof.harness.stress.runner import JobResult, KeptJob, Runner
-from trackproof.harness.stress.scorecard import Lap, LapFailure
+from trackproof.harness.stress.scorecard import Lap
 from trackproof.harness.stress.suite import EFFORTS
 from trackproof.harness.stress.weaknesses import open_levels, open_seeds
 from trackproof.metrics.table import METRICS
@@ -54,7 +54,7 @@ class Sweeps:
         probes = plan.course.probes if plan.course else []
         self._laps = {key: probe_laps(plan, self.inputs[key]) for key in probes}
         self._lap_measures = measures_of(plan)
-        self._described: dict[tuple[str, int], Description] = {}
+        self._described: dict[CellInput, Description] = {}
         self._summaries: list[dict[str, ConditionScores]] = [{} for _ in entrants]
         self._hopeless: dict[tuple[int, str], str] = {}
 
@@ -124,8 +124,8 @@ class Sweeps:
             key: describe_condition(
                 self.inputs[key][: self.plan.seeds_at(levels)],
                 levels,
-                [self._described.get((key, k)) for k in range(len(self.plan.seeds))].__getitem__,
                 self.plan.least_seeds,
+                self._described,
             )
             for key, levels in self.plan.conditions().items()
         }
@@ -139,7 +139,7 @@ class Sweeps:
         for size in map(len, self._laps[key]):
             lap, cells = cells[:size], cells[size:]
             if failed := next((each for each in lap if isinstance(each, FailedCell)), None):
-                yield Lap(failure=LapFailure.of(failed.seed, failed.kind, failed.message))
+                yield Lap(failure=failed)
             if failed or len(lap) < size:
                 return
             yield lap_of([SequenceCounts.from_dict(x["lap"]) for x in lap if isinstance(x, dict)])
@@ -169,14 +169,14 @@ class Sweeps:
 
     def _record(self, tracker: int, key: str, result: JobResult) -> None:
         cells = self.cells[tracker][key]
-        seed = self.inputs[key][len(cells)].seed
+        given = self.inputs[key][len(cells)]
         if isinstance(result, Lost):
-            reason = f"not run, after a {result.kind} at this condition with seed {seed}"
+            reason = f"not run, after a {result.kind} at this condition with seed {given.seed}"
             self._hopeless.setdefault((tracker, key), reason)
         else:
-            self._described[key, len(cells)] = Description(*result["input"])
-        if failure := failure_of(result, seed):
-            cells.append(FailedCell(**failure))
+            self._described[given] = Description(*result["input"])
+        if failure := failure_of(result, given.seed):
+            cells.append(failure)
         elif isinstance(result, dict):
             cells.append(result)
 
@@ -184,13 +184,11 @@ class Sweeps:
 def describe_condition(
     inputs: list[CellInput],
     levels: dict[str, float],
-    known: Callable[[int], Description | None] = lambda _: None,
     measured_on: int | None = None,
+    known: Mapping[CellInput, Description] = {},
 ) -> Condition:
     """Levels are measured on the first ``measured_on`` seeds, which all conditions share."""
-    described = [
-        known(k) or each.describe(*each.generate(embeddings=False)) for k, each in enumerate(inputs)
-    ]
+    described = [known.get(x) or x.describe(*x.generate(embeddings=False)) for x in inputs]
     frames, boxes, found, false = (
         sum(getattr(each, name) for each in described[:measured_on])
         for name in ("frames", "boxes", "found", "false")

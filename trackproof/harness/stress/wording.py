@@ -7,7 +7,6 @@ import numpy as np
 
 from trackproof.clavia.cases import CASES
 from trackproof.core.wording import capitalised, counted, listed
-from trackproof.harness.check.results import CheckResult
 from trackproof.harness.stress.estimates import Estimate
 from trackproof.harness.stress.results import (
     OPERATING_POINT,
@@ -105,10 +104,6 @@ def first_failure(cells: list[tuple[str, FailedCell]]) -> tuple[str, FailedCell]
 def failure_sentence(results: StressResults, key: str, cell: FailedCell) -> str:
     place = "at the operating point" if key == OPERATING_POINT else f"with {results.describe(key)}"
     return f"It {_FAILURE_VERBS[cell.kind]} {place}, on seed {cell.seed}: {cell.message}"
-
-
-def invariants_of(tracker: TrackerResults) -> CheckResult | None:
-    return tracker.checked
 
 
 _CORRECT = "1"
