@@ -126,9 +126,9 @@ class AxisTemplate(NamedTuple):
 
 DEFAULT_PAIRS = (
     ("misses", "clutter"),
-    ("noise", "density"),
     ("gaps", "manoeuvre"),
     ("camera_motion", "misses"),
+    ("noise", "density"),
     ("noise", "misses"),
     ("gaps", "ghosts"),
 )
@@ -380,7 +380,7 @@ def _scene_axes() -> dict[str, AxisTemplate]:
             1 / 3,
         ),
         "duration": entry(
-            "duration", "sequence length", "The same scene, watched for longer.", "s", (2.5, 6), 6
+            "duration", "sequence length", "The same scene, watched for longer.", "s", (2.5, 5), 5
         ),
         "camera_motion": AxisTemplate(
             Knob(setting="scene.camera_motion"),

@@ -24,6 +24,8 @@ LapInput: TypeAlias = list[Example | CellInput]
 
 # The most laps of the operating point, and of each probe.
 _LAPS = {"quick": (1, 1), "default": (3, 2), "thorough": (10, 6)}
+# A comparison takes a third lap only where two leave it open, which a baseline cannot foresee.
+_STORED_LAPS = {"default": 2}
 # The sweeps have this many kinds of scene, in turn.
 _SCENES_A_PROBE = 4
 # Identity is kept or lost over tens of seconds, which short scenes do not show.
@@ -43,6 +45,7 @@ def plan_course(suite: Suite, plan: Plan) -> Course:
         legs=legs,
         # More laps would show the same objects again.
         laps=laps if legs else 1,
+        stored_laps=_STORED_LAPS.get(suite.effort) if legs and not suite.seeds else None,
         # The operating point has long scenes already.
         probes=[key for key in probes_of(plan) if not key.startswith("duration=")],
         probe_laps=-(-suite.seeds // _SCENES_A_PROBE) if suite.seeds else probe_laps,

@@ -267,7 +267,8 @@ def run_course(
     contenders = [Contender(each.name, each, under_faults(k)) for k, each in enumerate(entrants)]
     # Whatever a later comparison may ask for, short of a second run on real detections.
     measures = measures_of(plan, ["position_error", *["F1_strict"] * (plan.detections is None)])
-    run_laps(runner, inputs, contenders, {OPERATING_POINT: plan.course.laps}, measures)
+    laps = {OPERATING_POINT: plan.course.stored_laps or plan.course.laps}
+    run_laps(runner, inputs, contenders, laps, measures)
     return [each.scorecard(inputs) for each in contenders]
 
 

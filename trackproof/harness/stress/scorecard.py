@@ -36,20 +36,22 @@ class Course(Settings):
 
     Attributes:
         legs: What a lap of the operating point simulates; none where the suite has data.
+        stored_laps: How many of the ``laps`` ``stress`` runs for a baseline; None for all.
         probes: The keys of the conditions, one on each axis, under which a loss is looked for.
         metrics: Scores to record beside the usual ones.
     """
 
     legs: list[Leg]
     laps: PositiveInt
+    stored_laps: PositiveInt | None = None
     probes: list[str]
     probe_laps: PositiveInt
     metrics: list[str] = Field(default_factory=list)
 
     @property
     def simulated_steps(self) -> int:
-        """In all laps of the operating point."""
-        return self.laps * sum(leg.scene.frames for leg in self.legs)
+        """In a baseline's laps of the operating point."""
+        return (self.stored_laps or self.laps) * sum(leg.scene.frames for leg in self.legs)
 
 
 class FailedCell(Settings):

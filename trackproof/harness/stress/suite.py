@@ -32,17 +32,17 @@ class SweepSize(NamedTuple):
 
     least_seeds: int = 4
     seeds: int = 16
-    frames: int = 120
+    frames: int = 100
     searches: int = 5
     whole_curves: bool = True
-    pairs: int = 4
+    pairs: int = 3
     pair_levels: int = 1
     encounters: int = 432
 
 
 # The first two run the same scenes at each probe, so they find the same weaknesses.
 EFFORTS = {
-    "quick": SweepSize(searches=1, whole_curves=False, pairs=3, encounters=100),
+    "quick": SweepSize(searches=1, whole_curves=False, encounters=100),
     "default": SweepSize(),
     "thorough": SweepSize(16, 48, 300, searches=0, pairs=6, pair_levels=5),
 }

@@ -32,6 +32,8 @@ _SURE = 0.99
 # A gap gets more seeds while this interval reaches the least gap. A wider one found no more
 # weaknesses, and took a fifth more steps.
 _OPEN = 0.8
+# As a share of the loss that counts as broken.
+_NEGLIGIBLE = 0.15
 
 
 def find_gaps(plan: Plan, outcomes: Outcomes) -> list[AxisGap]:
@@ -70,8 +72,8 @@ def open_seeds(plan: Plan, outcomes: Outcomes) -> dict[str, int]:
 def open_levels(plan: Plan, ladder: SweptAxis, outcomes: Outcomes) -> list[float]:
     """The levels of an axis to run next, of all those that its ``ladder`` has.
 
-    That is the one nearest to where the tracker seems to break, until the last level that holds
-    and the first that breaks are neighbours.
+    That is the one nearest to where the tracker seems to break, until that lies between two
+    neighbours or close to one. A fault that costs next to nothing at its probe goes no further.
     """
     axis, start, levels = plan.axes[ladder.name], outcomes[OPERATING_POINT], ladder.harsher
     if start.failures:
@@ -80,28 +82,22 @@ def open_levels(plan: Plan, ladder: SweptAxis, outcomes: Outcomes) -> list[float
     failed = any(outcome.failures for _, outcome in run)
     if EFFORTS[plan.effort].whole_curves and not failed and is_weakness(_gap(plan, axis, outcomes)):
         return levels
-    # A fault that changes no score at all is of something that the tracker does not read.
-    if all(_is_unmoved(start, outcome) for _, outcome in run):
-        return []
-    drop, (held, lost) = plan.breaking.drop, (axis.operating, 0.0)
+    drop, held, lost = plan.breaking.drop, axis.operating, 0.0
     for value, outcome in run[1:]:
         found = paired(start, outcome, plan.breaking.metric)
-        if outcome.failures or (found and found.mean >= drop):
-            share = 0.5 if outcome.failures or not found else (drop - lost) / (found.mean - lost)
+        loss = 2 * drop - lost if outcome.failures else found.mean if found else lost
+        if loss >= drop:
+            if min(drop - lost, loss - drop) < _NEGLIGIBLE * drop and not outcome.failures:
+                return []
+            guess = np.interp(drop, [lost, loss], [held, value])
             between = levels[levels.index(held) + 1 : levels.index(value)]
-            return sorted(between, key=lambda x: abs(x - held - share * (value - held)))[:1]
-        held, lost = value, found.mean if found else lost
+            return sorted(between, key=lambda level: abs(level - guess))[:1]
+        held, lost = value, loss
+    if lost < _NEGLIGIBLE * drop:
+        return []
     beyond, reach = levels[levels.index(held) + 1 :], abs(held - axis.operating)
     # The first at which it would break if its loss grew in proportion, or else the last.
     return [x for x in beyond if lost * abs(x - axis.operating) >= drop * reach][:1] or beyond[-1:]
-
-
-def _is_unmoved(start: ConditionScores, outcome: ConditionScores) -> bool:
-    runs = outcome.runs
-    return not outcome.failures and all(
-        values[:runs] == outcome.scores.get(name, [])[:runs]
-        for name, values in start.scores.items()
-    )
 
 
 def opening(
