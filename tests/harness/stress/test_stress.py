@@ -97,12 +97,12 @@ def test_every_caption_is_true_of_its_clip(tracker, axis):
         else:
             false = tracks.frames[(tracks.ids == event.track_id) & (owners == -1)]
             assert set(range(frames[0], frames[-1] + 1)) <= set(false)
-        # Truth lies under every track that has any.
-        matched = (
-            match_sequence(each, tracks).matched_rows()[1]
-            for each in (truth.clip(*clip.span), shown)
+        # Truth lies under every track that has any. A clip's rounding may cost a close match.
+        whole, kept = (
+            set(match_sequence(each, tracks, threshold=least).matched_rows()[1])
+            for each, least in ((truth.clip(*clip.span), 0.53), (shown, 0.47))
         )
-        assert set(next(matched)) == set(next(matched))
+        assert whole <= kept
 
 
 def test_the_swap_found_is_the_first_in_order_of_harshness():
@@ -225,12 +225,14 @@ def test_a_slow_tracker_is_told_of_the_lighter_effort(cli, tmp_path):
         "    steps = 0\n"
         "    def step(self, detections):\n"
         "        Slow.steps += 1\n"
-        "        if Slow.steps > 300:\n"
+        "        if Slow.steps > 100:\n"
         "            raise KeyboardInterrupt\n"
-        "        time.sleep(0.001)\n"
+        "        time.sleep(0.003)\n"
         "        return trackproof.Tracks([], [])\n"
     )
-    notices = cli("stress", "slow.py:Slow", "--workers", 0, status=130).stderr
+    Path("suite.toml").write_text("invariants = false\nswap = false")
+    command = "stress", "slow.py:Slow", "--suite", "suite.toml", "--workers", 0
+    notices = cli(*command, status=130).stderr
     assert re.search(r"about \d+ \w+\. With --effort quick, .* about \d+ ", notices)
 
 

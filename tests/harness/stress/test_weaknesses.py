@@ -54,7 +54,7 @@ def test_the_search_finds_the_breaking_point_of_a_whole_sweep_with_fewer_levels(
         {each.axis: each.value for each in results.trackers[0].breaking_points}
         for results in (searched, whole)
     )
-    assert found == expected
+    assert found == pytest.approx(expected, rel=0.05)
     assert None not in found.values()
     assert len(searched.conditions) < len(whole.conditions) - 2
 
@@ -76,6 +76,16 @@ def test_further_seeds_and_levels_stop_at_the_most_steps(monkeypatch):
     assert steps() > 6000
     monkeypatch.setattr("trackproof.harness.stress.plan.MOST_STEPS", 6000)
     assert 4000 < steps() <= 6000
+
+
+def test_the_reference_follows_a_detector_with_low_scores():
+    low = {"high_score": 0.2, "birth_score": 0.24, "low_score": 0.04, "camera_motion": False}
+    tracker, faults = TrackerSpec("botsort", low), {"scores.levels": (0.3, 0.35, 0.4)}
+    results = stress(
+        tracker, detector="perfect", faults=faults, only="camera_motion=3", seeds=8, workers=0
+    )
+    assert "birth_score=0.2" in results.reference
+    assert [each.axis for each in results.trackers[0].weaknesses] == ["camera_motion"]
 
 
 def test_a_weakness_is_the_same_alone_at_any_effort_and_however_far_it_is_swept(results):

@@ -14,17 +14,17 @@ from trackproof.benchmarks.realism.slips import Slipped
 from trackproof.core.geometry import Geometry
 from trackproof.core.protocol import Detections
 from trackproof.harness.stress.api import stress
+from trackproof.harness.stress.plan import plan_suite
 from trackproof.harness.stress.references import reference_tracker
+from trackproof.harness.stress.suite import Suite
 from trackproof.reporting.document import Document, Finding
 from trackproof.reporting.tables import Cell
 from trackproof.trackers.loading import TrackerSpec
 
 EFFORTS = ("quick", "default")
-# Few weaknesses; many; the geometry with the most axes; and the dearest invariants too.
+# Many weaknesses; and the geometry with the most axes, with the dearest invariants.
 COUNTED: dict[str, dict[str, Any]] = {
-    "bytetrack": {"name": "bytetrack"},
     "sort": {"name": "sort"},
-    "ab3dmot": {"name": "ab3dmot"},
     "ab3dmot, memory of 2,000 frames": {"name": "ab3dmot", "max_age": 2000},
 }
 _NOISE = ("noise", "detector_noise", "range_noise", "bearing_noise", "pose_noise", "pose_yaw_noise")
@@ -154,9 +154,10 @@ def diagnose_plants(
         if not plants:
             continue
         trackers = map(planted_tracker, plants.values())
-        suite: dict[str, Any] = {"effort": effort, "seed": seed, "geometry": geometry}
-        # Invariants and swaps name no axis.
-        results = stress(*trackers, workers=workers, invariants=False, swap=False, **suite)
+        suite = Suite.parse({"effort": effort, "seed": seed, "geometry": geometry}, "the suite")
+        # The other parts of a run name no weakness.
+        axes = plan_suite(suite, geometry).axes
+        results = stress(*trackers, suite=suite, only=axes, workers=workers)
         found += [
             Diagnosis(group, name, effort, {w.axis: w.gap and w.gap.mean for w in each.weaknesses})
             for name, each in zip(plants, results.trackers, strict=True)
@@ -178,14 +179,14 @@ class Counting:
         return self._inner.step(detections)
 
 
-def count_steps(tracker: str, effort: str) -> int:
-    """All the steps of a whole run. Those of the invariants are taken in a child process."""
+def count_steps(tracker: str) -> int:
+    """All the steps of a default run. Those of the invariants are taken in a child process."""
     before = Counting.steps
-    (found,) = stress(TrackerSpec(Counting, COUNTED[tracker]), effort=effort, workers=0).trackers
+    (found,) = stress(TrackerSpec(Counting, COUNTED[tracker]), workers=0).trackers
     return Counting.steps - before + (0 if found.checked is None else found.checked.steps)
 
 
-def planted_report(diagnoses: list[Diagnosis], steps: Mapping[str, Mapping[str, int]]) -> Document:
+def planted_report(diagnoses: list[Diagnosis], steps: Mapping[str, int]) -> Document:
     document = Document("Does stress name a planted weakness first?")
     tallies: dict[tuple[str, str], list[bool]] = {}
     rows: dict[str, dict[str, object]] = {}
@@ -199,5 +200,5 @@ def planted_report(diagnoses: list[Diagnosis], steps: Mapping[str, Mapping[str, 
         for (group, effort), right in tallies.items()
     )
     document.records(rows.values())
-    document.records({"Steps of": name} | dict(counts) for name, counts in steps.items())
+    document.records({"Tracker": name, "Steps by default": n} for name, n in steps.items())
     return document

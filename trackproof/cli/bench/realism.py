@@ -16,7 +16,8 @@ from trackproof.core.system import command_line
     metavar="NAME",
     multiple=True,
     help="Study only mot17-frcnn, mot17-yolox or kitti-pointrcnn or, for the panel, mot15, "
-    "mot20-yolox, kitti-pedestrian or kitti-cyclist. May be repeated.",
+    "mot20-yolox, kitti-pedestrian or kitti-cyclist; for planted, quick or default. May be "
+    "repeated.",
 )
 @click.option(
     "--part",
@@ -86,11 +87,12 @@ def command(
     if part == "planted":
         from trackproof.benchmarks.realism import planted
 
-        diagnoses = planted.diagnose_plants(workers=workers, progress=True)
-        steps = {
-            name: {effort: planted.count_steps(name, effort) for effort in planted.EFFORTS}
-            for name in planted.COUNTED
-        }
+        if set(only) - set(planted.EFFORTS):
+            raise click.UsageError("with --part planted, --only takes quick or default")
+        efforts = only or planted.EFFORTS
+        diagnoses = planted.diagnose_plants(efforts=efforts, workers=workers, progress=True)
+        counted = planted.COUNTED if "default" in efforts else {}
+        steps = {name: planted.count_steps(name) for name in counted}
         if as_json:
             rows = [each._asdict() | {"right": each.is_right} for each in diagnoses]
             print_json({"plants": rows, "steps": steps})

@@ -31,12 +31,14 @@ class CellJob(Work):
     Attributes:
         metrics: The user's own scores, to record beside the usual ones.
         beside: The score to take of the reference tracker and of perfect association, if any.
+        score_scale: For the reference tracker.
         lap: If the input is also in a lap of the course, its measures and number of sequences.
     """
 
     given: CellInput
     metrics: tuple[str, ...] = ()
     beside: str = ""
+    score_scale: float = 1.0
     lap: tuple[Measures, int] | None = None
 
     @property
@@ -44,7 +46,7 @@ class CellJob(Work):
         if self.metrics or (self.lap and self.lap[0].own):
             return None  # The user's own score may have been edited.
         lap = self.lap and (sorted(self.lap[0].names), self.lap[1])
-        return f"{self.given.key} {self.beside} {lap}"
+        return f"{self.given.key} {self.beside} {self.score_scale} {lap}"
 
     def run(self) -> dict[str, Any]:
         example, description = _generated(self.given, self.entrant.embeddings)
@@ -56,7 +58,7 @@ class CellJob(Work):
         result |= {"view": run.view.value, "input": description, "seconds_a_frame": seconds}
         if self.lap:
             result["lap"] = SequenceCounts.of(example, run, *self.lap).as_dict()
-        return result | (_beside(example, self.beside) if self.beside else {})
+        return result | (_beside(example, self.beside, self.score_scale) if self.beside else {})
 
 
 # Cells with the same input come together.
@@ -67,8 +69,8 @@ def _generated(given: CellInput, embeddings: bool) -> tuple[Example, Description
 
 
 @lru_cache(maxsize=1)
-def _beside(example: Example, metric: str) -> dict[str, Any]:
-    run = reference_run(example.detections)
+def _beside(example: Example, metric: str, score_scale: float) -> dict[str, Any]:
+    run = reference_run(example.detections, score_scale)
     reference = _scored(example, run, [metric, "F1_strict"])
     reference["scores"] = {name: x for name, x in reference["scores"].items() if name == metric}
     measures = Measures.behind([metric])
@@ -118,6 +120,7 @@ class Moment(Work):
 
     given: CellInput
     condition: str
+    score_scale: float
 
     @property
     def key(self) -> str:
@@ -130,7 +133,8 @@ class Moment(Work):
         except InputError as error:
             return {"error": str(error)}
         own = events_of(truth, run)
-        event = worst(own, events_of(truth, reference_run(detections))) or worst(own)
+        event = worst(own, events_of(truth, reference_run(detections, self.score_scale)))
+        event = event or worst(own)
         if event is None:
             return {"clip": None}
         clip = cut_event(truth, run, event).but(condition=self.condition, seed=self.given.seed)

@@ -58,6 +58,7 @@ def execute(
     for number, (entrant, name) in enumerate(zip(entrants, _names(entrants), strict=True)):
         found = _results_of(runner, sweeps, number, entrant, name, exact)
         trackers.append(with_scorecard(found, cards[number], plan) if cards else found)
+    reference = reference_tracker(plan.geometry, sweeps.score_scale)
     return StressResults(
         trackproof=__version__,
         suite=plan.model_dump(mode="json"),
@@ -66,7 +67,7 @@ def execute(
         calibrated=plan.calibrated,
         geometry=plan.geometry,
         options=options,
-        reference="" if exact else " ".join(reference_tracker(plan.geometry).arguments()),
+        reference="" if exact else " ".join(reference.arguments()),
         seeds=plan.seeds,
         axes=sweeps.plan.axes,
         pairs=plan.pairs,
@@ -136,7 +137,8 @@ def _moments(
     for key in keys:
         gaps = leads(outcomes[key], sweeps.plan.breaking.metric)
         if not np.isnan(gaps).all():
-            jobs.append(Moment(entrant, sweeps.inputs[key][int(np.nanargmax(gaps))], key))
+            given = sweeps.inputs[key][int(np.nanargmax(gaps))]
+            jobs.append(Moment(entrant, given, key, sweeps.score_scale))
     return [x["clip"] for x in runner.run(jobs) if isinstance(x, dict) and x.get("clip")]
 
 

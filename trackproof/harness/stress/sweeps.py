@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
+from trackproof.core.geometry import Geometry
 from trackproof.execution.supervisor import Lost
 from trackproof.harness.stress.analysis import summarise
 from trackproof.harness.stress.cells import CellJob
@@ -12,6 +13,7 @@ from trackproof.harness.stress.entrants import Entrant, failure_of
 from trackproof.harness.stress.inputs import CellInput, Description, plan_inputs
 from trackproof.harness.stress.laps import SequenceCounts, lap_of, measures_of
 from trackproof.harness.stress.plan import Plan, with_values
+from trackproof.harness.stress.references import score_scale_of
 from trackproof.harness.stress.results import (
     OPERATING_POINT,
     Condition,
@@ -37,6 +39,7 @@ class Sweeps:
 
     Attributes:
         plan: With only the levels that are run.
+        score_scale: For the reference tracker; the same under every condition.
         inputs: For each condition that may be run, one for each seed.
         cells: For each tracker, by condition, a result for each seed that has had its turn.
     """
@@ -50,6 +53,11 @@ class Sweeps:
         ]
         self._runner, self._ladders, self._entrants = runner, plan.axes, entrants
         self._beside = plan.breaking.metric if references else ""
+        self.score_scale = 1.0
+        # The default detectors need none, which spares this process the simulator.
+        if references and plan.geometry is Geometry.BOX and not plan.detectors:
+            first = self.inputs[OPERATING_POINT][: plan.least_seeds]
+            self.score_scale = score_scale_of(each.generate(embeddings=False)[1] for each in first)
         self._own = tuple({each.metric: None for each in plan.limits if each.metric not in METRICS})
         probes = plan.course.probes if plan.course else []
         self._laps = {key: probe_laps(plan, self.inputs[key]) for key in probes}
@@ -148,7 +156,8 @@ class Sweeps:
         given = self.inputs[key][seed]
         size = next((len(lap) for lap in self._laps.get(key, []) if given in lap), 0)
         lap = (self._lap_measures, size) if size else None
-        return CellJob(self._entrants[tracker], given, self._own, self._beside, lap)
+        entrant = self._entrants[tracker]
+        return CellJob(entrant, given, self._own, self._beside, self.score_scale, lap)
 
     def _wave(self, wanted: list[dict[str, int]]) -> None:
         """Bring each tracker's conditions up to so many seeds."""

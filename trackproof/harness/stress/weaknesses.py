@@ -32,8 +32,8 @@ _SURE = 0.99
 # A gap gets more seeds while this interval reaches the least gap. A wider one found no more
 # weaknesses, and took a fifth more steps.
 _OPEN = 0.8
-# As a share of the loss that counts as broken.
-_NEGLIGIBLE = 0.15
+# A level is close to the breaking point within this share of the loss that counts as broken.
+_CLOSE = 0.15
 
 
 def find_gaps(plan: Plan, outcomes: Outcomes) -> list[AxisGap]:
@@ -73,7 +73,7 @@ def open_levels(plan: Plan, ladder: SweptAxis, outcomes: Outcomes) -> list[float
     """The levels of an axis to run next, of all those that its ``ladder`` has.
 
     That is the one nearest to where the tracker seems to break, until that lies between two
-    neighbours or close to one. A fault that costs next to nothing at its probe goes no further.
+    neighbours or close to one. A fault that changes nothing at its probe goes no further.
     """
     axis, start, levels = plan.axes[ladder.name], outcomes[OPERATING_POINT], ladder.harsher
     if start.failures:
@@ -87,13 +87,13 @@ def open_levels(plan: Plan, ladder: SweptAxis, outcomes: Outcomes) -> list[float
         found = paired(start, outcome, plan.breaking.metric)
         loss = 2 * drop - lost if outcome.failures else found.mean if found else lost
         if loss >= drop:
-            if min(drop - lost, loss - drop) < _NEGLIGIBLE * drop and not outcome.failures:
+            if min(drop - lost, loss - drop) < _CLOSE * drop and not outcome.failures:
                 return []
             guess = np.interp(drop, [lost, loss], [held, value])
             between = levels[levels.index(held) + 1 : levels.index(value)]
             return sorted(between, key=lambda level: abs(level - guess))[:1]
         held, lost = value, loss
-    if lost < _NEGLIGIBLE * drop:
+    if not lost:
         return []
     beyond, reach = levels[levels.index(held) + 1 :], abs(held - axis.operating)
     # The first at which it would break if its loss grew in proportion, or else the last.

@@ -49,7 +49,7 @@ def breaking_of(results: StressResults) -> Breaking:
 
 
 def reference_name(results: StressResults) -> str:
-    return results.reference.replace(" --set ", " with ")
+    return results.reference.replace(" --set ", " with ", 1).replace(" --set ", ", ")
 
 
 def number(metric: str, value: float) -> str:
