@@ -2,13 +2,13 @@ import pytest
 
 from trackproof.core.errors import InputError
 from trackproof.reporting.document import Document
-from trackproof.reporting.files import write_reports
+from trackproof.reporting.files import JUNIT_START, write_reports
 
 HEADER = "tracker,condition,axis,seed,status\n"
 
 
 def write(folder, row):
-    write_reports(folder, {"report.html": Document(row).html(), "rows.csv": f"{HEADER}{row}\n"})
+    write_reports(folder, Document(row), f"{JUNIT_START}<testsuites/>", f"{HEADER}{row}\n")
 
 
 def test_rows_are_replaced_until_someone_edits_them(tmp_path):

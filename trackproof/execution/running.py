@@ -29,6 +29,7 @@ from trackproof.execution.collecting import (
 from trackproof.trackers.adapters.base import unwrapped
 from trackproof.trackers.adapters.program import ProgramCrash, ProgramTimeout
 from trackproof.trackers.drawing import illustrated, size_for
+from trackproof.trackers.keywords import at_frame_rate
 from trackproof.trackers.parameters import MissingSetting
 
 # Called with the tracker, the frame's number and its detections.
@@ -186,9 +187,16 @@ def track(
 
 
 @contextmanager
-def fresh(factory: Callable[[], Tracker], hang_seconds: float = HANG_SECONDS) -> Iterator[Any]:
-    """A new tracker, built under the watchdog, and closed afterwards if it has ``close``."""
-    with watched(hang_seconds, BUILD_SCALE):
+def fresh(
+    factory: Callable[[], Tracker],
+    hang_seconds: float = HANG_SECONDS,
+    frame_rate: float | None = None,
+) -> Iterator[Any]:
+    """A new tracker, built under the watchdog, and closed afterwards if it has ``close``.
+
+    ``frame_rate`` is that of its input, for a tracker that has no default for it.
+    """
+    with watched(hang_seconds, BUILD_SCALE), at_frame_rate(frame_rate):
         tracker = factory()
     try:
         yield tracker

@@ -11,7 +11,7 @@ from trackproof.core.protocol import NO_ROW
 from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.execution.examples import Example
-from trackproof.execution.running import track
+from trackproof.execution.running import fresh, track
 from trackproof.metrics.following import with_followed_objects
 from trackproof.metrics.table import MEASURES, Measures, Tally
 from trackproof.trackers.loading import TrackerSpec
@@ -95,7 +95,8 @@ def track_and_score(
 
     def run(example: Example) -> Run:
         if isinstance(tracker, TrackerSpec):
-            return track(tracker(), example.detections)
+            with fresh(tracker, frame_rate=example.detections.frame_rate) as made:
+                return track(made, example.detections)
         return tracker(example.detections, example.seed)
 
     total = Tally()

@@ -8,8 +8,9 @@ import logging
 import re
 import sys
 import typing
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
@@ -25,6 +26,17 @@ from trackproof.trackers.parameters import (
 _OF_SETTINGS = re.compile(r"(\w+_)?(args|cfg|conf?ig|opts?|options|params|settings|hparams)")
 # Some trackers have no default for these, which belong to the footage.
 _USUAL = {"dt": 1 / 30, "fps": 30, "frame_rate": 30}
+_frame_rate: ContextVar[float | None] = ContextVar("frame_rate", default=None)
+
+
+@contextmanager
+def at_frame_rate(rate: float | None) -> Iterator[None]:
+    """A tracker that is built in this block is for footage of that rate, if it is known."""
+    token = _frame_rate.set(rate)
+    try:
+        yield
+    finally:
+        _frame_rate.reset(token)
 
 
 class Keywords:
@@ -117,14 +129,16 @@ class Keywords:
         if not self._said:
             self._said = True
             logging.getLogger("trackproof").info(
-                "%s has no default for %s, and gets %.4g, as for 30 frames a second. Change it "
-                "with --set %s=VALUE.",
+                "%s has no default for %s, which is set for the input's frame rate, or else for 30 "
+                "frames a second. Change it with --set %s=VALUE.",
                 self._owner,
                 name,
-                _USUAL[name],
                 self._prefix + name,
             )
-        return _USUAL[name]
+        if (rate := _frame_rate.get()) is None:
+            return _USUAL[name]
+        # A tracker may count frames with it.
+        return 1 / rate if name == "dt" else int(rate) if rate % 1 == 0 else rate
 
     def _object(self, name: str, values: dict[str, Any], given: Any) -> Any:
         prefix = f"{self._prefix}{name}."

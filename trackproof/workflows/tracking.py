@@ -143,9 +143,10 @@ def track_each(
                 bar.update()
 
         for sequence in sequences:
-            with fresh(spec) as tracker:
+            frames = sampled_frames(sequence)
+            rate = (sequence if frames is None else closed_up(sequence, frames)).frame_rate
+            with fresh(spec, frame_rate=rate) as tracker:
                 shaped = in_geometry(sequence, wanted_geometry(tracker) or sequence.geometry)
-                frames = sampled_frames(shaped)
                 if frames is not None and read_options().frames is None:
                     _notices.warning(_SAMPLED, sequence.name, usual_step(frames))
                 closed = shaped if frames is None else closed_up(shaped, frames)

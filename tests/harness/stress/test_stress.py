@@ -21,7 +21,8 @@ from trackproof.harness.stress.plan import Plan, plan_suite
 from trackproof.harness.stress.results import OPERATING_POINT, StressResults
 from trackproof.harness.stress.suite import Suite
 from trackproof.harness.stress.swaps import Encounter, encounters, find_swap
-from trackproof.metrics.scoring import match_sequence, score_sequence
+from trackproof.metrics.pairs import find_pairs
+from trackproof.metrics.scoring import score_sequence
 from trackproof.trackers.loading import TrackerSpec, make_tracker
 
 CLUTTER = {"name": "clutter", "values": [1, 40]}
@@ -99,8 +100,9 @@ def test_every_caption_is_true_of_its_clip(tracker, axis):
             assert set(range(frames[0], frames[-1] + 1)) <= set(false)
         # Truth lies under every track that has any. A clip's rounding may cost a close match.
         whole, kept = (
-            set(match_sequence(each, tracks, threshold=least).matched_rows()[1])
+            set(pairs.columns[pairs.similarities > least])
             for each, least in ((truth.clip(*clip.span), 0.53), (shown, 0.47))
+            for pairs in [find_pairs(each, tracks)]
         )
         assert whole <= kept
 
@@ -215,6 +217,17 @@ def test_a_tracker_that_uses_global_randomness_repeats():
     assert random.getstate() == before
     random.random()
     assert small(Careless) == first
+
+
+def test_a_time_step_with_no_default_is_that_of_the_input(monkeypatch):
+    monkeypatch.setenv("STEPS", "")
+
+    def needs_a_step(dt):
+        os.environ["STEPS"] += f" {dt:.2g}"
+        return make_tracker("sort")
+
+    small(needs_a_step, axes=[{"name": "frame_rate", "values": [10]}])
+    assert set(os.environ["STEPS"].split()) >= {"0.033", "0.1"}
 
 
 def test_a_slow_tracker_is_told_of_the_lighter_effort(cli, tmp_path):

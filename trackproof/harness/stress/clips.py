@@ -13,7 +13,8 @@ from trackproof.core.run import Run
 from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.core.settings import Settings
 from trackproof.metrics.events import Event, list_events, runs_of
-from trackproof.metrics.scoring import match_sequence
+from trackproof.metrics.pairs import find_pairs
+from trackproof.metrics.scoring import DEFAULT_THRESHOLD, match_sequence
 
 _BEFORE, _MOST_BEFORE, _AFTER, _MOST_AFTER = 12, 45, 8, 20
 # A switch spoils all that follows it, and the others only their own frames.
@@ -215,7 +216,8 @@ def cut(
     detection_rows = np.union1d(near(run.detections, True, objects), taken[taken != NO_ROW])
     # A right track must never seem to lie on nothing.
     shown = run.tracks.select(track_rows)
-    under, _ = match_sequence(truth.clip(start, stop), shown.clip(start, stop)).matched_rows()
+    pairs = find_pairs(truth.clip(start, stop), shown.clip(start, stop))
+    under = pairs.rows[pairs.similarities >= DEFAULT_THRESHOLD]
     neighbours = [
         *objects,
         *truth.ids[near(truth, truth.frames == frame, objects)],

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Self
@@ -67,7 +68,7 @@ class Entrant:
 
     def track(self, detections: Sequence, seed: int = 0) -> Run:
         """Run a fresh tracker under the watchdog."""
-        with globally_seeded(seed), fresh(self.spec, self.timeout) as tracker:
+        with globally_seeded(seed), self._fresh(detections) as tracker:
             return track(tracker, detections, hang_seconds=self.timeout)
 
     def timed(self, detections: Sequence, seed: int) -> tuple[Run, float]:
@@ -79,12 +80,15 @@ class Entrant:
                 clock.append(time.perf_counter())
                 yield frame
 
-        with globally_seeded(seed), fresh(self.spec, self.timeout) as tracker:
+        with globally_seeded(seed), self._fresh(detections) as tracker:
             started = time.perf_counter()
             run = track(tracker, detections, clocked(), hang_seconds=self.timeout)
             mean = (time.perf_counter() - started) / max(detections.length, 1)
         # An offline tracker takes no steps.
         return run, float(np.median(np.diff(clock))) if len(clock) > 1 else mean
+
+    def _fresh(self, detections: Sequence) -> AbstractContextManager[Any]:
+        return fresh(self.spec, self.timeout, detections.frame_rate)
 
 
 @dataclass(frozen=True)

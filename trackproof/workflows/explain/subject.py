@@ -59,7 +59,7 @@ class FilmedExample:
 
     def run(self, spec: TrackerSpec, hang_seconds: float, progress: bool = False) -> Run:
         detections = self.example.detections
-        with globally_seeded(0), fresh(spec, hang_seconds) as tracker:
+        with globally_seeded(0), fresh(spec, hang_seconds, detections.frame_rate) as tracker:
             footage = self.footage if "image" in inputs_of(tracker) else None
             steps = steps_with_images(detections, footage, self.example.frame_numbers)
             hidden, title = None if progress else True, f"{self.example.name}: tracking"
