@@ -21,6 +21,8 @@ from trackproof.metrics.events import Event, list_events
 from trackproof.trackers.inference import infer_rows
 
 _MOST = 3
+# An error that the baseline makes within so many frames is no difference between the two.
+_SAME_EVENT = 15
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,8 @@ class Divergence:
 
 def _own_event(old: Following, new: Following) -> Event | None:
     """An error on the object that lost the most, in a frame in which the baseline has it right."""
-    shared = {(each.kind, each.frame, each.truth_id) for each in old.events}
+    near = range(-_SAME_EVENT, _SAME_EVENT + 1)
+    shared = {(x.kind, x.frame + later, x.truth_id) for x in old.events for later in near}
     own = [each for each in new.events if (each.kind, each.frame, each.truth_id) not in shared]
     for number, _ in (old.longest - new.longest).most_common():
         events = [x for x in own if x.truth_id == number and (number, x.frame) in old.holders]

@@ -56,9 +56,10 @@ def write_comparison_report(comparison: Comparison, folder: Path | str) -> Path:
 
 def comparison_report(comparison: Comparison) -> Document:
     old, new = comparison.sides
-    document = Document(
-        _TITLES[comparison.verdict], f"Baseline: {old.name}. Candidate: {new.name}."
-    )
+    title = _TITLES[comparison.verdict]
+    if comparison.verdict == "undecided" and comparison.depends_on_detector:
+        title = "Undecided: it depends on the detector"
+    document = Document(title, f"Baseline: {old.name}. Candidate: {new.name}.")
     document.findings(_findings(comparison))
     document.command(comparison.command, typed=True)
     operating, faults = _operating(comparison), _under_faults(comparison)
@@ -324,13 +325,15 @@ def _add_faults(document: Document, comparison: Comparison, faults: list[Change]
     changes = sorted((x for x in faults if x.metric == shown), key=lambda each: each.points)
     scale = 100 if metric(shown).fraction else 1
     means, lows, highs = ([scale * x.difference[k] for x in changes] for k in range(3))
+    labels = [capitalised(each.label) for each in changes]
+    names = [label.partition(" (")[0] for label in labels]
     if any(means):
         document.charts(
             Bars(
                 title=f"The change in {_name(shown)} under each fault",
                 x_label="Candidate minus baseline",
-                categories=[capitalised(each.label) for each in changes],
-                series=[Series(shown, means, lows, highs)],
+                categories=names if len(set(names)) == len(names) else labels,
+                series=[Series("", means, lows, highs)],
                 value_format="{:+.1f}",
                 caption="The bar is what was measured, and the thin line its interval.",
                 wide=True,
@@ -370,7 +373,8 @@ def _add_scenes(document: Document, comparison: Comparison) -> None:
                 add_shrunk_case(document, outcome.case)
     for parting in comparison.partings:
         clip = parting.candidate
-        with document.card(capitalised(_label(comparison, clip.condition or clip.sequence))):
+        title = capitalised(_label(comparison, clip.condition or clip.sequence))
+        with document.card(_PLAINLY if clip.condition == OPERATING_POINT else title):
             document.text(_told(parting))
             sides = {"Baseline": parting.baseline, "Candidate": clip}
             document.players({name: clip_scene(each) for name, each in sides.items() if each})

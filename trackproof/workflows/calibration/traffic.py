@@ -84,7 +84,7 @@ class _Paths:
         self.swept: Complexes = np.cumsum(turns)[truth.frames - truth.first_frame]
         if truth.geometry is Geometry.BOX:
             widths, self.unit = np.maximum(sizes(truth.boxes), 1).T
-            self.seen: Complexes = positions(truth.boxes) @ [1, 1j]
+            self.seen: Complexes = np.asarray(positions(truth.boxes) @ [1, 1j], np.complex128)
             self.steady: Complexes = self.seen + lens * self.swept
             self.distance, self.aspect = 1 / self.unit, widths / self.unit
         else:
