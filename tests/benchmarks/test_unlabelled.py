@@ -29,7 +29,8 @@ def test_on_a_known_detector_hindsight_leads_to_the_labels_choices(tmp_path):
     assert f"{len(large)} of {len(large)}" in unlabelled_report(study).terminal()
 
 
-def test_real_footage_where_people_often_cross_is_trusted_and_ranked_rightly(fixtures):
+def test_real_footage_where_people_often_cross_is_trusted_and_ranked_rightly(fixtures, monkeypatch):
+    monkeypatch.setattr("trackproof.benchmarks.realism.unlabelled.PANEL", [SORT])
     [found] = measure_unlabelled(
         fixtures / "data", ["mot15"], settings=50, trials=0, trackers=["sort"]
     )

@@ -153,3 +153,10 @@ def test_compare_counts_each_object_once():
     (example,) = inferred_examples([detections_of(straight())])
     run = track(trackproof.make_tracker("sort"), example.detections)
     assert lap_of([SequenceCounts.of(example, run, Measures(), 1)]).objects == 6
+
+
+def test_a_track_of_the_weakest_scores_is_no_object_to_calibrate_on():
+    found = detections_of(straight() + 1000 * np.arange(6)[:, None, None])
+    scores = np.select([found.ids == 0, found.ids == 1], [0.02, 0.4], 0.9)
+    (example,) = inferred_examples([found.replace(scores=scores)])
+    assert len(set(example.truth.ids.tolist())) == 5

@@ -180,10 +180,9 @@ def inferred_examples(
     """
     # Only this needs SciPy's solvers, which are slow to import.
     from trackproof.execution.trust import doubt_about
-    from trackproof.trackers.hindsight.draws import as_truths, draw_count, redraw
+    from trackproof.trackers.hindsight.draws import as_truths, draw_count, likeliest_truths, redraw
     from trackproof.trackers.hindsight.pooling import without_false_tracks
     from trackproof.trackers.hindsight.tracker import Hindsight, run_of
-    from trackproof.trackers.hindsight.unseen import unseen_frames, with_unseen_ends
 
     def drawn(found: Sequence, frames: Ints | None) -> list[Run]:
         found = found if frames is None else closed_up(found, frames)
@@ -200,10 +199,8 @@ def inferred_examples(
     ]
     if fragments:
         return examples
-    return [
-        example.but(truth=with_unseen_ends(run.tracks, unseen_frames(run)), draws=draws)
-        for example, run, draws in zip(examples, runs[0], as_truths(runs), strict=True)
-    ]
+    truths = zip(examples, likeliest_truths(runs[0]), as_truths(runs), strict=True)
+    return [example.but(truth=truth, draws=draws) for example, truth, draws in truths]
 
 
 def digest(truth: Sequence, detections: Sequence) -> str:

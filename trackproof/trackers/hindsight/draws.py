@@ -12,6 +12,7 @@ from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.trackers.hindsight.linking import Linker
 from trackproof.trackers.hindsight.observations import frames_in
+from trackproof.trackers.hindsight.pooling import with_tracks
 from trackproof.trackers.hindsight.tracker import run_of
 from trackproof.trackers.hindsight.unseen import unseen_frames, with_unseen_ends
 
@@ -34,6 +35,18 @@ def redraw(run: Run, linker: Linker | None, count: int) -> list[Run]:
         return [run] * count
     lucks = map(np.random.default_rng, range(1, count))
     return [run, *(run_of(run.detections, linker.redrawn(luck)) for luck in lucks)]
+
+
+def likeliest_truths(runs: list[Run]) -> list[Sequence]:
+    """For each of one detector's sequences, the tracks that are more likely objects than not."""
+    scale = _scale(runs)
+
+    def likely(run: Run) -> Sequence:
+        if (chances := _with_chances(run, *scale).scores) is not None:
+            run = with_tracks(run, np.bincount(run.tracks.ids, chances - 0.5) >= 0)
+        return with_unseen_ends(run.tracks, unseen_frames(run))
+
+    return list(map(likely, runs))
 
 
 def as_truths(draws: list[list[Run]]) -> list[tuple[Sequence, ...]]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from trackproof.core.arrays import Floats
+from trackproof.core.arrays import Bools, Floats
 from trackproof.core.protocol import NO_ROW
 from trackproof.core.run import Run
 
@@ -34,9 +34,13 @@ def without_false_tracks(runs: list[Run]) -> list[Run]:
         if not len(run.tracks) or (own >= least).mean() >= _FEW_GOOD:
             return run
         is_good = (run.rows != NO_ROW) & (own[run.rows] >= least)
-        kept = np.bincount(run.tracks.ids, is_good)[run.tracks.ids] >= _LEAST_GOOD_ROWS
-        return replace(
-            run, tracks=run.tracks.select(kept), rows=run.rows[kept], reported=run.reported[kept]
-        )
+        return with_tracks(run, np.bincount(run.tracks.ids, is_good) >= _LEAST_GOOD_ROWS)
 
     return list(map(checked, runs, scores))
+
+
+def with_tracks(run: Run, wanted: Bools) -> Run:
+    """Only the tracks at whose IDs ``wanted`` is true."""
+    kept = wanted[run.tracks.ids]
+    tracks, rows = run.tracks.select(kept), run.rows[kept]
+    return replace(run, tracks=tracks, rows=rows, reported=run.reported[kept])
