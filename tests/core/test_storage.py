@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from trackproof import InputError
@@ -62,3 +64,13 @@ def test_anything_else_stops_the_whole_write(tmp_path, there):
     with pytest.raises(InputError, match=r"a\.toml is there already"):
         write_files({tmp_path / "first.toml": (KIND, b"new"), path: (KIND, b"new")})
     assert [each.read_text() for each in tmp_path.iterdir()] == [there]
+
+
+def test_an_edited_document_is_read_but_not_replaced_and_a_reformatted_one_is_no_edit(tmp_path):
+    write_json(path := tmp_path / "case.json", "case", 2, {"names": {10: "b", 9: "a"}})
+    path.write_text(json.dumps(json.loads(path.read_text()), indent=2, sort_keys=True))
+    write_json(path, "case", 2, {"frames": 3})
+    path.write_text(path.read_text().replace('"frames": 3', '"frames": 4'))
+    with pytest.raises(InputError, match="as trackproof wrote it"):
+        write_json(path, "case", 2, {"frames": 5})
+    assert read_json(path, "case", 2) == {"frames": 4}

@@ -51,6 +51,8 @@ class CommandPackage(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         command: click.Command = importlib.import_module(f"{self.package}.{cmd_name}").command
+        # Otherwise click cuts a long summary short, where it could wrap it.
+        command.short_help = " ".join((command.help or "").partition("\n\n")[0].split())
         return command
 
     def make_context(self, *arguments: Any, **options: Any) -> click.Context:

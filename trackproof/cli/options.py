@@ -100,9 +100,7 @@ set_option = settings_option(
 distance_option = click.option(
     "--distance",
     type=float,
-    default=2.0,
-    show_default=True,
-    help="How far apart two points are when their similarity reaches 0.",
+    help="How far apart two points are when their similarity reaches 0.  [default: 2]",
 )
 class_option = click.option(
     "--class", "class_name", metavar="NAME", help="Keep one class of object, such as car."

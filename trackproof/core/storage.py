@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from trackproof.core.errors import InputError, refusing
 
 MAX_JSON_BYTES = 2**30
+_STAMP = ("format", "version", "seal")
 _SEAL = re.compile(rb"^.*trackproof replaces this file only while it is unedited: (\w+).*\n?", re.M)
 
 
@@ -89,16 +90,20 @@ def starting_with(noun: str, start: str, needs_seal: bool = False) -> FileKind:
 
 
 def stored_json(kind: str, version: int) -> FileKind:
-    """JSON has no comments to hold a seal, and is known by its stamp."""
+    """Known by its stamp, and by its ``seal`` if it has one, however it has been laid out."""
 
     def is_ours(path: Path) -> bool:
         try:
-            read_json(path, kind, version)
+            unstamped(kind, version, document := _parsed_json(path), path)
         except InputError:
             return False
-        return True
+        return document.pop("seal", None) in (None, _seal_of(document))
 
     return FileKind(f"a {kind} file", is_ours)
+
+
+def _seal_of(document: dict[str, Any]) -> str:
+    return _digest(json.dumps(document, sort_keys=True).encode())
 
 
 def _digest(content: bytes) -> str:
@@ -139,11 +144,13 @@ def unstamped(kind: str, version: int, document: Any, source: Path) -> dict[str,
             f"{source} has format version {document.get('version')!r}, and this trackproof reads "
             f"up to {version}; upgrade trackproof"
         )
-    return {key: value for key, value in document.items() if key not in ("format", "version")}
+    return {key: value for key, value in document.items() if key not in _STAMP}
 
 
 def write_json(path: Path, kind: str, version: int, content: Mapping[str, Any]) -> None:
-    text = json.dumps(stamped(kind, version, content), allow_nan=False) + "\n"
+    # As it will be read: with lists for tuples, and text for every key.
+    document = json.loads(json.dumps(stamped(kind, version, content), allow_nan=False))
+    text = json.dumps(document | {"seal": _seal_of(document)}) + "\n"
     write_files({path: (stored_json(kind, version), text.encode())})
 
 

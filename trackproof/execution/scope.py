@@ -10,7 +10,13 @@ from trackproof.core.columns import IMAGE_BOXES
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
-from trackproof.formats.classes import benchmark_of, class_rows, in_geometry, named_as_in
+from trackproof.formats.classes import (
+    benchmark_of,
+    class_rows,
+    in_geometry,
+    mot_benchmark_labelled_like,
+    named_as_in,
+)
 from trackproof.formats.pairing import Pair
 from trackproof.metrics import protocols
 from trackproof.metrics.kitti_clear import DEFAULT_IOU
@@ -149,6 +155,9 @@ def _default_protocol(sequences: list[Pair]) -> str:
             names_by_protocol[protocol] = truth.name
     if names_by_protocol.keys() == {"plain", "mot15"}:
         return "plain"
+    only_people = all(protocols.reported_people(results).all() for _, results in sequences)
+    if names_by_protocol.keys() == {"plain"} and only_people:
+        return mot_benchmark_labelled_like([truth for truth, _ in sequences]) or "plain"
     if len(names_by_protocol) > 1:
         examples = " and ".join(f"{name} {each}" for each, name in names_by_protocol.items())
         raise InputError(

@@ -64,6 +64,24 @@ def mot_benchmark_named(name: str) -> str | None:
     return next((key for key, names in _MOT_NAMES.items() if re.fullmatch(names, name, re.I)), None)
 
 
+def mot_benchmark_labelled_like(truths: list[Sequence]) -> str | None:
+    """The benchmark whose way of labelling these follow, whatever they are called.
+
+    From MOT16 on, only class 1 is considered, and static people, distractors or reflections have
+    boxes too. Only MOT20 has crowds.
+    """
+    others: set[int] = set()
+    for truth in filter(len, truths):
+        if truth.classes is None or truth.class_names or truth.geometry is not Geometry.BOX:
+            return None
+        if (truth.classes[truth.considered] != 1).any():
+            return None
+        others.update(_numbers(truth))
+    if others <= MOT_CLASSES.keys() and others & {7, 8, 12}:
+        return "mot20" if 13 in others else "mot17"
+    return None
+
+
 def is_visdrone_name(name: str) -> bool:
     return re.fullmatch(r"uav\d{7}_\d{5}_[a-z]", name) is not None
 

@@ -8,6 +8,7 @@ import pytest
 import trackproof
 from tests.formats.samples import save, walkers
 from tests.metrics.cases import crowd, squares
+from trackproof import Sequence
 from trackproof.core.errors import InputError
 from trackproof.formats.classes import KITTI_CLASSES
 from trackproof.metrics.gospa import gospa
@@ -289,3 +290,27 @@ def test_runs_are_written_and_scored_as_their_results(tmp_path):
         (written,) = trackproof.write_results(tmp_path / "mine", runs)
     for results in (runs, runs[0], written):
         assert evaluate(walkers(), results).combined["CLR_TP"] == len(runs[0].results) > 0
+
+
+def test_points_in_pixels_ask_for_a_distance():
+    frames, ids = np.repeat(np.arange(1, 41), 3), np.tile(np.arange(3), 40)
+    truth = Sequence(frames=frames, ids=ids, boxes=np.c_[5.0 * frames, 200.0 * ids])
+    noise = np.random.default_rng(0).normal(0, 3, truth.boxes.shape)
+    with pytest.raises(InputError, match="pass --distance 30 "):
+        evaluate(truth, pixels := truth.replace(boxes=truth.boxes + noise))
+    assert evaluate(truth, pixels, distance=30).combined["MOTA"] == 1
+    assert evaluate(truth, pixels, distance=2).combined["MOTA"] < 0
+    assert evaluate(truth, truth.replace(boxes=truth.boxes + noise / 20)).combined["MOTA"] == 1
+
+
+@pytest.mark.parametrize(
+    ("flag", "kind", "protocol", "mota"),
+    [(0, 7, "mot17", 1), (1, 7, "plain", 1), (0, 3, "plain", 0)],
+    ids=["a static person", "a seventh class of one's own", "a car"],
+)
+def test_mot17s_way_of_labelling_is_known_under_any_name(flag, kind, protocol, mota):
+    walker = [[frame, 1, 10 * frame, 0, 40, 90, 1, 1, 1] for frame in range(1, 9)]
+    other = [[frame, 2, 500, 300, 40, 90, flag, kind, 1] for frame in range(1, 9)]
+    truth = np.array(walker + other)
+    found = evaluate(truth, truth[:, :6]).combined
+    assert (found["protocol"], found["MOTA"]) == (protocol, mota)

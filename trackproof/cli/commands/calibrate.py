@@ -52,7 +52,7 @@ def command(paths: tuple[Path, ...], output: Path, as_json: bool, **arguments: A
     require_replaceable(output, DETECTOR_FILE)
     require_replaceable(page, PAGE)
     calibration = calibrate(
-        paths[0], paths[1] if paths[1:] else None, name=output.stem, **arguments
+        paths[0], paths[1] if paths[1:] else None, name=output.stem, **options.given(arguments)
     )
     detector = calibration.detector
     tracker = {"box": "bytetrack", "cuboid": "ab3dmot", "point": "kinematic"}[detector.geometry]

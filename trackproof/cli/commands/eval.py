@@ -55,7 +55,7 @@ def command(truth: Path, results: Path, style: str, as_json: bool, **arguments: 
     """
     from trackproof.workflows.evaluation.api import evaluate
 
-    evaluation = evaluate(truth, results, **arguments)
+    evaluation = evaluate(truth, results, **options.given(arguments))
     if as_json or style in ("json", "csv"):
         for note in evaluation.notes:
             click.echo(note, err=True)

@@ -17,6 +17,8 @@ _SMALLEST_PIXELS = 4
 _ENOUGH_TO_COMPARE = 10
 # With a larger share of boxes on objects, no other reading of them is tried.
 _FEW = 0.25
+# Of the extent of a scene: points that are nearer to the truth than this follow it.
+_CLOSE_SHARE = 0.05
 
 
 def refuse_other_boxes(sample: Sample, sources: tuple[Provenance, Provenance]) -> None:
@@ -114,4 +116,23 @@ def refuse_other_classes(
             f"what the results call {name!r}, the truth calls {usual!r}; pass --map-class "
             f"{shlex.quote(','.join(map('='.join, renamings.items())))} if they are the same, or "
             f"--map-class {shlex.quote(f'{name}={name}')} if they are not"
+        )
+
+
+def refuse_other_unit(pairs: list[tuple[Sequence, Sequence]], distance: float) -> None:
+    """Refuse points that follow the truth, but mostly by more than ``distance``, as pixels do."""
+    errors, extent = [np.empty(0)], 0.0
+    for truth, other in pairs:
+        if truth.geometry is Geometry.POINT and len(truth) and len(other):
+            sample = Sample(truth, other)
+            errors.append(sample.nearest(sample.frames)[0])
+            extent = max(extent, np.ptp(truth.boxes, axis=0).max())
+    found = np.concatenate(errors)
+    if len(found := found[np.isfinite(found)]) < _ENOUGH_TO_COMPARE:
+        return
+    if distance < (usual := np.median(found)) < _CLOSE_SHARE * extent:
+        raise InputError(
+            f"these points lie about {usual:.3g} from the truth's, and would hardly match at the "
+            f"default --distance {distance:g}, which suits metres; pass --distance "
+            f"{float(f'{8 * usual:.1g}'):g} or another in their unit, the same for every tracker"
         )

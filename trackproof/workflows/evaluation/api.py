@@ -12,7 +12,7 @@ from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import Sequence
 from trackproof.execution.scope import EVERY_CLASS, Scope, choose_scope
-from trackproof.formats.alignment.mismatches import refuse_other_classes
+from trackproof.formats.alignment.mismatches import refuse_other_classes, refuse_other_unit
 from trackproof.formats.locating import Selection, Source
 from trackproof.formats.options import reading
 from trackproof.formats.pairing import Pair, read_detection_pairs, read_pairs
@@ -108,7 +108,7 @@ def evaluate(
     sequences: Selection = None,
     offset: int | None = None,
     threshold: float | None = None,
-    distance: float = DEFAULT_DISTANCE,
+    distance: float | None = None,
     metrics: str | Iterable[str] = (),
     cutoff: float | None = None,
     order: float = 2.0,
@@ -131,7 +131,8 @@ def evaluate(
         offset: Added to the results' frame numbers.
         threshold: The least similarity of a match in CLEAR and Identity; by default 0.5, or 0.25
             under ``kitti-3d``.
-        distance: How far apart two points are when their similarity reaches 0.
+        distance: How far apart two points are when their similarity reaches 0. By default 2,
+            unless most points are further than that from the truth and yet follow it.
         metrics: Any of ``gospa``, ``tgospa``, ``ap``, ``kinematic``, ``classes`` and ``curves``
             (HOTA and its parts at each threshold).
         cutoff: For GOSPA and T-GOSPA, like ``order``; ``switch_cost`` is for the latter.
@@ -155,6 +156,9 @@ def evaluate(
     scope = choose_scope(pairs, protocol, class_name, by_class)
     if scope.classes and not (by_class or scope.protocol.startswith("kitti")):
         refuse_other_classes(pairs, scope.classes)
+    if distance is None:
+        distance = DEFAULT_DISTANCE
+        refuse_other_unit(pairs if measures.tracking else [], distance)
     if threshold is None:
         threshold = scope.threshold
 
