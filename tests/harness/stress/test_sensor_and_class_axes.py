@@ -1,4 +1,5 @@
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -59,6 +60,13 @@ class Wrapper:
     def __init__(self, **declared):
         self.step = make_tracker("kinematic").step
         vars(self).update(declared)
+
+
+@pytest.mark.parametrize(("compensates", "frame"), [(True, "ground"), (False, "sensor")])
+def test_undeclared_velocities_are_in_the_frame_that_the_tracks_bear_out(compensates, frame):
+    ((_, detections),) = trackproof.simulate_dataset("town_square", "kitti-pointrcnn")
+    step = make_tracker("kinematic", camera_motion=compensates).step
+    assert trackproof.track(SimpleNamespace(step=step), detections).tracks.velocity_frame == frame
 
 
 def test_a_frame_that_is_not_declared_is_inferred_and_a_wrong_one_is_told():

@@ -70,5 +70,5 @@ def library_compare(data: Input) -> Prepared:
 
 def _compiled(*words: object) -> Prepared:
     """``trackproof WORDS``, after a short run has compiled the kernels."""
-    run_python("-m", "trackproof", "stress", "bytetrack", "--effort", "quick", "--only", "misses")
+    run_python("-m", "trackproof", "stress", "bytetrack", "--effort", "quick")
     return Prepared(lambda: [run_python("-m", "trackproof", *words)])
