@@ -55,6 +55,7 @@ def judged(operating, fault=None, old=None, doubt="", **gate):
         (lap(0.1, 0.1), lap(-8, 1), "same", 0),
         (lap(0.1, 0.1), lap(-12, 1), "worse", 1),
         (lap(2, 0.2), lap(-12, 1), "trade-off", 0),
+        (lap(1.4, 3), lap(-12, 1), "undecided", 2),
         (lap(-2, 0.2), lap(20, 1), "worse", 1),
     ],
 )

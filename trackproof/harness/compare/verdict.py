@@ -218,7 +218,9 @@ def verdict_of(comparison: Comparison) -> Verdict:
         if comparison.depends_on_detector:
             return "undecided"
         verdicts |= {each.verdict for each in operating}
-    gained = "improved" in verdicts or (operating[0].points > 0 and operating[0].is_sure)
+    # A measured point is something gained, even where few objects leave it unsure.
+    lead = operating[0]
+    gained = "improved" in verdicts or lead.points >= 1 or (lead.points > 0 and lead.is_sure)
     if "regressed" in verdicts or (comparison.regressions and not gained):
         return "worse"
     if "unclear" in verdicts:
