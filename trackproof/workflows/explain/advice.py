@@ -6,7 +6,8 @@ times. The best three are then tried together. All but the last four runs see at
 and go without the footage's pixels if the tracker does about as well on the warps alone.
 
 Without labels, a change must also gain against the other truths that ``hindsight`` finds plausible,
-and the smaller gain counts.
+and the smaller gain counts. A second setting is then advised only if it adds to the first: labels
+seldom bear out the others.
 """
 
 from collections import Counter
@@ -27,7 +28,7 @@ from trackproof.trackers.configured import Range, SearchSpace
 from trackproof.trackers.loading import TrackerSpec
 from trackproof.workflows.explain.causes import SwitchCause
 from trackproof.workflows.explain.diagnosis import hota_of
-from trackproof.workflows.explain.results import MIN_GAIN, Advice, Explanation
+from trackproof.workflows.explain.results import Advice, Explanation
 from trackproof.workflows.explain.stints import Stints, common_switches
 from trackproof.workflows.explain.subject import FilmedExample
 from trackproof.workflows.tuning.space import guessed_space, own_space
@@ -157,7 +158,7 @@ def advised(
     ladders = _ladders(spec, [each.example.detections for each in clips], causes)
     if not ladders:
         return explanation
-    if explanation.origin is Origin.INFERRED:
+    if is_inferred := explanation.origin is Origin.INFERRED:
         clips = _with_draws(clips)
     least = explanation.least_gain
     with tqdm(None, "Trying settings", None, False, disable=None if progress else True) as bar:
@@ -166,7 +167,7 @@ def advised(
         whole.tried.add(())
         whole.done[()] = _Rerun.of(zip(clips, (each.results for each in tracked), strict=True))
         screen = whole.screening()
-        gains = whole.gains(_promising(ladders, screen, least))
+        gains = whole.gains(_promising(ladders, screen, least, is_inferred))
     confirmed = [each for each, gain in gains.items() if gain >= least and _is_broad(each, whole)]
     advice = [_advice(each, gains[each], whole, explanation) for each in confirmed]
     return replace(explanation, advice=advice, tried=len(screen.done) - 1)
@@ -181,7 +182,9 @@ def _with_draws(clips: list[FilmedExample]) -> list[FilmedExample]:
     ]
 
 
-def _promising(ladders: list[list[Change]], reruns: _Reruns, least: float) -> list[Change]:
+def _promising(
+    ladders: list[list[Change]], reruns: _Reruns, least: float, is_inferred: bool
+) -> list[Change]:
     """The best value of each of the best few settings, and these together if that is better."""
     gains = reruns.gains(ladder[0] for ladder in ladders)
     further = [step for each in ladders if gains.get(each[0], 0) > 0 for step in each[1:]]
@@ -196,8 +199,10 @@ def _promising(ladders: list[list[Change]], reruns: _Reruns, least: float) -> li
     so_far = 0.0
     for single in singles:
         wider: Change = (*together, *single)
-        if (gain := reruns.gains([wider]).get(wider, 0)) >= so_far + MIN_GAIN:
+        if (gain := reruns.gains([wider]).get(wider, 0)) >= so_far + least:
             together, so_far = wider, gain
+    if is_inferred:
+        singles = [each for each in singles if each[0] in together]
     return [together, *singles] if len(together) > 1 else singles
 
 
