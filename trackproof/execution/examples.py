@@ -120,8 +120,7 @@ def read_examples(
     ``sequences``, ``offset``) are those of ``read_detection_pairs``.
     """
     if data is None:
-        if options.pop("offset", None) or protocol not in (None, "plain"):
-            raise InputError("--offset and --protocol need labels; give --data, or leave them out")
+        require_no_labels_needed(protocol, options.pop("offset", None))
         found = read_detections(detections, class_name, geometry=geometry, **options)
         return list(_inferred_once(_Detected(found, class_name or followed_class(found))))
     pairs = read_detection_pairs(data, detections, class_name, **options)
@@ -129,6 +128,11 @@ def read_examples(
     if geometry is not None:
         pairs = [(in_geometry(a, geometry), in_geometry(b, geometry)) for a, b in pairs]
     return annotated_examples(pairs, protocol, class_name)
+
+
+def require_no_labels_needed(protocol: str | None, offset: int | None) -> None:
+    if offset or protocol not in (None, "plain"):
+        raise InputError("--offset and --protocol need labels; give --data, or leave them out")
 
 
 def annotated_examples(

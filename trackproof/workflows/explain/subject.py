@@ -19,6 +19,7 @@ from trackproof.execution.examples import (
     annotated_examples,
     inferred_examples,
     read_examples,
+    require_no_labels_needed,
 )
 from trackproof.execution.running import fresh, globally_seeded, track, wanted_geometry
 from trackproof.formats.classes import followed_class, in_geometry
@@ -97,7 +98,7 @@ def tracker_runs(
     with fresh(spec) as tracker:
         geometry = wanted_geometry(tracker)
     if data is None:
-        _require_no_labels_needed(options.pop("protocol"), options.pop("offset"))
+        require_no_labels_needed(options.pop("protocol"), options.pop("offset"))
         found = read_detections(detections, spec.class_name, geometry=geometry, **options)
         examples = _inferred(found, spec.class_name or followed_class(found))
     else:
@@ -135,7 +136,7 @@ def output_runs(
             found = [each for _, each in beside]
         examples = annotated_examples(pairs, protocol, class_name)
     else:
-        _require_no_labels_needed(protocol, options["offset"] if detections is None else None)
+        require_no_labels_needed(protocol, options["offset"] if detections is None else None)
         if detections is None:
             outputs = read_results(output, class_name, sequences=options["sequences"])
         else:
@@ -168,11 +169,6 @@ def _inferred(detections: list[Sequence], class_name: str | None) -> list[Exampl
 
     examples = inferred_examples(detections, class_name, fragments=True)
     return [each.but(truth=made_whole(each.truth, each.detections)) for each in examples]
-
-
-def _require_no_labels_needed(protocol: str | None, offset: int | None) -> None:
-    if offset or protocol not in (None, "plain"):
-        raise InputError("--offset and --protocol need labels; give --data, or leave them out")
 
 
 def _as_detections(results: Sequence) -> Sequence:
