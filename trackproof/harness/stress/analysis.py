@@ -29,14 +29,18 @@ def summarise(
     cells: list[dict[str, Any] | FailedCell],
     start: ConditionScores | None = None,
     groups: int | None = None,
+    shared: int | None = None,
 ) -> ConditionScores:
     """One condition, from what each seed's cell returned.
 
     Args:
         start: The operating point, if this is not it. It has a cell for every seed.
         groups: As for ``estimate``.
+        shared: How many seeds every condition has.
     """
     summary = _summary(cells, start, groups)
+    if shared is not None and len(cells) > shared:
+        summary = summary.model_copy(update={"shared_cases": _cases(cells[:shared])})
     for name in ("reference", "perfect"):
         beside = [cell.get(name) if isinstance(cell, dict) else None for cell in cells]
         if any(beside):
@@ -55,16 +59,13 @@ def _summary(
         + unneeded
         for name in dict.fromkeys(name for cell in finished for name in cell["scores"])
     }
-    cases: Counter[str] = Counter()
-    for cell in finished:
-        cases.update(cell["cases"])
     summary = ConditionScores(
         scores=scores,
         estimates={
             name: estimate(values, *metric_of(name).bounds, groups=groups)
             for name, values in scores.items()
         },
-        cases={case: cases[case] for case in sorted(cases, key=lambda case: (len(case), case))},
+        cases=_cases(cells),
         failures=[cell for cell in cells if isinstance(cell, FailedCell)],
         runs=len(cells),
     )
@@ -77,6 +78,11 @@ def _summary(
                 base.mean + change.mean, margin, *metric_of(name).bounds
             )
     return summary
+
+
+def _cases(cells: list[Any]) -> dict[str, int]:
+    cases = sum((Counter(x["cases"]) for x in cells if isinstance(x, dict)), Counter[str]())
+    return {case: cases[case] for case in sorted(cases, key=lambda case: (len(case), case))}
 
 
 def paired(

@@ -386,7 +386,7 @@ def _scene_axes() -> dict[str, AxisTemplate]:
             Knob(setting="scene.camera_motion"),
             "camera motion",
             "Pan and shake: 1 is a hand-held camera that swings to and fro.",
-            "",
+            "\N{MULTIPLICATION SIGN} hand-held",
             (0.5, 1, 2, 3, 5),
             3,
         ),

@@ -1,5 +1,6 @@
 """The tables and charts of a stress run."""
 
+import math
 from dataclasses import replace
 
 from trackproof.core.wording import capitalised, counted, listed
@@ -38,6 +39,7 @@ _UNKNOWN = Estimate(*[float("nan")] * 3)
 # A scene's levels are multiples. Over more than this factor, they crowd a linear axis.
 _LOG_SPAN = 7
 _MOST_BARS = 12
+_MARGIN = 0.08
 # A difference in a score that is worth a sentence.
 _NOTABLE = 0.02
 
@@ -122,8 +124,8 @@ def breaking_rule(results: StressResults) -> str:
     rule = breaking_of(results)
     return (
         f"A tracker breaks where {rule.metric} has fallen {rule.drop:g} below its value at the "
-        "operating point; 95% intervals are in brackets. Every tracker breaks somewhere, since the "
-        "detections themselves get worse."
+        "operating point; 95% intervals are in brackets. Even a good tracker breaks where the "
+        "detections get bad enough, and a weakness need not be that large."
     )
 
 
@@ -153,9 +155,10 @@ def _break_cell(results: StressResults, tracker: TrackerResults, axis: SweptAxis
         # Association can hold while the tracks become useless.
         start, end = tracker.outcomes[OPERATING_POINT], results.curve(tracker, axis.name)[-1]
         fall = (start.mean("HOTA") or 0) - (end.mean("HOTA") or 0)
-        return (
-            Cell("only HOTA falls") if fall >= breaking_of(results).drop else Cell("holds", "good")
-        )
+        if fall >= breaking_of(results).drop:
+            return Cell("only HOTA falls")
+        weak = any(each.axis == axis.name for each in tracker.weaknesses)
+        return Cell("holds, but is weak") if weak else Cell("holds", "good")
     if point.failed:
         since = "the start" if point.value == axis.operating else short(point.value)
         return Cell("runs fail", "bad", f"(from {since})")
@@ -172,8 +175,10 @@ def _break_of(tracker: TrackerResults, axis: str) -> BreakingPoint:
 
 
 def causes_table() -> Grid:
-    rows: list[list[object]] = [list(map(capitalised, cause)) for cause in CAUSES.values()]
-    return Grid(["Error", "Meaning", "Suspect"], rows)
+    rows: list[list[object]] = [
+        [*map(capitalised, cause), key if key.isdigit() else ""] for key, cause in CAUSES.items()
+    ]
+    return Grid(["Error", "Meaning", "Suspect", "Case"], rows)
 
 
 def limits_table(results: StressResults) -> Grid:
@@ -261,11 +266,16 @@ def beside_references(results: StressResults, tracker: TrackerResults, name: str
     marks = list(chart.marks)
     if found and found.score is not None:
         marks.append(Mark(x=place(results, axis, found.level), y=found.score, series=0))
+    series = [replace(chart.series[0], name=tracker.name), *yardsticks * bool(results.reference)]
+    # On a scale from 0 to 1, a weakness of a few points could not be seen.
+    shown = [*(x for each in series for x in each.values), *(mark.y for mark in marks)]
+    known = [x for x in shown if x is not None and not math.isnan(x)] or [0.0, 1.0]
     return replace(
         chart,
-        series=[replace(chart.series[0], name=tracker.name), *yardsticks * bool(results.reference)],
+        series=series,
+        y_range=(max(min(known) - _MARGIN, 0), min(max(known) + _MARGIN, 1.02)),
         marks=marks,
-        caption=f"{chart.caption} {gap_sentence(results, found) if found else ''}".strip(),
+        caption=f"{chart.caption} {gap_sentence(results, tracker, found) if found else ''}".strip(),
         command=results.command(name, tracker),
     )
 
@@ -349,7 +359,9 @@ def errors(results: StressResults, tracker: TrackerResults) -> Bars:
         axis = results.axes[name]
         value = levels.get(name, axis.values[-1])
         keys[f"{axis.label} {level(results, axis, value, False)}"] = results.key({name: value})
-    rates = [error_rates(tracker.outcomes[key]) for key in keys.values()]
+    # Scenes differ far more than most faults do, so every bar is of the same ones.
+    outcomes = [tracker.outcomes[key] for key in keys.values()]
+    rates = [error_rates(each.shared_cases or each.cases) for each in outcomes]
     failed = sum(len(tracker.outcomes[key].failures) for key in keys.values())
     return Bars(
         title="Errors under each fault",

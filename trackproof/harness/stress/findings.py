@@ -1,7 +1,6 @@
 """A stress run in plain sentences, the gravest first."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from trackproof.core.wording import capitalised, counted, listed
 from trackproof.harness.stress.analysis import paired
@@ -68,10 +67,13 @@ def _verdict(results: StressResults, tracker: TrackerResults) -> Finding:
         tracker.failed_cells
     )
     faults += [f"breaks {counted(broken, 'limit')}"] * bool(broken)
-    faults += [f"fails {counted(errors, 'invariant')}"] * bool(errors)
+    faults += [f"fails {counted(errors, 'check')}"] * bool(errors)
     losses = ["trails the reference from the start"] * bool(_trails_by(results, tracker))
     losses += [f"is weakest under {results.axes[each.axis].label}" for each in _losses(tracker)[:1]]
     sound = "shows no weakness of its own" if tracker.gaps else "shows no fault"
+    if not faults and _is_the_reference(results, tracker):
+        text = f"{tracker.name} scores just as the reference does, and so cannot be ranked."
+        return Finding(text, link=anchor(results, tracker, "findings"))
     return Finding(
         f"{tracker.name} {listed(faults + losses) or sound}.",
         "bad" if faults else "warning" if losses else "good",
@@ -88,8 +90,8 @@ def leader(results: StressResults) -> list[Finding]:
     for tracker in finished:
         leads = (_lead(tracker, other) for other in finished if other is not tracker)
         if all(lead is not None and lead.low > 0 for lead in leads):
-            return [Finding(f"{tracker.name} has the best HOTA at the operating point{which}.")]
-    return [Finding("No tracker is clearly ahead in HOTA at the operating point.")]
+            return [Finding(f"{tracker.name} has the best HOTA with no added fault{which}.")]
+    return [Finding("No tracker is clearly ahead in HOTA with no added fault.")]
 
 
 def _lead(one: TrackerResults, other: TrackerResults) -> Estimate | None:
@@ -103,14 +105,12 @@ def _lead(one: TrackerResults, other: TrackerResults) -> Estimate | None:
 
 def key_to_terms(results: StressResults) -> str:
     """What a newcomer needs in order to read the findings."""
-    text = (
-        "HOTA, from 0 to 1, says how well objects were both found and kept under one ID. The "
-        "operating point is the input before any fault is turned up."
-    )
+    text = "HOTA, from 0 to 1, says how well objects were both found and kept under one ID."
     if results.reference:
         text += (
             f" The reference is the best built-in tracker, {reference_name(results)}. Perfect "
-            "association gives every true detection its right ID."
+            "association gives every true detection its right ID, but smooths no box and fills no "
+            "gap, so a tracker can beat it."
         )
     return text
 
@@ -119,16 +119,26 @@ def curve_anchor(results: StressResults, tracker: TrackerResults, axis: str) -> 
     return anchor(results, tracker, f"curve-{list(results.axes).index(axis) + 1}")
 
 
-def gap_sentence(results: StressResults, found: AxisGap) -> str:
-    """The three scores at an axis's judged level, which its chart shows too."""
-    if found.score is None or found.reference is None:
+def gap_sentence(results: StressResults, tracker: TrackerResults, found: AxisGap) -> str:
+    """The scores at an axis's judged level, which its chart shows too."""
+    metric = breaking_of(results).metric
+    start = tracker.outcomes[OPERATING_POINT].mean(metric)
+    if start is None or found.score is None or found.reference is None:
         return ""
     perfect = "" if found.perfect is None else f" and {found.perfect:.2f} for perfect association"
     axis = results.axes[found.axis]
     return (
-        f"At {'level ' * (not axis.unit)}{level(results, axis, found.level)}, its "
-        f"{breaking_of(results).metric} is {found.score:.2f}, against {found.reference:.2f} for "
-        f"the reference{perfect}."
+        f"At {'level ' * (not axis.unit)}{level(results, axis, found.level)}, its {metric} "
+        f"{'falls' if found.score < start else 'goes'} from {start:.2f} to {found.score:.2f}, "
+        f"against {found.reference:.2f} for the reference{perfect}."
+    )
+
+
+def _is_the_reference(results: StressResults, tracker: TrackerResults) -> bool:
+    metric = breaking_of(results).metric
+    return bool(tracker.gaps) and all(
+        each.reference and each.scores.get(metric) == each.reference.scores.get(metric)
+        for each in tracker.outcomes.values()
     )
 
 
@@ -159,21 +169,16 @@ def _invariants(results: StressResults, tracker: TrackerResults) -> Iterator[Fin
     link = anchor(results, tracker, "invariants")
     tried = [each for each in checked.outcomes if each.status != "skipped"]
     failed = [each for each in tried if each.status == "failed"]
-    for severity, noun in (("error", "invariant"), ("warning", "advisory invariant")):
-        if chosen := [each for each in failed if each.severity == severity]:
-            first = chosen[0].case
-            found = Finding(
-                f"It fails {counted(len(chosen), noun)}: {listed([each.name for each in chosen])}.",
-                "bad",
-                "" if first is None else shortened(capitalised(first.message), 240),
-                link,
-            )
-            yield found if severity == "error" else replace(found, tone="warning", detail="")
+    if errors := [each for each in checked.findings if each.is_error]:
+        case, names = errors[0].case, listed([each.name for each in errors])
+        detail = "" if case is None else shortened(capitalised(case.message), 240)
+        yield Finding(f"It fails {counted(len(errors), 'check')}: {names}.", "bad", detail, link)
+    if warned := [x.name for x in checked.findings if x.status == "failed" and not x.is_error]:
+        text = f"It gets {counted(len(warned), 'warning')}: {listed(warned)}."
+        yield Finding(text, "warning", link=link)
     if tried and not failed:
         expected = sum(each.status == "expected" for each in tried)
-        text = (
-            f"It passes {'' if expected else 'all '}{len(tried) - expected} invariants that apply."
-        )
+        text = f"It passes {'' if expected else 'all '}{len(tried) - expected} checks that apply."
         detail = f"{counted(expected, 'other')} failed, as declared." if expected else ""
         yield Finding(text, "good", detail, link)
 
@@ -200,14 +205,17 @@ def _weaknesses(results: StressResults, tracker: TrackerResults) -> Iterator[Fin
         yield Finding(
             f"It {verb} under {results.axes[first.axis].label}.",
             "warning",
-            gap_sentence(results, first) + _suspicion(tracker, first.condition),
+            gap_sentence(results, tracker, first) + _suspicion(tracker, first.condition),
             curve_anchor(results, tracker, first.axis),
         )
     if labels := [results.axes[each.axis].label for each in _losses(tracker)[1:]]:
         more = len(labels) - _RUNNERS_UP
         text = f"It also falls behind under {listed(labels[:_RUNNERS_UP])}."
         yield Finding(text, "warning", f"The table has {more} more." * (more > 0), table)
-    if tracker.gaps and not tracker.weaknesses:
+    if _is_the_reference(results, tracker) and not tracker.weaknesses:
+        detail = "So no weakness of its own can show. Its curves and breaking points still hold."
+        yield Finding("It scores just as the reference does.", "plain", detail, table)
+    elif tracker.gaps and not tracker.weaknesses:
         unclear = [each for each in tracker.gaps if each.gap and each.gap.mean >= LEAST_GAP]
         detail = "No fault that was tried clearly costs it more than it costs the reference."
         if unclear:
@@ -299,6 +307,6 @@ def _consistency(results: StressResults, tracker: TrackerResults) -> Iterator[Fi
         yield Finding(
             f"Its covariances are too {'small' if nees.mean > 1 else 'large'}.",
             "warning",
-            f"NEES is {nees.mean:.2g} per degree of freedom, where a consistent filter has 1.",
+            f"Its real errors are {nees.mean**0.5:.2g} times as large as they say.",
             "motion",
         )

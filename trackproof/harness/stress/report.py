@@ -98,12 +98,12 @@ def _first_screen(document: Document, results: StressResults) -> None:
                 verdicts(results) + leader(results) if several else tracker_findings(results, first)
             )
             whole = all(each.scorecard for each in results.trackers)
-            place = "On whole sequences at" if whole else "At"
-            document.heading(f"{place} the operating point, with 95% intervals", level=4)
+            place = "On other, longer sequences with" if whole else "With"
+            document.heading(f"{place} no added fault, and 95% intervals", level=4)
             document.table(*figures.headline_table(results))
-            shorter = " The sweeps run on shorter scenes, and start from other scores."
+            shorter = "Faults are tried on shorter scenes, which start from other scores. "
             document.text(
-                key_to_terms(results) + shorter * (whole and bool(results.axes)), muted=True
+                shorter * (whole and bool(results.axes)) + key_to_terms(results), muted=True
             )
         if several:
             document.charts(*filter(None, [figures.overview(results)]))
@@ -201,15 +201,18 @@ def _curves(document: Document, results: StressResults) -> None:
     several, metric = len(results.trackers) > 1, breaking_of(results).metric
     for tracker in results.trackers:
         with document.tab(tracker.name if several else metric):
-            document.charts(
-                *(
-                    replace(
-                        figures.beside_references(results, tracker, name),
-                        anchor=curve_anchor(results, tracker, name),
-                    )
-                    for name in figures.gravest_first(results, [tracker])
+            charts = [
+                replace(
+                    figures.beside_references(results, tracker, name),
+                    anchor=curve_anchor(results, tracker, name),
                 )
-            )
+                for name in figures.gravest_first(results, [tracker])
+            ]
+            count = max(len(tracker.weaknesses), _FEW)
+            document.charts(*charts[:count])
+            if rest := charts[count:]:
+                with document.details(f"{counted(len(rest), 'more curve')}, of no weakness"):
+                    document.charts(*rest)
     others = dict.fromkeys([metric, "HOTA", "switches"])
     for other in list(others)[0 if several else 1 :]:
         with document.tab(f"All: {METRICS[other].label}" if several else METRICS[other].label):

@@ -103,12 +103,14 @@ class ConditionScores(Settings):
         reference, perfect: The reference tracker and perfect association, on the same cells.
         cases: Over all seeds, how often each case of ``F1_strict`` occurred: by its number, or
             ``reborn``, ``split`` or ``untracked``.
+        shared_cases: The same over the seeds that every condition has, if this one has more.
     """
 
     scores: dict[str, list[float | None]]
     estimates: dict[str, Estimate]
     cases: dict[str, int]
     failures: list[FailedCell]
+    shared_cases: dict[str, int] | None = None
     runs: int | None = None
     reference: "ConditionScores | None" = None
     perfect: "ConditionScores | None" = None

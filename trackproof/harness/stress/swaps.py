@@ -63,9 +63,10 @@ class Encounter(NamedTuple):
     def __str__(self) -> str:
         faults = [f"one is missed for {self.hidden} frames"] * (self.hidden > 0)
         faults += [f"position noise is {self.noise:.0%} of a width"] * (self.noise > 0)
+        apart = f"{self.clearance:g} widths apart" if self.clearance else "through the same spot"
         return (
-            f"{_PHRASES[self.move]}, at {self.speed:g} widths a frame and {self.clearance:g} "
-            f"widths between centres; {' and '.join(faults) or 'detections are perfect'}."
+            f"{_PHRASES[self.move]}, {apart} and at {self.speed:g} widths a frame; "
+            f"{' and '.join(faults) or 'detections are perfect'}."
         )
 
     def paths(self) -> Any:

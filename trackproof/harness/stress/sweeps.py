@@ -123,7 +123,7 @@ class Sweeps:
             cells = self.cells[tracker][key]
             if key not in known or known[key].runs != len(cells):
                 start = None if key == OPERATING_POINT else known[OPERATING_POINT]
-                known[key] = summarise(cells, start, self.plan.independent)
+                known[key] = summarise(cells, start, self.plan.independent, self.plan.least_seeds)
         return {key: known[key] for key in keys}
 
     def conditions(self) -> dict[str, Condition]:

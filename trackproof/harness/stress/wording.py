@@ -119,7 +119,7 @@ class Cause(NamedTuple):
 
 def _case(number: int, name: str, suspect: str) -> Cause:
     description = CASES[number].description.replace("clutter, took", "clutter took")
-    return Cause(name, f"a track {description} (case {number})", suspect)
+    return Cause(name, f"a track {description}", suspect)
 
 
 # By their keys in ``ConditionScores.cases``.
@@ -150,10 +150,10 @@ CAUSES = {
 _ROOTS = [key for key in CAUSES if key != "split"]
 
 
-def error_rates(outcome: ConditionScores) -> dict[str, float]:
+def error_rates(cases: dict[str, int]) -> dict[str, float]:
     """Each error, for each 100 decisions that F1 counts: the errors and the correct matches."""
-    errors = {key: outcome.cases.get(key, 0) for key in CAUSES}
-    decisions = max(outcome.cases.get(_CORRECT, 0) + sum(errors.values()), 1)
+    errors = {key: cases.get(key, 0) for key in CAUSES}
+    decisions = max(cases.get(_CORRECT, 0) + sum(errors.values()), 1)
     return {key: 100 * count / decisions for key, count in errors.items()}
 
 
@@ -161,6 +161,6 @@ def main_cause(outcome: ConditionScores) -> Cause | None:
     """The error that the tracker makes most beyond the reference, if it makes any more."""
     if outcome.reference is None:
         return None
-    ours, theirs = error_rates(outcome), error_rates(outcome.reference)
+    ours, theirs = error_rates(outcome.cases), error_rates(outcome.reference.cases)
     key = max(_ROOTS, key=lambda key: ours[key] - theirs[key])
     return CAUSES[key] if ours[key] - theirs[key] >= _NOTABLE else None
