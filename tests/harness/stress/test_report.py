@@ -94,7 +94,7 @@ def test_failed_runs_are_told_in_every_format(failing):
     count = len(failing.trackers[0].failed_cells)
     runs, invariant = sentences(failing)[:2]
     assert re.match(rf"{count} of its \d+ runs gave no result. It raised .*too many", runs)
-    assert invariant.startswith("It fails 1 invariant: no_crash.")
+    assert invariant.startswith("It fails 1 check: no_crash.")
     on_axis = len(failing.curve(failing.trackers[0], "clutter")[-1].failures)
     assert f"failed {on_axis} runs" in curves(failing, "clutter", ("HOTA",)).caption
     rows = pd.DataFrame(stress_rows(failing))
@@ -190,7 +190,7 @@ def test_the_first_screen_has_a_line_for_each_tracker(two, failing, visit, tmp_p
     tab = visit(write_stress_report(three, tmp_path), width)
     lines = tab.locator(".findings").first.locator("li").all()[:3]
     assert [" ".join(line.text_content().split()) for line in lines] == [
-        "raises fails 1 invariant.",
+        "raises fails 1 check.",
         "bytetrack max_age=1 is weakest under missed detections.",
         "bytetrack shows no weakness of its own.",
     ]
@@ -201,7 +201,7 @@ def test_the_first_screen_has_a_line_for_each_tracker(two, failing, visit, tmp_p
 @pytest.mark.parametrize("width", [1280, 390])
 def test_the_first_screen_leads_to_the_evidence(visit, tmp_path, failing, width):
     tab = visit(write_stress_report(failing, tmp_path), width)
-    for words in ("runs gave no result", "It fails 1 invariant"):
+    for words in ("runs gave no result", "It fails 1 check"):
         assert tab.locator(".findings").get_by_text(words).bounding_box()["y"] < 700
     links = tab.eval_on_selector_all("a", "links => links.map((link) => link.hash)")
     assert [link for link in set(links) if tab.locator(link).count() != 1] == []

@@ -11,6 +11,7 @@ from trackproof.benchmarks.realism.planted import (
 )
 from trackproof.harness.compare.api import compare
 from trackproof.harness.stress.api import stress
+from trackproof.harness.stress.figures import errors
 from trackproof.harness.stress.findings import tracker_findings
 from trackproof.harness.stress.results import OPERATING_POINT
 from trackproof.trackers.loading import TrackerSpec
@@ -36,6 +37,16 @@ def results():
 def test_each_tracker_has_its_own_weakness_and_the_reference_has_none(results):
     found = [[each.axis for each in tracker.weaknesses] for tracker in results.trackers]
     assert found == [*([axis] for axis in PLANTS.values()), []]
+
+
+def test_the_reference_is_not_ranked_against_itself(results):
+    texts = [[each.text for each in tracker_findings(results, t)] for t in results.trackers]
+    assert ["It scores just as the reference does." in each for each in texts] == [0, 0, 0, 1]
+
+
+def test_the_bars_of_errors_are_of_the_same_scenes():
+    results = swept("ignores warps", only=["lookalikes"])
+    assert all(len(set(each.values)) == 1 for each in errors(results, results.trackers[0]).series)
 
 
 def test_seeds_go_where_the_answer_is_open(results):
