@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -164,7 +165,7 @@ def test_the_offset_that_a_message_offers_can_be_given(cli, tmp_path):
     given = ["gt.txt", "--detections", "det.txt"]
     for command in (["tune", "sort", "--workers", 0, "--trials", 1, "--data"], ["clavia", "sort"]):
         assert "--offset 1" in cli(*command, *given, status=2).stderr
-        assert "1.0000" in cli(*command, *given, "--offset", 1).stdout
+        assert re.search(r"\b(1\.0000|100\.00)\b", cli(*command, *given, "--offset", 1).stdout)
 
 
 def test_kitti_3d_is_scored_as_eval_scores_it(fixtures):

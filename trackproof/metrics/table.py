@@ -66,6 +66,10 @@ class Metric(NamedTuple):
             return -abs(math.log(max(value, 1e-9)))
         return {"high": value, "low": -value, "zero": -abs(value)}[self.best]
 
+    def show(self, value: float, sign: str = "") -> str:
+        """A fraction in per cent, as ``eval`` shows it."""
+        return f"{100 * value:{sign}.2f}" if self.fraction else f"{value:{sign}.4g}"
+
     def read(self, figures: Figures) -> float | None:
         """None where the truth or the tracker gives no means to take it."""
         value = figures.get(self.source) if isinstance(self.source, str) else self.source(figures)

@@ -199,7 +199,7 @@ def _name(key: str) -> str:
 
 def _moves(change: Change) -> str:
     verb = "rises" if change.candidate > change.baseline else "falls"
-    old, new = (_number(change.metric, value) for value in (change.baseline, change.candidate))
+    old, new = (metric(change.metric).show(value) for value in (change.baseline, change.candidate))
     return f"{_name(change.metric)} {verb} from {old} to {new}"
 
 
@@ -252,11 +252,6 @@ def _told(parting: Parting) -> str:
     return f"{parting.caption} In frame {parting.candidate.frame}: {parting.candidate.caption}"
 
 
-def _number(name: str, value: float, sign: str = "") -> str:
-    """A fraction in per cent, as ``eval`` shows it."""
-    return f"{100 * value:{sign}.2f}" if metric(name).fraction else f"{value:{sign}.4g}"
-
-
 def _table(changes: list[Change], comparison: Comparison, places: str = "") -> Grid:
     interval = f"Change ({100 * (1 - comparison.alpha):g}% interval)"
     return Grid(
@@ -267,8 +262,8 @@ def _table(changes: list[Change], comparison: Comparison, places: str = "") -> G
                 _name(change.metric),
                 Cell(_verdict(change), _TONES[change.verdict]),
                 _difference(change),
-                _number(change.metric, change.baseline),
-                _number(change.metric, change.candidate),
+                metric(change.metric).show(change.baseline),
+                metric(change.metric).show(change.candidate),
             ]
             for change in changes
         ],
@@ -288,7 +283,7 @@ def _verdict(change: Change) -> str:
 
 
 def _difference(change: Change) -> Cell:
-    mean, low, high = (_number(change.metric, value, "+") for value in change.difference)
+    mean, low, high = (metric(change.metric).show(value, "+") for value in change.difference)
     return Cell(mean, _TONES[change.verdict], f"({low} to {high})")
 
 
@@ -302,7 +297,12 @@ def _add_sequences(document: Document, comparison: Comparison) -> None:
             document.table(
                 ["Sequence", "Change", "Baseline", "Candidate"],
                 [
-                    [name, _number("HOTA", b - a, "+"), _number("HOTA", a), _number("HOTA", b)]
+                    [
+                        name,
+                        metric("HOTA").show(b - a, "+"),
+                        metric("HOTA").show(a),
+                        metric("HOTA").show(b),
+                    ]
                     for name in both
                     for a, b in [(old[name], new[name])]
                 ],

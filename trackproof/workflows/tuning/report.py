@@ -1,6 +1,7 @@
 """The outcome of ``tune`` in brief."""
 
 from trackproof.execution.examples import Origin
+from trackproof.metrics.table import metric
 from trackproof.reporting.document import Document
 from trackproof.workflows.tuning.search import Tuned
 
@@ -22,7 +23,8 @@ def tuning_report(tuned: Tuned) -> Document:
     sources = [f"{_PARTS[part].capitalize()}: {tuned.sources[part]}" for part in tuned.scores]
     settings = [{"setting": name, "value": str(value)} for name, value in tuned.settings.items()]
     scores = [
-        {"data": _PARTS[part], "settings": when} | figures
+        {"data": _PARTS[part], "settings": when}
+        | {name: metric(name).show(value) for name, value in figures.items()}
         for part, both in tuned.scores.items()
         for when, figures in both.items()
         if settings or when == "before"
@@ -37,7 +39,7 @@ def tuning_report(tuned: Tuned) -> Document:
         )
     elif not settings:
         document.text("No trial beat the starting settings, so they stay.")
-    document.records(scores, ".4f")
+    document.records(scores)
     if inferred:
         document.text(_WITHOUT_LABELS)
     if failed := [attempt for attempt in tuned.attempts if attempt.failure]:
