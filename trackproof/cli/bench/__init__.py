@@ -15,5 +15,5 @@ def bench_command_line() -> str:
         if name != "as_json" and context.get_parameter_source(name) is not ParameterSource.DEFAULT:
             flag = parameter.opts[:1] if isinstance(parameter, click.Option) else []
             for value in context.params[name] if parameter.multiple else [context.params[name]]:
-                words += [*flag, str(value)]
+                words += flag if value is True else [*flag, str(value)]
     return command_line(words)

@@ -1,9 +1,10 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
+from trackproof.cli.bench import bench_command_line
 from trackproof.cli.options import EXISTING_PATH, PATH, json_option, print_json, workers_option
-from trackproof.core.system import command_line
 
 
 @click.command("realism")
@@ -74,74 +75,98 @@ def command(
     kitti/detections/pointrcnn and, for the panel, MOT15/train, MOT20/train and
     MOT20/detections/yolox. The fitted profiles are written beside the report.
     """
+    from trackproof.benchmarks.realism.panel import FOOTAGE
+
+    if part == "planted":
+        summary, text = _planted(only, workers)
+    elif data is None:
+        raise click.UsageError("give DATA, the folder of public data sets")
+    elif unknown := set(only) - FOOTAGE.keys():
+        raise click.UsageError(f"there is no study {min(unknown)}; there are {', '.join(FOOTAGE)}")
+    else:
+        names = [name for name in FOOTAGE if name in only or not only]
+        if part == "unlabelled":
+            summary, text = _unlabelled(data, names, output, trackers, workers, sizes)
+        else:
+            summary, text = _simulated(
+                data, names, output, part, trackers, not no_faults, workers, sizes
+            )
+    if as_json:
+        print_json(summary)
+    else:
+        click.echo(text)
+
+
+def _planted(efforts: tuple[str, ...], workers: int | None) -> tuple[Any, str]:
+    from trackproof.benchmarks.realism import planted
+
+    if set(efforts) - set(planted.EFFORTS):
+        raise click.UsageError("with --part planted, --only takes quick or default")
+    efforts = efforts or planted.EFFORTS
+    diagnoses = planted.diagnose_plants(efforts=efforts, workers=workers, progress=True)
+    counted = planted.COUNTED if "default" in efforts else {}
+    steps = {name: planted.count_steps(name) for name in counted}
+    rows = [each._asdict() | {"right": each.is_right} for each in diagnoses]
+    return {"plants": rows, "steps": steps}, planted.planted_report(diagnoses, steps).terminal()
+
+
+def _unlabelled(
+    data: Path,
+    names: list[str],
+    output: Path,
+    trackers: tuple[str, ...],
+    workers: int | None,
+    sizes: dict[str, int],
+) -> tuple[Any, str]:
+    from trackproof.benchmarks.realism import unlabelled_results as results
+    from trackproof.benchmarks.realism.unlabelled import measure_unlabelled
+    from trackproof.benchmarks.study import require_study_folder
+
+    require_study_folder(output, results.Unlabelled)
+    sets = measure_unlabelled(
+        data,
+        names,
+        settings=sizes["settings"],
+        trials=sizes["trials"],
+        trackers=trackers,
+        workers=workers,
+        progress=True,
+    )
+    found = results.Unlabelled(sets=sets, command=bench_command_line())
+    page = results.write_unlabelled_report(found, output)
+    return found.as_dict(), f"{results.unlabelled_report(found).terminal()}\n\nWrote {page}"
+
+
+def _simulated(
+    data: Path,
+    names: list[str],
+    output: Path,
+    part: str | None,
+    trackers: tuple[str, ...],
+    faults: bool,
+    workers: int | None,
+    sizes: dict[str, int],
+) -> tuple[Any, str]:
+    """The panel and the ranking, or one of them."""
     from trackproof.benchmarks.realism.api import measure_realism
     from trackproof.benchmarks.realism.changes import PANEL
     from trackproof.benchmarks.realism.inputs import CREDITS, profile, public_studies
-    from trackproof.benchmarks.realism.panel import FOOTAGE, measure_panel
+    from trackproof.benchmarks.realism.panel import measure_panel
     from trackproof.benchmarks.realism.report import realism_report, write_realism_report
     from trackproof.benchmarks.realism.results import Realism
     from trackproof.benchmarks.study import require_study_folder
     from trackproof.core.storage import require_replaceable
     from trackproof.simulator.detector import DETECTOR_FILE
 
-    if part == "planted":
-        from trackproof.benchmarks.realism import planted
-
-        if set(only) - set(planted.EFFORTS):
-            raise click.UsageError("with --part planted, --only takes quick or default")
-        efforts = only or planted.EFFORTS
-        diagnoses = planted.diagnose_plants(efforts=efforts, workers=workers, progress=True)
-        counted = planted.COUNTED if "default" in efforts else {}
-        steps = {name: planted.count_steps(name) for name in counted}
-        if as_json:
-            rows = [each._asdict() | {"right": each.is_right} for each in diagnoses]
-            print_json({"plants": rows, "steps": steps})
-        else:
-            click.echo(planted.planted_report(diagnoses, steps).terminal())
-        return
-    if data is None:
-        raise click.UsageError("give DATA, the folder of public data sets")
-    if unknown := set(only) - FOOTAGE.keys():
-        raise click.UsageError(f"there is no study {min(unknown)}; there are {', '.join(FOOTAGE)}")
-    names = [name for name in FOOTAGE if name in only or not only]
-    options = [f"--{name}={value}" for name, value in sizes.items()] + [f"--only={n}" for n in only]
-    options += [f"--part={part}"] * bool(part)
-    options += ["--no-faults"] * no_faults + [f"--tracker={name}" for name in trackers]
-    line = command_line(["trackproof", "bench", "realism", str(data), *options])
-    if part == "unlabelled":
-        from trackproof.benchmarks.realism import unlabelled_results as results
-        from trackproof.benchmarks.realism.unlabelled import measure_unlabelled
-
-        require_study_folder(output, results.Unlabelled)
-        sets = measure_unlabelled(
-            data,
-            names,
-            settings=sizes["settings"],
-            trials=sizes["trials"],
-            trackers=trackers,
-            workers=workers,
-            progress=True,
-        )
-        page = results.write_unlabelled_report(
-            found := results.Unlabelled(sets=sets, command=line), output
-        )
-        if as_json:
-            print_json(found.as_dict())
-        else:
-            click.echo(f"{results.unlabelled_report(found).terminal()}\n\nWrote {page}")
-        return
     studies = public_studies(data, tuple(x for x in names if x in CREDITS and part != "panel"))
     require_study_folder(output, Realism)
     for study in studies:
         require_replaceable(output / f"{study.name}.toml", DETECTOR_FILE)
 
     families = [x for x in PANEL if part != "ranking" and (x.tracker in trackers or not trackers)]
-    panel = measure_panel(data, names, families, workers, progress=True, faults=not no_faults)
+    panel = measure_panel(data, names, families, workers, progress=True, faults=faults)
     realism = measure_realism(studies, workers=workers, progress=True, **sizes).but(panel=panel)
     for study in studies:
         profile(study).save(output / f"{study.name}.toml")
-    page = write_realism_report(realism.but(command=line), output)
-    if as_json:
-        print_json(realism.summary())
-    else:
-        click.echo(f"{realism_report(realism).terminal()}\n\nWrote {page}")
+    page = write_realism_report(realism.but(command=bench_command_line()), output)
+    return realism.summary(), f"{realism_report(realism).terminal()}\n\nWrote {page}"
