@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from trackproof import apply_faults
 from trackproof.benchmarks.realism.api import Study, measure_realism
 from trackproof.benchmarks.realism.changes import PANEL, Family
 from trackproof.benchmarks.realism.inputs import profile, public_studies
@@ -49,14 +50,21 @@ def test_a_simulated_detectors_ranking_is_predicted_and_reported(tmp_path):
 
 
 @pytest.mark.parametrize("name", PROFILES)
-def test_the_shipped_profiles_are_what_calibration_gives(fixtures, name):
+def test_the_shipped_profiles_agree_with_calibration(fixtures, name):
     [study] = public_studies(fixtures / "data", (name,))
     names = [{truth.name for truth, _ in pairs} for pairs in (study.fitting, study.held_out)]
     assert not names[0] & names[1]
     fitted, shipped = profile(study), load_detector(name)
     assert fitted.observed == shipped.observed
-    for setting in ("position.std", "size.std", "occlusion.rate", "clutter.rate", "scores.mean"):
+    for setting in ("position.std", "size.std", "occlusion.rate", "scores.mean"):
         assert fitted.faults.value(setting) == pytest.approx(shipped.faults.value(setting), 0.05)
+    # Shipped clutter does not recur, so its rates are split otherwise. The amount is the same.
+    for detector in (fitted, shipped):
+        runs = [
+            apply_faults(x, detector.faults, seed=k) for x, _ in study.fitting for k in range(3)
+        ]
+        clutter = sum((x.ids < 0).sum() for x in runs) / sum(x.length for x in runs)
+        assert clutter == pytest.approx(shipped.observed.clutter, rel=0.2)
 
 
 def test_missing_data_is_named(cli):

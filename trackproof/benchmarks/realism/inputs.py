@@ -64,7 +64,7 @@ def _split(name: str, pairs: list[Pair], held_out: tuple[str, ...]) -> Study:
 
 
 def profile(study: Study) -> Detector:
-    """The shipped profile of a public study.
+    """A profile of a public study, made as the shipped ones were.
 
     Its faults are fitted, as in the benchmark, without the held-out sequences. Its ``scenes`` are
     like all of them, since they stand for footage of every kind.
