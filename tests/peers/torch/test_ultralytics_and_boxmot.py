@@ -14,6 +14,8 @@ from tests.trackers.adapted import (
     walkers,
 )
 from trackproof.core.protocol import Detections
+from trackproof.core.sequence import Sequence
+from trackproof.execution.running import track
 from trackproof.trackers.loading import TrackerSpec, make_tracker
 
 ULTRALYTICS = ["bytetrack", "botsort", "ocsort", "deepocsort", "fasttrack", "tracktrack"]
@@ -41,6 +43,21 @@ def test_gives_what_boxmot_gives():
         tracks = ours.step(step)
         found = np.column_stack([tracks.boxes, tracks.ids, tracks.rows])[tracks.reported]
         np.testing.assert_array_equal(found, expected[:, [0, 1, 2, 3, 4, 7]])
+
+
+@pytest.mark.parametrize(
+    ("size", "settings", "tracks"),
+    [
+        ((3840, 2160), {}, 1),
+        ((2600, 1500), {}, 2),
+        ((3840, 2160), {"frame_width": 2600, "frame_height": 1500}, 2),
+    ],
+)
+def test_sfsort_finds_its_margins_by_the_size_of_the_images(size, settings, tracks):
+    boxes = [[2500, 1200, 2550, 1300]] * 4
+    scene = Sequence(frames=[1, 2, 6, 7], ids=[1] * 4, boxes=boxes, image_size=size)
+    tracker = make_tracker("boxmot:sfsort", central_timeout=9, horizontal_margin=200, **settings)
+    assert len(set(track(tracker, scene).tracks.ids)) == tracks
 
 
 @pytest.mark.parametrize(("library", "gap"), [("ultralytics", 31), ("boxmot", 26)])

@@ -20,6 +20,7 @@ from trackproof.trackers.adapters.base import (
     returned_table,
     with_unreported,
 )
+from trackproof.trackers.drawing import USUAL_SIZE
 from trackproof.trackers.parameters import parameters_of
 
 # Each tracker would announce its parameters, and a check builds thousands.
@@ -28,15 +29,19 @@ utils.logger.setLevel(logging.WARNING)
 # StrongSORT and SAM2MOT are left out: they cannot run without images and a model.
 _CLASSES = "ByteTrack OcSort BotSort BoostTrack DeepOcSort HybridSort OccluBoost SFSORT"
 TRACKERS = {name.lower(): name for name in _CLASSES.split() if name in boxmot.__all__}
-_WITHOUT_IMAGES = {
-    "use_embeddings": False,
-    "frame_width": 1920,
-    "frame_height": 1080,
-}
+_WITHOUT_IMAGES = {"use_embeddings": False}
 _POOLS = ("active_tracks", "lost_stracks", "lost_tracks", "trackers")
 
 
 class BoxmotAdapter(Adapter):
+    image_size = USUAL_SIZE
+
+    def __init__(self, inner: Any) -> None:
+        super().__init__(inner)
+        self._needs_size = inner.requirements.frame_dimensions_only
+        if self._needs_size:
+            self.inputs = frozenset({"image_size"})
+
     def _step(self, detections: Detections) -> Tracks:
         if detections.embeddings is not None and self.inner.use_embeddings:
             ids, boxes, rows = self._update_with_embeddings(detections)
@@ -54,7 +59,11 @@ class BoxmotAdapter(Adapter):
         image, stand_ins = detections.image, dict[str, object]()
         # Matching by centroids needs the real image's size.
         can_do_without = "centroid" not in self.inner.asso_func_name
-        if image is None and getattr(self.inner, "cmc", None) is not None and can_do_without:
+        if image is None and self._needs_size:
+            width, height = self.image_size
+            self.inner._initialize_frame_dimensions(width=width, height=height)
+            stand_ins = {"_requires_frame": False, "_requires_frame_dimensions_only": False}
+        elif image is None and getattr(self.inner, "cmc", None) is not None and can_do_without:
             stand_ins = {"cmc": None, "_requires_frame": False}
             if detections.warp is not None:
                 image, stand_ins = KnownWarp.image, {"cmc": KnownWarp(detections.warp)}
