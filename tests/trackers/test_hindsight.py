@@ -49,6 +49,15 @@ def test_joins_no_gap_longer_than_it_is_told():
     assert len(identities(hindsight(detections, longest_gap=1))) == 7
 
 
+@pytest.mark.parametrize(("shift", "tracks"), [(8, 6), (200, 7)])
+def test_follows_an_object_from_one_box_to_its_double_but_not_to_a_neighbour(shift, tracks):
+    paths = straight()
+    paths = np.concatenate([paths, paths[:1] + np.array([shift, 0])])
+    seen = hidden(paths, 75, 150, 0) & hidden(paths, 0, 71, 6)
+    run = hindsight(detections_of(paths, seen, noise=2))
+    assert len(set(run.tracks.ids.tolist())) == tracks
+
+
 def test_its_boxes_are_nearer_the_truth_than_the_detections():
     truth, detections = detections_of(straight(), noise=0), detections_of(straight(), noise=4)
     raw = score_sequence(truth, detections).as_dict()["LocA"]

@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 
-from trackproof.core.arrays import Bools, Floats
+from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.assignment import Candidates, assign_greedily
 from trackproof.core.errors import InputError
 from trackproof.core.overlap import MAX_PAIRS_IN_FRAME
@@ -13,6 +13,7 @@ from trackproof.core.sequence import Sequence
 from trackproof.trackers.hindsight.camera import estimate_camera, given_camera, still_camera
 from trackproof.trackers.hindsight.chains import Chains
 from trackproof.trackers.hindsight.dynamics import fit_dynamics, guess_dynamics
+from trackproof.trackers.hindsight.handovers import doubled_rows
 from trackproof.trackers.hindsight.jolts import find_jolts, with_jolts
 from trackproof.trackers.hindsight.likeness import Likeness
 from trackproof.trackers.hindsight.motion import Ends, list_links
@@ -110,6 +111,7 @@ class Linker:
         """Join the short tracks across gaps, and drop the clutter."""
         seen = self.seen
         rounds = (_EVEN,) if len(self.kept) > _AMPLE_ROWS else (_LIKELY, _EVEN)
+        self._drop_rows(doubled_rows(seen, self.chains))
         for least in rounds:
             self._link(seen.frames_in(0.3, 3), least)
         # Stray detections would be stepping stones between tracks that do not belong together.
@@ -147,7 +149,10 @@ class Linker:
         self.dynamics = fitted or self.dynamics
 
     def _drop(self, tracks: Bools) -> None:
-        rows = self.chains.rows[tracks[self.chains.tracks]]
+        self._drop_rows(self.chains.rows[tracks[self.chains.tracks]])
+
+    def _drop_rows(self, rows: Ints) -> None:
+        """``rows`` are whole tracks, or their beginnings."""
         self.kept[rows], self.successors[rows] = False, NO_ROW
         self.chains = Chains.of(self.successors, self.kept)
 
