@@ -35,10 +35,11 @@ def speed_report(speed: Speed) -> Document:
 
 def _ours(row: Row) -> dict[str, str | None]:
     unit = "" if row.goal.unit == "run" else f"/{row.goal.unit}"
+    time = _time(row.ours.seconds)
     return {
         "Job": row.job,
         "Input": row.input,
-        "trackproof": f"{_time(row.ours.seconds)}{unit}",
+        "trackproof": time and f"{time}{unit}",
         "Quality": _qualities(row),
     }
 
@@ -62,7 +63,9 @@ def _against_peers(row: Row) -> dict[str, str | None]:
 def _qualities(row: Row) -> str | None:
     """Ours, then each peer's in the order of their times; one figure if all are the same."""
     timings = [row.ours, *row.ranked_peers]
-    figures = [f"{each.quality:.3f}" for each in timings if each.quality is not None]
+    found = [each.quality for each in timings if each.quality is not None]
+    decimals = 0 if all(each == round(each) for each in found) else 3
+    figures = [f"{each:.{decimals}f}" for each in found]
     if len(figures) > 1 and len(set(figures)) == 1:
         return f"{row.goal.quality} {figures[0]} for all"
     return f"{row.goal.quality} {' / '.join(figures)}" if figures else None
