@@ -100,6 +100,15 @@ def test_embeddings_reach_the_library(name, switch, appearance):
     assert tracks.rows[np.argsort(tracks.ids)].tolist() == ([1, 0] if appearance else [0, 1])
 
 
+@pytest.mark.parametrize("name", ["botsort", "tracktrack"])
+def test_reid_without_embeddings_is_said_to_be_idle_and_still_gets_the_warp(name, caplog):
+    from trackproof.trackers.adapters.ultralytics import _say_reid_is_idle
+
+    _say_reid_is_idle.cache_clear()
+    assert follows_a_jolting_camera(make_tracker(f"ultralytics:{name}", with_reid=True))
+    assert caplog.text.count("with_reid has no effect") == 1
+
+
 def test_a_factory_may_return_the_librarys_own_object():
     import boxmot
 

@@ -1,5 +1,6 @@
 """The trackers behind Ultralytics' ``model.track``."""
 
+import logging
 import os
 from functools import cache
 from operator import attrgetter
@@ -36,15 +37,22 @@ class UltralyticsAdapter(Adapter):
         table[:, :4], table[:, 4] = detections.boxes, detections.scores
         table[:, 5] = 0 if detections.classes is None else detections.classes
         image, features = detections.image, None
-        if detections.embeddings is not None and getattr(self.inner.args, "with_reid", False):
-            features = self._handed(detections.embeddings.copy())
+        stand_ins = dict[str, object]()
+        if getattr(self.inner, "encoder", None) is not None:
+            if detections.embeddings is not None:
+                features = self._handed(detections.embeddings.copy())
+            elif image is None or getattr(self.inner.args, "model", "auto") == "auto":
+                # Or it would look for them in the blank image that comes with a warp.
+                stand_ins["encoder"] = None
+                if len(detections):
+                    _say_reid_is_idle()
         boxes = Boxes(table, _ANY_SHAPE if image is None else image.shape[:2])
         # Reading this caches it on the object, which must not pass for a change to the input.
         _ = boxes.xywh
-        if image is None and detections.warp is not None and self._takes_warp(features):
-            with replaced(self.inner, gmc=KnownWarp(detections.warp)):
-                returned = self.inner.update(self._handed(boxes), KnownWarp.image, feats=features)
-        else:
+        compensates = getattr(getattr(self.inner, "gmc", None), "method", None) is not None
+        if image is None and detections.warp is not None and compensates:
+            image, stand_ins["gmc"] = KnownWarp.image, KnownWarp(detections.warp)
+        with replaced(self.inner, **stand_ins):
             returned = self.inner.update(self._handed(boxes), image, feats=features)
         output = returned_table(returned, *("x1", "y1", "x2", "y2", "id", "score", "class", "row"))
         live = self.inner.tracked_stracks + self.inner.lost_stracks
@@ -52,15 +60,16 @@ class UltralyticsAdapter(Adapter):
             output[:, 4], output[:, :4], output[:, -1], live, attrgetter("track_id"), self._state
         )
 
-    def _takes_warp(self, features: Any) -> bool:
-        """With no features of ours, its ReID would look for them in the blank image."""
-        compensates = getattr(getattr(self.inner, "gmc", None), "method", None) is not None
-        return compensates and (
-            features is not None or not getattr(self.inner.args, "with_reid", False)
-        )
-
     def _state(self, track: Any) -> tuple[Any, int]:
         return track.xyxy, track.idx if track.frame_id == self.inner.frame_id else NO_ROW
+
+
+@cache
+def _say_reid_is_idle() -> None:
+    logging.getLogger("trackproof").warning(
+        "with_reid has no effect here, since the detections have no embeddings; detect them with "
+        "--embedder."
+    )
 
 
 @cache
