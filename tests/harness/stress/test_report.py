@@ -90,6 +90,12 @@ def test_a_tracker_that_never_works_is_not_praised():
     assert "no weakness" not in stress_report(results).terminal()
 
 
+def test_a_tracker_that_reports_nothing_is_not_praised_for_swapping_nothing():
+    results = small(TrackerSpec("sort", {"min_score": 9}), swap=True, effort="quick")
+    assert results.trackers[0].swap_scenes
+    assert not any("swapped" in x.text for x in tracker_findings(results, results.trackers[0]))
+
+
 def test_failed_runs_are_told_in_every_format(failing):
     count = len(failing.trackers[0].failed_cells)
     runs, invariant = sentences(failing)[:2]

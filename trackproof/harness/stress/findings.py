@@ -160,7 +160,8 @@ def _limits(results: StressResults, tracker: TrackerResults) -> Iterator[Finding
         detail = shortened(verdict.detail, 300)
         yield Finding(f"It breaks the limit “{verdict.limit}”.", "bad", detail, "limits")
     if tracker.limits and not broken:
-        yield Finding("It keeps every limit of the suite.", "good", link="limits")
+        which = "that this part tries" if results.only else "of the suite"
+        yield Finding(f"It keeps every limit {which}.", "good", link="limits")
 
 
 def _invariants(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:
@@ -278,10 +279,11 @@ def _suspicion(tracker: TrackerResults, key: str) -> str:
 
 
 def _swap(results: StressResults, tracker: TrackerResults) -> Iterator[Finding]:
+    tracks_something = tracker.outcomes[OPERATING_POINT].mean("HOTA")
     if tracker.swap is not None:
         link = anchor(results, tracker, "swap")
         yield Finding("Its mildest identity swap:", "plain", tracker.swap.caption, link)
-    elif tracker.swap_scenes and not tracker.failed_cells:
+    elif tracker.swap_scenes and not tracker.failed_cells and tracks_something:
         scenes = counted(tracker.swap_scenes, "two-object scene")
         yield Finding(f"It swapped no identities in {scenes}.", "good")
 

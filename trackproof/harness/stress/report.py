@@ -98,7 +98,8 @@ def _first_screen(document: Document, results: StressResults) -> None:
                 verdicts(results) + leader(results) if several else tracker_findings(results, first)
             )
             whole = all(each.scorecard for each in results.trackers)
-            place = "On other, longer sequences with" if whole else "With"
+            kind = "other, longer" if results.suite.get("scenes") else "the whole"
+            place = f"On {kind} sequences with" if whole else "With"
             document.heading(f"{place} no added fault, and 95% intervals", level=4)
             document.table(*figures.headline_table(results))
             shorter = "Faults are tried on shorter scenes, which start from other scores. "
