@@ -31,6 +31,12 @@ suite_options = options.together(
         type=options.EXISTING_PATH,
         help="Real detections. Without --data, truth is inferred.",
     ),
+    options._reading_option(
+        "--offset",
+        type=int,
+        metavar="N",
+        help="Add N to the frame numbers of output files and, with --data, of the detections.",
+    ),
     options.camera_motion_option,
     click.option(
         "--detector",

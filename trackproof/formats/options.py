@@ -65,19 +65,26 @@ class ReadOptions:
     axes: str | None = None
     map_class: tuple[tuple[str, str], ...] = ()
     poses: Path | None = None
+    offset: int | None = None
     image_boxes: bool = False
+
+    def keywords(self) -> dict[str, Any]:
+        """Those of ``reading`` that say the same, as plain values."""
+        plain = {
+            "frames": str(self.frames or ""),
+            "frame_rate": self.frame_rate,
+            "image_size": "x".join(map(str, self.image_size or ())),
+            "axes": self.axes,
+            "map_class": ",".join(map("=".join, self.map_class)),
+            "poses": str(self.poses or ""),
+            "offset": self.offset,
+        }
+        return {name: value for name, value in plain.items() if value not in (None, "")}
 
     def arguments(self) -> list[str]:
         """The words that say the same on a command line, unquoted."""
-        typed = {
-            "--frames": self.frames,
-            "--frame-rate": self.frame_rate,
-            "--image-size": "x".join(map(str, self.image_size or ())),
-            "--axes": self.axes,
-            "--map-class": ",".join(map("=".join, self.map_class)),
-            "--poses": self.poses,
-        }
-        return [word for flag, value in typed.items() if value for word in (flag, str(value))]
+        pairs = self.keywords().items()
+        return [word for name, x in pairs for word in (f"--{name.replace('_', '-')}", str(x))]
 
 
 _NONE_GIVEN = ReadOptions()
@@ -97,6 +104,7 @@ def reading(
     axes: str | None = None,
     map_class: Mapping[Any, Any] | Iterable[str] | None = None,
     poses: str | os.PathLike[str] | None = None,
+    offset: int | None = None,
     **more: Any,
 ) -> Iterator[None]:
     """Say how files are to be read, by any call in the ``with`` block.
@@ -113,13 +121,14 @@ def reading(
         map_class: Classes to rename, as ``{"van": "car", 0: "person"}`` or ``"van=car,0=person"``.
             A name is changed in every file, and a number in all but the truth.
         poses: The sensor's poses: a file, or a folder with one for each sequence.
+        offset: Added to the frame numbers of what is paired with truth, where a call names none.
     """
     if frame_rate is not None and not 0 < frame_rate < math.inf:
         raise InputError(f"the frame rate must be a number above 0, not {frame_rate}")
     choice = None if frames is None else FrameChoice.parse(frames)
     if (axes := axes and axes.strip().lower().replace("_", "-")) not in (None, *AXES):
         raise InputError(f"there are no axes {axes!r}; give one of {', '.join(AXES)}")
-    given = {"frames": choice, "frame_rate": frame_rate, "axes": axes, **more}
+    given = {"frames": choice, "frame_rate": frame_rate, "axes": axes, "offset": offset, **more}
     given["image_size"] = None if image_size is None else _size(image_size)
     given["map_class"] = _renamings(map_class) if map_class else None
     given["poses"] = None if poses is None else Path(poses)

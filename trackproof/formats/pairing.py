@@ -17,7 +17,7 @@ from trackproof.formats.format import Role
 from trackproof.formats.frames import Pair as Pair
 from trackproof.formats.loading import load
 from trackproof.formats.locating import Entry, Selection, Source, base_name, located, one_copy
-from trackproof.formats.options import reading
+from trackproof.formats.options import read_options, reading
 from trackproof.formats.reading import detections_to_follow
 
 # MOT16 and MOT17 share their videos; MOT20 and KITTI have their own.
@@ -81,6 +81,7 @@ def _pairs(
     offset: int | None,
     identified: bool,
 ) -> Iterator[Pair]:
+    offset = read_options().offset if offset is None else offset
     with (
         located(truth, Role.TRUTH, class_name, sequences) as truths,
         located(other, role, class_name) as others,
@@ -128,8 +129,8 @@ def _match_names(truths: list[Entry], others: list[Entry], role: Role) -> list[t
             missing.append(entry.name)
     if missing and not (pairs and others[0].is_alone):
         found = first_few((entry.name for entry in others), 5)
-        remedy = f"add a file named {missing[0]}.txt, empty if nothing was found, or choose "
-        remedy += "sequences with --sequences"
+        remedy = f"add a file named {missing[0]}.txt, empty if nothing was found, or give "
+        remedy += "the truth of the others alone, as eval's --sequences does"
         if truths[0].is_alone:
             remedy = f"give only the {role} of that sequence, or name the truth's file after it"
         raise InputError(

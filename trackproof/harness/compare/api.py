@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 
 from trackproof.core.errors import InputError
 from trackproof.core.system import command_line
+from trackproof.core.wording import counted
 from trackproof.execution.examples import Example, read_examples
 from trackproof.execution.workers import Workers
-from trackproof.formats.options import read_options
 from trackproof.harness.compare.counterexamples import find_partings
 from trackproof.harness.compare.disagreements import find_disagreements
 from trackproof.harness.compare.judging import Contest, new_faults, newly_broken, other_input
@@ -25,7 +25,14 @@ from trackproof.harness.compare.sides import (
     stored_results,
 )
 from trackproof.harness.compare.verdict import ALPHA, TOLERANCE, Gate
-from trackproof.harness.stress.api import as_list, choose_suite, claim, is_results, prepare
+from trackproof.harness.stress.api import (
+    as_list,
+    choose_suite,
+    claim,
+    is_results,
+    prepare,
+    reading_as,
+)
 from trackproof.harness.stress.course import CourseInputs, probes_of
 from trackproof.harness.stress.engine import execute
 from trackproof.harness.stress.entrants import DEFAULT_TIMEOUT, Entrant, start_invariants
@@ -106,7 +113,8 @@ def compare(
     chosen, options = choose_suite(fixed or suite, changes)
     listed_metrics = chosen.metrics if isinstance(chosen, Suite) else _recorded(chosen)
     measures = Measures.behind([*listed_metrics, *(x.metric for x in chosen.limits), *named])
-    with running(Workers(workers, scheduler), claim(folder, "compare"), progress) as runner:
+    pool = Workers(workers, scheduler)
+    with reading_as(chosen), running(pool, claim(folder, "compare"), progress) as runner:
         if specs := [side.spec for side in sides if side.spec]:
             chosen, entrants = prepare(runner, chosen, specs, timeout)
             for side, entrant in zip([x for x in sides if x.spec], entrants, strict=True):
@@ -128,13 +136,15 @@ def compare(
         found = _check(runner, checked, sides, only, suite_options) if checked else {}
         comparison = contest.judge(old, new, **found)
         comparison = _with_limits(comparison, chosen, sides, (old, new), inputs)
-        partings = find_partings(runner, inputs, comparison.regressions, old, new)
+        untried = [*_not_tried(chosen, comparison, inputs), *contest.unjudged_velocities(new)]
+        comparison = comparison.but(not_tried=untried)
+        partings = find_partings(runner, inputs, comparison.regressions, old, new, labels)
     if old.tracks and new.tracks:
         examples = [example_of(each) for each in inputs.parts[OPERATING_POINT][0]]
         found = {"disagreements": find_disagreements(examples, (old.tracks, new.tracks))}
         comparison = comparison.but(**found)
     # With stored results, the options after the --suite say where their data has moved.
-    typed = [*options[2 if fixed else 0 :], *read_options().arguments(), *gate.options()]
+    typed = [*options[2 if fixed else 0 :], *gate.options()]
     words = [*_words(sides), *typed, *(["--pick", pick] if pick else [])]
     for k, parting in enumerate(partings):
         part = only_options([parting.candidate.condition or OPERATING_POINT])
@@ -255,6 +265,11 @@ def _beside_output(
             camera_motion=suite.camera_motion,
         )
         phrase = f"the real detections in {portable(suite.detections)}"
+    elif isinstance(suite, Plan) and any(side.is_stored for side in sides):
+        raise InputError(
+            f"{outputs[0]} is a tracker's output, but the stored results are of simulated "
+            "detections; name the tracker itself, or make the baseline with your --detections"
+        )
     else:
         wanted = "its annotations with --data, or " * (len(outputs) == len(sides))
         raise InputError(
@@ -311,7 +326,12 @@ def _require_same_input(
     for key, laps in inputs.parts.items():
         if key not in stored.parts:
             if not stored.has_failed(OPERATING_POINT):
-                raise other_input(key, renewal, "only one has")
+                axis = key.partition("=")[0] + "="
+                held = [each for each in side.results.conditions if each.startswith(axis)]
+                raise InputError(
+                    f"the stored results have nothing at {key}; choose "
+                    f"{' or '.join(held) or 'another part'}, or name their tracker in their place"
+                )
             continue
         first = stored.parts[key][0]
         if first.digest and key == OPERATING_POINT:
@@ -352,15 +372,29 @@ def _with_limits(
     )
 
 
+def _not_tried(suite: Suite | Plan, comparison: Comparison, inputs: CourseInputs) -> list[str]:
+    """What a whole run of two trackers would have judged, and this one has not."""
+    old, new = comparison.baseline, comparison.candidate
+    judged = [] if new is None else new.trackers[0].limits
+    limits = sum(bool(x.axis) for x in suite.limits) - sum(bool(x.axis) for x in judged)
+    return [
+        *["faults"] * (len(inputs.parts) == 1),
+        *["invariants"] * (not all(each and each.trackers[0].invariants for each in (old, new))),
+        *[f"{counted(limits, 'limit')} along an axis"] * (limits > 0),
+    ]
+
+
 def _renewal(sides: list[_Given]) -> str:
-    """The command that makes a new baseline."""
+    """The command that makes a new baseline, of the trackers and settings that the old one has."""
     stored = next((side for side in sides if side.is_stored), None)
     if stored is None or (fixed := stored.results) is None:
         return ""
-    tracker = sides[1].entrant or fixed.trackers[0]
-    words = ["trackproof", "stress", *tracker.arguments, *fixed.options, *only_options(fixed.only)]
-    if not (isinstance(stored.side, Path | str) and is_results(stored.side)):
-        return command_line(words)
+    options, settings = [*fixed.options, *only_options(fixed.only)], fixed.trackers[0].arguments[1:]
+    is_file = isinstance(stored.side, Path | str) and is_results(stored.side)
+    trackers = StressResults.load(str(stored.side)).trackers if is_file else []
+    if not trackers or any(each.arguments[1:] != settings for each in trackers):
+        return command_line(["trackproof", "stress", *fixed.trackers[0].arguments, *options])
+    words = ["trackproof", "stress", *(x.arguments[0] for x in trackers), *settings, *options]
     path = Path(portable(stored.side))
     path = path / RESULTS_FILE if path.is_dir() else path
     # A suite that was given in Python has no other record than the results themselves.

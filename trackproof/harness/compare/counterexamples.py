@@ -1,6 +1,7 @@
 """Find scenes in which a candidate does worse than its baseline."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,7 @@ from trackproof.harness.stress.entrants import Entrant
 from trackproof.harness.stress.inputs import CellInput
 from trackproof.harness.stress.laps import Contender, example_of
 from trackproof.harness.stress.runner import Runner
+from trackproof.harness.stress.scorecard import OPERATING_POINT
 from trackproof.metrics.events import Event, list_events
 from trackproof.trackers.inference import infer_rows
 
@@ -64,13 +66,18 @@ class Following:
 
 @dataclass(frozen=True)
 class Divergence:
-    """The candidate's worst event that the baseline, if its tracks are at hand, does not share."""
+    """The candidate's worst event that the baseline, if its tracks are at hand, does not share.
+
+    Attributes:
+        of_identity: More was lost in association than in detection.
+    """
 
     baseline: Entrant | Sequence | None
     candidate: Entrant | Sequence
     source: Example | CellInput
     condition: str
     caption: str
+    of_identity: bool
     fingerprint = ""
     key = None
 
@@ -81,7 +88,8 @@ class Divergence:
             old = None if self.baseline is None else Following.of(self.baseline, example)
         except InputError as error:
             return {"error": str(error)}
-        if (event := worst(new.events) if old is None else _own_event(old, new)) is None:
+        likely = [each for each in new.events if (each.kind == "switch") == self.of_identity]
+        if (event := worst(likely) if old is None else _own_event(old, new)) is None:
             return {}
         truth, place = example.identified.truth, {"condition": self.condition, "seed": example.seed}
         clip, before = cut_event(truth, new.run, event).but(**place), None
@@ -110,7 +118,12 @@ def _own_event(old: Following, new: Following) -> Event | None:
 
 
 def find_partings(
-    runner: Runner, inputs: CourseInputs, regressions: list[Change], old: Contender, new: Contender
+    runner: Runner,
+    inputs: CourseInputs,
+    regressions: list[Change],
+    old: Contender,
+    new: Contender,
+    labels: Mapping[str, str],
 ) -> list[Parting]:
     """For each of the gravest regressions, the sequence that lost the most HOTA, run again."""
     gravest = sorted(regressions, key=lambda change: (change.scope != "operating", change.points))
@@ -129,8 +142,15 @@ def find_partings(
         )
         candidate = new.entrant or new.tracks.get(name)
         if source is not None and candidate is not None and after < before:
-            caption = f"In “{name}”, HOTA falls from {100 * before:.2f} to {100 * after:.2f}."
+            place = f"In “{name}”"
+            if key != OPERATING_POINT:
+                place = f"With {labels[key]}, in a short stretch of “{name}”"
+            caption = f"{place}, HOTA falls from {100 * before:.2f} to {100 * after:.2f}."
+            was, now = (each.parts[key][0].scores for each in (old, new))
+            detection, association = (was.get(x, 0) - now.get(x, 0) for x in ("DetA", "AssA"))
             baseline = old.entrant or old.tracks.get(name)
-            jobs.append(Divergence(baseline, candidate, source, key, caption))
+            jobs.append(
+                Divergence(baseline, candidate, source, key, caption, association > detection)
+            )
     found = runner.run(jobs)
     return [each["parting"] for each in found if isinstance(each, dict) and "parting" in each]

@@ -28,7 +28,7 @@ from trackproof.harness.stress.laps import Contender, run_laps
 from trackproof.harness.stress.results import FailedCell, LimitVerdict, TrackerResults
 from trackproof.harness.stress.runner import Runner
 from trackproof.harness.stress.scorecard import OPERATING_POINT, Lap
-from trackproof.metrics.table import Measures, Metric
+from trackproof.metrics.table import MEASURES, Measures, Metric
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,13 @@ class Contest:
             newly_failed_cells=failed,
         )
         return comparison.but(verdict=verdict_of(comparison))
+
+    def unjudged_velocities(self, new: Contender) -> list[str]:
+        """Unasked, a position error is taken only of tracks that have velocities."""
+        scores = new.parts[OPERATING_POINT][0].scores
+        is_unasked = (new.entrant or new.tracks) and "kinematic" not in self.measures.names
+        unjudged = is_unasked and "position_error" in scores and "velocity_error" not in scores
+        return ["velocities, which this truth lacks"] if unjudged else []
 
     @property
     def _metrics(self) -> dict[str, Metric]:
@@ -147,18 +154,19 @@ class Contest:
             raise InputError("the protocol leaves no truth to score; check --class")
         for name in self.gate.metrics or ():
             if name not in first.scores:
-                remedy = f"; add it to the suite's metrics, and run: {self.renewal}"
-                raise InputError(
-                    f"the baseline has no {name}"
-                    + (remedy if self.renewal else "; its tracks or the truth do not give one")
-                )
+                remedy = "its tracks or the truth do not give one"
+                # Stored laps have every kinematic error that can be taken.
+                was_taken = name in MEASURES["kinematic"].metrics and not _is_ungrouped(first)
+                if self.renewal and not was_taken:
+                    remedy = f"add it to the suite's metrics, and run: {self.renewal}"
+                raise InputError(f"the baseline has no {name}; {remedy}")
 
 
-def other_input(key: str, renewal: str, how: str = "they differ at") -> InputError:
+def other_input(key: str, renewal: str) -> InputError:
     return InputError(
-        f"the two sides were not given the same input: {how} '{key}'. The suite, the data, or the "
-        "version of trackproof or NumPy has changed. Renew the baseline, on code that you trust, "
-        f"with:\n  {renewal}"
+        f"the two sides were not given the same input at '{key}'. The suite, the data, how it is "
+        "read, or the version of trackproof or NumPy has changed. Renew the baseline, on code that "
+        f"you trust, with:\n  {renewal}"
     )
 
 

@@ -131,9 +131,11 @@ def _findings(comparison: Comparison) -> list[Finding]:
         count = counted(len({each.label for each in faults}), "fault")
         found.append(Finding(f"No clear loss under {count}.", "good", link="faults"))
     found += [
-        Finding("Where the two part ways:", "plain", _told(parting), "scenes")
+        Finding(f"{_where(comparison)}:", "plain", _told(parting), "scenes")
         for parting in comparison.partings[:1]
     ]
+    if comparison.not_tried:
+        found.append(Finding(f"Not tried: {listed(comparison.not_tried)}."))
     if names := comparison.newly_warning:
         text = f"It newly fails {counted(len(names), 'advisory invariant')}: {listed(names)}."
         found.append(Finding(text, "warning", "That alone is no regression.", "scenes"))
@@ -246,6 +248,12 @@ def _outcomes(comparison: Comparison, names: list[str]) -> list[Outcome]:
     run = comparison.candidate
     checked = None if run is None else run.trackers[0].checked
     return [] if checked is None else [each for each in checked.outcomes if each.name in names]
+
+
+def _where(comparison: Comparison) -> str:
+    """Stored results have no tracks, so the baseline may go wrong in the same place."""
+    has_both = all(each.baseline for each in comparison.partings)
+    return "Where the two part ways" if has_both else "Where the candidate goes wrong"
 
 
 def _told(parting: Parting) -> str:
@@ -365,7 +373,7 @@ def _add_disagreements(document: Document, comparison: Comparison) -> None:
 def _add_scenes(document: Document, comparison: Comparison) -> None:
     failed = _outcomes(comparison, comparison.newly_failing + comparison.newly_warning)
     if failed or comparison.partings:
-        document.heading("Where the two part ways", anchor="scenes")
+        document.heading(_where(comparison), anchor="scenes")
     for outcome in failed:
         with document.card(outcome.name, "bad" if outcome.severity == "error" else "warning"):
             document.text("The baseline passes this invariant. The candidate fails on this scene.")
@@ -393,4 +401,6 @@ def _junit(comparison: Comparison) -> str:
     broken = [f"{each.text} {each.detail}" for each in _breakages(comparison)]
     name = "no invariant, run or limit newly fails"
     add_case(suite, "checks", name, "failure" if broken else None, "\n".join(broken))
+    for part in comparison.not_tried:
+        add_case(suite, "checks", part, "skipped", "Not tried in this comparison.")
     return to_xml(root)

@@ -143,6 +143,7 @@ class Comparison(Settings):
         newly_passing: Names of invariants that the baseline alone fails.
         newly_failed_cells: Runs that the candidate alone failed, each with its condition's key.
         newly_broken_limits: Limits of the suite that the candidate alone breaks.
+        not_tried: What a whole run of two trackers would have judged too, as phrases.
         labels: The conditions of those runs and of the partings in words, by key.
         disagreements: Where the IDs of two outputs differ; None unless both sides are outputs.
     """
@@ -167,6 +168,7 @@ class Comparison(Settings):
     newly_passing: list[str] = Field(default_factory=list)
     newly_failed_cells: list[tuple[str, FailedCell]] = Field(default_factory=list)
     newly_broken_limits: list[LimitVerdict] = Field(default_factory=list)
+    not_tried: list[str] = Field(default_factory=list)
     partings: list[Parting] = Field(default_factory=list)
     labels: dict[str, str] = Field(default_factory=dict)
     disagreements: Disagreements | None = None

@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 from trackproof.core.errors import InputError
 from trackproof.core.storage import FileKind, require_replaceable, stored_json
 from trackproof.execution.workers import Workers
+from trackproof.formats.options import read_options, reading
 from trackproof.harness.stress.axes import OPTIONAL_AXES
 from trackproof.harness.stress.course import plan_course
 from trackproof.harness.stress.engine import execute
 from trackproof.harness.stress.entrants import DEFAULT_TIMEOUT, Entrant, introduce
+from trackproof.harness.stress.laps import run_course, with_scorecard
 from trackproof.harness.stress.plan import Plan, plan_suite
 from trackproof.harness.stress.results import FORMAT, RESULTS_FILE, StressResults
 from trackproof.harness.stress.runner import Runner, running
@@ -57,9 +61,14 @@ def stress(
         chosen = chosen.but(axes=sorted(set(names) - {"swap", "invariants", "operating"}))
     specs = [TrackerSpec(tracker) for tracker in trackers]
     pool = Workers(workers, scheduler)
-    with running(pool, claim(folder, "stress"), progress) as runner:
+    with reading_as(chosen), running(pool, claim(folder, "stress"), progress) as runner:
         plan, entrants = prepare(runner, chosen, specs, timeout)
         results = execute(runner, plan.only(only), entrants, options).but(only=only)
+        if only and plan.course and any(limit.axis is None for limit in plan.limits):
+            # A part has no whole sequences of its own, and these limits are of those.
+            cards = run_course(runner, plan, entrants, lambda _: {})
+            judged = map(with_scorecard, results.trackers, cards, repeat(plan))
+            results = results.but(trackers=[each.but(scorecard=None) for each in judged])
     if folder is not None:
         results.save(results_folder(results, folder) / RESULTS_FILE)
     return results
@@ -92,7 +101,8 @@ def choose_suite(
     if isinstance(suite, Path | str) and is_results(suite):
         options, suite = ["--suite", portable(suite)], StressResults.load(suite)
     if not isinstance(suite, StressResults):
-        return make_suite(suite, dict(changes))
+        made, options = make_suite(suite, dict(changes))
+        return made, [*options, *read_options().arguments()]
     plan = Plan.of(suite)
     changes = {k: v for k, v in changes.items() if (k, v) != ("geometry", plan.geometry)}
     for name, value in changes.items():
@@ -102,7 +112,15 @@ def choose_suite(
                 "of their --data and --detections can"
             )
         options += [f"--{name}", portable(value)]
-    return plan.but(**{name: portable(value) for name, value in changes.items()}), options
+    moved = {name: portable(value) for name, value in changes.items()}
+    plan = plan.but(**moved, reading=plan.reading | read_options().keywords())
+    return plan, [*options, *read_options().arguments()]
+
+
+def reading_as(suite: Suite | Plan) -> AbstractContextManager[None]:
+    """Files are read as they were for the stored results."""
+    keywords: dict[str, Any] = suite.reading if isinstance(suite, Plan) else {}
+    return reading(**keywords)
 
 
 def is_results(source: object) -> bool:

@@ -11,6 +11,7 @@ from pydantic import Field, PositiveInt, model_validator
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.settings import Settings
+from trackproof.formats.options import read_options
 from trackproof.harness.stress.axes import DEFAULT_PAIRS, AxisTemplate, Knob, catalogue
 from trackproof.harness.stress.default_scenes import MODERN_DETECTOR, default_scenes
 from trackproof.harness.stress.recordings import Excerpt, choose_excerpts, inferred, read_recordings
@@ -54,6 +55,7 @@ class Plan(Settings):
         operating_point: What ``detector`` stands for, as a phrase.
         calibrated: The user chose the detector.
         doubt: Why inferred truth cannot be trusted; empty if it can.
+        reading: How the files are read, as keywords of ``trackproof.reading``.
     """
 
     effort: str
@@ -83,6 +85,7 @@ class Plan(Settings):
     camera_motion: Path | None = None
     doubt: str = ""
     course: Course | None = None
+    reading: dict[str, str | int | float] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _feasible(self) -> Self:
@@ -291,6 +294,7 @@ def plan_suite(suite: Suite, geometry: Geometry | None, fallback: Geometry = Geo
             "most_steps": MOST_STEPS if effort.searches and not sized else None,
             "source": source,
             "doubt": doubt,
+            "reading": read_options().keywords() if files else {},
             "operating_point": operating_point,
             "calibrated": suite.detector not in (None, PERFECT) or suite.detections is not None,
             "axes": axes,
