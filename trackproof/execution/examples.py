@@ -19,10 +19,12 @@ from trackproof.core.run import Run
 from trackproof.core.sequence import Sequence
 from trackproof.execution.identification import identify_all, of_one_class
 from trackproof.execution.scope import Scope, choose_scope
+from trackproof.formats.alignment.mismatches import refuse_other_unit
 from trackproof.formats.classes import default_class, followed_class, in_geometry
 from trackproof.formats.coverage import closed_up, closed_up_pair, sampled_frames
 from trackproof.formats.pairing import Pair, read_detection_pairs
 from trackproof.formats.reading import read_detections
+from trackproof.metrics.pairs import DEFAULT_DISTANCE
 
 
 class Origin(StrEnum):
@@ -110,11 +112,13 @@ def read_examples(
     *,
     geometry: Geometry | None = None,
     protocol: str | None = None,
+    distance: float = DEFAULT_DISTANCE,
     **options: Any,
 ) -> list[Example]:
     """Annotations with a real detector's output, under the protocol that ``eval`` would choose.
 
-    Where ``data`` is None, the truth is inferred from the detections.
+    Where ``data`` is None, the truth is inferred from the detections. Points that then lie too
+    far from it for ``distance`` are refused.
 
     ``geometry`` converts both, as ``in_geometry`` does. Other ``options`` (``camera_motion``,
     ``sequences``, ``offset``) are those of ``read_detection_pairs``.
@@ -122,7 +126,9 @@ def read_examples(
     if data is None:
         require_no_labels_needed(protocol, options.pop("offset", None))
         found = read_detections(detections, class_name, geometry=geometry, **options)
-        return list(_inferred_once(_Detected(found, class_name or followed_class(found))))
+        examples = _inferred_once(_Detected(found, class_name or followed_class(found)))
+        refuse_other_unit(((each.truth, each.detections) for each in examples), distance)
+        return list(examples)
     pairs = read_detection_pairs(data, detections, class_name, **options)
     class_name = class_name or followed_class(found for _, found in pairs)
     if geometry is not None:
@@ -139,6 +145,7 @@ def annotated_examples(
     pairs: list[Pair], protocol: str | None = None, class_name: str | None = None
 ) -> list[Example]:
     """From pairs of truth and detections, as ``read_detection_pairs`` gives them."""
+    refuse_other_unit(pairs, DEFAULT_DISTANCE)
     scope = choose_scope(pairs, protocol, class_name, False)
     return [
         Example(*pair, Origin.ANNOTATED, scope, class_name, frame_numbers=numbers)

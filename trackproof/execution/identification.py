@@ -10,6 +10,7 @@ from trackproof.core.columns import FRAME_COLUMNS
 from trackproof.core.errors import InputError
 from trackproof.core.geometry import Geometry
 from trackproof.core.sequence import CLUTTER, Sequence
+from trackproof.formats.alignment.mismatches import refuse_other_unit
 from trackproof.formats.classes import (
     class_rows,
     default_class,
@@ -35,7 +36,9 @@ def read_identified(
 
     The arguments are those of ``read_marked``.
     """
-    return identify_all(read_marked(truth, detections, class_name, **options))
+    pairs = read_marked(truth, detections, class_name, **options)
+    refuse_other_unit(pairs, DEFAULT_DISTANCE)
+    return identify_all(pairs)
 
 
 def identify_all(pairs: list[Pair]) -> list[Pair]:

@@ -2,6 +2,7 @@
 
 import shlex
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -119,7 +120,9 @@ def refuse_other_classes(
         )
 
 
-def refuse_other_unit(pairs: list[tuple[Sequence, Sequence]], distance: float) -> None:
+def refuse_other_unit(
+    pairs: Iterable[tuple[Sequence, Sequence]], distance: float, has_option: bool = False
+) -> None:
     """Refuse points that follow the truth, but mostly by more than ``distance``, as pixels do."""
     errors, extent = [np.empty(0)], 0.0
     for truth, other in pairs:
@@ -131,8 +134,13 @@ def refuse_other_unit(pairs: list[tuple[Sequence, Sequence]], distance: float) -
     if len(found := found[np.isfinite(found)]) < _ENOUGH_TO_COMPARE:
         return
     if distance < (usual := np.median(found)) < _CLOSE_SHARE * extent:
+        fitting = float(f"{8 * usual:.1g}")
+        remedy = f"divide the coordinates in all the files by {fitting / distance:g}"
+        if has_option:
+            remedy = (
+                f"pass --distance {fitting:g} or another in their unit, for every tracker alike"
+            )
         raise InputError(
-            f"these points lie about {usual:.3g} from the truth's, and would hardly match at the "
-            f"default --distance {distance:g}, which suits metres; pass --distance "
-            f"{float(f'{8 * usual:.1g}'):g} or another in their unit, the same for every tracker"
+            f"these points lie about {usual:.3g} from the truth's, and would hardly match at a "
+            f"distance of {distance:g}, which suits metres; {remedy}"
         )

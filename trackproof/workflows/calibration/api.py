@@ -7,6 +7,7 @@ from typing import Any
 from trackproof.core.errors import InputError
 from trackproof.execution.examples import Origin, read_examples
 from trackproof.execution.identification import read_marked
+from trackproof.formats.alignment.mismatches import refuse_other_unit
 from trackproof.formats.pairing import Pair
 from trackproof.metrics.pairs import DEFAULT_DISTANCE
 from trackproof.simulator.detector import Detector, OperatingPoint
@@ -83,11 +84,12 @@ def calibrate(
     if truth is None or detections is None:
         if (found := truth if detections is None else detections) is None:
             raise InputError("give the detections to calibrate on")
-        examples = read_examples(None, found, class_name, **options)
+        examples = read_examples(None, found, class_name, distance=distance, **options)
         pairs = [(each.truth, each.detections) for each in examples]
         doubt = examples[0].doubt
         credit = f"Fitted without labels, to hindsight's tracks. {doubt}".strip()
         detector = fit_detector(pairs, name, distance).model_copy(update={"credit": credit})
         return Calibration(detector, pairs, distance, Origin.INFERRED, doubt)
     pairs = read_marked(truth, detections, class_name, **options)
+    refuse_other_unit(pairs, distance, has_option=True)
     return Calibration(fit_detector(pairs, name, distance), pairs, distance)

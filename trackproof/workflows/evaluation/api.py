@@ -158,7 +158,7 @@ def evaluate(
         refuse_other_classes(pairs, scope.classes)
     if distance is None:
         distance = DEFAULT_DISTANCE
-        refuse_other_unit(pairs if measures.tracking else [], distance)
+        refuse_other_unit(pairs if measures.tracking else [], distance, has_option=True)
     if threshold is None:
         threshold = scope.threshold
 
