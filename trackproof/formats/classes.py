@@ -104,7 +104,9 @@ def select_class(sequences: Iterable[Sequence], class_name: str) -> list[Sequenc
     sequences = list(sequences)
     known = {name for sequence in sequences for _, name in _names(sequence)}
     if known and class_name.strip().casefold() not in known:
-        present = dict.fromkeys(name for sequence in sequences for name in _present(sequence))
+        present = dict.fromkeys(
+            name for sequence in sequences for name in present_classes(sequence)
+        )
         present.pop(DONT_CARE.casefold(), None)
         raise InputError(
             f"there is no class {class_name!r} in the data; give --class one of: "
@@ -116,7 +118,7 @@ def select_class(sequences: Iterable[Sequence], class_name: str) -> list[Sequenc
 def followed_class(sequences: Iterable[Sequence]) -> str | None:
     """The one class that these sequences hold, by name; None if it has none, or they hold more."""
     sequences = list(sequences)
-    names = {name for sequence in sequences for name in _present(sequence)}
+    names = {name for sequence in sequences for name in present_classes(sequence)}
     if names <= {"car", "van"} and names and all(IMAGE_BOXES in s.extras for s in sequences):
         return "car"
     return names.pop() if len(names) == 1 and not min(names).lstrip("-").isdecimal() else None
@@ -130,7 +132,7 @@ def default_class(sequences: list[Sequence]) -> str | None:
     benchmarks = {benchmark_of(sequence) for sequence in sequences if len(sequence)}
     if len(benchmarks) != 1 or (benchmark := benchmarks.pop()) is None:
         return None
-    names = {name for sequence in sequences for name in _present(sequence)} - {"dontcare"}
+    names = {name for sequence in sequences for name in present_classes(sequence)} - {"dontcare"}
     if benchmark != "kitti" or names & {"car", "van"} or not names:
         return _DEFAULT_CLASSES.get(benchmark)
     return max(sorted(names), key=lambda name: sum(class_rows(s, name).sum() for s in sequences))
@@ -180,6 +182,7 @@ def _names(sequence: Sequence) -> list[tuple[int, str]]:
     return named + [(number, str(number)) for number in _numbers(sequence)]
 
 
-def _present(sequence: Sequence) -> list[str]:
+def present_classes(sequence: Sequence) -> list[str]:
+    """The name, or else the number, of each class that has a row."""
     names = sequence.class_names
     return [names.get(number, str(number)).casefold() for number in _numbers(sequence)]

@@ -17,6 +17,7 @@ from trackproof.execution.examples import Example, Origin
 from trackproof.execution.scope import choose_scope
 from trackproof.formats.classes import in_geometry
 from trackproof.formats.coverage import closed_up
+from trackproof.formats.detected_classes import of_detected_classes
 from trackproof.formats.pairing import read_pairs
 from trackproof.harness.stress.api import is_results
 from trackproof.harness.stress.laps import Contender, SequenceCounts, lap_of
@@ -127,10 +128,17 @@ def read_output(output: Path, data: Path | None, examples: list[Example]) -> dic
             continue
         if (frames := example.frame_numbers) is not None:
             rows = closed_up(rows.select(np.isin(rows.frames, frames)), frames)
-        tracks[example.name] = in_geometry(rows, example.truth.geometry)
+        tracks[example.name] = rows
     if not tracks:
         raise InputError(f"{output} has none of the sequences {', '.join(list(by_name)[:5])}")
-    return tracks
+    own = [by_name[name] for name in tracks]
+    labels = None if data is None else [each.truth for each in own]
+    found = [each.detections for each in own]
+    kept = of_detected_classes(list(tracks.values()), found, own[0].class_name, labels)
+    return {
+        example.name: in_geometry(rows, example.truth.geometry)
+        for example, rows in zip(own, kept, strict=True)
+    }
 
 
 def _as_in_files(example: Example) -> Sequence:

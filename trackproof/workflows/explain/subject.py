@@ -24,6 +24,7 @@ from trackproof.execution.examples import (
 from trackproof.execution.running import fresh, globally_seeded, track, wanted_geometry
 from trackproof.formats.classes import followed_class, in_geometry
 from trackproof.formats.coverage import closed_up
+from trackproof.formats.detected_classes import of_detected_classes
 from trackproof.formats.frames import spanning
 from trackproof.formats.locating import Source, base_name
 from trackproof.formats.pairing import read_detection_pairs, read_pairs
@@ -134,6 +135,8 @@ def output_runs(
                 sequences=[each.name for each in truths],
             )
             found = [each for _, each in beside]
+            outputs = of_detected_classes(outputs, found, class_name, truths)
+            pairs = list(zip(truths, outputs, strict=True))
         examples = annotated_examples(pairs, protocol, class_name)
     else:
         require_no_labels_needed(protocol, options["offset"] if detections is None else None)
@@ -146,6 +149,7 @@ def output_runs(
             class_name = class_name or followed_class(found)
             pairs = read_pairs(found, output, class_name, offset=options["offset"])
             found, outputs = map(list, zip(*pairs, strict=True))
+            outputs = of_detected_classes(outputs, found, class_name)
         examples = _inferred(found or list(map(_as_detections, outputs)), class_name)
     tracked = []
     for index, clip in enumerate(_clips(examples, footage)):
