@@ -44,6 +44,18 @@ def parse_value(text: str) -> Any:
         return text
 
 
+def _joined(context: click.Context, option: click.Parameter, names: tuple[str, ...]) -> str | None:
+    return ",".join(dict.fromkeys(names)) or None
+
+
+def _one_class(
+    context: click.Context, option: click.Parameter, names: tuple[str, ...]
+) -> str | None:
+    if "," in (name := _joined(context, option, names) or ""):
+        raise click.BadParameter(f"this command takes one class, not {name}; run it once for each")
+    return name or None
+
+
 def _reserve_stdout(context: click.Context, option: click.Parameter, as_json: bool) -> bool:
     if as_json:
         context.meta[_JSON_LINES] = context.with_resource(_stdout_held_back())
@@ -102,8 +114,15 @@ distance_option = click.option(
     type=float,
     help="How far apart two points are when their similarity reaches 0.  [default: 2]",
 )
-class_option = click.option(
-    "--class", "class_name", metavar="NAME", help="Keep one class of object, such as car."
+_class_option = partial(click.option, "--class", "class_name", multiple=True)
+class_option = _class_option(
+    metavar="NAME", callback=_one_class, help="Keep one class of object, such as car."
+)
+classes_option = _class_option(
+    metavar="NAMES",
+    callback=_joined,
+    help="Keep one class of object, such as car. With --model: several, with commas or repeated, "
+    "or all.  [default: with --model, person if it has that]",
 )
 sequences_option = click.option(
     "--sequences",

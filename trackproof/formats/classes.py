@@ -99,8 +99,14 @@ def class_rows(sequence: Sequence, class_name: str) -> Bools:
     return np.isin(sequence.classes, [n for n, name in _names(sequence) if name in wanted])
 
 
+def require_one_class(class_name: str | None, unless: str = "with --model") -> None:
+    if class_name and "," in class_name:
+        raise InputError(f"--class takes one class here, not {class_name}; several only {unless}")
+
+
 def select_class(sequences: Iterable[Sequence], class_name: str) -> list[Sequence]:
     """Keep one class, which at least one of the sequences must know."""
+    require_one_class(class_name)
     sequences = list(sequences)
     known = {name for sequence in sequences for _, name in _names(sequence)}
     if known and class_name.strip().casefold() not in known:

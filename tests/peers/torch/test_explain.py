@@ -36,3 +36,12 @@ def test_advice_for_ultralytics_comes_as_its_own_yaml(cli, tmp_path):
     said = cli("explain", "ultralytics:bytetrack", "--data", "data", "--workers", 0).stdout
     assert "Set track_buffer to" in said
     assert not explain("trackproof-explain/advised.yaml", data="data", advise=False).errors
+
+
+def test_repeated_classes_join_and_are_named(cli, fixtures):
+    street = fixtures / "data/MOT17-mini/train/MOT17-09-FRCNN"
+    words = ["--model", fixtures / "models/yolov8n_dequantized.pt", "--size", 320]
+    words += ["--class", "person", "--class", "car"]
+    assert "Classes: person, car" in cli("detect", street, *words).stdout
+    said = cli("explain", "sort", "--footage", street, "--no-advice", *words)
+    assert "Classes: person, car" in said.stderr

@@ -51,6 +51,20 @@ def test_numbers_that_are_not_the_detectors_are_refused(cli, people, tmp_path, l
     assert json.loads(cli(*words, "--map-class", "1=person,0=car").stdout)["HOTA"] > 0.95
 
 
+@pytest.mark.parametrize("classes", [["person", "--class", "car"], ["person,car"]])
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["explain", "sort", "--detections", "found"],
+        ["track", "sort", "found"],
+        ["eval", "data", "data"],
+        ["compare", "sort", "sort", "--detections", "found"],
+    ],
+)
+def test_several_classes_are_refused_where_one_is_taken(cli, people, words, classes):
+    assert "takes one class" in cli(*words, "--class", *classes, status=2).stderr
+
+
 def test_a_lone_class_is_kept_whatever_its_number(cli, people, tmp_path):
     write_output(tmp_path / "out.csv", [1, 1, 1])
     assert "Left out" not in cli("explain", "out.csv", "--detections", "found").stderr

@@ -13,12 +13,7 @@ from trackproof.cli.vision_options import detection_options
     "trackproof-detections", "A folder, or a .txt or .csv file for one sequence."
 )
 @detection_options
-@click.option(
-    "--class",
-    "class_name",
-    metavar="NAMES",
-    help="Classes with commas, or all.  [default: person, if the model has it]",
-)
+@options.classes_option
 @click.option(
     "--warps/--no-warps", default=True, show_default=True, help="Estimate the camera's motion."
 )

@@ -35,7 +35,7 @@ from trackproof.cli.vision_options import detection_options
 )
 @click.option("--no-advice", is_flag=True, help="Try no other settings, which takes many runs.")
 @options.set_option
-@options.class_option
+@options.classes_option
 @options.sequences_option
 @click.option("--protocol", metavar="NAME", help="As for eval.")
 @click.option("--offset", type=int, metavar="N", help="Add N to the frame numbers, as for eval.")

@@ -12,7 +12,7 @@ from trackproof.cli.vision_options import detection_options
 @click.argument("source", type=options.EXISTING_PATH)
 @options.output_option("trackproof-tracks", "A folder, or a .txt or .csv file for one sequence.")
 @options.set_option
-@options.class_option
+@options.classes_option
 @options.sequences_option
 @options.camera_motion_option
 @detection_options

@@ -1,5 +1,6 @@
 """``explain`` as one call."""
 
+import logging
 import os
 from contextlib import nullcontext
 from pathlib import Path
@@ -8,14 +9,16 @@ from typing import Any
 from trackproof.core.errors import InputError
 from trackproof.core.heartbeat import HANG_SECONDS
 from trackproof.execution.workers import Workers
+from trackproof.formats.classes import require_one_class
 from trackproof.formats.locating import Selection, Source
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 from trackproof.workflows.explain.diagnosis import diagnose
 from trackproof.workflows.explain.results import Explanation
 from trackproof.workflows.explain.subject import is_output, output_runs, tracker_runs
 from trackproof.workflows.tracking import detect_for
-from trackproof.workflows.vision.api import detect
+from trackproof.workflows.vision.api import EVERY_CLASS, detect
 from trackproof.workflows.vision.footage import require_footage
+from trackproof.workflows.vision.report import classes_text
 
 
 def explain(
@@ -49,6 +52,8 @@ def explain(
     """
     if detection and footage is None:
         raise InputError(f"--{min(detection).replace('_', '-')} needs --footage")
+    if data is not None or not detection.get("model"):
+        require_one_class(class_name, "with --model and no --data")
     # A cluster's workers have folders of their own.
     films = [] if footage is None else require_footage(Path(footage).absolute(), sequences)
     options: dict[str, Any] = {"sequences": sequences, "protocol": protocol, "offset": offset}
@@ -65,13 +70,15 @@ def explain(
     if footage is not None and (spec is not None or detection):
         detection |= {"detections": detections, "camera_motion": camera_motion}
         detection |= {"class_name": class_name, "sequences": sequences, "progress": progress}
-        detections = (
+        detections = found = (
             detect_for(spec, footage, **detection) if spec else detect(footage, **detection)
         )
         camera_motion = None
-        if detection.get("model") and data is None:
-            # The model's classes have been chosen, in a form that only ``detect`` takes.
-            class_name, spec = None, spec and TrackerSpec(subject)
+        if detection.get("model"):
+            logging.getLogger("trackproof").info(classes_text(found[0]))
+            if data is None or class_name == EVERY_CLASS:
+                # The model's classes have been chosen, in a form that only ``detect`` takes.
+                class_name, spec = None, spec and TrackerSpec(subject)
     options["camera_motion"] = camera_motion
 
     if spec is None:
