@@ -62,6 +62,8 @@ class Picture:
         track_ids: IDs of tracks to mark.
         rows: For each row of ``tracks``, the row of ``detections`` that it took, as in ``Run``.
             With it, a timeline shows which track took each object's detection.
+        held: For each row of ``tracks``, the object that it is known to be on, or ``CLUTTER``. The
+            timeline goes by this first, since a track may take an object's second detection.
         reported: For each row of ``tracks``, whether it was reported.
         frames: The only frames to show, however far apart. If they are not given, a static
             picture has those that lead up to ``frame``, and a player has all.
@@ -78,6 +80,7 @@ class Picture:
     objects: Collection[int] = ()
     track_ids: Collection[int] = ()
     rows: Ints | None = None
+    held: Ints | None = None
     reported: Bools | None = None
     frames: Collection[int] = ()
     view: Floats | None = None
@@ -238,6 +241,10 @@ class Canvas:
                 rows = self._shown(picture.detections, [identity])
                 frames = picture.detections.frames[rows].tolist()
                 states.update(zip(frames, map(self._fate, rows.tolist()), strict=True))
+            if picture.tracks is not None:
+                rows = self._holding([identity])
+                frames = picture.tracks.frames[rows].tolist()
+                states.update(zip(frames, map(self._taken_by, rows.tolist()), strict=True))
             stretches = _stretches(states, self.frames)
             lanes.append((layer.id_names.get(identity, str(identity)), stretches))
         return lanes
@@ -266,8 +273,16 @@ class Canvas:
             return "detected", ""
         if (row := self._takers.get(detection)) is None:
             return "detected", ""
-        track = int(self.picture.tracks.ids[row])
+        return self._taken_by(row)
+
+    def _taken_by(self, row: int) -> tuple[str, str]:
+        track = int(self.layers["tracks"].ids[row])
         return f"taken {self._colour('tracks', track)}", f"#{track}"
+
+    def _holding(self, objects: Collection[int]) -> Ints:
+        """The rows of the tracks that are known to be on these objects."""
+        rows, held = self._shown(self.layers["tracks"]), self.picture.held
+        return rows[:0] if held is None else rows[np.isin(held[rows], list(objects))]
 
     @cached_property
     def _takers(self) -> dict[int, int]:
@@ -280,7 +295,8 @@ class Canvas:
         if tracks is None or detections is None or not self.picture.objects:
             return set()
         rows = self._shown(detections, self.picture.objects).tolist()
-        return {int(tracks.ids[self._takers[row]]) for row in rows if row in self._takers}
+        takers = [self._takers[row] for row in rows if row in self._takers]
+        return {int(tracks.ids[row]) for row in [*takers, *self._holding(self.picture.objects)]}
 
     def _marks(self, name: str) -> list[int]:
         return sorted(self.picture.track_ids if name == "tracks" else self.picture.objects)

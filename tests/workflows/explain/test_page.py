@@ -4,11 +4,14 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from tests.workflows.explain.scenes import during, renamed, walkers, with_gap
+from tests.workflows.explain.scenes import during, moved, renamed, seen, walkers, with_gap
 from tests.workflows.explain.test_diagnosis import FAULTS, TRACKER
-from trackproof import track, write_dataset, write_results
+from trackproof import explain, track, write_dataset, write_results
+from trackproof.reporting.pictures import Canvas
+from trackproof.workflows.explain.replays import pictures_of
 
 PAGE = Path("trackproof-explain/report.html")
 # For each player, its caption and the marked tracks of each frame.
@@ -97,3 +100,15 @@ def test_a_takeover_plays_where_labels_show_it(cli, visit):
     assert (caption, marked) == ("1. Frame 50: ID 3 moves to another object.", 50)
     assert all(shown == ["#3"] for _, shown in frames)
     assert "no switch 2" in cli("explain", "walk.txt", "--play", 2, status=2).stderr
+
+
+def test_the_timeline_shows_a_new_track_that_took_a_second_detection():
+    truth = walkers()
+    later = during(truth, 2, 60)
+    output = moved(renamed(truth, later, 9), later, 0.2)
+    rows = np.r_[: len(truth), np.flatnonzero(later)]
+    found = seen(truth).select(rows, boxes=np.r_[truth.boxes, output.boxes[later]])
+    (picture,) = pictures_of(explain(output, data=truth, detections=found).errors).values()
+    ((_, stretches),) = (canvas := Canvas(picture)).lanes
+    labels = [each.label for each in stretches for _ in range(each.frames)]
+    assert labels[canvas.frames.index(59) :][:2] == ["#2", "#9"]

@@ -9,7 +9,7 @@ import numpy as np
 from trackproof.core.arrays import Bools, Floats, Ints
 from trackproof.core.columns import WITHOUT_FRAME_COLUMNS
 from trackproof.core.protocol import NO_ROW
-from trackproof.core.sequence import Sequence
+from trackproof.core.sequence import CLUTTER, Sequence
 from trackproof.execution.examples import Origin
 from trackproof.reporting.pictures import Canvas, Picture, Still
 from trackproof.workflows.explain.causes import SwitchCause
@@ -114,11 +114,14 @@ def _picture(error: IdentityError, shown: _Cut) -> Picture:
     if clip.example.origin is not Origin.INFERRED:
         letters = {each: truth.id_names.get(each, str(each)) for each in at.objects}
     takes = at.sightings.takes[kept[2]]
+    # A track that only coasts leaves the timeline to show that the object went undetected.
+    holds = (takes != NO_ROW) | (stints.results.frames[kept[2]] == at.frame)
     return Picture(
         truth=truth.replace(id_names=dict.fromkeys(np.unique(truth.ids).tolist(), "") | letters),
         detections=detections,
         tracks=tracks,
         rows=np.where(np.isin(takes, kept[1]), np.searchsorted(kept[1], takes), NO_ROW),
+        held=np.where(holds, stints.objects[kept[2]], CLUTTER),
         frame=clip.number(at.frame),
         frames=[clip.number(frame) for frame in frames],
         objects=at.objects,
