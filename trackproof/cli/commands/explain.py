@@ -60,7 +60,7 @@ def command(
     SUBJECT is a TRACKER, or a tracker's output as a file or a folder. A tracker needs --detections,
     or --footage with --model. No labels are needed.
     """
-    from trackproof.core.storage import require_replaceable
+    from trackproof.core.storage import require_replaceable, starting_with
     from trackproof.core.system import command_line
     from trackproof.formats.options import read_options
     from trackproof.reporting.files import PAGE
@@ -91,11 +91,15 @@ def command(
         return
     typed = {name.removesuffix("_name").replace("_", "-"): each for name, each in arguments.items()}
     commands = Commands(spec or subject, typed, read_options().arguments(), not no_advice)
-    saved = page.with_name("advised.yaml")
-    if saved.resolve() == Path(subject).resolve():
-        saved = saved.with_stem("advised-again")
-    report = explanation_report(found, commands, found.save_advice(saved), play)
+    places = [page.with_name(name) for name in ("advised.yaml", "advised-again.yaml")]
+    places = [each for each in places if each.resolve() != Path(subject).resolve()]
+    saved = found.save_advice(places[0])
+    report = explanation_report(found, commands, saved, play)
     report.write(page)
+    # An earlier run's advice would pass for this report's.
+    for stale in set(places) - {saved}:
+        if stale.is_file() and starting_with("advice", "#", needs_seal=True).is_ours(stale):
+            stale.unlink()
     if as_json:
         options.print_json(found.as_dict())
     else:
