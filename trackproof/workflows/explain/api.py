@@ -14,7 +14,7 @@ from trackproof.formats.locating import Selection, Source
 from trackproof.trackers.loading import TrackerLike, TrackerSpec
 from trackproof.workflows.explain.diagnosis import diagnose
 from trackproof.workflows.explain.results import Explanation
-from trackproof.workflows.explain.subject import is_output, output_runs, tracker_runs
+from trackproof.workflows.explain.subject import is_output, output_runs, sized_like, tracker_runs
 from trackproof.workflows.tracking import detect_for
 from trackproof.workflows.vision.api import EVERY_CLASS, detect
 from trackproof.workflows.vision.footage import require_footage
@@ -82,7 +82,9 @@ def explain(
     options["camera_motion"] = camera_motion
 
     if spec is None:
-        tracked = output_runs(subject, data, detections, films, class_name=class_name, **options)
+        with sized_like(films):
+            options["class_name"] = class_name
+            tracked = output_runs(subject, data, detections, films, **options)
         name = os.fspath(subject) if isinstance(subject, str | os.PathLike) else "the tracks"
         return diagnose(name, None, tracked, detections is not None)
     # A wrong address is refused before the tracker is run.

@@ -1,6 +1,8 @@
 """What is explained: a tracker's runs or its output files, each with truth and detections."""
 
 import os
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,13 +24,16 @@ from trackproof.execution.examples import (
     require_no_labels_needed,
 )
 from trackproof.execution.running import fresh, globally_seeded, track, wanted_geometry
-from trackproof.formats.classes import followed_class, in_geometry
+from trackproof.formats.classes import followed_class, in_geometry, select_class
 from trackproof.formats.coverage import closed_up
 from trackproof.formats.detected_classes import of_detected_classes
-from trackproof.formats.frames import spanning
-from trackproof.formats.locating import Source, base_name
+from trackproof.formats.format import Role
+from trackproof.formats.frames import chosen, spanning
+from trackproof.formats.loading import load_alone
+from trackproof.formats.locating import Entry, Selection, Source, base_name, located
+from trackproof.formats.options import read_options, reading
 from trackproof.formats.pairing import read_detection_pairs, read_pairs
-from trackproof.formats.reading import read_detections, read_results
+from trackproof.formats.reading import read_detections
 from trackproof.trackers.inference import infer_rows
 from trackproof.trackers.loading import TrackerSpec, is_output_path
 from trackproof.workflows.tracking import inputs_of, steps_with_images
@@ -86,6 +91,12 @@ def is_output(subject: Any) -> bool:
     return is_mistyped or is_output_path(subject)
 
 
+def sized_like(footage: list[Footage]) -> AbstractContextManager[None]:
+    """Read files at the size of this footage, if it has but one and the user gave none."""
+    sizes = set() if read_options().image_size else {each.image_size for each in footage}
+    return reading(image_size=sizes.pop() if len(sizes) == 1 else None)
+
+
 def tracker_runs(
     spec: TrackerSpec,
     data: Source,
@@ -136,12 +147,16 @@ def output_runs(
             )
             found = [each for _, each in beside]
             outputs = of_detected_classes(outputs, found, class_name, truths)
-            pairs = list(zip(truths, outputs, strict=True))
-        examples = annotated_examples(pairs, protocol, class_name)
+        _refuse_outlasting(outputs, footage)
+        outputs, found = (
+            _at_their_rates(outputs, footage),
+            found and _at_their_rates(found, footage),
+        )
+        examples = annotated_examples(list(zip(truths, outputs, strict=True)), protocol, class_name)
     else:
         require_no_labels_needed(protocol, options["offset"] if detections is None else None)
         if detections is None:
-            outputs = read_results(output, class_name, sequences=options["sequences"])
+            outputs = _read_alone(output, footage, class_name, options["sequences"])
         else:
             found = read_detections(
                 detections, class_name, camera_motion=camera_motion, sequences=options["sequences"]
@@ -150,6 +165,11 @@ def output_runs(
             pairs = read_pairs(found, output, class_name, offset=options["offset"])
             found, outputs = map(list, zip(*pairs, strict=True))
             outputs = of_detected_classes(outputs, found, class_name)
+        _refuse_outlasting(outputs, footage)
+        outputs, found = (
+            _at_their_rates(outputs, footage),
+            found and _at_their_rates(found, footage),
+        )
         examples = _inferred(found or list(map(_as_detections, outputs)), class_name)
     tracked = []
     for index, clip in enumerate(_clips(examples, footage)):
@@ -167,6 +187,37 @@ def output_runs(
     return tracked
 
 
+def _read_alone(
+    output: Source, footage: list[Footage], class_name: str | None, sequences: Selection
+) -> list[Sequence]:
+    """As ``read_results``, with each sequence at the size of its own footage."""
+    outputs = []
+    with located(output, Role.RESULTS, class_name, sequences) as entries:
+        for entry, film in zip(entries, _films(entries, footage), strict=True):
+            with sized_like([film] if film else []):
+                outputs.append(chosen(*load_alone(entry, Role.RESULTS)))
+    return select_class(outputs, class_name) if class_name else outputs
+
+
+def _at_their_rates(sequences: list[Sequence], footage: list[Footage]) -> list[Sequence]:
+    """Those that have no frame rate take their footage's."""
+    return [
+        rows.replace(frame_rate=film.frame_rate) if film and not rows.frame_rate else rows
+        for rows, film in zip(sequences, _films(sequences, footage), strict=True)
+    ]
+
+
+def _refuse_outlasting(outputs: list[Sequence], footage: list[Footage]) -> None:
+    for rows, film in zip(outputs, _films(outputs, footage), strict=True):
+        if film is None or len(rows) == 0:
+            continue
+        # Images may be numbered from 0 where their tracks are from 1.
+        needed = rows.frames[-1] - max(film.first_frame, 1) + 1
+        # A video may understate its length, but to count its frames takes a pass through it.
+        if needed > film.header()[0] and needed > (length := film.count()):
+            raise film.stray_rows("tracks", rows.frames, film.first_frame, length)
+
+
 def _inferred(detections: list[Sequence], class_name: str | None) -> list[Example]:
     # Only this needs SciPy's trees, which are slow to import.
     from trackproof.workflows.explain.reference import made_whole
@@ -180,16 +231,24 @@ def _as_detections(results: Sequence) -> Sequence:
 
 
 def _clips(examples: list[Example], footage: list[Footage]) -> list[FilmedExample]:
-    if not footage:
-        return list(map(FilmedExample, examples))
-    if any(each.truth.geometry is not Geometry.BOX for each in examples):
+    if footage and any(each.truth.geometry is not Geometry.BOX for each in examples):
         raise InputError("only 2D boxes can be drawn on footage; leave out --footage")
-    if len(examples) == len(footage) == 1:
-        return [FilmedExample(examples[0], footage[0])]
+    return list(map(FilmedExample, examples, _films(examples, footage)))
+
+
+def _films(
+    sequences: Iterable[Entry | Example | Sequence], footage: list[Footage]
+) -> list[Footage | None]:
+    """The footage of each of these sequences."""
+    names = [each.name for each in sequences]
+    if not footage:
+        return [None] * len(names)
+    if len(names) == len(footage) == 1:
+        return [footage[0]]
     by_name = {base_name(each.name): each for each in footage}
-    if missing := [each.name for each in examples if base_name(each.name) not in by_name]:
+    if missing := [name for name in names if base_name(name) not in by_name]:
         raise InputError(
             f"there is no footage named {missing[0]} (there is {', '.join(list(by_name)[:5])}); "
             "name the video or folder like its sequence, or choose --sequences"
         )
-    return [FilmedExample(each, by_name[base_name(each.name)]) for each in examples]
+    return [by_name[base_name(name)] for name in names]

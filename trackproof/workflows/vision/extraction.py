@@ -131,10 +131,7 @@ class Extractor:
             detections = detections.clip(0, first + length)
         frames = detections.frames
         if len(frames) and not first <= frames[0] <= frames[-1] < first + length:
-            raise InputError(
-                f"{self.footage.place} has frames {first} to {first + length - 1}, but its "
-                f"detections are in frames {frames[0]} to {frames[-1]}; are they of this footage?"
-            )
+            raise self.footage.stray_rows("detections", frames, first, length)
         if (detections.first_frame, detections.length) != (first, length):
             described = {**WITHOUT_FRAME_COLUMNS, **described}
         elif detections.times is not None:

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from trackproof.core.arrays import Ints
 from trackproof.core.errors import InputError
 from trackproof.formats.files import File
 from trackproof.formats.format import Role
@@ -72,6 +73,15 @@ class Footage:
         length, rate = capture.get(cv2.CAP_PROP_FRAME_COUNT), capture.get(cv2.CAP_PROP_FPS)
         return max(int(length), 0), rate if rate > 0 else None
 
+    @property
+    def frame_rate(self) -> float | None:
+        return self.stated_rate or self.header()[1]
+
+    @cached_property
+    def image_size(self) -> tuple[int, int]:
+        height, width = next(self.images_at([0])).shape[:2]
+        return width, height
+
     @cached_property
     def is_turned(self) -> bool:
         """Whether it is a video that is stored on its side or its head, as phones do."""
@@ -80,6 +90,13 @@ class Footage:
     def count(self) -> int:
         """The true number of frames, which takes a pass through a video."""
         return len(self.stamps()) if self.is_video else len(self.files)
+
+    def stray_rows(self, noun: str, frames: Ints, first: int, length: int) -> InputError:
+        """The error for rows that lie outside the ``length`` frames from ``first`` on."""
+        return InputError(
+            f"{self.place} has frames {first} to {first + length - 1}, but its {noun} are in "
+            f"frames {frames[0]} to {frames[-1]}; are they of this footage?"
+        )
 
     def stamps(self) -> list[float]:
         """The second at which a video shows each frame, which takes a pass through it."""

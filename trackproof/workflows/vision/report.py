@@ -50,8 +50,8 @@ def draw_tracks(
     """Write an MP4 video of the footage, with each track's box, ID and trail."""
     path, cv2 = Path(path), library("cv2")
     _require_drawable(results, path)
-    rate = results.frame_rate or footage.stated_rate or footage.header()[1] or _USUAL_RATE
-    height, width = next(footage.images_at([0])).shape[:2]
+    rate = results.frame_rate or footage.frame_rate or _USUAL_RATE
+    width, height = footage.image_size
     painter = _Painter(results, max(width, height), round(_TRAIL_SECONDS * rate))
     title, hidden = f"{footage.name}: drawing", None if progress else True
     is_cut = read_options().frames is not None
