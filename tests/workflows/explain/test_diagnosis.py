@@ -121,6 +121,24 @@ def test_a_switch_is_seen_where_hindsight_breaks_too(cause):
     ]
 
 
+@pytest.mark.parametrize(
+    ("paces", "cause"),
+    [([-2, 1, 0, 2, 4, 1], "prediction"), ([0, 1, 0, 1, 1, 1], "prediction"), ([1] * 6, "camera")],
+)
+def test_only_a_shift_that_most_share_is_the_cameras(paces, cause):
+    truth = walkers()
+    sixth = renamed(moved(truth.select(truth.ids == 1), True, 20), True, 6)
+    both = {
+        name: np.r_[getattr(truth, name), getattr(sixth, name)]
+        for name in ("frames", "ids", "boxes")
+    }
+    truth = Sequence(**both)
+    aside = 0.1 * np.clip(truth.frames - 39, 0, 26) * np.array(paces)[truth.ids - 1]
+    truth = moved(truth, True, aside)
+    output = renamed(truth, during(truth, 2, 40), 9).select(~during(truth, 2, 40, 65))
+    assert [each.cause for each in explain(output, data=truth).errors] == [cause]
+
+
 def test_an_output_alone_is_enough():
     (error,) = explain(track(TRACKER(), with_gap()[1]).results).errors
     assert (error.cause, error.previous_track_id, error.frame) == ("long_gap", 2, 81)

@@ -41,6 +41,9 @@ _NEAR = 0.6
 # In sizes of the object: an error that most gates let through, and one that few do.
 _ON_COURSE, _OFF_COURSE = 0.25, 0.4
 _PACE_FRAMES, _LAG_FRAMES = 5, 2
+# The share of other objects that must shift alike for a sudden shift to be the camera's, and for a
+# slow one: given time, walkers stray too, and a group strays together.
+_MOST, _NEARLY_ALL = 1 / 2, 2 / 3
 _USUAL_MEMORY = {Geometry.BOX: 30, Geometry.CUBOID: 3, Geometry.POINT: 3}
 # The share of births that may have a lower score than the tracker's bar seems to be.
 _ODD_BIRTHS = 0.05
@@ -299,7 +302,9 @@ class Sightings:
             common = (after.sum(axis=0) - ahead * before.sum(axis=0)) / extent
         elif len(witnesses) > 1 or (witnesses and back - left == 1):
             others = np.array([[each[name] for name in witnesses] for each in everyone])
-            common = np.median(strayed(others), axis=0)
+            common = np.median(shifts := strayed(others), axis=0)
+            alike = np.linalg.norm(shifts - common, axis=1) < np.linalg.norm(common) / 2
+            common *= alike.mean() > (_MOST if back - left <= _PACE_FRAMES else _NEARLY_ALL)
         else:
             common = 0 * own
         rest = float(np.linalg.norm(own - common))
