@@ -31,6 +31,8 @@ def write(scale=1.0):
         ("tune", *TRACKER, "--detections", "found.csv"),
         ("clavia", *TRACKER, "truth.csv", "--detections", "found.csv"),
         ("explain", "tracks.csv", "--data", "truth.csv"),
+        ("explain", *TRACKER, "--detections", "found.csv"),
+        ("compare", "tracks.csv", "tracks.csv", "--data", "truth.csv"),
         ("calibrate", "truth.csv", "found.csv"),
     ],
 )

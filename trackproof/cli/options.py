@@ -165,34 +165,34 @@ def _tell_readers(context: click.Context, option: click.Parameter, value: Any) -
         context.with_resource(reading(**{str(option.name): value}))
 
 
-_reading_option = partial(click.option, expose_value=False, callback=_tell_readers)
+reading_option = partial(click.option, expose_value=False, callback=_tell_readers)
 # Each is a keyword of ``trackproof.reading``. They reach every reader, and not the command.
 reading_options = together(
-    _reading_option(
+    reading_option(
         "--frames",
         metavar="RANGE",
         help="Only these frames of your files: 1-200, 301-, 1-/5 (every fifth), labelled, "
         "first-half, second-half or all.",
     ),
-    _reading_option(
+    reading_option(
         "--frame-rate",
         type=float,
         metavar="HZ",
         help="Frames a second, in place of what your files state or imply.",
     ),
-    _reading_option(
+    reading_option(
         "--image-size", metavar="WxH", help="In pixels, for boxes that are in shares of the image."
     ),
-    _reading_option(
+    reading_option(
         "--axes", metavar="NAME", help="Those of a table's cuboids: camera, z-up or z-up-bottom."
     ),
-    _reading_option(
+    reading_option(
         "--map-class",
         metavar="OLD=NEW",
         multiple=True,
         help="Rename classes, as in van=car,0=person. May be repeated.",
     ),
-    _reading_option(
+    reading_option(
         "--poses",
         metavar="PATH",
         help="The sensor's poses, as KITTI or Argoverse 2 has them: a file, or a folder.",

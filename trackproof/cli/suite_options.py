@@ -31,7 +31,7 @@ suite_options = options.together(
         type=options.EXISTING_PATH,
         help="Real detections. Without --data, truth is inferred.",
     ),
-    options._reading_option(
+    options.reading_option(
         "--offset",
         type=int,
         metavar="N",

@@ -18,7 +18,8 @@ from trackproof.formats.classes import benchmark_of, class_rows, named_as_in, pr
 
 _notices = logging.getLogger("trackproof")
 # Shares of a class's rows that lie on a detection.
-_FEW, _MOST = 0.25, 0.5
+_HARDLY_ANY, _FEW, _MOST = 0.1, 0.25, 0.5
+_ENOUGH_ROWS = 50
 
 
 def of_detected_classes(
@@ -31,7 +32,27 @@ def of_detected_classes(
 
     A class that an output only numbers has the name that the ``labels``, or else the detections,
     give that number. A benchmark's protocol chooses its classes itself.
+
+    Raises:
+        InputError: The classes cannot be matched, or what is left is of other footage.
     """
+    kept = _without_others(outputs, detections, class_name, labels)
+    is_of_boxes = all(each.geometry is Geometry.BOX for each in (*kept, *detections))
+    has_enough = min(sum(map(len, each)) for each in (kept, detections)) >= _ENOUGH_ROWS
+    if not labels and is_of_boxes and has_enough and _share_on(detections, kept) < _HARDLY_ANY:
+        raise InputError(
+            "hardly any of the output's boxes lie on a detection; is it of the same footage, and "
+            "are its boxes in the same form?"
+        )
+    return kept
+
+
+def _without_others(
+    outputs: list[Sequence],
+    detections: list[Sequence],
+    class_name: str | None,
+    labels: list[Sequence] | None,
+) -> list[Sequence]:
     is_benchmark = any(benchmark_of(each) not in (None, "mot15") for each in labels or ())
     if is_benchmark or not any(map(len, detections)):
         return outputs

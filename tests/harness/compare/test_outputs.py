@@ -43,6 +43,13 @@ def test_without_annotations_the_truth_is_inferred_and_the_result_says_so(compar
     assert "not annotated" in Path("trackproof-compare/summary.md").read_text()
 
 
+def test_an_output_of_other_footage_is_refused(cli, compared):
+    cli("simulate", "crowd", "--seed", 9, "-o", "other")
+    theirs = next(Path("old").glob("*.txt"))
+    assert "same footage" in compared(theirs, "bytetrack", "--detections", "other", status=2)
+    assert "same footage" in cli("explain", theirs, "--detections", "other", status=2).output
+
+
 def test_what_outputs_cannot_do_is_refused(compared):
     assert "--data" in compared("old", "new", status=2)
     assert "--detections" in compared("old", "sort", "--data", "data", status=2)

@@ -15,6 +15,7 @@ from trackproof.core.run import Run, View
 from trackproof.core.sequence import Sequence
 from trackproof.execution.examples import Example, Origin
 from trackproof.execution.scope import choose_scope
+from trackproof.formats.alignment.mismatches import refuse_other_unit
 from trackproof.formats.classes import in_geometry
 from trackproof.formats.coverage import closed_up
 from trackproof.formats.detected_classes import of_detected_classes
@@ -24,6 +25,7 @@ from trackproof.harness.stress.laps import Contender, SequenceCounts, lap_of
 from trackproof.harness.stress.results import ConditionScores, StressResults
 from trackproof.harness.stress.scorecard import OPERATING_POINT, Lap
 from trackproof.harness.stress.suite import portable
+from trackproof.metrics.pairs import DEFAULT_DISTANCE
 from trackproof.metrics.table import MEASURES, Measures
 from trackproof.trackers.loading import is_output_path
 
@@ -111,6 +113,7 @@ def _laps(outcome: ConditionScores, seeds: list[int], without: Iterable[str]) ->
 def examples_beside(data: Path, output: Path, class_name: str | None) -> list[Example]:
     """The annotations as ``eval`` reads them for this output. They come with no detections."""
     pairs = read_pairs(data, output, class_name)
+    refuse_other_unit(pairs, DEFAULT_DISTANCE)
     scope = choose_scope(pairs, None, class_name, False)
     return [
         Example(truth, truth.select(slice(0)), Origin.ANNOTATED, scope, class_name)

@@ -24,6 +24,7 @@ from trackproof.execution.examples import (
     require_no_labels_needed,
 )
 from trackproof.execution.running import fresh, globally_seeded, track, wanted_geometry
+from trackproof.formats.alignment.mismatches import refuse_other_unit
 from trackproof.formats.classes import followed_class, in_geometry, select_class
 from trackproof.formats.coverage import closed_up
 from trackproof.formats.detected_classes import of_detected_classes
@@ -34,6 +35,7 @@ from trackproof.formats.locating import Entry, Selection, Source, base_name, loc
 from trackproof.formats.options import read_options, reading
 from trackproof.formats.pairing import read_detection_pairs, read_pairs
 from trackproof.formats.reading import read_detections
+from trackproof.metrics.pairs import DEFAULT_DISTANCE
 from trackproof.trackers.inference import infer_rows
 from trackproof.trackers.loading import TrackerSpec, is_output_path
 from trackproof.workflows.tracking import inputs_of, steps_with_images
@@ -223,6 +225,7 @@ def _inferred(detections: list[Sequence], class_name: str | None) -> list[Exampl
     from trackproof.workflows.explain.reference import made_whole
 
     examples = inferred_examples(detections, class_name, fragments=True)
+    refuse_other_unit(((each.truth, each.detections) for each in examples), DEFAULT_DISTANCE)
     return [each.but(truth=made_whole(each.truth, each.detections)) for each in examples]
 
 
