@@ -352,6 +352,14 @@ def test_a_long_category_is_shown_whole():
     assert name in " ".join(texts(to_svg(chart)))
 
 
+def test_bars_that_all_point_left_leave_room_for_their_numbers():
+    svg = ElementTree.fromstring(
+        to_svg(Bars(title="", categories=["a"], series=[Series("", [-13.1])]))
+    )
+    label = next(each for each in svg.iter() if (each.text or "").strip() == "-13.1")
+    assert float(label.get("x")) < float(svg.get("viewBox").split()[2]) - 25
+
+
 def heap(count):
     """Objects and their tracks in nearly one place, in a corner of the view."""
     frames, ids = np.repeat([1, 2], count), np.tile(np.arange(count), 2)

@@ -318,6 +318,8 @@ def _bars(chart: Bars, axes: Axes) -> None:
             axes.text(max(tip, 0), place, f"\u00a0{label}", va="center", size=7.5)
     axes.set_yticks(places, _labels(chart, chart.categories), color=INK)
     axes.set_ylim(max(len(places), 1) - 0.5, -0.5)
+    # Where every bar points left, their numbers need the margin beyond 0.
+    axes.use_sticky_edges = axes.dataLim.x1 > 0
     axes.set_xmargin(0 if chart.stacked else 0.2)
     axes.set_xlim(chart.x_range)
     _scale(axes, "x", False)
