@@ -23,13 +23,13 @@ from trackproof.harness.compare.sides import (
     require_found,
     stored_contender,
     stored_results,
+    with_one_tracker,
 )
 from trackproof.harness.compare.verdict import ALPHA, TOLERANCE, Gate
 from trackproof.harness.stress.api import (
     as_list,
     choose_suite,
     claim,
-    is_results,
     prepare,
     reading_as,
 )
@@ -169,6 +169,7 @@ class _Given:
     """A side: a tracker's ``spec``, stored ``results``, or a tracker's ``output``.
 
     A tracker gains an ``entrant`` when it is introduced, and ``results`` when it is checked.
+    Stored ``results`` have one tracker, and ``unpicked`` all that were stored with it.
     """
 
     side: Side
@@ -176,14 +177,15 @@ class _Given:
     output: Path | None = None
     spec: TrackerSpec | None = None
     entrant: Entrant | None = None
+    unpicked: StressResults | None = None
 
     @classmethod
     def of(cls, side: Side, pick: str | None, folder: Path | None) -> "_Given":
         require_found(side)
         if isinstance(side, Path | str) and is_output(side):
             return cls(side, output=Path(side))
-        if results := stored_results(side, pick, folder):
-            return cls(side, results)
+        if results := stored_results(side, folder):
+            return cls(side, with_one_tracker(results, pick), unpicked=results)
         assert not isinstance(side, StressResults)
         return cls(side, spec=TrackerSpec(side))
 
@@ -387,12 +389,13 @@ def _not_tried(suite: Suite | Plan, comparison: Comparison, inputs: CourseInputs
 def _renewal(sides: list[_Given]) -> str:
     """The command that makes a new baseline, of the trackers and settings that the old one has."""
     stored = next((side for side in sides if side.is_stored), None)
-    if stored is None or (fixed := stored.results) is None:
+    if stored is None or (fixed := stored.results) is None or stored.unpicked is None:
         return ""
     options, settings = [*fixed.options, *only_options(fixed.only)], fixed.trackers[0].arguments[1:]
-    is_file = isinstance(stored.side, Path | str) and is_results(stored.side)
-    trackers = StressResults.load(str(stored.side)).trackers if is_file else []
-    if not trackers or any(each.arguments[1:] != settings for each in trackers):
+    trackers = stored.unpicked.trackers
+    if isinstance(stored.side, StressResults) or any(
+        each.arguments[1:] != settings for each in trackers
+    ):
         return command_line(["trackproof", "stress", *fixed.trackers[0].arguments, *options])
     words = ["trackproof", "stress", *(x.arguments[0] for x in trackers), *settings, *options]
     path = Path(portable(stored.side))

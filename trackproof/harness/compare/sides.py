@@ -59,8 +59,8 @@ def require_found(side: object) -> None:
             raise InputError(f"{side} does not exist")
 
 
-def stored_results(side: object, pick: str | None, output: Path | None) -> StressResults | None:
-    """The results that a side names, with one tracker; None if it is something else."""
+def stored_results(side: object, output: Path | None) -> StressResults | None:
+    """The results that a side names; None if it is something else."""
     if isinstance(side, Path | str) and is_results(side) and not is_output(side):
         path = Path(side).resolve()
         if output is not None and output.resolve() in (path, path.parent):
@@ -75,11 +75,15 @@ def stored_results(side: object, pick: str | None, output: Path | None) -> Stres
             side.trackproof,
             __version__,
         )
-    trackers = [each for each in side.trackers if len(side.trackers) == 1 or each.name == pick]
+    return side
+
+
+def with_one_tracker(results: StressResults, pick: str | None) -> StressResults:
+    trackers = [x for x in results.trackers if len(results.trackers) == 1 or x.name == pick]
     if not trackers:
-        names = ", ".join(each.name for each in side.trackers)
+        names = ", ".join(each.name for each in results.trackers)
         raise InputError(f"the results hold several trackers; choose one with --pick: {names}")
-    return side.but(trackers=trackers)
+    return results.but(trackers=trackers)
 
 
 def stored_contender(results: StressResults, keys: Iterable[str], by_seed: bool) -> Contender:
