@@ -110,9 +110,7 @@ def select_class(sequences: Iterable[Sequence], class_name: str) -> list[Sequenc
     sequences = list(sequences)
     known = {name for sequence in sequences for _, name in _names(sequence)}
     if known and class_name.strip().casefold() not in known:
-        present = dict.fromkeys(
-            name for sequence in sequences for name in present_classes(sequence)
-        )
+        present = dict.fromkeys(present_classes(sequences))
         present.pop(DONT_CARE.casefold(), None)
         raise InputError(
             f"there is no class {class_name!r} in the data; give --class one of: "
@@ -124,7 +122,7 @@ def select_class(sequences: Iterable[Sequence], class_name: str) -> list[Sequenc
 def followed_class(sequences: Iterable[Sequence]) -> str | None:
     """The one class that these sequences hold, by name; None if it has none, or they hold more."""
     sequences = list(sequences)
-    names = {name for sequence in sequences for name in present_classes(sequence)}
+    names = set(present_classes(sequences))
     if names <= {"car", "van"} and names and all(IMAGE_BOXES in s.extras for s in sequences):
         return "car"
     return names.pop() if len(names) == 1 and not min(names).lstrip("-").isdecimal() else None
@@ -138,7 +136,7 @@ def default_class(sequences: list[Sequence]) -> str | None:
     benchmarks = {benchmark_of(sequence) for sequence in sequences if len(sequence)}
     if len(benchmarks) != 1 or (benchmark := benchmarks.pop()) is None:
         return None
-    names = {name for sequence in sequences for name in present_classes(sequence)} - {"dontcare"}
+    names = set(present_classes(sequences)) - {"dontcare"}
     if benchmark != "kitti" or names & {"car", "van"} or not names:
         return _DEFAULT_CLASSES.get(benchmark)
     return max(sorted(names), key=lambda name: sum(class_rows(s, name).sum() for s in sequences))
@@ -188,7 +186,7 @@ def _names(sequence: Sequence) -> list[tuple[int, str]]:
     return named + [(number, str(number)) for number in _numbers(sequence)]
 
 
-def present_classes(sequence: Sequence) -> list[str]:
+def present_classes(sequences: Iterable[Sequence]) -> list[str]:
     """The name, or else the number, of each class that has a row."""
-    names = sequence.class_names
-    return [names.get(number, str(number)).casefold() for number in _numbers(sequence)]
+    names = (each.class_names.get(n, str(n)) for each in sequences for n in _numbers(each))
+    return list(dict.fromkeys(map(str.casefold, names)))

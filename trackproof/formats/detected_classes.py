@@ -4,7 +4,6 @@
 """
 
 import logging
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -60,7 +59,7 @@ def _without_others(
     named = list(map(named_as_in, detections, named))
     wanted = [class_name] if class_name else _covered(detections)
     kept = [_rows_of(each, wanted) for each in named]
-    present = _classes(named)
+    present = present_classes(named)
     if not any(rows.any() for rows in kept):
         # A lone class is the one that was detected, whatever it is called.
         if len(present) < 2:
@@ -85,7 +84,7 @@ def _without_others(
         )
     _notices.warning(
         "Left out %s of the output with the class %s, since the detections cover only %s.",
-        *(counted(count, "row"), first_few(_classes(others)), first_few(wanted)),
+        *(counted(count, "row"), first_few(present_classes(others)), first_few(wanted)),
     )
     return named
 
@@ -93,11 +92,7 @@ def _without_others(
 def _covered(detections: list[Sequence]) -> list[str]:
     """``detect`` names the classes that it was asked for, even those that it did not find."""
     names = [name.casefold() for each in detections for name in each.class_names.values()]
-    return list(dict.fromkeys([*names, *_classes(detections)]))
-
-
-def _classes(sequences: Iterable[Sequence]) -> list[str]:
-    return list(dict.fromkeys(name for each in sequences for name in present_classes(each)))
+    return list(dict.fromkeys([*names, *present_classes(detections)]))
 
 
 def _rows_of(output: Sequence, wanted: list[str]) -> Bools:
