@@ -149,12 +149,6 @@ def output_runs(
             )
             found = [each for _, each in beside]
             outputs = of_detected_classes(outputs, found, class_name, truths)
-        _refuse_outlasting(outputs, footage)
-        outputs, found = (
-            _at_their_rates(outputs, footage),
-            found and _at_their_rates(found, footage),
-        )
-        examples = annotated_examples(list(zip(truths, outputs, strict=True)), protocol, class_name)
     else:
         require_no_labels_needed(protocol, options["offset"] if detections is None else None)
         if detections is None:
@@ -167,11 +161,11 @@ def output_runs(
             pairs = read_pairs(found, output, class_name, offset=options["offset"])
             found, outputs = map(list, zip(*pairs, strict=True))
             outputs = of_detected_classes(outputs, found, class_name)
-        _refuse_outlasting(outputs, footage)
-        outputs, found = (
-            _at_their_rates(outputs, footage),
-            found and _at_their_rates(found, footage),
-        )
+    _refuse_outlasting(outputs, footage)
+    outputs, found = _at_their_rates(outputs, footage), found and _at_their_rates(found, footage)
+    if data is not None:
+        examples = annotated_examples(list(zip(truths, outputs, strict=True)), protocol, class_name)
+    else:
         examples = _inferred(found or list(map(_as_detections, outputs)), class_name)
     tracked = []
     for index, clip in enumerate(_clips(examples, footage)):
