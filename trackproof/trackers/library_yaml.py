@@ -23,7 +23,7 @@ from trackproof.trackers.sources import LibrarySource, Source
 
 _MAX_BYTES, _DEEPEST = 2**20, 3
 _HEADING = "# Tracker settings, written by trackproof."
-_FILE = starting_with("a file of settings", _HEADING, needs_seal=True)
+YAML_FILE = starting_with("a file of settings", _HEADING, needs_seal=True)
 _NAME_KEYS = {"ultralytics": "tracker_type", "boxmot": "tracker"}
 _BOXMOT_NAMES = "deepocsort hybridsort boosttrack occluboost bytetrack botsort ocsort sfsort"
 # What BoxMOT cannot run without images, or would fetch a model for, with the value that stops it.
@@ -111,7 +111,7 @@ def require_writable(path: Path, source: Source) -> LibrarySource:
             f"cannot write {path}: YAML is for ultralytics:NAME and boxmot:NAME; for "
             f"{source.name}, name a file that ends in .toml"
         )
-    require_replaceable(path, _FILE)
+    require_replaceable(path, YAML_FILE)
     return source
 
 
@@ -140,4 +140,4 @@ def write(
         body = yaml.safe_dump({_NAME_KEYS[package]: source.tracker} | values, sort_keys=False)
         remarks = yaml.safe_dump(dict(notes), sort_keys=False).splitlines() if notes else []
     text = "\n".join([_HEADING, body, *(f"# {line}" for line in remarks)])
-    write_files({path: (_FILE, sealed(text).encode())})
+    write_files({path: (YAML_FILE, sealed(text).encode())})

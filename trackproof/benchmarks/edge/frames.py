@@ -38,7 +38,7 @@ def choose_frames(
 
     An export has one input shape, so only the sequences of the commonest size take part.
     """
-    sizes = {each: next(each.images_at([0])).shape[1::-1] for each in footage}
+    sizes = {each: each.image_size for each in footage}
     ((size, _),) = Counter(sizes.values()).most_common(1)
     every = [(each, k) for each in footage if sizes[each] == size for k in range(each.count())]
     if len(every) < _CALIBRATION_ONE_IN:

@@ -60,10 +60,11 @@ def command(
     SUBJECT is a TRACKER, or a tracker's output as a file or a folder. A tracker needs --detections,
     or --footage with --model. No labels are needed.
     """
-    from trackproof.core.storage import require_replaceable, starting_with
+    from trackproof.core.storage import require_replaceable
     from trackproof.core.system import command_line
     from trackproof.formats.options import read_options
     from trackproof.reporting.files import PAGE
+    from trackproof.trackers.library_yaml import YAML_FILE
     from trackproof.trackers.loading import TrackerSpec
     from trackproof.workflows.explain.api import explain
     from trackproof.workflows.explain.commands import Commands
@@ -98,7 +99,7 @@ def command(
     report.write(page)
     # An earlier run's advice would pass for this report's.
     for stale in set(places) - {saved}:
-        if stale.is_file() and starting_with("advice", "#", needs_seal=True).is_ours(stale):
+        if stale.is_file() and YAML_FILE.is_ours(stale):
             stale.unlink()
     if as_json:
         options.print_json(found.as_dict())
